@@ -1,0 +1,66 @@
+SHELL := /bin/sh
+.DEFAULT_GOAL := help
+
+# The race detector needs a C compiler. Without one, the tests still run.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build bin/offramp
+	go build -o bin/offramp ./cmd/offramp
+
+.PHONY: demo
+demo: bin/lab ## Run a drain, a rollout and a scale-in, without and with offramp
+	@bin/lab demo
+
+# The lab's tests skip Go's test cache, which cannot see the offramp binary change.
+.PHONY: test
+test: bin/lab ## Run the unit tests, the API server tests and the scenarios tagged ci
+	@$(if $(RACE),,echo "No C compiler was found, so the race detector is off.")
+	@bin/lab binaries
+	go test $(RACE) -shuffle=on $$(go list ./... | grep -v '/lab/suite$$')
+	go test $(RACE) -count=1 -parallel=4 -timeout=20m -v ./lab/suite
+
+.PHONY: scenarios
+scenarios: bin/lab ## Run every scenario, several at a time
+	@bin/lab binaries
+	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -all
+
+.PHONY: deflake
+deflake: ## Repeat the tests until one fails
+	while $(MAKE) test; do :; done; exit 1
+
+.PHONY: lint
+lint: bin/golangci-lint ## Run go vet and golangci-lint
+	go vet ./...
+	bin/golangci-lint run
+
+.PHONY: generate
+generate: bin/controller-gen ## Write the deep copies, the CRDs and the ClusterRole
+	bin/controller-gen object crd paths=./api/v1alpha1 output:crd:dir=config/crd
+	bin/controller-gen rbac:roleName=offramp paths=./controllers output:rbac:dir=config/rbac
+
+.PHONY: verify
+verify: bin/controller-gen ## Fail if a generated file or go.mod is stale
+	go mod tidy -diff
+	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && \
+	tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \
+	$(MAKE) --no-print-directory generate && \
+	for path in $(GENERATED); do \
+		diff -ru "$$before/$$path" "$$path" || { echo "$$path was stale: commit what make generate wrote."; exit 1; }; \
+	done
+
+.PHONY: bin/lab
+bin/lab:
+	@echo "Building the lab. The first time takes a few minutes."
+	@go build -o $@ ./lab
+
+bin/controller-gen: tools/generate/go.mod
+	go -C tools/generate build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/golangci-lint: tools/lint/go.mod
+	go -C tools/lint build -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
