@@ -1,0 +1,157 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Balancer is a Classic Load Balancer, or one target group, that offramp has
+// found. offramp writes it; nobody else should.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Kind",type=string,JSONPath=`.spec.kind`
+// +kubebuilder:printcolumn:name="Namespace",type=string,JSONPath=`.spec.service.namespace`
+// +kubebuilder:printcolumn:name="Service",type=string,JSONPath=`.spec.service.name`
+// +kubebuilder:printcolumn:name="Policy",type=string,JSONPath=`.spec.service.trafficPolicy`
+// +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.healthy`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Balancer struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec BalancerSpec `json:"spec"`
+	// +optional
+	Status BalancerStatus `json:"status,omitzero"`
+}
+
+// BalancerList is a list of Balancers.
+//
+// +kubebuilder:object:root=true
+type BalancerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Balancer `json:"items"`
+}
+
+// BalancerKind is the kind of AWS load balancer.
+// +kubebuilder:validation:Enum=CLB;NLB;ALB
+type BalancerKind string
+
+// The kinds of balancer.
+const (
+	KindCLB BalancerKind = "CLB"
+	KindNLB BalancerKind = "NLB"
+	KindALB BalancerKind = "ALB"
+)
+
+// BalancerRef names a balancer, as AWS knows it.
+type BalancerRef struct {
+	// +required
+	Kind BalancerKind `json:"kind"`
+	// ID is a Classic balancer's name, or a target group's ARN.
+	// +required
+	// +kubebuilder:validation:MaxLength=512
+	ID string `json:"id"`
+}
+
+// Target is one member of a balancer.
+type Target struct {
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	ID string `json:"id"`
+	// Port is left out on a Classic balancer, where an instance has none.
+	// +optional
+	Port int32 `json:"port,omitempty"`
+}
+
+// BalancerSpec is how the balancer is set up.
+type BalancerSpec struct {
+	BalancerRef `json:",inline"`
+	// +required
+	Service ServiceRef `json:"service"`
+	// TargetType is AWS's word. Only instance targets are taken out.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	TargetType string `json:"targetType"`
+	// DrainingSeconds is the connection draining timeout or the deregistration
+	// delay. It is 0 where draining is off.
+	// +required
+	DrainingSeconds int32 `json:"drainingSeconds"`
+	// ResetsUnhealthy is set where a failing health check cuts open connections.
+	// +optional
+	ResetsUnhealthy bool `json:"resetsUnhealthy,omitempty"`
+}
+
+// TargetTypeInstance is the TargetType of a balancer whose targets are nodes.
+const TargetTypeInstance = "instance"
+
+// TrafficPolicy is a Service's externalTrafficPolicy.
+// +kubebuilder:validation:Enum=Cluster;Local
+type TrafficPolicy string
+
+// The traffic policies.
+const (
+	PolicyCluster TrafficPolicy = "Cluster"
+	PolicyLocal   TrafficPolicy = "Local"
+)
+
+// ServiceRef is the Service that a balancer was found from.
+type ServiceRef struct {
+	// +required
+	Namespace string `json:"namespace"`
+	// +required
+	Name string `json:"name"`
+	// +required
+	UID types.UID `json:"uid"`
+	// +required
+	TrafficPolicy TrafficPolicy `json:"trafficPolicy"`
+	// Balancers is how many the Service has, so that a reader can tell when it has seen them all.
+	// +required
+	Balancers int32 `json:"balancers"`
+}
+
+// Health is a target's state in AWS, in the same words for every kind of balancer.
+// +kubebuilder:validation:Enum=Initial;Healthy;Unhealthy;Unknown;Draining;Gone
+type Health string
+
+// The states of a member.
+const (
+	HealthInitial   Health = "Initial"
+	HealthHealthy   Health = "Healthy"
+	HealthUnhealthy Health = "Unhealthy"
+	HealthUnknown   Health = "Unknown"
+	HealthDraining  Health = "Draining"
+	HealthGone      Health = "Gone"
+)
+
+// Registered reports whether a target in this state is a member that is not leaving.
+func (h Health) Registered() bool { return h != HealthDraining && h != HealthGone }
+
+// Member is a target and its health.
+type Member struct {
+	Target `json:",inline"`
+	// +required
+	Health Health `json:"health"`
+	// Since is when offramp first saw this health. AWS does not say.
+	// +required
+	Since metav1.Time `json:"since"`
+}
+
+// BalancerStatus is the leader's last successful read.
+type BalancerStatus struct {
+	// +optional
+	Healthy int32 `json:"healthy"`
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10000
+	Members []Member `json:"members,omitempty"`
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

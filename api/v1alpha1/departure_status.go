@@ -1,0 +1,179 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Phase is the step that a departure has reached.
+// +kubebuilder:validation:Enum=Waiting;Deregistering;Draining;Evicting;Released;Done;Cancelled
+type Phase string
+
+// The phases, in order.
+const (
+	PhaseWaiting       Phase = "Waiting"
+	PhaseDeregistering Phase = "Deregistering"
+	PhaseDraining      Phase = "Draining"
+	PhaseEvicting      Phase = "Evicting"
+	PhaseReleased      Phase = "Released"
+	PhaseDone          Phase = "Done"
+	PhaseCancelled     Phase = "Cancelled"
+)
+
+// DepartureStatus is what the leader has seen and done.
+type DepartureStatus struct {
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+	// Reason is what the departure waits for or, once it has finished, its outcome.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Message string `json:"message,omitempty"`
+	// Deadline is when every hold ends at the latest.
+	// +optional
+	Deadline *metav1.Time `json:"deadline,omitempty"`
+
+	// NodeName is the node that leaves, or the one that runs the pod that leaves.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	NodeName string `json:"nodeName,omitempty"`
+	// InstanceID is that node's EC2 instance, read from its providerID.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	InstanceID string `json:"instanceID,omitempty"`
+
+	// +optional
+	Claim *Claim `json:"claim,omitempty"`
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2048
+	Targets []TargetStatus `json:"targets,omitempty"`
+	// +optional
+	Hook *LifecycleHook `json:"hook,omitempty"`
+
+	// GateOpenedAt is when the pod's eviction or deletion was first allowed. Its
+	// stop hook may go on waiting after that.
+	// +optional
+	GateOpenedAt *metav1.MicroTime `json:"gateOpenedAt,omitempty"`
+	// Release says when and why the last hold was ended.
+	// +optional
+	Release *Moment `json:"release,omitempty"`
+	// +optional
+	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Timeline holds the latest transitions, oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Timeline []Moment `json:"timeline,omitempty"`
+}
+
+// ClaimState is how far a claim has come.
+// +kubebuilder:validation:Enum=Blocked;Proposed;Confirmed;Refused;Revoked
+type ClaimState string
+
+const (
+	// ClaimBlocked waits for the floor to allow it.
+	ClaimBlocked ClaimState = "Blocked"
+	// ClaimProposed is written but not yet checked against concurrent claims.
+	ClaimProposed ClaimState = "Proposed"
+	// ClaimConfirmed allows the targets to be removed.
+	ClaimConfirmed ClaimState = "Confirmed"
+	// ClaimRefused can never be granted: the subject goes with its targets registered.
+	ClaimRefused ClaimState = "Refused"
+	// ClaimRevoked is being undone.
+	ClaimRevoked ClaimState = "Revoked"
+)
+
+// Claim is a departure's right, under the floor, to remove its targets.
+type Claim struct {
+	// +required
+	State  ClaimState `json:"state"`
+	Moment `json:",inline"`
+}
+
+// Moment is something that happened, and why.
+type Moment struct {
+	// +required
+	At metav1.MicroTime `json:"at"`
+	// +required
+	Reason Reason `json:"reason"`
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Message string `json:"message,omitempty"`
+}
+
+// TargetRef names one target of one balancer, as AWS knows it.
+type TargetRef struct {
+	// +required
+	Balancer BalancerRef `json:"balancer"`
+	Target   `json:",inline"`
+}
+
+// TargetState is how far one target has come.
+// +kubebuilder:validation:Enum=Registered;Draining;Quiet;Drained;Restoring;Restored
+type TargetState string
+
+// The states of a departure's target.
+const (
+	TargetRegistered TargetState = "Registered"
+	TargetDraining   TargetState = "Draining"
+	TargetQuiet      TargetState = "Quiet"
+	TargetDrained    TargetState = "Drained"
+	TargetRestoring  TargetState = "Restoring"
+	TargetRestored   TargetState = "Restored"
+)
+
+// TargetStatus follows one claimed target.
+type TargetStatus struct {
+	TargetRef `json:",inline"`
+	// +required
+	State TargetState `json:"state"`
+	// Counted is set if the target was capacity when claimed. It then stays in
+	// the floor's denominator.
+	// +optional
+	Counted bool `json:"counted,omitempty"`
+	// Owed is set while an undo would have to register the target again.
+	// +optional
+	Owed bool `json:"owed,omitempty"`
+	// Returns counts how often someone else registered the target in mid-wait.
+	// +optional
+	Returns int32 `json:"returns,omitempty"`
+	// IdleSince is since when the target has been seen failing its health check,
+	// with no pod behind it, beside a healthy target.
+	// +optional
+	IdleSince *metav1.MicroTime `json:"idleSince,omitempty"`
+	// DeregisteredAt is when AWS was first seen to report the target as leaving.
+	// +optional
+	DeregisteredAt *metav1.MicroTime `json:"deregisteredAt,omitempty"`
+	// QuietAt is when settle is over. It may lie ahead.
+	// +optional
+	QuietAt *metav1.MicroTime `json:"quietAt,omitempty"`
+	// +optional
+	DrainedAt *metav1.MicroTime `json:"drainedAt,omitempty"`
+	// RestoringAt is when the undo began. Only a later read can show it done.
+	// +optional
+	RestoringAt *metav1.MicroTime `json:"restoringAt,omitempty"`
+}
+
+// LifecycleHook is our Auto Scaling hook, seen holding the instance. It is part
+// of the status so that whoever may create a Departure cannot set a hard
+// deadline or name an instance.
+type LifecycleHook struct {
+	// +required
+	// +kubebuilder:validation:MaxLength=255
+	Group string `json:"group"`
+	// +required
+	// +kubebuilder:validation:MaxLength=255
+	Name string `json:"name"`
+	// HardDeadline is the earliest time at which the hook's global timeout can end.
+	// +required
+	HardDeadline metav1.Time `json:"hardDeadline"`
+	// +optional
+	CompletedAt *metav1.MicroTime `json:"completedAt,omitempty"`
+}

@@ -1,0 +1,40 @@
+package v1alpha1
+
+// Marks that offramp sets, and removes again.
+const (
+	// Finalizer keeps a Departure until its changes are undone.
+	Finalizer = "offramp.dev/undo"
+
+	// ExclusionValue is our value of the Node label
+	// node.kubernetes.io/exclude-from-external-load-balancers. It is not a
+	// boolean, so every cloud controller excludes the node and we can tell our
+	// label from anyone else's.
+	ExclusionValue = "offramp"
+
+	// EvictingTaint marks a node that offramp drains itself. cluster-autoscaler
+	// does not replace a node that carries a taint with this prefix.
+	EvictingTaint = "status-taint.cluster-autoscaler.kubernetes.io/offramp"
+
+	// OwedAnnotationPrefix, followed by a Departure's UID, names a Node
+	// annotation that holds a JSON list of TargetRef: the registrations that we
+	// owe. It outlives the loss of the Departure.
+	OwedAnnotationPrefix = "owed.offramp.dev/"
+
+	// PreviousCostAnnotation keeps a latched pod's own pod-deletion-cost. It is
+	// empty if the pod had none.
+	PreviousCostAnnotation = "offramp.dev/previous-deletion-cost"
+
+	// GateOpenAnnotation is written to a held pod once it may be deleted. The
+	// write itself is the point: it makes the ReplicaSet try again at once.
+	GateOpenAnnotation = "offramp.dev/gate-open"
+
+	// PlaceholderLabel marks the pod that keeps a drain from returning.
+	PlaceholderLabel = "offramp.dev/placeholder"
+
+	// OwnEvictionAnnotation marks an Eviction that offramp sent.
+	OwnEvictionAnnotation = "offramp.dev/own-eviction"
+)
+
+// CordonAnnotation on a Node overrides the cordon setting for that node. Its
+// values are "immediately" and "on-drain".
+const CordonAnnotation = "offramp.dev/cordon"

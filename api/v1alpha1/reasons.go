@@ -1,0 +1,73 @@
+package v1alpha1
+
+// Condition types.
+const (
+	// ConditionQuiet is true on a Departure when no new connections arrive.
+	ConditionQuiet = "Quiet"
+	// ConditionDrained is true on a Departure that is quiet, once connection
+	// draining has ended too.
+	ConditionDrained = "Drained"
+	// ConditionEvicted is true once the pods that offramp must move are gone. It
+	// is present only where offramp evicts.
+	ConditionEvicted = "Evicted"
+	// ConditionObserved is true on a Balancer whose last read succeeded.
+	ConditionObserved = "Observed"
+)
+
+// Reason is a stable word for programs. Readers must accept new ones.
+// +kubebuilder:validation:MaxLength=63
+type Reason string
+
+// Why a claim waits.
+const (
+	ReasonReadingBalancers   Reason = "ReadingBalancers"
+	ReasonBalancerUnreadable Reason = "BalancerUnreadable"
+	ReasonBalancerNotFound   Reason = "BalancerNotFound"
+	ReasonFloorReached       Reason = "FloorReached"
+	ReasonAwaitingCapacity   Reason = "AwaitingCapacity"
+	ReasonAwaitingTurn       Reason = "AwaitingTurn"
+	ReasonAwaitingDrain      Reason = "AwaitingDrain"
+	ReasonDrainingOff        Reason = "DrainingOff"
+)
+
+// Why a claim was granted or taken back.
+const (
+	ReasonClaimed      Reason = "Claimed"
+	ReasonHardDeadline Reason = "HardDeadline"
+	ReasonFloorBroken  Reason = "FloorBroken"
+	ReasonWithdrawn    Reason = "Withdrawn"
+)
+
+// What a departure with a claim waits for.
+const (
+	ReasonDeregistering      Reason = "Deregistering"
+	ReasonWriteFailed        Reason = "WriteFailed"
+	ReasonSettling           Reason = "Settling"
+	ReasonConnectionDraining Reason = "ConnectionDraining"
+	ReasonAwaitingNode       Reason = "AwaitingNode"
+	ReasonEvicting           Reason = "Evicting"
+	ReasonPodsUnreadable     Reason = "PodsUnreadable"
+	ReasonRestoring          Reason = "Restoring"
+)
+
+// Why a departure was released. After the last three, requests may have been dropped.
+const (
+	ReasonQuiet           Reason = "Quiet"
+	ReasonDrained         Reason = "Drained"
+	ReasonNoTargets       Reason = "NoTargets"
+	ReasonSiblingServes   Reason = "SiblingServes"
+	ReasonLastTarget      Reason = "LastTarget"
+	ReasonDeadlineReached Reason = "DeadlineReached"
+	ReasonSubjectGone     Reason = "SubjectGone"
+)
+
+// What else a timeline or a Kubernetes Event can show.
+const (
+	ReasonRegisteredAgain    Reason = "RegisteredAgain"
+	ReasonRestoreRejected    Reason = "RestoreRejected"
+	ReasonHookCompleted      Reason = "HookCompleted"
+	ReasonDone               Reason = "Done"
+	ReasonCancelled          Reason = "Cancelled"
+	ReasonPlaceholderRefused Reason = "PlaceholderRefused"
+	ReasonInvalidAnnotation  Reason = "InvalidAnnotation"
+)

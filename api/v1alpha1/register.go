@@ -1,0 +1,22 @@
+// Package v1alpha1 holds offramp's two resources, Departure and Balancer, and
+// the marks that offramp leaves on other objects.
+//
+// +kubebuilder:object:generate=true
+// +groupName=offramp.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the API group and version of both resources.
+var GroupVersion = schema.GroupVersion{Group: "offramp.dev", Version: "v1alpha1"}
+
+// AddToScheme registers both resources.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &Departure{}, &DepartureList{}, &Balancer{}, &BalancerList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

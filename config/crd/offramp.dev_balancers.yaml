@@ -1,0 +1,237 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: balancers.offramp.dev
+spec:
+  group: offramp.dev
+  names:
+    kind: Balancer
+    listKind: BalancerList
+    plural: balancers
+    singular: balancer
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.service.namespace
+      name: Namespace
+      type: string
+    - jsonPath: .spec.service.name
+      name: Service
+      type: string
+    - jsonPath: .spec.service.trafficPolicy
+      name: Policy
+      type: string
+    - jsonPath: .status.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Balancer is a Classic Load Balancer, or one target group, that offramp has
+          found. offramp writes it; nobody else should.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BalancerSpec is how the balancer is set up.
+            properties:
+              drainingSeconds:
+                description: |-
+                  DrainingSeconds is the connection draining timeout or the deregistration
+                  delay. It is 0 where draining is off.
+                format: int32
+                type: integer
+              id:
+                description: ID is a Classic balancer's name, or a target group's
+                  ARN.
+                maxLength: 512
+                type: string
+              kind:
+                description: BalancerKind is the kind of AWS load balancer.
+                enum:
+                - CLB
+                - NLB
+                - ALB
+                type: string
+              resetsUnhealthy:
+                description: ResetsUnhealthy is set where a failing health check cuts
+                  open connections.
+                type: boolean
+              service:
+                description: ServiceRef is the Service that a balancer was found from.
+                properties:
+                  balancers:
+                    description: Balancers is how many the Service has, so that a
+                      reader can tell when it has seen them all.
+                    format: int32
+                    type: integer
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                  trafficPolicy:
+                    description: TrafficPolicy is a Service's externalTrafficPolicy.
+                    enum:
+                    - Cluster
+                    - Local
+                    type: string
+                  uid:
+                    description: |-
+                      UID is a type that holds unique ID values, including UUIDs.  Because we
+                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                      intent and helps make sure that UIDs and names do not get conflated.
+                    type: string
+                required:
+                - balancers
+                - name
+                - namespace
+                - trafficPolicy
+                - uid
+                type: object
+              targetType:
+                description: TargetType is AWS's word. Only instance targets are taken
+                  out.
+                maxLength: 63
+                type: string
+            required:
+            - drainingSeconds
+            - id
+            - kind
+            - service
+            - targetType
+            type: object
+          status:
+            description: BalancerStatus is the leader's last successful read.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              healthy:
+                format: int32
+                type: integer
+              members:
+                items:
+                  description: Member is a target and its health.
+                  properties:
+                    health:
+                      description: Health is a target's state in AWS, in the same
+                        words for every kind of balancer.
+                      enum:
+                      - Initial
+                      - Healthy
+                      - Unhealthy
+                      - Unknown
+                      - Draining
+                      - Gone
+                      type: string
+                    id:
+                      maxLength: 63
+                      type: string
+                    port:
+                      description: Port is left out on a Classic balancer, where an
+                        instance has none.
+                      format: int32
+                      type: integer
+                    since:
+                      description: Since is when offramp first saw this health. AWS
+                        does not say.
+                      format: date-time
+                      type: string
+                  required:
+                  - health
+                  - id
+                  - since
+                  type: object
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

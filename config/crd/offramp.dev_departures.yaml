@@ -1,0 +1,452 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: departures.offramp.dev
+spec:
+  group: offramp.dev
+  names:
+    kind: Departure
+    listKind: DepartureList
+    plural: departures
+    singular: departure
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.subject.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.subject.name
+      name: Subject
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Departure is one node or one pod on its way out of its load balancers.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: DepartureSpec says what leaves, and why.
+            properties:
+              causes:
+                description: Causes are the standing reasons to leave. With none left,
+                  the departure is undone.
+                items:
+                  description: Cause is one reason for a departure.
+                  properties:
+                    ceiling:
+                      description: Ceiling is when this cause's hold ends, whatever
+                        has happened by then.
+                      format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
+                      type: string
+                    controller:
+                      description: |-
+                        Controller is the UID of a workload controller that keeps asking to delete
+                        the pod. The pod is latched as its choice, and it is told when to ask again.
+                      maxLength: 64
+                      type: string
+                    evictor:
+                      description: Evictor is Remover if left out.
+                      enum:
+                      - Remover
+                      - Offramp
+                      type: string
+                    floor:
+                      description: FloorClass says how much of a balancer must stay
+                        healthy for a cause.
+                      enum:
+                      - Half
+                      - One
+                      type: string
+                    since:
+                      format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
+                      type: string
+                    type:
+                      description: |-
+                        CauseType names a cause. It is a key and a label: what a cause does follows
+                        from its other fields, so readers must accept types that they do not know.
+                      maxLength: 63
+                      pattern: ^[A-Z][A-Za-z0-9]*$
+                      type: string
+                  required:
+                  - floor
+                  - since
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a cause with floor One needs a ceiling, so that its hold
+                      ends
+                    rule: self.floor == 'Half' || has(self.ceiling)
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              subject:
+                description: Subject names the node or pod that leaves.
+                properties:
+                  kind:
+                    description: SubjectKind is the kind of object that leaves.
+                    enum:
+                    - Node
+                    - Pod
+                    type: string
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  namespace:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: UID tells the subject from a later object of the
+                      same name.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                - uid
+                type: object
+                x-kubernetes-validations:
+                - message: the subject cannot be changed
+                  rule: self == oldSelf
+                - message: a Pod needs a namespace, and a Node has none
+                  rule: (self.kind == 'Pod') == has(self.__namespace__)
+            required:
+            - subject
+            type: object
+          status:
+            description: DepartureStatus is what the leader has seen and done.
+            properties:
+              claim:
+                description: Claim is a departure's right, under the floor, to remove
+                  its targets.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  message:
+                    maxLength: 2048
+                    type: string
+                  reason:
+                    description: Reason is a stable word for programs. Readers must
+                      accept new ones.
+                    maxLength: 63
+                    type: string
+                  state:
+                    description: ClaimState is how far a claim has come.
+                    enum:
+                    - Blocked
+                    - Proposed
+                    - Confirmed
+                    - Refused
+                    - Revoked
+                    type: string
+                required:
+                - at
+                - reason
+                - state
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deadline:
+                description: Deadline is when every hold ends at the latest.
+                format: date-time
+                type: string
+              finishedAt:
+                format: date-time
+                type: string
+              gateOpenedAt:
+                description: |-
+                  GateOpenedAt is when the pod's eviction or deletion was first allowed. Its
+                  stop hook may go on waiting after that.
+                format: date-time
+                type: string
+              hook:
+                description: |-
+                  LifecycleHook is our Auto Scaling hook, seen holding the instance. It is part
+                  of the status so that whoever may create a Departure cannot set a hard
+                  deadline or name an instance.
+                properties:
+                  completedAt:
+                    format: date-time
+                    type: string
+                  group:
+                    maxLength: 255
+                    type: string
+                  hardDeadline:
+                    description: HardDeadline is the earliest time at which the hook's
+                      global timeout can end.
+                    format: date-time
+                    type: string
+                  name:
+                    maxLength: 255
+                    type: string
+                required:
+                - group
+                - hardDeadline
+                - name
+                type: object
+              instanceID:
+                description: InstanceID is that node's EC2 instance, read from its
+                  providerID.
+                maxLength: 63
+                type: string
+              message:
+                maxLength: 2048
+                type: string
+              nodeName:
+                description: NodeName is the node that leaves, or the one that runs
+                  the pod that leaves.
+                maxLength: 253
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              phase:
+                description: Phase is the step that a departure has reached.
+                enum:
+                - Waiting
+                - Deregistering
+                - Draining
+                - Evicting
+                - Released
+                - Done
+                - Cancelled
+                type: string
+              reason:
+                description: Reason is what the departure waits for or, once it has
+                  finished, its outcome.
+                maxLength: 63
+                type: string
+              release:
+                description: Release says when and why the last hold was ended.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  message:
+                    maxLength: 2048
+                    type: string
+                  reason:
+                    description: Reason is a stable word for programs. Readers must
+                      accept new ones.
+                    maxLength: 63
+                    type: string
+                required:
+                - at
+                - reason
+                type: object
+              targets:
+                items:
+                  description: TargetStatus follows one claimed target.
+                  properties:
+                    balancer:
+                      description: BalancerRef names a balancer, as AWS knows it.
+                      properties:
+                        id:
+                          description: ID is a Classic balancer's name, or a target
+                            group's ARN.
+                          maxLength: 512
+                          type: string
+                        kind:
+                          description: BalancerKind is the kind of AWS load balancer.
+                          enum:
+                          - CLB
+                          - NLB
+                          - ALB
+                          type: string
+                      required:
+                      - id
+                      - kind
+                      type: object
+                    counted:
+                      description: |-
+                        Counted is set if the target was capacity when claimed. It then stays in
+                        the floor's denominator.
+                      type: boolean
+                    deregisteredAt:
+                      description: DeregisteredAt is when AWS was first seen to report
+                        the target as leaving.
+                      format: date-time
+                      type: string
+                    drainedAt:
+                      format: date-time
+                      type: string
+                    id:
+                      maxLength: 63
+                      type: string
+                    idleSince:
+                      description: |-
+                        IdleSince is since when the target has been seen failing its health check,
+                        with no pod behind it, beside a healthy target.
+                      format: date-time
+                      type: string
+                    owed:
+                      description: Owed is set while an undo would have to register
+                        the target again.
+                      type: boolean
+                    port:
+                      description: Port is left out on a Classic balancer, where an
+                        instance has none.
+                      format: int32
+                      type: integer
+                    quietAt:
+                      description: QuietAt is when settle is over. It may lie ahead.
+                      format: date-time
+                      type: string
+                    restoringAt:
+                      description: RestoringAt is when the undo began. Only a later
+                        read can show it done.
+                      format: date-time
+                      type: string
+                    returns:
+                      description: Returns counts how often someone else registered
+                        the target in mid-wait.
+                      format: int32
+                      type: integer
+                    state:
+                      description: TargetState is how far one target has come.
+                      enum:
+                      - Registered
+                      - Draining
+                      - Quiet
+                      - Drained
+                      - Restoring
+                      - Restored
+                      type: string
+                  required:
+                  - balancer
+                  - id
+                  - state
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+              timeline:
+                description: Timeline holds the latest transitions, oldest first.
+                items:
+                  description: Moment is something that happened, and why.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    reason:
+                      description: Reason is a stable word for programs. Readers must
+                        accept new ones.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - at
+                  - reason
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    served: true
+    storage: true
+    subresources:
+      status: {}
