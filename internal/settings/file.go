@@ -1,0 +1,183 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxFileBytes = 256 << 10
+
+// Load returns the defaults, overlaid with the file at path.
+func Load(path string) (Settings, error) {
+	data, err := readLimited(path)
+	if err != nil {
+		return Settings{}, err
+	}
+	s, err := Parse(data)
+	if err != nil {
+		return Settings{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path) //nolint:gosec // the operator names the file
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d KiB; point --config at a settings file", path, maxFileBytes>>10)
+	}
+	return data, nil
+}
+
+func unreadable(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s (%w); point --config at a settings file", path, err)
+}
+
+// Parse returns the defaults, overlaid with one YAML or JSON document.
+func Parse(data []byte) (Settings, error) {
+	s := Default()
+	root, err := onlyDocument(data)
+	if err != nil || root == nil {
+		return s, err
+	}
+	if err := checkVersion(root); err != nil {
+		return Settings{}, err
+	}
+	if err := decode(root, reflect.ValueOf(&s).Elem(), ""); err != nil {
+		return Settings{}, err
+	}
+	return s, nil
+}
+
+// onlyDocument tolerates the empty documents that a stray "---" makes.
+func onlyDocument(data []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second document begins; merge the two into one", document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// checkVersion comes first, so that a file of another version is not blamed for its fields.
+func checkVersion(root *yaml.Node) error {
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		key, value := root.Content[i], root.Content[i+1]
+		if key.Value == "apiVersion" && value.Value != APIVersion || key.Value == "kind" && value.Value != Kind {
+			return fmt.Errorf("line %d: %s is %q; this release reads apiVersion %s, kind %s", key.Line, key.Value, value.Value, APIVersion, Kind)
+		}
+	}
+	return nil
+}
+
+// decode walks the groups itself, and leaves only the values to the library,
+// because the library's errors name Go types instead of settings.
+func decode(node *yaml.Node, into reflect.Value, path string) error {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if isNull(node) {
+		return nil
+	}
+	if into.Kind() != reflect.Struct {
+		// The library would cut 2.5 down to 2.
+		fraction := into.Kind() == reflect.Int && node.ShortTag() == "!!float"
+		if fraction || node.Decode(into.Addr().Interface()) != nil {
+			return fmt.Errorf("line %d: %s cannot be %s; write %s", node.Line, path, describe(node), expected(into.Type()))
+		}
+		return nil
+	}
+
+	names := settingNames(into.Type())
+	choices := strings.Join(names, ", ")
+	if node.Kind != yaml.MappingNode {
+		if path == "" {
+			path = "the file"
+		}
+		return fmt.Errorf(`line %d: %s cannot be %s; write "name: value" lines, using %s`, node.Line, path, describe(node), choices)
+	}
+	seen := make([]bool, len(names))
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		fullName := strings.TrimPrefix(path+"."+key.Value, ".")
+		field := slices.Index(names, key.Value)
+		if field < 0 {
+			return fmt.Errorf("line %d: there is no setting %q; use one of %s", key.Line, fullName, choices)
+		}
+		if seen[field] {
+			return fmt.Errorf("line %d: %s is set twice; keep one", key.Line, fullName)
+		}
+		seen[field] = true
+		if err := decode(node.Content[i+1], into.Field(field), fullName); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+func settingNames(group reflect.Type) []string {
+	var names []string
+	for field := range group.Fields() {
+		names = append(names, field.Tag.Get("yaml"))
+	}
+	return names
+}
+
+func describe(node *yaml.Node) string {
+	if node.Kind == yaml.ScalarNode {
+		return fmt.Sprintf("%.60q", node.Value)
+	}
+	if node.Kind == yaml.SequenceNode {
+		return "a list"
+	}
+	return "a group of settings"
+}
+
+func expected(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[time.Duration]():
+		return "a duration with a unit of s, m or h, such as 90s"
+	case t.Kind() == reflect.Bool:
+		return "true or false, without quotes"
+	case t.Kind() == reflect.Int:
+		return "a whole number, without quotes"
+	case t.Kind() == reflect.Float64:
+		return "a number, without quotes"
+	case t.Kind() == reflect.Map:
+		return `"name: value" lines`
+	}
+	return "a single value"
+}

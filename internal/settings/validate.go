@@ -1,0 +1,148 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
+
+// Validate returns the first fault, as one sentence that names the fix.
+func (s *Settings) Validate() error {
+	return cmp.Or(s.validateNames(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
+}
+
+func (s *Settings) validateNames() error {
+	switch {
+	case s.ClusterName == "":
+		return errors.New("the cluster has no name; pass --cluster-name or set clusterName")
+	case len(validation.IsDNS1123Label(s.Namespace)) > 0:
+		return fmt.Errorf("namespace cannot be %q; write the name of the namespace that offramp runs in", s.Namespace)
+	case !s.Cordon.Valid():
+		return fmt.Errorf("cordon cannot be %q; write %s or %s", s.Cordon, CordonImmediately, CordonOnDrain)
+	case !hookName.MatchString(s.AutoScaling.HookName):
+		return fmt.Errorf("autoScaling.hookName cannot be %q; use up to 255 letters, digits, '-', '_' or '/'", s.AutoScaling.HookName)
+	}
+	return cmp.Or(point("releaseAt.node", s.ReleaseAt.Node), point("releaseAt.pod", s.ReleaseAt.Pod))
+}
+
+func point(name string, value Point) error {
+	if value != Quiet && value != Drained {
+		return fmt.Errorf("%s cannot be %q; write %s or %s", name, value, Quiet, Drained)
+	}
+	return nil
+}
+
+func (s *Settings) validateAddresses() error {
+	if u, err := url.Parse(s.StopHook.URL); err != nil || u.Scheme != "http" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
+		return fmt.Errorf("stopHook.url cannot be %q; write the address at which pods reach stopHook.listen, such as http://offramp.offramp.svc:8081", s.StopHook.URL)
+	}
+	return cmp.Or(address("listen (--listen)", s.Listen), address("webhooks.listen", s.Webhooks.Listen), address("stopHook.listen", s.StopHook.Listen))
+}
+
+func address(name, value string) error {
+	if _, _, err := SplitAddress(value); err != nil {
+		return fmt.Errorf("%s cannot be %q; write HOST:PORT or :PORT, such as :8080", name, value)
+	}
+	return nil
+}
+
+// SplitAddress takes a listen address apart.
+func SplitAddress(value string) (host string, port int, err error) {
+	host, portText, err := net.SplitHostPort(value)
+	if err != nil {
+		return "", 0, err
+	}
+	number, err := strconv.ParseUint(portText, 10, 16)
+	return host, int(number), err
+}
+
+func (s *Settings) validateDurations() error {
+	const (
+		moment = 100 * time.Millisecond
+		day    = 24 * time.Hour
+	)
+	return cmp.Or(
+		within("settle.clb", s.Settle.CLB, 0, time.Hour),
+		within("settle.nlb", s.Settle.NLB, 0, time.Hour),
+		within("settle.alb", s.Settle.ALB, 0, time.Hour),
+		within("holds.eviction", s.Holds.Eviction, time.Second, day),
+		within("holds.rollout", s.Holds.Rollout, time.Second, day),
+		within("holds.lifecycleHook", s.Holds.LifecycleHook, time.Second, 2*day),
+		within("holds.causeGrace", s.Holds.CauseGrace, time.Second, time.Hour),
+		within("holds.replacementGrace", s.Holds.ReplacementGrace, 0, time.Hour),
+		within("holds.withdrawAfter", s.Holds.WithdrawAfter, time.Second, time.Hour),
+		within("stopHook.cap", s.StopHook.Cap, time.Second, day),
+		within("stopHook.kubeProxyLag", s.StopHook.KubeProxyLag, 0, time.Minute),
+		within("stopHook.exitAllowance", s.StopHook.ExitAllowance, 0, day),
+		within("aws.callTimeout", s.AWS.CallTimeout, moment, time.Minute),
+		within("aws.pollInterval", s.AWS.PollInterval, moment, time.Minute),
+		within("aws.idleInterval", s.AWS.IdleInterval, s.AWS.PollInterval, 30*time.Minute),
+		within("aws.maxReadAge", s.AWS.MaxReadAge, s.AWS.PollInterval, time.Hour),
+		within("aws.discoveryInterval", s.AWS.DiscoveryInterval, time.Second, day),
+		// The shortest heartbeat timeout that AWS allows is 30 s.
+		within("autoScaling.pollInterval", s.AutoScaling.PollInterval, moment, 15*time.Second),
+		within("history.maxAge", s.History.MaxAge, time.Second, 365*day),
+		within("leaderElection.leaseDuration", s.LeaderElection.LeaseDuration, 2*time.Second, 10*time.Minute),
+	)
+}
+
+func within(name string, value, least, most time.Duration) error {
+	if value < least || value > most {
+		return fmt.Errorf("%s cannot be %s; write a duration from %s to %s", name, value, least, most)
+	}
+	return nil
+}
+
+func (s *Settings) validateLimits() error {
+	switch {
+	case !(s.AWS.CallsPerSecond > 0 && s.AWS.CallsPerSecond <= 1000):
+		return fmt.Errorf("aws.callsPerSecond cannot be %g; write a number above 0, up to 1000", s.AWS.CallsPerSecond)
+	case s.AWS.Burst < 1:
+		return fmt.Errorf("aws.burst cannot be %d; write 1 or more", s.AWS.Burst)
+	case s.History.MaxCount < 1:
+		return fmt.Errorf("history.maxCount cannot be %d; write 1 or more", s.History.MaxCount)
+	}
+	settle := s.Settle.Longest()
+	return cmp.Or(
+		outlasts("holds.eviction", s.Holds.Eviction, settle),
+		outlasts("holds.rollout", s.Holds.Rollout, settle),
+		outlasts("holds.lifecycleHook", s.Holds.LifecycleHook, settle),
+		outlasts("stopHook.cap", s.StopHook.Cap, settle),
+	)
+}
+
+func outlasts(name string, ceiling, settle time.Duration) error {
+	if ceiling <= settle {
+		return fmt.Errorf("%s (%s) would end before the longest settle (%s); raise it, or lower settle", name, ceiling, settle)
+	}
+	return nil
+}
+
+func (p *Placeholder) validate() error {
+	if p.Image == "" {
+		return errors.New("placeholder.image is empty; name an image that only sleeps, or leave the setting out")
+	}
+	for key, value := range p.Labels {
+		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
+			return fmt.Errorf("placeholder.labels cannot hold %q: %q; write a valid Kubernetes label", key, value)
+		}
+	}
+	return cmp.Or(quantity("placeholder.cpu", p.CPU, "1m"), quantity("placeholder.memory", p.Memory, "16Mi"))
+}
+
+func quantity(name, value, example string) error {
+	if q, err := resource.ParseQuantity(value); err != nil || q.Sign() < 0 {
+		return fmt.Errorf("%s cannot be %q; write a Kubernetes quantity such as %s", name, value, example)
+	}
+	return nil
+}
