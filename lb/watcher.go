@@ -1,0 +1,212 @@
+package lb
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+const (
+	// batchWindow lets departures that were admitted together share a call.
+	batchWindow = 20 * time.Millisecond
+	// batchSize is what the cloud controller sends. AWS publishes no limit.
+	batchSize = 100
+
+	firstBackoff = 500 * time.Millisecond
+	// maxBackoff stays well below every hold's ceiling.
+	maxBackoff = 8 * time.Second
+)
+
+type write int
+
+const (
+	deregistration write = iota
+	registration
+)
+
+// watcher makes all of one balancer's calls, one after another. So every read
+// that begins after a write was taken from the queue shows that write.
+type watcher struct {
+	id      string
+	driver  driver
+	changed func()
+	wake    chan struct{}
+	stop    chan struct{}
+	// lastUsed belongs to the Monitor, under its lock.
+	lastUsed time.Time
+
+	mu      sync.Mutex
+	reading Reading
+	readDue time.Time
+	queued  map[v1alpha1.Target]write
+	// sent has the writes that no read has followed yet.
+	sent map[v1alpha1.Target]write
+}
+
+func newWatcher(id string, d driver, changed func()) *watcher {
+	return &watcher{
+		id: id, driver: d, changed: changed,
+		wake: make(chan struct{}, 1), stop: make(chan struct{}),
+		reading: Reading{Failures: map[v1alpha1.Target]Failure{}},
+		queued:  map[v1alpha1.Target]write{}, sent: map[v1alpha1.Target]write{},
+	}
+}
+
+func (w *watcher) snapshot() Reading {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	reading := w.reading
+	reading.Failures = maps.Clone(reading.Failures)
+	reading.Pending = make(map[v1alpha1.Target]bool, len(w.queued)+len(w.sent))
+	for target := range w.queued {
+		reading.Pending[target] = true
+	}
+	for target := range w.sent {
+		reading.Pending[target] = true
+	}
+	return reading
+}
+
+func (w *watcher) requestRead(at time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if at.After(w.reading.At) && (w.readDue.IsZero() || at.Before(w.readDue)) {
+		w.readDue = at
+		w.nudge()
+	}
+}
+
+func (w *watcher) requestWrite(target v1alpha1.Target, kind write) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queued[target] = kind
+	w.nudge()
+}
+
+func (w *watcher) nudge() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *watcher) run(ctx context.Context) {
+	var backoff time.Duration
+	for w.awaitWork(ctx) {
+		w.flush(ctx)
+		smooth := w.read(ctx)
+		w.changed()
+		if smooth {
+			backoff = 0
+			continue
+		}
+		backoff = min(max(2*backoff, firstBackoff), maxBackoff)
+		if !w.pause(ctx, time.After(backoff), nil) {
+			return
+		}
+	}
+}
+
+// awaitWork returns false when the watcher is to stop.
+func (w *watcher) awaitWork(ctx context.Context) bool {
+	for {
+		w.mu.Lock()
+		writes, unread, due := len(w.queued) > 0, len(w.sent) > 0, w.readDue
+		w.mu.Unlock()
+
+		var timer <-chan time.Time
+		switch {
+		case writes:
+			return w.pause(ctx, time.After(batchWindow), nil)
+		case unread, !due.IsZero() && !time.Now().Before(due):
+			return ctx.Err() == nil
+		case !due.IsZero():
+			timer = time.After(time.Until(due))
+		}
+		if !w.pause(ctx, timer, w.wake) {
+			return false
+		}
+	}
+}
+
+func (w *watcher) pause(ctx context.Context, timer <-chan time.Time, wake <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-w.stop:
+		return false
+	case <-timer:
+	case <-wake:
+	}
+	return true
+}
+
+func (w *watcher) flush(ctx context.Context) {
+	var byKind [2][]v1alpha1.Target
+	w.mu.Lock()
+	for target, kind := range w.queued {
+		byKind[kind] = append(byKind[kind], target)
+		w.sent[target] = kind
+	}
+	clear(w.queued)
+	w.mu.Unlock()
+
+	// Capacity goes in before any comes out.
+	for batch := range slices.Chunk(byKind[registration], batchSize) {
+		w.send(ctx, w.driver.register, batch)
+	}
+	for batch := range slices.Chunk(byKind[deregistration], batchSize) {
+		w.send(ctx, w.driver.deregister, batch)
+	}
+}
+
+func (w *watcher) send(ctx context.Context, call func(context.Context, string, []v1alpha1.Target) error, batch []v1alpha1.Target) {
+	err := call(ctx, w.id, batch)
+	// One vanished instance fails its whole batch, and AWS names it only in prose.
+	if errors.Is(err, ErrInvalidTarget) && len(batch) > 1 {
+		w.send(ctx, call, batch[:len(batch)/2])
+		w.send(ctx, call, batch[len(batch)/2:])
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, target := range batch {
+		if err != nil {
+			w.reading.Failures[target] = Failure{At: time.Now(), Err: err}
+		} else {
+			delete(w.reading.Failures, target)
+		}
+	}
+}
+
+// read reports whether it succeeded and showed every write as done.
+func (w *watcher) read(ctx context.Context) bool {
+	began := time.Now()
+	seen, err := w.driver.health(ctx, w.id)
+	missing := errors.Is(err, errNotFound)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil && !missing {
+		w.reading.Err = err
+		return false
+	}
+	now := time.Now()
+	w.reading.At, w.reading.Missing, w.reading.Err = began, missing, nil
+	w.reading.Members = nextMembers(w.reading.Members, seen, now)
+	maps.DeleteFunc(w.reading.Failures, func(_ v1alpha1.Target, f Failure) bool { return now.Sub(f.At) > memory })
+	if !w.readDue.After(began) {
+		w.readDue = time.Time{}
+	}
+	shown := true
+	for target, kind := range w.sent {
+		shown = shown && w.reading.Member(target).Health.Registered() == (kind == registration)
+	}
+	clear(w.sent)
+	return shown
+}
