@@ -1,0 +1,190 @@
+// Package cloud stands in for AWS: Classic Load Balancers, Network Load
+// Balancers and Auto Scaling, in one zone.
+//
+// The real SDK talks to it over HTTP on loopback, and its balancers carry real
+// TCP. The Go methods play everyone else in the account: they are neither
+// counted nor throttled, and are safe for concurrent use.
+package cloud
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The one account that the stand-in knows.
+const (
+	Region          = "us-east-1"
+	Zone            = Region + "a"
+	AccessKeyID     = "LABACCESSKEY"
+	SecretAccessKey = "lab-secret"
+
+	accountID = "123456789012"
+	vpcID     = "vpc-0a1b2c3d4e5f60718"
+)
+
+const tick = 20 * time.Millisecond
+
+// Tags are the tags of a resource.
+type Tags map[string]string
+
+// Cloud is one account in one Region.
+type Cloud struct {
+	options  Options
+	endpoint string
+	server   *http.Server
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+
+	// mu guards everything below, and everything reachable from it.
+	mu        sync.Mutex
+	now       time.Time // read once per lock, so that one step sees one time
+	instances map[string]*instance
+	classic   map[string]*Balancer
+	network   map[string]*Balancer
+	groups    map[string]*Group
+	buckets   map[version]buckets
+	calls     map[string]int
+	stalls    []*Stall
+	failures  []*failure
+	events    []string
+}
+
+// Start serves the AWS APIs on a loopback port until Close.
+func Start(options Options) (*Cloud, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	listener, err := listenOnLoopback(ctx)
+	if err != nil {
+		cancel()
+		return nil, fmt.Errorf("start the AWS stand-in: %w", err)
+	}
+	c := &Cloud{
+		options:   options.withDefaults(),
+		endpoint:  "http://" + listener.Addr().String(),
+		ctx:       ctx,
+		cancel:    cancel,
+		instances: map[string]*instance{},
+		classic:   map[string]*Balancer{},
+		network:   map[string]*Balancer{},
+		groups:    map[string]*Group{},
+		buckets:   newBuckets(options.Unverified),
+		calls:     map[string]int{},
+	}
+	c.server = &http.Server{Handler: http.HandlerFunc(c.serveQuery), ReadHeaderTimeout: time.Minute}
+	c.workers.Go(func() { _ = c.server.Serve(listener) })
+	c.workers.Go(c.keepTime)
+	return c, nil
+}
+
+// Close ends every call, listener, connection and health check, and waits for them.
+func (c *Cloud) Close() {
+	c.mu.Lock()
+	c.cancel()
+	for _, b := range c.balancers() {
+		b.shutDown()
+	}
+	c.mu.Unlock()
+	_ = c.server.Close()
+	c.workers.Wait()
+}
+
+// Endpoint is the URL of all three APIs.
+func (c *Cloud) Endpoint() string { return c.endpoint }
+
+// Env holds the variables that point a process's SDK here and nowhere else.
+func (c *Cloud) Env() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + c.endpoint,
+		"AWS_REGION=" + Region,
+		"AWS_ACCESS_KEY_ID=" + AccessKeyID,
+		"AWS_SECRET_ACCESS_KEY=" + SecretAccessKey,
+		"AWS_EC2_METADATA_DISABLED=true",
+		"AWS_CONFIG_FILE=" + os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
+}
+
+// Calls counts the wire calls so far, refused ones included.
+func (c *Cloud) Calls() int {
+	total := 0
+	for _, n := range c.CallsByAction() {
+		total += n
+	}
+	return total
+}
+
+// CallsByAction splits Calls by action name. The two balancer APIs share some names.
+func (c *Cloud) CallsByAction() map[string]int {
+	defer c.lock()()
+	return maps.Clone(c.calls)
+}
+
+// lock takes the lock and applies whatever has fallen due.
+func (c *Cloud) lock() (unlock func()) {
+	c.mu.Lock()
+	c.now = c.options.clock()
+	if c.ctx.Err() == nil {
+		for _, g := range c.groups {
+			g.advance()
+		}
+		for _, b := range c.balancers() {
+			for _, p := range b.pools {
+				p.advance()
+			}
+		}
+	}
+	return c.mu.Unlock
+}
+
+// keepTime moves the cloud on while nobody is asking, and delivers events.
+func (c *Cloud) keepTime() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for open := true; open; {
+		select {
+		case <-ticker.C:
+		case <-c.ctx.Done():
+			open = false
+		}
+		unlock := c.lock()
+		events := c.events
+		c.events = nil
+		unlock()
+		for _, sentence := range events {
+			c.options.OnEvent(sentence)
+		}
+	}
+}
+
+func (c *Cloud) announce(sentence string) { c.events = append(c.events, sentence) }
+
+func (c *Cloud) balancers() []*Balancer {
+	return slices.AppendSeq(slices.Collect(maps.Values(c.classic)), maps.Values(c.network))
+}
+
+func listenOnLoopback(ctx context.Context) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+}
+
+func randomHex(digits int) string {
+	raw := make([]byte, digits/2)
+	_, _ = rand.Read(raw) // never fails
+	return hex.EncodeToString(raw)
+}
+
+func sortedByKey[V any](m map[string]V) []V {
+	values := make([]V, 0, len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}

@@ -1,0 +1,125 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+)
+
+const dialTimeout = 5 * time.Second
+
+// flow is one client connection through a balancer.
+type flow struct {
+	// cut resets both ends.
+	cut context.CancelFunc
+}
+
+func (p *pool) accept(socket net.Listener, instancePort int32) {
+	for {
+		client, err := socket.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			time.Sleep(tick) // out of descriptors, most likely
+		default:
+			p.cloud.workers.Go(func() { p.forward(client, instancePort) })
+		}
+	}
+}
+
+// forward gives a connection to one target, and never tries another.
+func (p *pool) forward(client net.Conn, instancePort int32) {
+	c := p.cloud
+	ctx, cut := context.WithCancel(c.ctx)
+	defer cut()
+	f := &flow{cut: cut}
+
+	unlock := c.lock()
+	t := p.pick()
+	if t == nil {
+		unlock()
+		reset(client)
+		return
+	}
+	t.flows[f] = struct{}{}
+	unlock()
+	defer func() {
+		defer c.lock()()
+		delete(t.flows, f)
+	}()
+
+	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	upstream, err := c.reach(dialCtx, t.instance, cmp.Or(t.port, instancePort))
+	if err != nil {
+		reset(client)
+		return
+	}
+	splice(ctx, client, upstream)
+}
+
+// splice joins two connections until both have closed, one resets, or ctx ends.
+func splice(ctx context.Context, client, upstream net.Conn) {
+	// Once, so that a direction woken by the first reset cannot send a FIN ahead of the second.
+	abort := sync.OnceFunc(func() {
+		reset(client)
+		reset(upstream)
+	})
+	defer context.AfterFunc(ctx, abort)()
+	requestDelivered := make(chan bool, 1)
+	go func() { requestDelivered <- pump(ctx, upstream, client, abort) }()
+	responseDelivered := pump(ctx, client, upstream, abort)
+	if !<-requestDelivered || !responseDelivered {
+		abort()
+		return
+	}
+	_ = client.Close()
+	_ = upstream.Close()
+}
+
+// pump copies one direction and passes its end on: a close as FIN, a reset as
+// a reset. A failed write aborts nothing, because the other direction may
+// still hold the peer's last words.
+func pump(ctx context.Context, to, from net.Conn, abort func()) (delivered bool) {
+	buffer := make([]byte, 16<<10)
+	for {
+		n, err := from.Read(buffer)
+		if ctx.Err() != nil {
+			abort()
+			return false
+		}
+		if n > 0 {
+			if _, err := to.Write(buffer[:n]); err != nil {
+				return false
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			closeWrite(to)
+			return true
+		}
+		if err != nil {
+			abort()
+			return false
+		}
+	}
+}
+
+func closeWrite(conn net.Conn) {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+		return
+	}
+	_ = conn.Close()
+}
+
+func reset(conn net.Conn) {
+	if tcp, ok := conn.(interface{ SetLinger(seconds int) error }); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = conn.Close()
+}

@@ -1,0 +1,104 @@
+package cloud
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// checkRecord is the recent history of a target's health checks.
+type checkRecord struct {
+	epoch    int // tells the results of an earlier registration apart
+	due      time.Time
+	running  bool
+	passes   int
+	failures int
+}
+
+func (p *pool) checkIfDue(t *target) {
+	c := p.cloud
+	if t.checks.running || c.now.Before(t.checks.due) {
+		return
+	}
+	t.checks.running, t.checks.due = true, c.now.Add(p.check.Interval)
+	epoch := t.checks.epoch
+	c.workers.Go(func() {
+		passed := p.probe(c.ctx, t)
+		defer c.lock()()
+		if t.checks.epoch == epoch && c.ctx.Err() == nil {
+			t.checks.running = false
+			p.record(t, passed)
+		}
+	})
+}
+
+func (p *pool) warmUp(ctx context.Context, t *target) {
+	passed := p.probe(ctx, t)
+	defer p.cloud.lock()()
+	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.check.Interval)}
+	t.health = Unhealthy
+	if passed {
+		t.health = Healthy
+	}
+}
+
+// probe runs one health check. The caller must not hold the lock.
+func (p *pool) probe(ctx context.Context, t *target) bool {
+	ctx, cancel := context.WithTimeout(ctx, p.check.Timeout)
+	defer cancel()
+	conn, err := p.cloud.reach(ctx, t.instance, cmp.Or(p.check.Port, t.port))
+	if err != nil {
+		return false
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if p.check.Path == "" {
+		return true
+	}
+	const request = "GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: ELB-HealthChecker/2.0\r\nConnection: close\r\n\r\n"
+	if _, err := fmt.Fprintf(conn, request, p.check.Path, t.instance.id); err != nil {
+		return false
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return false
+	}
+	_ = response.Body.Close()
+	if p.classic {
+		return response.StatusCode == http.StatusOK
+	}
+	return response.StatusCode >= 200 && response.StatusCode <= 399
+}
+
+func (p *pool) record(t *target, passed bool) {
+	if passed {
+		t.checks.passes, t.checks.failures = t.checks.passes+1, 0
+		oneIsEnough := t.health == Initial && !p.classic
+		if t.health != Healthy && (oneIsEnough || t.checks.passes >= p.check.HealthyThreshold) {
+			p.setHealth(t, Healthy)
+		}
+		return
+	}
+	t.checks.passes, t.checks.failures = 0, t.checks.failures+1
+	if t.health == Unhealthy || t.checks.failures < p.check.UnhealthyThreshold {
+		return
+	}
+	if !p.classic && t.phase == registered {
+		p.startLag(t)
+	}
+	p.setHealth(t, Unhealthy)
+	spared := t.phase != registered && p.cloud.options.Unverified.FailedChecksSpareDraining
+	if p.cutsUnhealthy && !p.failsOpen() && !spared && len(t.flows) > 0 {
+		p.announce(t, fmt.Sprintf("failed its checks: %d connections reset by", len(t.flows)))
+		t.cutFlows()
+	}
+}
+
+func (p *pool) setHealth(t *target, health State) {
+	t.health = health
+	if t.phase == registered {
+		p.announce(t, "is "+string(health)+" in")
+	}
+}

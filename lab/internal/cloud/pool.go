@@ -1,0 +1,167 @@
+package cloud
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// pool is a set of targets under one set of rules: a Classic balancer or a target group.
+type pool struct {
+	cloud   *Cloud
+	classic bool
+	name    string
+	label   string // what events call it
+	arn     string // target groups only
+	port    int32  // target groups only
+
+	check          HealthCheck
+	lag            time.Duration
+	drains         bool
+	drainingTime   time.Duration
+	cutsAfterDrain bool
+	cutsUnhealthy  bool
+
+	targets []*target
+	turn    int
+}
+
+type phase int
+
+const (
+	registered phase = iota
+	draining
+	drained
+)
+
+type target struct {
+	instance *instance
+	port     int32 // 0 on a Classic balancer, where the listener decides
+	phase    phase
+	since    time.Time // when the phase began
+	health   State     // never Draining: checks go on whatever the phase
+	checks   checkRecord
+	// lagEnds is when the data plane catches up with the target's last change,
+	// and wasServing whether it takes the target for healthy until then.
+	lagEnds    time.Time
+	wasServing bool
+	flows      map[*flow]struct{}
+}
+
+func (t *target) state() State {
+	if t.phase != registered {
+		return Draining
+	}
+	return t.health
+}
+
+func (t *target) cutFlows() {
+	for f := range t.flows {
+		f.cut()
+	}
+	clear(t.flows)
+}
+
+func (p *pool) find(id string, port int32) *target {
+	for _, t := range p.targets {
+		if t.instance.id == id && t.port == port {
+			return t
+		}
+	}
+	return nil
+}
+
+func (p *pool) announce(t *target, what string) {
+	p.cloud.announce(fmt.Sprintf("%s %s %s", t.instance.id, what, p.label))
+}
+
+func (p *pool) register(i *instance, port int32) {
+	unverified := p.cloud.options.Unverified
+	t := p.find(i.id, port)
+	switch {
+	case t == nil:
+		t = &target{instance: i, port: port, flows: map[*flow]struct{}{}}
+		p.targets = append(p.targets, t)
+		p.startOver(t)
+	case t.phase == registered:
+		return
+	case t.phase == draining && p.classic && !unverified.ClassicRegistersDraining:
+		p.announce(t, "is still draining, so its registration is ignored by")
+		return
+	case t.phase == drained || !unverified.ReregistrationSkipsInitial:
+		p.startOver(t)
+	}
+	t.phase, t.since = registered, p.cloud.now
+	p.announce(t, "registered with")
+}
+
+func (p *pool) startOver(t *target) {
+	t.health = Initial
+	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.cloud.options.RegistrationLag)}
+}
+
+func (p *pool) deregister(t *target) {
+	if t.phase != registered {
+		return
+	}
+	p.startLag(t)
+	t.phase, t.since = draining, p.cloud.now
+	p.announce(t, "deregistered from")
+	if !p.drains {
+		t.phase = drained
+		t.cutFlows()
+	}
+}
+
+// startLag keeps the data plane's present view of a target that is about to change.
+func (p *pool) startLag(t *target) {
+	if !p.lagging(t) || t.state() == Healthy {
+		t.wasServing, t.lagEnds = t.state() == Healthy, p.cloud.now.Add(p.lag)
+	}
+}
+
+func (p *pool) lagging(t *target) bool { return p.cloud.now.Before(t.lagEnds) }
+
+func (p *pool) advance() {
+	now := p.cloud.now
+	for _, t := range p.targets {
+		if t.phase == draining {
+			// Only a Classic balancer ends early: elsewhere draining is a timer.
+			idle := p.classic && len(t.flows) == 0 && !p.lagging(t)
+			if idle || now.Sub(t.since) >= p.drainingTime {
+				t.phase, t.since = drained, now
+				p.announce(t, "drained from")
+			}
+		}
+		if t.phase == drained && p.cutsAfterDrain {
+			t.cutFlows()
+		}
+		if t.phase != drained || len(t.flows) > 0 {
+			p.checkIfDue(t)
+		}
+	}
+}
+
+// pick chooses the target of a new connection in turn, or nil if there is none.
+func (p *pool) pick() *target {
+	candidates := p.where(func(t *target) bool { return t.state() == Healthy || p.lagging(t) && t.wasServing })
+	if len(candidates) == 0 && !p.classic {
+		spareDraining := p.cloud.options.Unverified.FailOpenSparesDraining
+		candidates = p.where(func(t *target) bool {
+			return t.phase == registered || p.lagging(t) || t.phase == draining && !spareDraining
+		})
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	p.turn++
+	return candidates[p.turn%len(candidates)]
+}
+
+func (p *pool) failsOpen() bool {
+	return !p.classic && !slices.ContainsFunc(p.targets, func(t *target) bool { return t.state() == Healthy })
+}
+
+func (p *pool) where(keep func(*target) bool) []*target {
+	return slices.DeleteFunc(slices.Clone(p.targets), func(t *target) bool { return !keep(t) })
+}

@@ -1,0 +1,36 @@
+package cloud
+
+import (
+	"strings"
+
+	"golang.org/x/time/rate"
+)
+
+var errThrottled = refuse("Throttling", "Rate exceeded")
+
+// buckets are one API's request limits. Reads have a bucket too, but AWS gives
+// two sizes for it, and neither is below the account's.
+type buckets struct {
+	account      *rate.Limiter
+	registration *rate.Limiter
+}
+
+func newBuckets(unverified Unverified) map[version]buckets {
+	all := map[version]buckets{}
+	for v := range actions {
+		all[v] = buckets{account: rate.NewLimiter(10, 40), registration: rate.NewLimiter(4, 20)}
+	}
+	if unverified.AutoScalingIsUnthrottled {
+		all[autoScalingAPI].account.SetLimit(rate.Inf)
+	}
+	return all
+}
+
+func (c *Cloud) throttled(v version, action string) bool {
+	b := c.buckets[v]
+	if !b.account.AllowN(c.now, 1) {
+		return true
+	}
+	registration := strings.HasPrefix(action, "Register") || strings.HasPrefix(action, "Deregister")
+	return registration && !b.registration.AllowN(c.now, 1)
+}

@@ -1,0 +1,163 @@
+package cloud
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+)
+
+// address names a target in a call. It need not be a member.
+type address struct {
+	id   string
+	port int32
+}
+
+func (c *Cloud) targetBatch(q query) (*pool, []address, *apiError) {
+	g, err := c.targetGroupWithARN(q.Get("TargetGroupArn"))
+	if err != nil {
+		return nil, nil, err
+	}
+	var batch []address
+	for n, id := range q.list("Targets", ".Id") {
+		a, key := address{id: id, port: g.port}, memberKey("Targets", n+1)
+		if q.Has(key + ".AvailabilityZone") {
+			return nil, nil, invalid("An Availability Zone cannot be specified for a target of type instance")
+		}
+		if q.Has(key + ".Port") {
+			port, err := strconv.ParseUint(q.Get(key+".Port"), 10, 16)
+			if err != nil || port == 0 {
+				return nil, nil, invalid("Port must be from 1 to 65535")
+			}
+			a.port = int32(port)
+		}
+		batch = append(batch, a)
+	}
+	return g.pool, batch, nil
+}
+
+// changeTargets applies change to a batch, unless check refuses one of its targets.
+func (c *Cloud) changeTargets(q query, check func(*pool, address) *apiError, change func(*pool, address)) (result, *apiError) {
+	p, batch, err := c.targetBatch(q)
+	if err != nil {
+		return nil, err
+	}
+	if len(batch) == 0 {
+		return nil, invalid("Targets must not be empty")
+	}
+	batch = slices.DeleteFunc(batch, func(a address) bool {
+		refusal := check(p, a)
+		err = cmp.Or(err, refusal)
+		return refusal != nil
+	})
+	if err == nil || c.options.Unverified.PartialBatches {
+		for _, a := range batch {
+			change(p, a)
+		}
+	}
+	return nil, err
+}
+
+func (c *Cloud) registerTargets(q query) (result, *apiError) {
+	return c.changeTargets(q, (*pool).checkRunning, func(p *pool, a address) {
+		t := p.find(a.id, a.port)
+		if t != nil && t.phase == registered && !c.options.Unverified.RepeatedRegistrationIsIgnored {
+			p.startLag(t)
+			p.startOver(t)
+			p.announce(t, "was registered twice, and starts over in")
+		}
+		p.register(c.instances[a.id], a.port)
+	})
+}
+
+func (c *Cloud) deregisterTargets(q query) (result, *apiError) {
+	return c.changeTargets(q, (*pool).checkNotVanished, func(p *pool, a address) {
+		t := p.find(a.id, a.port)
+		if t == nil {
+			return
+		}
+		if t.phase == draining && !c.options.Unverified.RepeatedDeregistrationIsIgnored {
+			t.since = c.now
+			p.announce(t, "was deregistered twice, and drains anew from")
+		}
+		p.deregister(t)
+	})
+}
+
+func errNoInstance(id string) *apiError {
+	return refuse("InvalidTarget", "The following instances do not exist: '%s'", id)
+}
+
+func (p *pool) checkRunning(a address) *apiError {
+	i := p.cloud.instances[a.id]
+	if i == nil {
+		return errNoInstance(a.id)
+	}
+	if i.terminated {
+		return refuse("InvalidTarget", "The following targets are not in a running state and cannot be registered: '%s'", a.id)
+	}
+	return nil
+}
+
+func (p *pool) checkNotVanished(a address) *apiError {
+	if p.holds(a) || p.cloud.running(a.id) || p.cloud.options.Unverified.VanishedTargetsAreValid {
+		return nil
+	}
+	return errNoInstance(a.id)
+}
+
+func (p *pool) holds(a address) bool {
+	t := p.find(a.id, a.port)
+	return t != nil && t.phase != drained
+}
+
+func (c *Cloud) describeTargetHealth(q query) (result, *apiError) {
+	p, batch, err := c.targetBatch(q)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range batch {
+		if err := p.checkNotVanished(a); err != nil {
+			return nil, err
+		}
+		sameInstance := func(t *target) bool { return t.instance.id == a.id && t.phase != drained }
+		if c.options.Unverified.WrongPortIsInvalid && !p.holds(a) && slices.ContainsFunc(p.targets, sameInstance) {
+			return nil, refuse("InvalidTarget", "The following targets are not registered on port %d: '%s'", a.port, a.id)
+		}
+	}
+	if len(batch) == 0 {
+		for _, t := range p.targets {
+			if t.phase != drained || c.options.Unverified.ListsDrainedTargets {
+				batch = append(batch, address{id: t.instance.id, port: t.port})
+			}
+		}
+	}
+	return result{listOf("TargetHealthDescriptions", batch, func(a address) element {
+		return member(
+			node("Target", text("Id", a.id), text("Port", a.port), text("AvailabilityZone", Zone)),
+			text("HealthCheckPort", cmp.Or(p.check.Port, a.port)),
+			targetHealth(p.find(a.id, a.port)),
+		)
+	})}, nil
+}
+
+func targetHealth(t *target) element {
+	health := func(state, reason, description string) element {
+		return node("TargetHealth", text("State", state), text("Reason", reason), text("Description", description))
+	}
+	switch {
+	case t == nil || t.phase == drained:
+		return health("unused", "Target.NotRegistered", "Target is not registered to the target group")
+	case t.phase == draining:
+		return health("draining", "Target.DeregistrationInProgress", "Target deregistration is in progress")
+	case t.instance.terminated:
+		return health("unused", "Target.InvalidState", "Target is in the terminated state")
+	case t.health == Healthy:
+		return node("TargetHealth", text("State", "healthy"))
+	case t.health == Unhealthy:
+		return health("unhealthy", "Target.FailedHealthChecks", "Health checks failed")
+	case t.checks.running || t.checks.failures > 0:
+		return health("initial", "Elb.InitialHealthChecking", "Initial health checks in progress")
+	default:
+		return health("initial", "Elb.RegistrationInProgress", "Target registration is in progress")
+	}
+}
