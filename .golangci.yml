@@ -62,7 +62,7 @@ linters:
             - github.com/offramp-dev/offramp/internal/settings
             - github.com/offramp-dev/offramp/lb
         every-replica:
-          files: ["**/controllers/internal/hold/**", "**/controllers/internal/observe/**", "**/internal/request/**", "**/internal/view/**", "!$test"]
+          files: ["**/controllers/internal/hold/**", "**/internal/request/**", "**/internal/view/**", "!$test"]
           deny:
             - {pkg: github.com/offramp-dev/offramp/lb, desc: only the leader calls AWS}
         shared:

@@ -32,25 +32,28 @@ const (
 
 // Why a claim was granted or taken back.
 const (
-	ReasonClaimed      Reason = "Claimed"
-	ReasonHardDeadline Reason = "HardDeadline"
-	ReasonFloorBroken  Reason = "FloorBroken"
-	ReasonWithdrawn    Reason = "Withdrawn"
+	ReasonClaimed        Reason = "Claimed"
+	ReasonHardDeadline   Reason = "HardDeadline"
+	ReasonFloorBroken    Reason = "FloorBroken"
+	ReasonWithdrawn      Reason = "Withdrawn"
+	ReasonTargetsChanged Reason = "TargetsChanged"
 )
 
 // What a departure with a claim waits for.
 const (
-	ReasonDeregistering      Reason = "Deregistering"
-	ReasonWriteFailed        Reason = "WriteFailed"
-	ReasonSettling           Reason = "Settling"
-	ReasonConnectionDraining Reason = "ConnectionDraining"
-	ReasonAwaitingNode       Reason = "AwaitingNode"
-	ReasonEvicting           Reason = "Evicting"
-	ReasonPodsUnreadable     Reason = "PodsUnreadable"
-	ReasonRestoring          Reason = "Restoring"
+	ReasonDeregistering       Reason = "Deregistering"
+	ReasonWriteFailed         Reason = "WriteFailed"
+	ReasonSettling            Reason = "Settling"
+	ReasonConnectionDraining  Reason = "ConnectionDraining"
+	ReasonAwaitingHealthCheck Reason = "AwaitingHealthCheck"
+	ReasonAwaitingNode        Reason = "AwaitingNode"
+	ReasonEvicting            Reason = "Evicting"
+	ReasonPodsUnreadable      Reason = "PodsUnreadable"
+	ReasonRestoring           Reason = "Restoring"
 )
 
-// Why a departure was released. After the last three, requests may have been dropped.
+// Why a departure was released. After the last three, and after WriteFailed,
+// requests may have been dropped.
 const (
 	ReasonQuiet           Reason = "Quiet"
 	ReasonDrained         Reason = "Drained"
@@ -63,6 +66,7 @@ const (
 
 // What else a timeline or a Kubernetes Event can show.
 const (
+	ReasonOpened             Reason = "Opened"
 	ReasonRegisteredAgain    Reason = "RegisteredAgain"
 	ReasonRestoreRejected    Reason = "RestoreRejected"
 	ReasonHookCompleted      Reason = "HookCompleted"
@@ -71,3 +75,6 @@ const (
 	ReasonPlaceholderRefused Reason = "PlaceholderRefused"
 	ReasonInvalidAnnotation  Reason = "InvalidAnnotation"
 )
+
+// ReasonNotYet is the reason of a false Quiet or Drained condition.
+const ReasonNotYet Reason = "NotYet"

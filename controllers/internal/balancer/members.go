@@ -1,0 +1,96 @@
+package balancer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// publisher keeps each balancer read while nothing is due, and stores what has changed.
+type publisher struct {
+	*observe.Observer
+	monitor *lb.Monitor
+}
+
+func (r *publisher) setup(mgr manager.Manager) error {
+	return builder.ControllerManagedBy(mgr).For(&v1alpha1.Balancer{}).WithOptions(wake.Options(2)).
+		WatchesRawSource(wake.OnReading(r.monitor, r.named)).
+		Complete(r)
+}
+
+func (r *publisher) named(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
+	var list v1alpha1.BalancerList
+	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list Balancers")
+	}
+	var requests []reconcile.Request
+	for _, b := range list.Items {
+		if b.Spec.BalancerRef == ref {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
+		}
+	}
+	return requests
+}
+
+func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	b := &v1alpha1.Balancer{}
+	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || b.Spec.TargetType != v1alpha1.TargetTypeInstance {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	reading := r.monitor.Reading(b.Spec.BalancerRef)
+	r.monitor.ReadAt(b.Spec.BalancerRef, reading.At.Add(r.Settings.AWS.IdleInterval))
+	status := statusOf(b.Status, reading)
+	if equality.Semantic.DeepEqual(b.Status, status) {
+		return reconcile.Result{}, nil
+	}
+	b.Status = status
+	return wake.At(time.Time{}, client.IgnoreNotFound(r.Cached.Status().Update(ctx, b)))
+}
+
+// statusOf keeps the last members through a failed read, and through a new leader's start.
+func statusOf(stored v1alpha1.BalancerStatus, reading lb.Reading) v1alpha1.BalancerStatus {
+	status := *stored.DeepCopy()
+	observed := metav1.Condition{Type: v1alpha1.ConditionObserved, Status: metav1.ConditionFalse}
+	switch {
+	case reading.Err != nil:
+		observed.Reason, observed.Message = string(v1alpha1.ReasonBalancerUnreadable), fmt.Sprintf("%.1000s", reading.Err)
+	case reading.At.IsZero():
+		return status
+	case reading.Missing:
+		observed.Reason, observed.Message = string(v1alpha1.ReasonBalancerNotFound), "AWS says that the balancer does not exist."
+	default:
+		observed.Status, observed.Reason = metav1.ConditionTrue, v1alpha1.ConditionObserved
+	}
+	meta.SetStatusCondition(&status.Conditions, observed)
+	if reading.At.IsZero() {
+		return status
+	}
+
+	status.Healthy, status.Members = 0, nil
+	for target, member := range reading.Members {
+		if member.Health == v1alpha1.HealthHealthy {
+			status.Healthy++
+		}
+		if member.Health != v1alpha1.HealthGone {
+			status.Members = append(status.Members, v1alpha1.Member{Target: target, Health: member.Health, Since: metav1.NewTime(member.Since.Truncate(time.Second))})
+		}
+	}
+	slices.SortFunc(status.Members, func(a, b v1alpha1.Member) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Port, b.Port)) })
+	return status
+}

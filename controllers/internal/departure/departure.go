@@ -1,0 +1,206 @@
+// Package departure takes each Departure through its phases: it observes, lets
+// plan decide, stores the decision, and only then acts on it.
+package departure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/evict"
+	"github.com/offramp-dev/offramp/controllers/internal/metrics"
+	"github.com/offramp-dev/offramp/controllers/internal/notify"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// Reconciler is the only writer of a Departure's phase, and the only caller that changes AWS.
+type Reconciler struct {
+	*observe.Observer
+	Monitor      *lb.Monitor
+	Hooks        *fleet.Hooks
+	Placeholders placeholder.Keeper
+	Events       notify.Events
+	Metrics      *metrics.Metrics
+}
+
+// scene is one departure's snapshot. Its own objects are read uncached, so that
+// no step is taken on a state from before our last write.
+type scene struct {
+	departure *v1alpha1.Departure
+	world     plan.World
+	node      *corev1.Node
+	pod       *corev1.Pod
+}
+
+// Reconcile takes one step.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	d := &v1alpha1.Departure{}
+	if err := r.Cached.Get(ctx, request.NamespacedName, d); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if d.Finished() && !controllerutil.ContainsFinalizer(d, v1alpha1.Finalizer) {
+		// The cache may have shown its placeholder late.
+		return wake.At(time.Time{}, r.Placeholders.LetGo(ctx, d))
+	}
+	d = &v1alpha1.Departure{}
+	if err := r.Uncached.Get(ctx, request.NamespacedName, d); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if d.Open() && controllerutil.AddFinalizer(d, v1alpha1.Finalizer) {
+		return wake.At(time.Time{}, r.Cached.Update(ctx, d))
+	}
+	s, err := r.observe(ctx, d)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if d.Finished() {
+		return wake.At(r.tidy(ctx, s))
+	}
+	step := plan.Next(s.world, d, r.instance(ctx, s))
+	if err := r.store(ctx, d, step); err != nil {
+		return wake.At(time.Time{}, client.IgnoreNotFound(err))
+	}
+	return wake.At(step.Wake, r.act(ctx, s, step))
+}
+
+func (r *Reconciler) observe(ctx context.Context, d *v1alpha1.Departure) (s scene, err error) {
+	s.departure = d
+	if s.world, err = r.World(ctx); err != nil {
+		return s, err
+	}
+	if plan.NeedsCurrent(d) {
+		if err := r.RefreshDepartures(ctx, &s.world); err != nil {
+			return s, err
+		}
+	}
+	others := slices.DeleteFunc(s.world.Departures, func(other v1alpha1.Departure) bool { return other.Name == d.Name })
+	s.world.Departures = append(others, *d)
+
+	subject, nodeName := d.Spec.Subject, NodeName(d)
+	if subject.Kind == v1alpha1.SubjectPod {
+		if s.pod, err = r.RefreshPod(ctx, &s.world, client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name}, subject.UID); err != nil {
+			return s, fmt.Errorf("read pod %s: %w", subject.Name, err)
+		}
+		if s.pod != nil {
+			nodeName = s.pod.Spec.NodeName
+		}
+	}
+	if s.node, err = r.RefreshNode(ctx, &s.world, nodeName); err != nil {
+		return s, fmt.Errorf("read node %s: %w", nodeName, err)
+	}
+	s.world.Read(r.Monitor.Reading)
+	s.world.Now = time.Now()
+	return s, nil
+}
+
+// NodeName returns the node that a departure concerns. For a pod it is known after the first step.
+func NodeName(d *v1alpha1.Departure) string {
+	if d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+		return d.Spec.Subject.Name
+	}
+	return d.Status.NodeName
+}
+
+func (r *Reconciler) instance(ctx context.Context, s scene) plan.Instance {
+	var instance plan.Instance
+	if !plan.Evicts(s.departure) || s.node == nil {
+		return instance
+	}
+	if action, held := r.Hooks.Action(fleet.InstanceID(s.node.Spec.ProviderID)); held {
+		// The wait began at most one poll before we saw it.
+		end := action.SeenAt.Add(action.GlobalTimeout - r.Settings.AutoScaling.PollInterval)
+		instance.Hook = &v1alpha1.LifecycleHook{Group: action.Group, Name: action.Hook, HardDeadline: metav1.NewTime(end)}
+	}
+	instance.Pods, instance.PodsErr = evict.Residents(ctx, r.Observer, s.node.Name)
+	return instance
+}
+
+// store tells of a transition only once it is stored.
+func (r *Reconciler) store(ctx context.Context, d *v1alpha1.Departure, step plan.Step) error {
+	if equality.Semantic.DeepEqual(d.Status, step.Status) {
+		return nil
+	}
+	released := d.Status.Release == nil && step.Status.Release != nil
+	d.Status = step.Status
+	if err := r.Cached.Status().Update(ctx, d); err != nil {
+		return fmt.Errorf("store the status of %s: %w", d.Name, err)
+	}
+	for _, moment := range step.News {
+		log.FromContext(ctx).Info("Departure moved on", "subject", d.Spec.Subject.Name, "phase", d.Status.Phase, "reason", moment.Reason, "message", moment.Message)
+		r.Events.Moment(d, moment)
+	}
+	if released {
+		r.Metrics.Released(d)
+	}
+	return nil
+}
+
+// act never lets one failing effect keep a hold from ending.
+func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
+	for ref, at := range step.Reads {
+		r.Monitor.ReadAt(ref, at)
+	}
+	// Without the label the cloud controller would register the node again, and
+	// without the note a lost Departure would leave it out for good.
+	nodeErr := r.markNode(ctx, s, step.Marks)
+	if nodeErr == nil {
+		for _, target := range step.Deregister {
+			r.Monitor.Deregister(target)
+		}
+	}
+	for _, target := range step.Register {
+		r.Monitor.Register(target)
+	}
+	err := errors.Join(nodeErr, r.markPod(ctx, s.pod, step.Marks), r.keepPlaceholder(ctx, s, step.Marks.Placeholder))
+	if step.CompleteHook {
+		err = errors.Join(err, r.completeHook(ctx, s.departure))
+	}
+	if nodeErr == nil {
+		err = errors.Join(err, evict.Pods(ctx, r.Cached, step.Evict))
+	}
+	return err
+}
+
+func (r *Reconciler) completeHook(ctx context.Context, d *v1alpha1.Departure) error {
+	hook := d.Status.Hook
+	// Past the global timeout nothing is left to complete, whatever AWS answers.
+	err := r.Hooks.Complete(ctx, fleet.Action{InstanceID: d.Status.InstanceID, Group: hook.Group, Hook: hook.Name})
+	if err != nil && time.Now().Before(hook.HardDeadline.Time) {
+		return err
+	}
+	return r.store(ctx, d, plan.HookCompleted(d, time.Now()))
+}
+
+// tidy removes a finished departure's last marks, and then its finalizer.
+func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
+	d := s.departure
+	if until, ok := s.world.HandOver(d); ok {
+		if sole, err := r.Placeholders.Sole(ctx, d); sole || err != nil {
+			return until, err
+		}
+	}
+	marks := plan.Leftovers()
+	if err := errors.Join(r.markNode(ctx, s, marks), r.markPod(ctx, s.pod, marks), r.keepPlaceholder(ctx, s, marks.Placeholder)); err != nil {
+		return time.Time{}, err
+	}
+	if !controllerutil.RemoveFinalizer(d, v1alpha1.Finalizer) {
+		return time.Time{}, nil
+	}
+	return time.Time{}, client.IgnoreNotFound(r.Cached.Update(ctx, d))
+}

@@ -1,0 +1,63 @@
+package departure
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/wake"
+)
+
+const workers = 8
+
+// Setup adds the reconciler, and the pruning of finished departures, to the manager.
+func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error {
+	onNode := func(nodeName func(client.Object) string) handler.EventHandler {
+		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
+			return r.unfinished(ctx, func(d *v1alpha1.Departure) bool { return NodeName(d) == nodeName(o) })
+		})
+	}
+	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
+	err := builder.ControllerManagedBy(mgr).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
+		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
+		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
+		Watches(&corev1.Pod{}, onNode(podsNode)).
+		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(podsNode))).
+		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
+		WatchesRawSource(wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
+			return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
+				return slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref })
+			})
+		})).
+		Complete(r)
+	if err != nil {
+		return err
+	}
+	return builder.ControllerManagedBy(mgr).Named("prune").WithOptions(wake.Options(1)).
+		Watches(&v1alpha1.Departure{}, wake.Always()).
+		Complete(reconcile.Func(r.prune))
+}
+
+func (r *Reconciler) unfinished(ctx context.Context, concerned func(*v1alpha1.Departure) bool) []reconcile.Request {
+	departures, err := r.Unfinished(ctx)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell which departures a change concerns")
+	}
+	var requests []reconcile.Request
+	for i := range departures {
+		if concerned(&departures[i]) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: departures[i].Name}})
+		}
+	}
+	return requests
+}

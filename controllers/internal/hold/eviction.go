@@ -1,0 +1,105 @@
+package hold
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/request"
+)
+
+// eviction sees every eviction in the cluster, so most leave at the first cache miss.
+func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answer, error) {
+	// policy/v1beta1 has the same shape.
+	var eviction policyv1.Eviction
+	if err := json.Unmarshal(req.Object.Raw, &eviction); err != nil {
+		return pass, fmt.Errorf("read the Eviction: %w", err)
+	}
+	attempt := h.attempt(ctx, req, eviction.DeleteOptions)
+	_, attempt.Own = eviction.Annotations[v1alpha1.OwnEvictionAnnotation]
+	if attempt.Exempt() {
+		return pass, nil
+	}
+
+	key, pod := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}
+	pods := client.Reader(h.Cached)
+	if h.Placeholders.MayBe(key) {
+		// It is often only milliseconds old.
+		pods = h.Uncached
+	}
+	if err := pods.Get(ctx, key, pod); err != nil || namesAnother(eviction.DeleteOptions, pod) {
+		return pass, client.IgnoreNotFound(err)
+	}
+	world, err := h.World(ctx)
+	if err != nil {
+		return pass, err
+	}
+	cause := request.Removal(v1alpha1.CauseEviction, time.Now(), h.Settings.Holds.Eviction)
+	if placeholder.Is(pod) {
+		return h.holdDrain(ctx, world, pod.Spec.NodeName, cause)
+	}
+
+	if !world.Holds(world.Pods[pod.UID]) {
+		return pass, nil
+	}
+	owner, err := h.workloadOf(ctx, pod)
+	attempt.Disrupted, attempt.OwnerEnding = observe.HasCondition(pod, corev1.DisruptionTarget), owner.ending
+	if err != nil || attempt.Exempt() {
+		return pass, err
+	}
+	// The node's cause comes first, so that the pod never passes without waiting for it.
+	if _, err := h.holdDrain(ctx, world, pod.Spec.NodeName, cause); err != nil {
+		return pass, err
+	}
+	return h.hold(ctx, request.Pod(pod), cause)
+}
+
+// holdDrain turns a node's cordon into a real removal.
+func (h *Holds) holdDrain(ctx context.Context, world plan.World, nodeName string, cause v1alpha1.Cause) (plan.Answer, error) {
+	// A drain's first eviction can outrun its cordon in the cache.
+	if !world.Nodes[nodeName].Cordoned {
+		if _, err := h.RefreshNode(ctx, &world, nodeName); err != nil {
+			return pass, err
+		}
+	}
+	node := world.Nodes[nodeName]
+	if !node.Cordoned || node.InstanceID == "" {
+		return pass, nil
+	}
+	return h.hold(ctx, request.Node(node.Name, node.UID, node.InstanceID), cause)
+}
+
+// hold records the cause, unless it is known, and answers from the departure.
+func (h *Holds) hold(ctx context.Context, subject request.Subject, cause v1alpha1.Cause) (plan.Answer, error) {
+	d, err := h.Desk.Add(ctx, subject, cause)
+	if err != nil {
+		return pass, err
+	}
+	return plan.Gate(d, *d.Cause(cause.Type), time.Now()), nil
+}
+
+// attempt reads the dry run from both places: kubectl drain sets it only in the options.
+func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) plan.Attempt {
+	attempt := plan.Attempt{DryRun: dryRun(req), NoLeader: h.leaderless(ctx)}
+	if options != nil {
+		attempt.DryRun = attempt.DryRun || len(options.DryRun) > 0
+		attempt.Forced = options.GracePeriodSeconds != nil && *options.GracePeriodSeconds == 0
+	}
+	return attempt
+}
+
+// namesAnother reports whether the request is for an earlier pod of that name, and is bound to fail.
+func namesAnother(options *metav1.DeleteOptions, pod *corev1.Pod) bool {
+	return options != nil && options.Preconditions != nil && options.Preconditions.UID != nil && *options.Preconditions.UID != pod.UID
+}

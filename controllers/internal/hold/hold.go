@@ -1,0 +1,78 @@
+// Package hold makes removers wait: the gate, the placeholder and the stop hook.
+// It runs on every replica, never calls AWS, and lets everything pass on any fault of its own.
+package hold
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/request"
+)
+
+const (
+	// LeaseName is the name of the leader's lease.
+	LeaseName = "offramp"
+	// staleLeases leaves room for one replica to take over from another.
+	staleLeases = 3
+	// answerTimeout is the 2 s after which the API server and the stop hook give up on us.
+	answerTimeout = 2 * time.Second
+)
+
+var pass = plan.Answer{Open: true}
+
+// Holds serves the webhooks and the stop hook.
+type Holds struct {
+	*observe.Observer
+	Desk         *request.Desk
+	Placeholders placeholder.Keeper
+}
+
+// Register adds the webhooks at the paths that config/webhook names.
+func (h *Holds) Register(server webhook.Server) {
+	server.Register("/gate/eviction", failOpen(h.eviction))
+	server.Register("/gate/deletion", failOpen(h.deletion))
+	server.Register("/cordon", failOpen(h.cordon))
+	server.Register("/stop-hook", &admission.Webhook{Handler: admission.HandlerFunc(h.inject), RecoverPanic: new(false)})
+}
+
+// failOpen refuses with 429, the only code on which kubectl drain tries again.
+// It does not recover a panic: that would be answered as a refusal, whereas a
+// broken connection is ignored.
+func failOpen(decide func(context.Context, admission.Request) (plan.Answer, error)) *admission.Webhook {
+	return &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		answer, err := decide(ctx, req)
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Letting a request pass unchecked")
+		}
+		if err != nil || answer.Open {
+			return admission.Allowed("")
+		}
+		return admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message))
+	})}
+}
+
+// leaderless reports whether nobody is there to move a departure on.
+func (h *Holds) leaderless(ctx context.Context) bool {
+	election := h.Settings.LeaderElection
+	if !election.Enabled {
+		return false
+	}
+	var lease coordinationv1.Lease
+	err := h.Cached.Get(ctx, client.ObjectKey{Namespace: h.Settings.Namespace, Name: LeaseName}, &lease)
+	return err != nil || lease.Spec.RenewTime == nil || time.Since(lease.Spec.RenewTime.Time) > staleLeases*election.LeaseDuration
+}
+
+func dryRun(req admission.Request) bool { return req.DryRun != nil && *req.DryRun }

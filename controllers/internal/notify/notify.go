@@ -1,0 +1,66 @@
+// Package notify sends Kubernetes Events.
+package notify
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// maxNote is below the 1,024 bytes past which the API server refuses an Event.
+const maxNote = 1000
+
+// Events has one method for each kind of Event.
+type Events struct{ Recorder events.EventRecorder }
+
+// Moment tells of a new entry in a timeline, on the Departure and on its subject.
+func (e Events) Moment(d *v1alpha1.Departure, moment v1alpha1.Moment) {
+	for _, regarding := range []runtime.Object{d, subjectOf(d)} {
+		e.send(regarding, severity(moment.Reason), moment.Reason, "Depart", moment.Message)
+	}
+}
+
+// BalancerNotFound tells why a Service's load balancer is not known.
+func (e Events) BalancerNotFound(service *corev1.Service, err error) {
+	e.send(service, corev1.EventTypeWarning, v1alpha1.ReasonBalancerNotFound, "Discover", fmt.Sprintf("Cannot find the load balancer: %v.", err))
+}
+
+// PlaceholderRefused tells that a drain will not wait for the node's balancers.
+func (e Events) PlaceholderRefused(d *v1alpha1.Departure, err error) {
+	e.send(subjectOf(d), corev1.EventTypeWarning, v1alpha1.ReasonPlaceholderRefused, "Hold", fmt.Sprintf("A drain may return before the node has drained: %v.", err))
+}
+
+// InvalidCordonAnnotation tells that a node's annotation is ignored.
+func (e Events) InvalidCordonAnnotation(node *corev1.Node) {
+	e.send(node, corev1.EventTypeWarning, v1alpha1.ReasonInvalidAnnotation, "Depart", fmt.Sprintf("%s cannot be %.60q, so it is ignored; write %s or %s.",
+		v1alpha1.CordonAnnotation, node.Annotations[v1alpha1.CordonAnnotation], settings.CordonImmediately, settings.CordonOnDrain))
+}
+
+func (e Events) send(regarding runtime.Object, eventType string, reason v1alpha1.Reason, action, note string) {
+	if len(note) > maxNote {
+		note = fmt.Sprintf("%.*s", maxNote/4, note)
+	}
+	e.Recorder.Eventf(regarding, nil, eventType, string(reason), action, "%s", note)
+}
+
+func subjectOf(d *v1alpha1.Departure) *corev1.ObjectReference {
+	subject := d.Spec.Subject
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: string(subject.Kind), Namespace: subject.Namespace, Name: subject.Name, UID: subject.UID}
+}
+
+// severity keeps Warning for what someone should act on. An ordinary wait is Normal.
+func severity(reason v1alpha1.Reason) string {
+	switch reason {
+	case v1alpha1.ReasonBalancerUnreadable, v1alpha1.ReasonBalancerNotFound, v1alpha1.ReasonFloorBroken,
+		v1alpha1.ReasonHardDeadline, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonPodsUnreadable, v1alpha1.ReasonLastTarget,
+		v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonSubjectGone, v1alpha1.ReasonRestoreRejected:
+		return corev1.EventTypeWarning
+	default:
+		return corev1.EventTypeNormal
+	}
+}

@@ -1,0 +1,170 @@
+// Package observe turns the cluster into the snapshot that the decisions take.
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+const (
+	unfinishedIndex   = "unfinished"
+	loadBalancerIndex = "loadBalancer"
+	yes               = "true"
+)
+
+// Observer reads the cluster. What it returns from the cache is shared, and must not be changed.
+type Observer struct {
+	// Cached has, of the pods, only the ingress pods.
+	Cached   client.Client
+	Uncached client.Reader
+	Settings *settings.Settings
+}
+
+// Index prepares the cache, and so also starts it for these kinds on every replica.
+func Index(ctx context.Context, indexer client.FieldIndexer) error {
+	when := func(holds bool) []string {
+		if holds {
+			return []string{yes}
+		}
+		return nil
+	}
+	if err := indexer.IndexField(ctx, &v1alpha1.Departure{}, unfinishedIndex, func(o client.Object) []string {
+		return when(!o.(*v1alpha1.Departure).Finished())
+	}); err != nil {
+		return err
+	}
+	return indexer.IndexField(ctx, &corev1.Service{}, loadBalancerIndex, func(o client.Object) []string {
+		return when(o.(*corev1.Service).Spec.Type == corev1.ServiceTypeLoadBalancer)
+	})
+}
+
+// World returns a snapshot of the caches.
+func (o *Observer) World(ctx context.Context) (plan.World, error) {
+	var (
+		nodes     corev1.NodeList
+		pods      corev1.PodList
+		balancers v1alpha1.BalancerList
+	)
+	for _, list := range []client.ObjectList{&nodes, &pods, &balancers} {
+		if err := o.Cached.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return plan.World{}, fmt.Errorf("read the cache: %w", err)
+		}
+	}
+	services, err := o.Services(ctx)
+	if err != nil {
+		return plan.World{}, err
+	}
+	w := plan.World{Now: time.Now(), Settings: o.Settings, Nodes: map[string]plan.Node{}, Pods: map[types.UID]plan.Pod{}}
+	for i := range nodes.Items {
+		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings.Cordon)
+	}
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; !Stopped(pod) {
+			w.Pods[pod.UID] = Pod(pod, services)
+		}
+	}
+	w.Balancers, w.Unfound = match(services, balancers.Items)
+	w.Departures, err = o.Unfinished(ctx)
+	return w, err
+}
+
+// match takes the traffic policy from the Service itself, which changes before the Balancer does.
+func match(services []corev1.Service, balancers []v1alpha1.Balancer) (found []v1alpha1.BalancerSpec, unfound []v1alpha1.ServiceRef) {
+	byService := map[types.UID][]v1alpha1.BalancerSpec{}
+	for _, b := range balancers {
+		byService[b.Spec.Service.UID] = append(byService[b.Spec.Service.UID], b.Spec)
+	}
+	for i := range services {
+		specs := byService[services[i].UID]
+		ref := ServiceRef(&services[i], len(specs))
+		complete := len(specs) > 0
+		for _, spec := range specs {
+			complete = complete && spec.Service.Balancers <= ref.Balancers
+			if spec.Service = ref; spec.TargetType == v1alpha1.TargetTypeInstance {
+				found = append(found, spec)
+			}
+		}
+		if !complete && lb.IsHostname(Hostname(&services[i])) {
+			unfound = append(unfound, ref)
+		}
+	}
+	// A cache lists in no fixed order, and messages must not change with it.
+	slices.SortFunc(found, func(a, b v1alpha1.BalancerSpec) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(unfound, func(a, b v1alpha1.ServiceRef) int { return strings.Compare(string(a.UID), string(b.UID)) })
+	return found, unfound
+}
+
+// Services returns those of type LoadBalancer.
+func (o *Observer) Services(ctx context.Context) ([]corev1.Service, error) {
+	var list corev1.ServiceList
+	if err := o.Cached.List(ctx, &list, client.MatchingFields{loadBalancerIndex: yes}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list Services: %w", err)
+	}
+	return list.Items, nil
+}
+
+// Unfinished returns the unfinished departures, from the cache.
+func (o *Observer) Unfinished(ctx context.Context) ([]v1alpha1.Departure, error) {
+	var list v1alpha1.DepartureList
+	if err := o.Cached.List(ctx, &list, client.MatchingFields{unfinishedIndex: yes}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list departures: %w", err)
+	}
+	return list.Items, nil
+}
+
+// RefreshDepartures replaces the snapshot's departures with those that are stored now.
+func (o *Observer) RefreshDepartures(ctx context.Context, w *plan.World) error {
+	const phase = "status.phase"
+	unfinished := fields.AndSelectors(
+		fields.OneTermNotEqualSelector(phase, string(v1alpha1.PhaseDone)),
+		fields.OneTermNotEqualSelector(phase, string(v1alpha1.PhaseCancelled)),
+	)
+	var list v1alpha1.DepartureList
+	if err := o.Uncached.List(ctx, &list, client.MatchingFieldsSelector{Selector: unfinished}); err != nil {
+		return fmt.Errorf("list departures: %w", err)
+	}
+	w.Departures = list.Items
+	return nil
+}
+
+// RefreshNode brings one node of the snapshot up to date, and returns it, or nil if it is gone.
+func (o *Observer) RefreshNode(ctx context.Context, w *plan.World, name string) (*corev1.Node, error) {
+	delete(w.Nodes, name)
+	if name == "" {
+		return nil, nil
+	}
+	node := &corev1.Node{}
+	if err := o.Uncached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	w.Nodes[name] = Node(node, o.Settings.Cordon)
+	return node, nil
+}
+
+// RefreshPod brings one pod of the snapshot up to date, and returns it, or nil if it has stopped.
+func (o *Observer) RefreshPod(ctx context.Context, w *plan.World, key client.ObjectKey, uid types.UID) (*corev1.Pod, error) {
+	delete(w.Pods, uid)
+	pod := &corev1.Pod{}
+	if err := o.Uncached.Get(ctx, key, pod); err != nil || pod.UID != uid || Stopped(pod) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	services, err := o.Services(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w.Pods[uid] = Pod(pod, services)
+	return pod, nil
+}

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// standing returns the causes that count. Deleting a Departure withdraws them all.
+func standing(d *v1alpha1.Departure) []v1alpha1.Cause {
+	if d.DeletionTimestamp != nil {
+		return nil
+	}
+	return d.Spec.Causes
+}
+
+func wanted(d *v1alpha1.Departure) bool { return len(standing(d)) > 0 }
+
+// removal reports whether the subject is really being removed, and not just cordoned.
+func removal(d *v1alpha1.Departure) bool {
+	return slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Floor == v1alpha1.FloorOne })
+}
+
+// Evicts reports whether offramp has to move the pods of the departure's node.
+func Evicts(d *v1alpha1.Departure) bool {
+	return d.Spec.Subject.Kind == v1alpha1.SubjectNode &&
+		slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Evictor == v1alpha1.EvictorOfframp })
+}
+
+// Deadline is when the departure is released whatever has happened. It is zero
+// for a bare cordon, which holds nobody. Where offramp evicts, another remover's
+// ceiling opens the gate for that remover but must not cut our own drain short.
+func Deadline(d *v1alpha1.Departure) time.Time {
+	var first, own time.Time
+	for _, cause := range standing(d) {
+		if cause.Ceiling == nil {
+			continue
+		}
+		first = earliest(first, cause.Ceiling.Time)
+		if cause.Evictor == v1alpha1.EvictorOfframp {
+			own = earliest(own, cause.Ceiling.Time)
+		}
+	}
+	if !own.IsZero() {
+		return own
+	}
+	return first
+}
+
+func reached(deadline, now time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }
+
+// claimIs reports whether there is a claim, in one of the given states.
+func claimIs(claim *v1alpha1.Claim, states ...v1alpha1.ClaimState) bool {
+	return claim != nil && slices.Contains(states, claim.State)
+}
+
+// Abandoned returns when a pod that was let go, but is not terminating, counts
+// as staying. Nobody says when a rollout or an eviction is called off.
+func Abandoned(d *v1alpha1.Departure, withdrawAfter time.Duration) (at time.Time, ok bool) {
+	if d.Status.Release == nil {
+		return time.Time{}, false
+	}
+	return d.Status.Release.At.Add(withdrawAfter), true
+}

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// Resident is a pod that has to leave a node that offramp drains.
+type Resident struct {
+	Namespace, Name string
+	UID             types.UID
+	Terminating     bool
+	// Backend is set if a Service of type LoadBalancer selects it.
+	Backend bool
+}
+
+// evictions overlaps the balancers' wait: only their backends stay until quiet.
+func (s *stepper) evictions() {
+	status := &s.Status
+	if !Evicts(s.departure) || !s.present {
+		// The condition is our record of the taint, so it goes last.
+		if s.present && (!s.node.Tainted || s.othersEvict()) {
+			meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionEvicted)
+		}
+		return
+	}
+	if meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionEvicted) == nil {
+		// A release that came before this cause says nothing of the pods.
+		status.Release = nil
+	}
+	if status.Release != nil {
+		return
+	}
+	s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+	if err := s.instance.PodsErr; err != nil {
+		s.condition(v1alpha1.ConditionEvicted, false, v1alpha1.ReasonPodsUnreadable, fmt.Sprintf("Cannot list the node's pods: %v.", err))
+		return
+	}
+	var names []string
+	for _, pod := range s.instance.Pods {
+		names = append(names, pod.Namespace+"/"+pod.Name)
+		if !pod.Terminating && (s.refused() || s.confirmed() && (!pod.Backend || s.allAt(v1alpha1.TargetQuiet))) {
+			s.Evict = append(s.Evict, pod)
+		}
+	}
+	if len(names) > 0 {
+		s.condition(v1alpha1.ConditionEvicted, false, v1alpha1.ReasonEvicting, fmt.Sprintf("Waiting for %s to stop: %s.", plural(len(names), "pod"), listed(names)))
+		return
+	}
+	// Until the taint is there, new pods can arrive.
+	s.condition(v1alpha1.ConditionEvicted, s.node.Tainted, v1alpha1.ReasonEvicting, "No pod is left to move.")
+}
+
+func (s *stepper) othersEvict() bool {
+	for i := range s.Departures {
+		if d := &s.Departures[i]; d.Name != s.departure.Name && d.Spec.Subject.UID == s.departure.Spec.Subject.UID && Evicts(d) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// Attempt is someone's try at evicting or deleting an ingress pod or a placeholder.
+type Attempt struct {
+	DryRun bool
+	// Own is set for offramp's own evictions, which are already in order.
+	Own bool
+	// Forced is a request for no grace period.
+	Forced bool
+	// Disrupted is set if the pod goes by preemption or a taint, whose senders do not retry.
+	Disrupted bool
+	// OwnerEnding is set if no replacement will come: the namespace or workload
+	// is being deleted, scaled to zero or recreated.
+	OwnerEnding bool
+	// NoLeader is set if nobody would end the hold.
+	NoLeader bool
+}
+
+// Exempt reports whether the attempt passes the gate, with no side effect.
+func (a Attempt) Exempt() bool {
+	return a.DryRun || a.Own || a.Forced || a.Disrupted || a.OwnerEnding || a.NoLeader
+}
+
+// Guards reports whether a pod is behind a balancer with instance targets, on a node that can be one.
+func (w *World) Guards(pod Pod) bool {
+	s := subject{isPod: true, pod: pod, node: w.Nodes[pod.NodeName]}
+	return slices.ContainsFunc(w.Unfound, s.affects) ||
+		slices.ContainsFunc(w.Balancers, func(b v1alpha1.BalancerSpec) bool { return s.affects(b.Service) })
+}
+
+// Holds reports whether the gate has anything to protect in a pod.
+func (w *World) Holds(pod Pod) bool { return pod.Ready && !pod.Terminating && w.Guards(pod) }
+
+// Answer is the gate's verdict.
+type Answer struct {
+	Open    bool
+	Message string
+}
+
+// Gate answers the remover behind a cause. It needs only the spec and the clock
+// to open, so a hold ends even with no leader.
+func Gate(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
+	ceiling := Deadline(d)
+	if cause.Ceiling != nil {
+		ceiling = earliest(ceiling, cause.Ceiling.Time)
+	}
+	if d.Status.Release != nil || d.Status.GateOpenedAt != nil || !d.Open() || ceiling.IsZero() || reached(ceiling, now) {
+		return Answer{Open: true}
+	}
+	waiting := d.Status.Message
+	if waiting == "" {
+		waiting = readingMessage
+	}
+	return Answer{Message: fmt.Sprintf("offramp is taking %s %s out of its load balancers (departure %s). %s The hold ends by %s.",
+		d.Spec.Subject.Kind, d.Spec.Subject.Name, d.Name, waiting, clock(ceiling))}
+}
+
+// RolloutHold is how long a rollout's pod may be held. It ends with a fifth of
+// the Deployment's progress deadline to spare, or the rollout would be called failed.
+func RolloutHold(setting, progressDeadline time.Duration) time.Duration {
+	if progressDeadline == 0 {
+		return setting
+	}
+	return min(setting, progressDeadline-progressDeadline/5)
+}
+
+// Latch decides whether a workload controller's victim gets a departure. The
+// controller names another pod on each retry, so only as many as must go are taken.
+func (w *World) Latch(victim, controller types.UID, mustGo int) Answer {
+	var latched []string
+	for i := range w.Departures {
+		d := &w.Departures[i]
+		if d.Spec.Subject.UID == victim && wanted(d) {
+			return Answer{Open: true}
+		}
+		pod, running := w.Pods[d.Spec.Subject.UID]
+		if running && !pod.Terminating && !reached(Deadline(d), w.Now) &&
+			slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Controller == controller }) {
+			latched = append(latched, d.Spec.Subject.Name)
+		}
+	}
+	if len(latched) < max(mustGo, 1) {
+		return Answer{Open: true}
+	}
+	return Answer{Message: fmt.Sprintf("offramp is already taking %s out of its load balancers, to be deleted in this pod's place.", listed(latched))}
+}
+
+// MayStop answers a pod's stop hook. A hook that runs outside a termination,
+// such as after a failed liveness probe, has nothing to wait for.
+func (w *World) MayStop(uid types.UID) bool {
+	pod, running := w.Pods[uid]
+	if !running || !pod.Terminating {
+		return true
+	}
+	for i := range w.Departures {
+		if d := &w.Departures[i]; d.Spec.Subject.UID == uid && wanted(d) {
+			return d.Status.Release != nil || reached(Deadline(d), w.Now)
+		}
+	}
+	return !w.NeedsDeparture(pod)
+}
+
+// NeedsDeparture reports whether a terminating pod may still be taking traffic.
+func (w *World) NeedsDeparture(pod Pod) bool { return pod.Terminating && pod.Ready && w.Guards(pod) }

@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// nudgeInterval is how often a ReplicaSet is reminded. Its own retries slow to minutes.
+const nudgeInterval = 2 * time.Second
+
+// Wish is what should become of a mark.
+type Wish int
+
+// The wishes. Leave is for a mark that another departure of the same subject may hold.
+const (
+	Leave Wish = iota
+	Set
+	Clear
+)
+
+// Marks is what a departure wants on its node and its pod.
+type Marks struct {
+	// Owed is noted on the Node, where it outlives the Departure.
+	Owed        []v1alpha1.TargetRef
+	Exclusion   Wish
+	Taint       Wish
+	Placeholder Wish
+	// Latch gives the pod the lowest deletion cost.
+	Latch Wish
+	// Nudge, unless zero, is to be written to the pod, so that its controller asks again.
+	Nudge time.Time
+}
+
+// Leftovers is what a finished departure wants. Its label and taint were gone
+// before it finished, and may by now be a successor's.
+func Leftovers() Marks { return Marks{Placeholder: Clear, Latch: Clear} }
+
+func (s *stepper) marks() {
+	for _, t := range s.Status.Targets {
+		if t.Owed {
+			s.Marks.Owed = append(s.Marks.Owed, t.TargetRef)
+		}
+	}
+	switch {
+	case !s.present:
+	case s.isPod:
+		s.podMarks()
+	default:
+		s.nodeMarks()
+	}
+}
+
+func (s *stepper) nodeMarks() {
+	switch {
+	case s.revoked():
+		s.Marks.Exclusion = Clear
+	case s.mayLeave && len(s.Status.Targets) > 0:
+		s.Marks.Exclusion = Set
+	}
+
+	switch {
+	case Evicts(s.departure):
+		s.Marks.Taint = Set
+	case meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionEvicted) != nil:
+		s.Marks.Taint = Clear
+	}
+
+	// The webhook makes the placeholder before the cordon is stored, so an uncordoned node keeps it.
+	switch {
+	case s.departure.DeletionTimestamp != nil && s.node.Cordoned:
+	case s.Status.Release != nil, !wanted(s.departure), s.node.ScalingDown:
+		s.Marks.Placeholder = Clear
+	case s.node.Cordoned && s.NeedsPlaceholder(s.node):
+		s.Marks.Placeholder = Set
+	}
+}
+
+func (s *stepper) podMarks() {
+	if s.pod.Terminating || !slices.ContainsFunc(standing(s.departure), func(c v1alpha1.Cause) bool { return c.Controller != "" }) {
+		return
+	}
+	s.Marks.Latch = Set
+	if opened := s.Status.GateOpenedAt; opened != nil {
+		// The replica that answers the first retry may not have seen the gate open yet.
+		s.Marks.Nudge = opened.Add(s.Now.Sub(opened.Time).Truncate(nudgeInterval))
+		s.wakeAt(s.Marks.Nudge.Add(nudgeInterval))
+	}
+}
+
+// NeedsPlaceholder reports whether a drain of the node has to be held. Any
+// instance is taken to be a target until its departure has read otherwise: it
+// may have joined since the last read. cluster-autoscaler gives up on finding a new pod.
+func (w *World) NeedsPlaceholder(node Node) bool {
+	return w.Settings.Webhooks.Enabled && node.InstanceID != "" && !node.ScalingDown && len(w.Balancers)+len(w.Unfound) > 0
+}
+
+// HandOver returns until when a deleted departure keeps its placeholder for the
+// one that follows it, so that a drain in progress does not return in between.
+func (w *World) HandOver(d *v1alpha1.Departure) (until time.Time, ok bool) {
+	if s := w.subject(d); d.DeletionTimestamp == nil || s.isPod || !s.node.Cordoned {
+		return time.Time{}, false
+	}
+	until = d.DeletionTimestamp.Add(w.Settings.Holds.CauseGrace)
+	return until, w.Now.Before(until)
+}

@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// release ends the holds, and always records why.
+func (s *stepper) release() {
+	status := &s.Status
+	if s.takenBack() {
+		status.Release, status.GateOpenedAt = nil, nil
+	}
+	if status.Release == nil && (wanted(s.departure) || !s.present) {
+		if reason, message, ok := s.releaseReason(); ok {
+			moment := s.moment(reason, message)
+			status.Release = &moment
+		}
+		s.wakeAt(Deadline(s.departure))
+	}
+	if s.isPod && s.present && status.GateOpenedAt == nil && (status.Release != nil || s.stopHookCanWait()) {
+		status.GateOpenedAt = stamp(s.Now)
+	}
+	s.CompleteHook = status.Release != nil && status.Hook != nil && status.Hook.CompletedAt == nil
+}
+
+// takenBack reports whether a target has come back before anyone has acted on the release.
+func (s *stepper) takenBack() bool {
+	release := s.Status.Release
+	return release != nil && (release.Reason == v1alpha1.ReasonQuiet || release.Reason == v1alpha1.ReasonDrained) &&
+		s.present && !s.pod.Terminating && s.Status.Hook == nil && !s.allAt(v1alpha1.TargetQuiet)
+}
+
+func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bool) {
+	switch {
+	case !s.present:
+		return v1alpha1.ReasonSubjectGone, "The subject went before it was released. Requests may have been dropped.", true
+	case s.refused() && s.evicted():
+		return s.Status.Claim.Reason, s.Status.Claim.Message, true
+	case s.allAt(s.point()) && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows():
+		reason, message = s.orderlyReason()
+		return reason, message, true
+	case s.confirmed() && s.isPod && !s.pod.Hooked && slices.ContainsFunc(s.Status.Targets, s.givenUp):
+		return v1alpha1.ReasonWriteFailed, "AWS refuses to deregister the node, and the pod has no stop hook to wait in. Requests may be dropped.", true
+	case reached(Deadline(s.departure), s.Now):
+		_, _, waiting := s.waitingFor()
+		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf("The hold reached its deadline, %s. Requests may be dropped. %s", clock(Deadline(s.departure)), waiting), true
+	}
+	return "", "", false
+}
+
+func (s *stepper) orderlyReason() (v1alpha1.Reason, string) {
+	left := slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return !undoing(t) })
+	switch {
+	case !left && s.isPod && s.Guards(s.pod):
+		return v1alpha1.ReasonSiblingServes, "Another pod takes the traffic."
+	case !left:
+		return v1alpha1.ReasonNoTargets, "It is a target of no balancer."
+	case s.point() == v1alpha1.TargetQuiet:
+		return v1alpha1.ReasonQuiet, "No balancer sends new connections any more."
+	}
+	return v1alpha1.ReasonDrained, "Every balancer has finished draining."
+}
+
+// point is the state that releases this kind of subject.
+func (s *stepper) point() v1alpha1.TargetState {
+	point := s.Settings.ReleaseAt.Node
+	if s.isPod {
+		point = s.Settings.ReleaseAt.Pod
+	}
+	if point == settings.Quiet {
+		return v1alpha1.TargetQuiet
+	}
+	return v1alpha1.TargetDrained
+}
+
+// allAt reports whether every target has come as far as a state. The slowest decides.
+func (s *stepper) allAt(point v1alpha1.TargetState) bool {
+	return s.confirmed() && !slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return !atPoint(t, point) })
+}
+
+func (s *stepper) evicted() bool {
+	return !Evicts(s.departure) || meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionEvicted)
+}
+
+// awaitedNode returns the departure of a pod's node while that is being removed and is not yet quiet.
+func (s *stepper) awaitedNode() *v1alpha1.Departure {
+	for i := range s.Departures {
+		d := &s.Departures[i]
+		if s.isPod && d.Spec.Subject.UID == s.node.UID && removal(d) && d.Status.Release == nil &&
+			!claimIs(d.Status.Claim, v1alpha1.ClaimRefused) && !meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionQuiet) {
+			return d
+		}
+	}
+	return nil
+}
+
+// kubeProxyKnows gives kube-proxy time to learn of the sibling that a pod's claim rests on.
+func (s *stepper) kubeProxyKnows() bool {
+	if !s.isPod {
+		return true
+	}
+	at := s.Status.Claim.At.Add(s.Settings.StopHook.KubeProxyLag)
+	s.wakeAt(at)
+	return !s.Now.Before(at)
+}
+
+// stopHookCanWait reports whether the rest of the wait can be spent terminating,
+// so that the replacement starts meanwhile.
+func (s *stepper) stopHookCanWait() bool {
+	if !s.pod.Hooked || !s.confirmed() {
+		return false
+	}
+	if slices.ContainsFunc(s.Status.Targets, s.givenUp) {
+		return true
+	}
+	// Draining can outlast the stop hook's cap, and so can a node's wait for its claim.
+	if node := s.awaitedNode(); s.point() != v1alpha1.TargetQuiet || node != nil && node.Status.Phase != v1alpha1.PhaseDraining {
+		return false
+	}
+	return !slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool {
+		// Terminating fails the health check, and some balancers then cut open connections.
+		return !atPoint(t, v1alpha1.TargetQuiet) && (t.DeregisteredAt == nil || s.balancer(t.Balancer).ResetsUnhealthy)
+	})
+}

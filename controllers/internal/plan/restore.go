@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// NeedsCurrent reports whether Next may hand a debt over to another departure.
+// With a stale list, two could each leave it to the other.
+func NeedsCurrent(d *v1alpha1.Departure) bool {
+	return slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRestoring })
+}
+
+// noLongerNeeded reports whether a target under a standing claim can go back. A
+// stopped pod's node waits until it has drained: registering a draining target
+// could send it traffic that nothing there serves.
+func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
+	if s.node.Name == "" {
+		return true
+	}
+	if !s.isPod {
+		return false
+	}
+	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
+	return stopped || s.served(s.balancer(t.Balancer).Service, s.node.Name, s.departure.Spec.Subject.UID)
+}
+
+// restore pays the registration that we owe, or learns that we no longer do.
+func (s *stepper) restore(t *v1alpha1.TargetStatus) {
+	settle := func() { t.State, t.Owed = v1alpha1.TargetRestored, false }
+	// A node that is gone, or that someone else has excluded, is not ours to put back.
+	if !t.Owed || s.node.Name == "" || s.node.Exclusion == Theirs {
+		settle()
+		return
+	}
+	if t.State != v1alpha1.TargetRestoring {
+		// This is stored before anything follows from it: see NeedsCurrent.
+		*t = v1alpha1.TargetStatus{TargetRef: t.TargetRef, State: v1alpha1.TargetRestoring, Counted: t.Counted, Owed: true, Returns: t.Returns, RestoringAt: stamp(s.Now)}
+		return
+	}
+
+	other, reading := s.entries[t.TargetRef], s.Readings[t.Balancer]
+	failure := reading.Failures[t.Target]
+	switch {
+	case other.heir:
+		settle()
+	case other.held:
+		// The holder takes the debt over, or lets go, in its own next step.
+	case reading.Pending[t.Target]:
+	case !reading.At.After(t.RestoringAt.Time) && !reading.Member(t.Target).Health.Registered() && !reading.At.IsZero():
+		s.Register = append(s.Register, t.TargetRef)
+	case !reading.At.After(t.RestoringAt.Time):
+		s.Reads.ask(t.Balancer, latest(s.Now, t.RestoringAt.Add(1)))
+	case reading.Missing, reading.Member(t.Target).Health.Registered():
+		settle()
+	case failure.At.After(t.RestoringAt.Time) && errors.Is(failure.Err, lb.ErrInvalidTarget):
+		s.note(v1alpha1.ReasonRestoreRejected, fmt.Sprintf("%s was not put back in %s: %v.", t.ID, balancerName(s.balancer(t.Balancer)), failure.Err))
+		settle()
+	default:
+		s.Register = append(s.Register, t.TargetRef)
+	}
+}
+
+// undone reports whether no target is out and the node's label is off.
+func (s *stepper) undone() bool {
+	holder := s.confirmed() || s.revoked()
+	return !holder || (s.isPod || s.node.Exclusion != Ours) &&
+		!slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.State != v1alpha1.TargetRestored })
+}

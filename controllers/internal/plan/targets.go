@@ -1,0 +1,191 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// maxReturns is how often a pod's node may be registered again before we stop fighting over it.
+const maxReturns = 2
+
+func (s *stepper) moveTargets() {
+	if s.confirmed() && s.present {
+		s.addLateTargets()
+	}
+	for i := range s.Status.Targets {
+		if t := &s.Status.Targets[i]; s.confirmed() && !undoing(*t) {
+			s.follow(t)
+		}
+	}
+	if s.confirmed() && s.present {
+		s.deregister()
+	}
+	for i := range s.Status.Targets {
+		if t := &s.Status.Targets[i]; s.revoked() || s.confirmed() && (undoing(*t) || s.noLongerNeeded(*t)) {
+			s.restore(t)
+		}
+	}
+}
+
+// addLateTargets covers a node that joins a balancer after its claim, and a pod
+// whose sibling has gone. Unless the label has settled it, the floor must be asked again.
+func (s *stepper) addLateTargets() {
+	if s.isPod && s.Status.Release != nil {
+		return
+	}
+	for _, late := range s.targets(s.subject) {
+		i := slices.IndexFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.TargetRef == late.TargetRef })
+		switch {
+		case i >= 0 && !undoing(s.Status.Targets[i]):
+		case i < 0 && (!s.costs(late.TargetRef) || !s.isPod && s.node.Exclusion != Nobody):
+			s.Status.Targets = append(s.Status.Targets, late)
+		default:
+			s.revoke(v1alpha1.ReasonTargetsChanged, fmt.Sprintf("The claim does not cover %s, so it is asked for again.", balancerName(s.balancer(late.Balancer))))
+			return
+		}
+	}
+}
+
+// follow brings a claimed target's state up to the last read.
+func (s *stepper) follow(t *v1alpha1.TargetStatus) {
+	t.Owed = t.Owed || s.entries[t.TargetRef].owed
+	b, reading := s.balancer(t.Balancer), s.Readings[t.Balancer]
+	// Another leader may have stored more than this one has read.
+	if reading.At.IsZero() || t.DeregisteredAt != nil && reading.Member(t.Target).Health.Registered() && reading.At.Before(t.DeregisteredAt.Time) {
+		s.Reads.ask(t.Balancer, s.Now)
+		return
+	}
+	s.setClocks(t, b, reading)
+
+	// Only a read that began after the time proves that the target had not come back by then.
+	quiet := t.QuietAt != nil && !reading.At.Before(t.QuietAt.Time) && (t.IdleSince != nil || !reading.Pending[t.Target])
+	switch {
+	case t.QuietAt != nil && t.State == v1alpha1.TargetDrained:
+	case quiet && (reading.Member(t.Target).Health == v1alpha1.HealthGone || t.IdleSince != nil && !s.runsPodOf(b.Service, false)):
+		t.State, t.DrainedAt = v1alpha1.TargetDrained, stamp(s.Now)
+	case quiet, t.QuietAt != nil && t.State == v1alpha1.TargetQuiet:
+		t.State = v1alpha1.TargetQuiet
+	case t.DeregisteredAt != nil:
+		t.State = v1alpha1.TargetDraining
+	default:
+		t.State, t.DrainedAt = v1alpha1.TargetRegistered, nil
+	}
+	s.scheduleRead(*t, b)
+}
+
+func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b v1alpha1.BalancerSpec, reading lb.Reading) {
+	member := reading.Member(t.Target)
+	if t.DeregisteredAt != nil && (member.Health.Registered() || stamp(member.LeftAt).After(t.DeregisteredAt.Time)) {
+		*t = v1alpha1.TargetStatus{TargetRef: t.TargetRef, State: v1alpha1.TargetRegistered, Counted: t.Counted, Owed: t.Owed, Returns: t.Returns + 1}
+		s.note(v1alpha1.ReasonRegisteredAgain, fmt.Sprintf("Someone registered %s with %s again, so its wait starts over.", t.ID, balancerName(b)))
+	}
+	settle := s.Settings.Settle.For(b.Kind)
+	switch since, idle := s.idleSince(b, reading, member); {
+	case member.Health.Registered() && !idle:
+		t.IdleSince, t.QuietAt = nil, nil
+	case member.Health.Registered() && t.IdleSince == nil:
+		t.IdleSince, t.QuietAt = stamp(since), stamp(since.Add(settle))
+	case !member.Health.Registered() && t.DeregisteredAt == nil:
+		// A target that left before this leader's first read has been leaving at least since then.
+		t.DeregisteredAt = stamp(earliest(earliest(member.LeftAt, member.Since), s.Now))
+		if t.QuietAt == nil {
+			t.QuietAt = stamp(t.DeregisteredAt.Add(settle))
+		}
+	}
+}
+
+// idleSince is for a Local target that fails its check and has no Ready pod to
+// change that. It needs a healthy peer, without which an NLB sends to all.
+func (s *stepper) idleSince(b v1alpha1.BalancerSpec, reading lb.Reading, member lb.Member) (since time.Time, idle bool) {
+	if !local(b) || member.Health != v1alpha1.HealthUnhealthy || s.runsPodOf(b.Service, true) {
+		return time.Time{}, false
+	}
+	for _, peer := range reading.Members {
+		if peer.Health == v1alpha1.HealthHealthy {
+			since = earliest(since, peer.Since)
+		}
+	}
+	return latest(since, member.Since), !since.IsZero()
+}
+
+// runsPodOf reports whether the node runs a pod of the Service; with passing, one that passes the health check.
+func (s *stepper) runsPodOf(service v1alpha1.ServiceRef, passing bool) bool {
+	return slices.ContainsFunc(s.podsOfService[service.UID], func(pod Pod) bool {
+		return pod.NodeName == s.node.Name && (!passing || pod.Ready && !pod.Terminating)
+	})
+}
+
+// scheduleRead asks for a read when something is due. A pod's node has no label
+// to keep it out, so it is also watched for coming back.
+func (s *stepper) scheduleRead(t v1alpha1.TargetStatus, b v1alpha1.BalancerSpec) {
+	poll := s.nextPoll(t.Balancer)
+	switch {
+	case t.DeregisteredAt == nil, s.isPod && s.Status.Release == nil:
+		s.Reads.ask(t.Balancer, poll)
+	case t.State == v1alpha1.TargetQuiet && b.Kind == v1alpha1.KindCLB:
+		s.Reads.ask(t.Balancer, poll)
+	case t.State == v1alpha1.TargetQuiet:
+		// A target group drains for its whole delay.
+		s.Reads.ask(t.Balancer, latest(poll, t.DeregisteredAt.Add(time.Duration(b.DrainingSeconds)*time.Second)))
+	}
+	if t.QuietAt != nil && !atPoint(t, v1alpha1.TargetQuiet) {
+		s.Reads.ask(t.Balancer, t.QuietAt.Time)
+	}
+}
+
+// deregister looks at the floor once more, since the claim may be old by now.
+func (s *stepper) deregister() {
+	var due []*v1alpha1.TargetStatus
+	for i := range s.Status.Targets {
+		t := &s.Status.Targets[i]
+		if undoing(*t) || s.noLongerNeeded(*t) || s.isPod && (s.Status.Release != nil || s.givenUp(*t)) {
+			continue
+		}
+		b, reading := s.balancer(t.Balancer), s.Readings[t.Balancer]
+		health := reading.Member(t.Target).Health
+		switch {
+		case t.DeregisteredAt != nil:
+		case !s.fresh(t.Balancer, time.Time{}):
+			s.Reads.ask(t.Balancer, s.Now)
+			return
+		case live(health) && s.tally(b, t.ID).capacity == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
+			if s.Status.Release == nil {
+				s.revoke(v1alpha1.ReasonFloorBroken, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))
+			}
+			return
+		case health.Registered():
+			due = append(due, t)
+		}
+	}
+	s.mayLeave = true
+	for _, t := range due {
+		t.Owed = true
+		if !s.Readings[t.Balancer].Pending[t.Target] {
+			s.Deregister = append(s.Deregister, t.TargetRef)
+		}
+	}
+}
+
+// givenUp reports whether a pod has to wait for its failing health check instead.
+// Only a stop hook can, because a pod held at the gate passes the check.
+func (s *stepper) givenUp(t v1alpha1.TargetStatus) bool {
+	return t.DeregisteredAt == nil && (s.pod.Hooked && t.Returns >= maxReturns || errors.Is(s.writeFailure(t), lb.ErrDenied))
+}
+
+// writeFailure returns why AWS did not take the latest write under this claim.
+func (s *stepper) writeFailure(t v1alpha1.TargetStatus) error {
+	if failure := s.Readings[t.Balancer].Failures[t.Target]; failure.At.After(s.Status.Claim.At.Time) {
+		return failure.Err
+	}
+	return nil
+}
+
+// atPoint reports whether a target is at least quiet, or at least drained.
+func atPoint(t v1alpha1.TargetStatus, point v1alpha1.TargetState) bool {
+	return t.State == point || t.State == v1alpha1.TargetDrained || undoing(t)
+}

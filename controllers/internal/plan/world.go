@@ -1,0 +1,166 @@
+// Package plan makes every decision. Its functions are pure: they take what was
+// observed and the time, and say what is to be stored and done.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// World is the cluster and AWS as last seen. Any part of it may be stale.
+type World struct {
+	Now      time.Time
+	Settings *settings.Settings
+
+	Nodes map[string]Node
+	// Pods has the ingress pods that have not stopped.
+	Pods map[types.UID]Pod
+	// Departures has the unfinished ones.
+	Departures []v1alpha1.Departure
+
+	// Balancers has those with instance targets.
+	Balancers []v1alpha1.BalancerSpec
+	// Unfound has the Services whose AWS load balancer is provisioned but not known.
+	Unfound []v1alpha1.ServiceRef
+	// Readings is filled on the leader only.
+	Readings map[v1alpha1.BalancerRef]lb.Reading
+}
+
+// Owner says who set a mark that others use too.
+type Owner int
+
+// The owners.
+const (
+	Nobody Owner = iota
+	Ours
+	Theirs
+)
+
+// Node is what the decisions need of a Node.
+type Node struct {
+	Name string
+	UID  types.UID
+	// InstanceID is empty for a node that cannot be an instance target.
+	InstanceID string
+	Cordoned   bool
+	CordonMode settings.CordonMode
+	// Exclusion is who keeps the node out of every balancer, by label or by deleting it.
+	Exclusion Owner
+	// Tainted is set if it has our taint.
+	Tainted bool
+	// ScalingDown is set if it has cluster-autoscaler's taint.
+	ScalingDown bool
+}
+
+// Pod is what the decisions need of an ingress pod.
+type Pod struct {
+	UID      types.UID
+	NodeName string
+	// Services has the Services of type LoadBalancer that select it.
+	Services    []types.UID
+	Ready       bool
+	Terminating bool
+	Hooked      bool
+}
+
+func (p Pod) behind(service v1alpha1.ServiceRef) bool {
+	return slices.Contains(p.Services, service.UID)
+}
+
+// Read fills Readings, for the known balancers and for those that a departure still names.
+func (w *World) Read(reading func(v1alpha1.BalancerRef) lb.Reading) {
+	w.Readings = map[v1alpha1.BalancerRef]lb.Reading{}
+	read := func(ref v1alpha1.BalancerRef) {
+		if _, done := w.Readings[ref]; !done {
+			w.Readings[ref] = reading(ref)
+		}
+	}
+	for _, b := range w.Balancers {
+		read(b.BalancerRef)
+	}
+	for i := range w.Departures {
+		for _, t := range w.Departures[i].Status.Targets {
+			read(t.Balancer)
+		}
+	}
+}
+
+// balancer returns a bare spec for one whose Service has gone.
+func (w *World) balancer(ref v1alpha1.BalancerRef) v1alpha1.BalancerSpec {
+	for _, b := range w.Balancers {
+		if b.BalancerRef == ref {
+			return b
+		}
+	}
+	return v1alpha1.BalancerSpec{BalancerRef: ref}
+}
+
+// fresh reports whether a balancer was read lately, and not before the given time.
+func (w *World) fresh(ref v1alpha1.BalancerRef, notBefore time.Time) bool {
+	at := w.Readings[ref].At
+	return !at.Before(notBefore) && w.Now.Sub(at) <= w.Settings.AWS.MaxReadAge
+}
+
+// subject is a departure's node or pod, as it is now.
+type subject struct {
+	present bool
+	isPod   bool
+	pod     Pod
+	// node is the one that leaves, or runs the pod. It is zero if that is gone.
+	node Node
+}
+
+func (w *World) subject(d *v1alpha1.Departure) subject {
+	ref := d.Spec.Subject
+	if ref.Kind == v1alpha1.SubjectNode {
+		if node := w.Nodes[ref.Name]; node.UID == ref.UID {
+			return subject{present: true, node: node}
+		}
+		return subject{}
+	}
+	if pod, ok := w.Pods[ref.UID]; ok {
+		return subject{present: true, isPod: true, pod: pod, node: w.Nodes[pod.NodeName]}
+	}
+	if node := w.Nodes[d.Status.NodeName]; node.InstanceID == d.Status.InstanceID {
+		return subject{isPod: true, node: node}
+	}
+	return subject{isPod: true}
+}
+
+// affects reports whether the subject's leaving takes anything from a Service.
+func (s subject) affects(service v1alpha1.ServiceRef) bool {
+	return s.node.InstanceID != "" && (!s.isPod || s.pod.behind(service))
+}
+
+func local(b v1alpha1.BalancerSpec) bool { return b.Service.TrafficPolicy == v1alpha1.PolicyLocal }
+
+// Reads says when each balancer should next be read.
+type Reads map[v1alpha1.BalancerRef]time.Time
+
+func (r Reads) ask(ref v1alpha1.BalancerRef, at time.Time) { r[ref] = earliest(r[ref], at) }
+
+// nextPoll is a time that stays the same until the balancer has been read again.
+func (w *World) nextPoll(ref v1alpha1.BalancerRef) time.Time {
+	return w.Readings[ref].At.Add(w.Settings.AWS.PollInterval)
+}
+
+// earliest takes the zero time to mean never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,80 @@
+// Package wake has what the reconcilers share about when to run.
+package wake
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+const (
+	// maxBackoff stays well below every hold's ceiling.
+	maxBackoff    = 5 * time.Second
+	conflictRetry = 50 * time.Millisecond
+)
+
+// Options returns the options for a controller with so many workers.
+func Options(workers int) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   time.Minute,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, maxBackoff),
+	}
+}
+
+// At is the result for a reconcile that must run again at a time; zero is never.
+// Losing a race for an object is no fault, so a conflict only runs it again.
+func At(at time.Time, err error) (reconcile.Result, error) {
+	switch {
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: conflictRetry}, nil
+	case err != nil, at.IsZero():
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(at), time.Millisecond)}, nil
+}
+
+// OneKey is the queue key of a reconciler that looks at everything at once.
+func OneKey() []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: "all"}}}
+}
+
+// Always maps every event to OneKey.
+func Always() handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return OneKey() })
+}
+
+// OnReading queues requests whenever a balancer has been read.
+func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) []reconcile.Request) source.Source {
+	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		monitor.Subscribe(func(ref v1alpha1.BalancerRef) {
+			for _, request := range requests(ctx, ref) {
+				queue.Add(request)
+			}
+		})
+		return nil
+	})
+}
+
+// NodeChanged skips the updates, such as heartbeats, that no decision depends on.
+func NodeChanged() predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
+		return observe.Node(before, "") != observe.Node(after, "") || !reflect.DeepEqual(before.Annotations, after.Annotations)
+	}}
+}

@@ -1,0 +1,84 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/hold"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+const shutdownTimeout = 10 * time.Second
+
+// newManager also returns the placeholders' cache. One label selector cannot take both them and the ingress pods.
+func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings) (manager.Manager, cache.Cache, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
+	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
+		return nil, nil, err
+	}
+	ours := map[string]cache.Config{s.Namespace: {}}
+	lease := s.LeaderElection.LeaseDuration
+	mgr, err := manager.New(kube, manager.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			ReaderFailOnMissingInformer: true,
+			DefaultTransform:            cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Pod{}:           {Label: observe.Ingress},
+				&coordinationv1.Lease{}: {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", hold.LeaseName)},
+			},
+		},
+		// The HTTP API serves the metrics.
+		Metrics:       metricsserver.Options{BindAddress: "0"},
+		WebhookServer: webhook.NewServer(webhook.Options{Host: host, Port: port, CertDir: s.Webhooks.CertDir}),
+
+		LeaderElection: s.LeaderElection.Enabled, LeaderElectionNamespace: s.Namespace, LeaderElectionID: hold.LeaseName,
+		LeaseDuration: &lease, RenewDeadline: new(lease * 2 / 3), RetryPeriod: new(lease * 2 / 15),
+		LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout:       new(shutdownTimeout),
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("set up the manager: %w", err)
+	}
+
+	// The holds read these on replicas that run no reconciler.
+	cached := []client.Object{&corev1.Node{}, &corev1.Pod{}, &corev1.Namespace{}, &v1alpha1.Balancer{}}
+	if s.LeaderElection.Enabled {
+		cached = append(cached, &coordinationv1.Lease{})
+	}
+	for _, kind := range cached {
+		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
+			return nil, nil, fmt.Errorf("watch %T: %w", kind, err)
+		}
+	}
+
+	placeholders, err := cluster.New(kube, func(o *cluster.Options) {
+		o.Scheme, o.HTTPClient = scheme, mgr.GetHTTPClient()
+		o.Cache = cache.Options{DefaultNamespaces: ours, DefaultLabelSelector: placeholder.Selector}
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("watch the placeholders: %w", err)
+	}
+	return mgr, placeholders.GetCache(), mgr.Add(placeholders)
+}

@@ -1,0 +1,83 @@
+// Package controllers wires up offramp's reconcilers, webhooks and stop hook.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/offramp-dev/offramp/controllers/internal/admit"
+	"github.com/offramp-dev/offramp/controllers/internal/balancer"
+	"github.com/offramp-dev/offramp/controllers/internal/cause"
+	"github.com/offramp-dev/offramp/controllers/internal/departure"
+	"github.com/offramp-dev/offramp/controllers/internal/hold"
+	"github.com/offramp-dev/offramp/controllers/internal/metrics"
+	"github.com/offramp-dev/offramp/controllers/internal/notify"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// +kubebuilder:rbac:groups=offramp.dev,resources=departures;balancers,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=offramp.dev,resources=departures/status;balancers/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
+// +kubebuilder:rbac:groups="",resources=namespaces;services,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apps,resources=deployments;replicasets,verbs=get
+// +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch;create;update
+
+// Setup returns a manager that is ready to start. It takes the stop hook's
+// listener, and serves it on every replica. ctx ends the calls to AWS.
+func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook net.Listener, s *settings.Settings) (manager.Manager, error) {
+	mgr, placeholders, err := newManager(ctx, kube, s)
+	if err != nil {
+		return nil, err
+	}
+	desk, err := request.NewDesk(ctx, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetFieldIndexer())
+	if err = errors.Join(err, observe.Index(ctx, mgr.GetFieldIndexer())); err != nil {
+		return nil, fmt.Errorf("index the cache: %w", err)
+	}
+	var (
+		observer  = &observe.Observer{Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(), Settings: s}
+		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
+		measures  = metrics.New(mgr.GetCache())
+		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
+		monitor   = balancers.Monitor(ctx)
+		hooks     = fleet.NewHooks(cloud, s.ClusterName, s.AutoScaling.HookName, s.AWS.CallTimeout)
+	)
+	signals := &cause.Signals{Observer: observer, Desk: desk, Hooks: hooks, Events: events}
+	departures := &departure.Reconciler{
+		Observer: observer, Monitor: monitor, Hooks: hooks, Events: events, Metrics: measures,
+		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},
+	}
+	holds := &hold.Holds{
+		Observer: observer, Desk: desk,
+		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s},
+	}
+	if s.Webhooks.Enabled {
+		holds.Register(mgr.GetWebhookServer())
+	}
+	return mgr, errors.Join(
+		ctrlmetrics.Registry.Register(measures),
+		signals.Setup(mgr),
+		balancer.Setup(mgr, observer, balancers, monitor, events),
+		admit.Setup(mgr, observer, monitor),
+		departures.Setup(mgr, placeholders),
+		mgr.Add(&manager.Server{Name: "stop hook", Listener: stopHook, Server: &http.Server{
+			Handler: holds.StopHandler(), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10,
+		}}),
+	)
+}
