@@ -1,0 +1,14 @@
+// Command offramp takes nodes and ingress pods out of their AWS load balancers before they stop.
+package main
+
+import (
+	"os"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/offramp-dev/offramp/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args[1:], os.Stdout, os.Stderr))
+}

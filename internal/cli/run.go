@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/offramp-dev/offramp/api"
+	"github.com/offramp-dev/offramp/controllers"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controller, its webhooks and the HTTP API",
+		Long:  "Run the controller, its webhooks and the HTTP API. Every replica serves; the leader acts.\nAWS is reached with the SDK's usual AWS_* variables.",
+		Args:  noArguments,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), &flags, cmd.ErrOrStderr()) },
+	}
+	flags.register(cmd.Flags())
+	return cmd
+}
+
+// run checks what it was given from the nearest to the farthest, and logs nothing before the last check.
+func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = flags.kubeconfig
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
+	// A bad kubeconfig is reported below, after the settings.
+	namespace, _, _ := kubeconfig.Namespace()
+	s, err := flags.settings(namespace)
+	if err != nil {
+		return err
+	}
+	cloud, err := loadAWS(ctx, s)
+	if err != nil {
+		return err
+	}
+	kube, err := connect(ctx, kubeconfig, s)
+	if err != nil {
+		return err
+	}
+	passing, err := checkAWS(ctx, cloud, s)
+	if err != nil {
+		return err
+	}
+	if err := checkWebhooks(ctx, s.Webhooks); err != nil {
+		return err
+	}
+	apiListener, err := listen(ctx, s.Listen, "--listen")
+	if err != nil {
+		return err
+	}
+	stopListener, err := listen(ctx, s.StopHook.Listen, "stopHook.listen")
+	if err != nil {
+		return err
+	}
+
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(logs, nil))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	if passing != nil {
+		logger.Error(passing, "AWS does not answer; starting all the same")
+	}
+	mgr, err := controllers.Setup(ctx, kube, cloud, stopListener, s)
+	if err != nil {
+		return err
+	}
+	if err := serveAPI(mgr, apiListener, s); err != nil {
+		return err
+	}
+	logger.Info("Starting", "cluster", s.ClusterName, "region", cloud.Region, "namespace", s.Namespace)
+	return mgr.Start(ctx)
+}
+
+func listen(ctx context.Context, address, setting string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give %s another address", err, setting)
+	}
+	return listener, nil
+}
+
+func serveAPI(mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
+	from := &clusterSource{cache: mgr.GetCache()}
+	if s.Webhooks.Enabled {
+		from.webhooksUp = mgr.GetWebhookServer().StartedChecker()
+	}
+	return mgr.Add(&manager.Server{Name: "API", Listener: listener, Server: &http.Server{
+		Handler:           api.New(from, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{})),
+		ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+	}})
+}

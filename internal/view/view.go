@@ -1,0 +1,117 @@
+// Package view turns objects into what people and programs are shown. It fetches nothing.
+package view
+
+import (
+	"cmp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// Departure is one node or pod on its way out.
+type Departure struct {
+	Name       string    `json:"name"`
+	Subject    Subject   `json:"subject"`
+	NodeName   string    `json:"nodeName,omitempty"`
+	InstanceID string    `json:"instanceID,omitempty"`
+	Causes     []Cause   `json:"causes"`
+	Phase      string    `json:"phase"`
+	Reason     string    `json:"reason,omitempty" doc:"What it waits for, or how it ended."`
+	Message    string    `json:"message,omitempty"`
+	Quiet      bool      `json:"quiet" doc:"No balancer sends new connections."`
+	Drained    bool      `json:"drained" doc:"Quiet, and connection draining has ended."`
+	StartedAt  time.Time `json:"startedAt"`
+	Deadline   time.Time `json:"deadline,omitzero" doc:"When it is released at the latest."`
+	Release    *Moment   `json:"release,omitempty"`
+	Waited     string    `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	Targets    []Target  `json:"targets"`
+	Timeline   []Moment  `json:"timeline"`
+}
+
+// Subject is what leaves.
+type Subject struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	UID       string `json:"uid"`
+}
+
+// Cause is one reason to leave.
+type Cause struct {
+	Type    string    `json:"type"`
+	Since   time.Time `json:"since"`
+	Ceiling time.Time `json:"ceiling,omitzero"`
+}
+
+// Target is the subject's place in one balancer.
+type Target struct {
+	BalancerKind   string    `json:"balancerKind"`
+	BalancerID     string    `json:"balancerID"`
+	ID             string    `json:"id"`
+	Port           int32     `json:"port,omitempty"`
+	State          string    `json:"state"`
+	DeregisteredAt time.Time `json:"deregisteredAt,omitzero"`
+	QuietAt        time.Time `json:"quietAt,omitzero"`
+	DrainedAt      time.Time `json:"drainedAt,omitzero"`
+}
+
+// Moment is something that happened.
+type Moment struct {
+	At      time.Time `json:"at"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message,omitempty"`
+}
+
+// OfDeparture returns the view of a Departure.
+func OfDeparture(d *v1alpha1.Departure) Departure {
+	subject, status := d.Spec.Subject, &d.Status
+	v := Departure{
+		Name:     d.Name,
+		Subject:  Subject{Kind: string(subject.Kind), Namespace: subject.Namespace, Name: subject.Name, UID: string(subject.UID)},
+		NodeName: status.NodeName, InstanceID: status.InstanceID,
+		Phase: string(cmp.Or(status.Phase, v1alpha1.PhaseWaiting)), Reason: string(status.Reason), Message: status.Message,
+		Quiet:     meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuiet),
+		Drained:   meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionDrained),
+		StartedAt: d.CreationTimestamp.UTC(), Deadline: utc(status.Deadline), FinishedAt: microUTC(status.FinishedAt),
+		Causes: []Cause{}, Targets: []Target{}, Timeline: []Moment{},
+	}
+	if status.Release != nil {
+		v.Release = new(ofMoment(*status.Release))
+		v.Waited = max(v.Release.At.Sub(v.StartedAt), 0).Round(time.Second).String()
+	}
+	for _, c := range d.Spec.Causes {
+		v.Causes = append(v.Causes, Cause{Type: string(c.Type), Since: c.Since.UTC(), Ceiling: utc(c.Ceiling)})
+	}
+	for _, t := range status.Targets {
+		v.Targets = append(v.Targets, Target{
+			BalancerKind: string(t.Balancer.Kind), BalancerID: t.Balancer.ID, ID: t.ID, Port: t.Port, State: string(t.State),
+			DeregisteredAt: microUTC(t.DeregisteredAt), QuietAt: microUTC(t.QuietAt), DrainedAt: microUTC(t.DrainedAt),
+		})
+	}
+	for _, m := range status.Timeline {
+		v.Timeline = append(v.Timeline, ofMoment(m))
+	}
+	return v
+}
+
+func ofMoment(m v1alpha1.Moment) Moment {
+	return Moment{At: m.At.UTC(), Reason: string(m.Reason), Message: m.Message}
+}
+
+func utc(t *metav1.Time) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
+
+func microUTC(t *metav1.MicroTime) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
