@@ -1,0 +1,205 @@
+// Package probe sends HTTP requests at a steady rate and counts those that are
+// dropped. It never retries, so it sees every failure that a client could.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// ConnectionHeader carries an id that is the same for every request on one connection.
+const ConnectionHeader = "X-Probe-Connection"
+
+const (
+	defaultRate    = 60
+	defaultTimeout = 5 * time.Second
+
+	// Of every mixLength requests one is slow, and half reuse a connection.
+	mixLength      = 12
+	keepAliveSlots = 8
+)
+
+// Config says where and how to send.
+type Config struct {
+	// Address is the HOST:PORT of a plain HTTP server.
+	Address string
+	// SlowPath is a path whose response takes a while. The default is "/".
+	SlowPath string
+	// Rate is in requests a second. The default is 60.
+	Rate int
+	// Timeout bounds one whole request. The default is 5 s.
+	Timeout time.Duration
+	// ClosedByProxy, if set, says whether the proxy itself closed the connection
+	// with this id. Without it, an orderly close is put down to the proxy and a
+	// reset to the balancer, which is all that a client can tell.
+	ClosedByProxy func(connection string) bool
+	// OnDrop, if set, is told of each dropped request. Calls may overlap.
+	OnDrop func(Failure, error)
+}
+
+// Failure is the way in which a request was dropped.
+type Failure string
+
+// The failures.
+const (
+	NoConnection Failure = "noConnection"
+	NoResponse   Failure = "noResponse"
+	TimedOut     Failure = "timedOut"
+	ServerError  Failure = "serverError"
+	CutResponse  Failure = "cutResponse"
+	CutIdle      Failure = "cutIdleConnection"
+)
+
+// Counts covers the requests that have ended.
+type Counts struct {
+	Sent    int `json:"sent"`
+	Dropped int `json:"dropped"`
+	// ReuseClosed counts requests that met a kept-alive connection which the
+	// proxy had closed. HTTP allows that at any time, so they are not dropped.
+	ReuseClosed int `json:"reuseClosed"`
+	// DroppedBy breaks Dropped down.
+	DroppedBy map[Failure]int `json:"droppedBy,omitempty"`
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Sent += other.Sent
+	c.Dropped += other.Dropped
+	c.ReuseClosed += other.ReuseClosed
+	for failure, n := range other.DroppedBy {
+		if c.DroppedBy == nil {
+			c.DroppedBy = map[Failure]int{}
+		}
+		c.DroppedBy[failure] += n
+	}
+}
+
+// Probe is one stream of requests to one address.
+type Probe struct {
+	config Config
+	id     string
+	idle   [keepAliveSlots]chan *connection
+
+	mu     sync.Mutex
+	counts Counts
+}
+
+// New returns a probe that has sent nothing yet.
+func New(config Config) *Probe {
+	config.Rate = cmp.Or(config.Rate, defaultRate)
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.SlowPath = cmp.Or(config.SlowPath, "/")
+	p := &Probe{config: config, id: rand.Text()[:8]}
+	for i := range p.idle {
+		p.idle[i] = make(chan *connection, 1)
+	}
+	return p
+}
+
+// Counts returns the counts so far.
+func (p *Probe) Counts() Counts {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	counts := p.counts
+	counts.DroppedBy = maps.Clone(counts.DroppedBy)
+	return counts
+}
+
+// Run sends until ctx ends, then waits for the requests under way.
+//
+// Requests start by the clock, whatever became of earlier ones. A sender that
+// waited for answers would fall silent just when the target does.
+func (p *Probe) Run(ctx context.Context) {
+	var requests sync.WaitGroup
+	start, interval := time.Now(), time.Second/time.Duration(p.config.Rate)
+	for n := 0; ctx.Err() == nil; n++ {
+		// Stopping must not turn the last requests into drops.
+		requests.Go(func() { p.send(context.WithoutCancel(ctx), n) })
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(start.Add(time.Duration(n+1) * interval))):
+		}
+	}
+	requests.Wait()
+	for _, slot := range p.idle {
+		if conn := take(slot); conn != nil {
+			conn.close()
+		}
+	}
+}
+
+func (p *Probe) send(ctx context.Context, n int) {
+	path := "/"
+	if n%mixLength == 0 {
+		path = p.config.SlowPath
+	}
+	// A nil slot neither gives nor keeps a connection.
+	var slot chan *connection
+	if n%2 == 1 {
+		slot = p.idle[n/2%keepAliveSlots]
+	}
+
+	deadline := time.Now().Add(p.config.Timeout)
+	conn := take(slot)
+	if conn == nil {
+		var err error
+		if conn, err = dial(ctx, p.config.Address, p.id+"-"+strconv.Itoa(n), deadline); err != nil {
+			p.record(failed(NoConnection, err))
+			return
+		}
+	}
+	result := conn.get(path, slot != nil, deadline)
+	if result.failure == CutIdle && p.closedByProxy(conn, result.err) {
+		result = outcome{reuseClosed: true}
+	}
+	p.record(result)
+	if !result.reusable || !keep(slot, conn) {
+		conn.close()
+	}
+}
+
+func (p *Probe) closedByProxy(conn *connection, err error) bool {
+	if p.config.ClosedByProxy != nil {
+		return p.config.ClosedByProxy(conn.id)
+	}
+	return orderlyClose(err)
+}
+
+func (p *Probe) record(result outcome) {
+	one := Counts{Sent: 1}
+	if result.reuseClosed {
+		one.ReuseClosed = 1
+	}
+	if result.failure != "" {
+		one.Dropped, one.DroppedBy = 1, map[Failure]int{result.failure: 1}
+		if p.config.OnDrop != nil {
+			p.config.OnDrop(result.failure, result.err)
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.counts.Add(one)
+}
+
+func take(slot chan *connection) *connection {
+	select {
+	case conn := <-slot:
+		return conn
+	default:
+		return nil
+	}
+}
+
+func keep(slot chan *connection, conn *connection) bool {
+	select {
+	case slot <- conn:
+		return true
+	default:
+		return false
+	}
+}
