@@ -108,7 +108,13 @@ func (p *pool) deregister(t *target) {
 	t.phase, t.since = draining, p.cloud.now
 	p.announce(t, "deregistered from")
 	if !p.drains {
-		t.phase = drained
+		p.endDraining(t)
+	}
+}
+
+func (p *pool) endDraining(t *target) {
+	t.phase, t.since = drained, p.cloud.now
+	if p.cutsAfterDrain {
 		t.cutFlows()
 	}
 }
@@ -129,11 +135,12 @@ func (p *pool) advance() {
 			// Only a Classic balancer ends early: elsewhere draining is a timer.
 			idle := p.classic && len(t.flows) == 0 && !p.lagging(t)
 			if idle || now.Sub(t.since) >= p.drainingTime {
-				t.phase, t.since = drained, now
+				p.endDraining(t)
 				p.announce(t, "drained from")
 			}
 		}
-		if t.phase == drained && p.cutsAfterDrain {
+		// What arrived during a lag that outlasted the draining is cut when the lag ends.
+		if t.phase == drained && p.cutsAfterDrain && !p.lagging(t) {
 			t.cutFlows()
 		}
 		if t.phase != drained || len(t.flows) > 0 {
