@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/offramp-dev/offramp/lab/internal/stage"
+)
+
+// stageFlags are the flags that run and up share.
+type stageFlags struct {
+	with, nodes string
+	sleep       time.Duration
+	json        bool
+}
+
+func (f *stageFlags) register(cmd *cobra.Command) {
+	set := cmd.Flags()
+	set.StringVar(&f.with, "with", string(stage.WithOfframp), "what protects the traffic: offramp, none, sleep, or external with a command after --")
+	set.StringVar(&f.nodes, "nodes", "sim", "the kind of node: sim")
+	set.DurationVar(&f.sleep, "sleep", 15*time.Second, "the fixed wait of --with sleep")
+	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
+}
+
+// options also returns the arguments before "--".
+func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
+	options := stage.Options{With: stage.With(f.with), Say: narrator(cmd.ErrOrStderr())}
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		args, options.Command = args[:dash], args[dash:]
+	}
+	if options.With == stage.WithSleep {
+		options.Sleep = f.sleep
+	}
+	var err error
+	switch {
+	case !slices.Contains([]stage.With{stage.WithOfframp, stage.WithNone, stage.WithSleep, stage.WithExternal}, options.With):
+		err = fmt.Errorf("--with cannot be %q; write offramp, none, sleep or external", f.with)
+	case f.nodes != "sim":
+		err = fmt.Errorf("--nodes cannot be %q; the lab has only sim", f.nodes)
+	case f.sleep < time.Second || f.sleep > 4*time.Minute:
+		err = fmt.Errorf("--sleep cannot be %s; write from 1s to 4m", f.sleep)
+	case len(options.Command) > 0 && options.With != stage.WithExternal:
+		err = errors.New("a command after -- needs --with external")
+	case len(args) > 1:
+		err = fmt.Errorf("%s takes one scenario, not %d", cmd.Name(), len(args))
+	}
+	return options, args, err
+}
+
+// narrator writes each sentence on a line, after the seconds so far.
+func narrator(w io.Writer) func(string) {
+	var mu sync.Mutex
+	began := time.Now()
+	return func(sentence string) {
+		mu.Lock()
+		defer mu.Unlock()
+		_, _ = fmt.Fprintf(w, "%6.1fs  %s\n", time.Since(began).Seconds(), sentence)
+	}
+}

@@ -1,0 +1,180 @@
+package binaries
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	condaVersion  = "1.34.3"
+	sourceVersion = "1.37.2"
+
+	// completeMark is written last, so that a half-finished install is never used.
+	completeMark = ".complete"
+)
+
+// ControlPlane holds the paths of the Kubernetes programs.
+type ControlPlane struct {
+	Etcd, APIServer, ControllerManager, Scheduler, Kubectl string
+	// Origin says where they came from.
+	Origin string
+}
+
+type program struct {
+	name, mainPackage string
+	path              *string
+}
+
+func (c *ControlPlane) programs() []program {
+	return []program{
+		{"kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver", &c.APIServer},
+		{"kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager", &c.ControllerManager},
+		{"kube-scheduler", "k8s.io/kubernetes/cmd/kube-scheduler", &c.Scheduler},
+		{"kubectl", "k8s.io/kubernetes/cmd/kubectl", &c.Kubectl},
+		{"etcd", "go.etcd.io/etcd/server/v3", &c.Etcd},
+	}
+}
+
+// route is one way to fill a cache directory's bin with the programs.
+type route struct {
+	dirName, origin string
+	install         func(ctx context.Context, dir string, progress Progress) error
+}
+
+var (
+	condaRoute  = route{"conda-forge-" + condaVersion, "conda-forge", installFromConda}
+	sourceRoute = route{"source-" + sourceVersion, "Go modules", buildFromSource}
+)
+
+// FindControlPlane takes the programs from KUBEBUILDER_ASSETS, PATH or the
+// cache. Failing that it installs them with micromamba, or else builds them.
+func FindControlPlane(ctx context.Context, progress Progress) (ControlPlane, error) {
+	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
+		found, missing := inDir(dir, "KUBEBUILDER_ASSETS")
+		if len(missing) == 0 {
+			return found, nil
+		}
+		progress(fmt.Sprintf("KUBEBUILDER_ASSETS lacks %s, so it is not used.", strings.Join(missing, ", ")))
+	}
+	if found, ok := onPath(); ok {
+		return found, nil
+	}
+	for _, r := range []route{condaRoute, sourceRoute} {
+		if found, ok := r.cached(); ok {
+			return found, nil
+		}
+	}
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		found, err := condaRoute.fill(ctx, progress)
+		if err == nil || ctx.Err() != nil {
+			return found, err
+		}
+		progress(fmt.Sprintf("micromamba failed, so the programs will be built instead: %v", err))
+	}
+	return sourceRoute.fill(ctx, progress)
+}
+
+func inDir(dir, origin string) (found ControlPlane, missing []string) {
+	found.Origin = origin
+	dir, _ = filepath.Abs(dir)
+	for _, p := range found.programs() {
+		var err error
+		if *p.path, err = exec.LookPath(filepath.Join(dir, p.name)); err != nil {
+			missing = append(missing, p.name)
+		}
+	}
+	return found, missing
+}
+
+// onPath prefers the programs beside kube-apiserver: an earlier kubectl on PATH may be of any age.
+func onPath() (ControlPlane, bool) {
+	server, err := exec.LookPath("kube-apiserver")
+	if err != nil {
+		return ControlPlane{}, false
+	}
+	found, _ := inDir(filepath.Dir(server), "PATH")
+	for _, p := range found.programs() {
+		if *p.path != "" {
+			continue
+		}
+		if *p.path, err = exec.LookPath(p.name); err != nil {
+			return ControlPlane{}, false
+		}
+	}
+	return found, true
+}
+
+func (r route) cached() (ControlPlane, bool) {
+	dir, err := cachePath(r.dirName)
+	if err != nil {
+		return ControlPlane{}, false
+	}
+	if _, err := os.Stat(filepath.Join(dir, completeMark)); err != nil {
+		return ControlPlane{}, false
+	}
+	found, missing := inDir(filepath.Join(dir, "bin"), r.origin)
+	return found, len(missing) == 0
+}
+
+func (r route) fill(ctx context.Context, progress Progress) (ControlPlane, error) {
+	dir, err := cachePath(r.dirName)
+	if err != nil {
+		return ControlPlane{}, err
+	}
+	err = withLock(ctx, dir, progress, func() error {
+		if _, ok := r.cached(); ok {
+			return nil
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
+		if err := r.install(ctx, dir, progress); err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, completeMark), nil, 0o600)
+	})
+	if err != nil {
+		return ControlPlane{}, err
+	}
+	found, missing := inDir(filepath.Join(dir, "bin"), r.origin)
+	if len(missing) > 0 {
+		return ControlPlane{}, fmt.Errorf("%s did not provide %s", r.origin, strings.Join(missing, ", "))
+	}
+	return found, nil
+}
+
+func installFromConda(ctx context.Context, dir string, progress Progress) error {
+	progress("Installing Kubernetes " + condaVersion + " and etcd from conda-forge, once.")
+	return runTool(ctx, progress, "installing from conda-forge", nil, "micromamba", "create", "-y", "-q", "-p", dir,
+		"-c", "conda-forge", "kubernetes-server="+condaVersion, "kubernetes-client="+condaVersion, "etcd")
+}
+
+func buildFromSource(ctx context.Context, dir string, progress Progress) error {
+	checkout, err := Checkout()
+	if err != nil {
+		return err
+	}
+	progress("Building Kubernetes " + sourceVersion + " and etcd from Go modules, once. On 2 cores this takes over 10 minutes, most of it for the first program.")
+	programs := new(ControlPlane).programs()
+	for i, p := range programs {
+		doing := fmt.Sprintf("building %s (%d of %d)", p.name, i+1, len(programs))
+		progress("Now " + doing + ".")
+		err := runTool(ctx, progress, doing, []string{"CGO_ENABLED=0", "GOWORK=off"}, "go", "-C", filepath.Join(checkout, "tools", "controlplane"),
+			"build", "-buildvcs=false", "-ldflags", sourceLinkerFlags(), "-o", filepath.Join(dir, "bin", p.name), p.mainPackage)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sourceLinkerFlags stamps the version, which the programs parse when they start.
+func sourceLinkerFlags() string {
+	parts := strings.Split(sourceVersion, ".")
+	return fmt.Sprintf("-s -w -X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s",
+		"k8s.io/component-base/version", sourceVersion, parts[0], parts[1])
+}

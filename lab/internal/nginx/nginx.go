@@ -1,0 +1,170 @@
+// Package nginx imitates how nginx serves requests, and above all how it quits.
+package nginx
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+)
+
+// SlowPath is answered in pieces, over 1.5 s.
+const SlowPath = "/slow"
+
+const (
+	// keepAliveTime is nginx's keepalive_time, shortened like the draining timeouts.
+	keepAliveTime = 2 * time.Second
+	headerTimeout = 10 * time.Second
+	slowPieces    = 3
+	slowPause     = 500 * time.Millisecond
+)
+
+// Ledger records the probe's idle connections that a server closed by itself.
+// The probe cannot tell those from the ones that a balancer cut.
+type Ledger struct{ closed sync.Map }
+
+// ClosedByProxy reports whether a server closed the probe's connection with this id.
+func (l *Ledger) ClosedByProxy(id string) bool {
+	_, ok := l.closed.Load(id)
+	return ok
+}
+
+// Server is one nginx.
+type Server struct {
+	listener net.Listener
+	ledger   *Ledger
+	exited   chan struct{}
+
+	mu       sync.Mutex
+	quitting bool
+	// idle holds the probe's id of each connection that waits for a further request.
+	idle map[net.Conn]string
+}
+
+// Start starts a server on a loopback port. When ctx ends it dies, as by SIGKILL.
+func Start(ctx context.Context, ledger *Ledger) (*Server, error) {
+	listener, err := sandbox.Listen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{listener: listener, ledger: ledger, exited: make(chan struct{}), idle: map[net.Conn]string{}}
+	context.AfterFunc(ctx, s.stopListening)
+	go s.accept(ctx)
+	return s, nil
+}
+
+// Address returns where the server listens, and false once it no longer does.
+func (s *Server) Address() (string, bool) {
+	return s.listener.Addr().String(), !s.isQuitting()
+}
+
+// Quit is "nginx -s quit": the listener and idle connections close, and requests finish.
+func (s *Server) Quit() {
+	s.stopListening()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for conn, id := range s.idle {
+		s.ledger.closed.Store(id, struct{}{})
+		_ = conn.Close()
+	}
+}
+
+// Exited is closed when the last connection has ended after Quit.
+func (s *Server) Exited() <-chan struct{} { return s.exited }
+
+func (s *Server) stopListening() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.quitting = true
+	_ = s.listener.Close()
+}
+
+func (s *Server) isQuitting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.quitting
+}
+
+func (s *Server) accept(ctx context.Context) {
+	var connections sync.WaitGroup
+	for {
+		conn, err := s.listener.Accept()
+		if err != nil {
+			break
+		}
+		connections.Go(func() { s.serve(ctx, conn) })
+	}
+	connections.Wait()
+	close(s.exited)
+}
+
+func (s *Server) serve(ctx context.Context, conn net.Conn) {
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	opened, reader := time.Now(), bufio.NewReader(conn)
+	_ = conn.SetReadDeadline(opened.Add(headerTimeout))
+	for {
+		request, err := http.ReadRequest(reader)
+		s.setBusy(conn)
+		if err != nil {
+			return
+		}
+		_ = conn.SetReadDeadline(time.Time{})
+		if _, err := io.Copy(io.Discard, request.Body); err != nil {
+			return
+		}
+		last := request.Close || time.Since(opened) > keepAliveTime || s.isQuitting()
+		if respond(ctx, conn, request.URL.Path == SlowPath, last) != nil || last || !s.setIdle(conn, request.Header.Get(probe.ConnectionHeader)) {
+			return
+		}
+	}
+}
+
+func (s *Server) setBusy(conn net.Conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.idle, conn)
+}
+
+// setIdle returns false if the server began to quit during the response, too late to announce the close.
+func (s *Server) setIdle(conn net.Conn, id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.quitting {
+		s.ledger.closed.Store(id, struct{}{})
+		return false
+	}
+	s.idle[conn] = id
+	return true
+}
+
+func respond(ctx context.Context, conn net.Conn, slow, last bool) error {
+	const piece = "ok\n"
+	persistence, later := "keep-alive", 0
+	if last {
+		persistence = "close"
+	}
+	if slow {
+		later = slowPieces
+	}
+	length := len(piece) * (later + 1)
+	if _, err := fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nConnection: %s\r\nContent-Length: %d\r\n\r\n%s", persistence, length, piece); err != nil {
+		return err
+	}
+	for range later {
+		if err := sandbox.Sleep(ctx, slowPause); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(conn, piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package play
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lab/internal/ccm"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
+)
+
+// expectLimit is shorter than patience, so that a failed expectation is reported soon.
+const expectLimit = time.Minute
+
+func (p *Play) expect(ctx context.Context, step scenario.Step) error {
+	check := func(ctx context.Context) error {
+		s, err := p.look(ctx)
+		if err != nil {
+			return err
+		}
+		err = errors.Join(p.checkCloud(ctx, step.Expect), inRange("ingress pods", step.Expect.IngressPods, len(s.podsWith(stage.IngressLabels))))
+		if p.judgesOfframp() {
+			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event))
+		}
+		return err
+	}
+	if err := sandbox.Eventually(ctx, cmp.Or(step.Within, expectLimit), check); err != nil {
+		return err
+	}
+	return sandbox.Consistently(ctx, step.For, check)
+}
+
+func inRange(what string, wanted *scenario.Range, n int) error {
+	if wanted != nil && !wanted.Contains(n) {
+		return fmt.Errorf("expected %s %s, and found %d", wanted, what, n)
+	}
+	return nil
+}
+
+func (s snapshot) checkOfframp(e *scenario.Expectation) error {
+	labelled := count(s.nodes, func(n corev1.Node) bool { return n.Labels[corev1.LabelNodeExcludeBalancers] == v1alpha1.ExclusionValue })
+	errs := []error{inRange("labelled nodes", e.Labelled, labelled), inRange("placeholders", e.Placeholders, len(s.placeholders()))}
+	for _, wanted := range e.Departures {
+		n := count(s.departures, func(d v1alpha1.Departure) bool { return selects(wanted, &d) })
+		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s ]", wanted.Kind, wanted.Subject, wanted.Phase, wanted.Reason, wanted.Released)), " ")
+		if err := inRange(what, cmp.Or(wanted.Count, &scenario.Range{Least: 1, Open: true}), n); err != nil {
+			errs = append(errs, fmt.Errorf("%w among %s", err, describe(s.departures)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func selects(wanted scenario.Departures, d *v1alpha1.Departure) bool {
+	return fits(wanted.Kind, d.Spec.Subject.Kind) && fits(wanted.Subject, d.Spec.Subject.Name) &&
+		fits(wanted.Phase, d.Status.Phase) && fits(wanted.Reason, d.Status.Reason) && fits(wanted.Released, releaseReason(d))
+}
+
+func fits[T ~string](wanted, found T) bool { return wanted == "" || wanted == found }
+
+func releaseReason(d *v1alpha1.Departure) v1alpha1.Reason {
+	if d.Status.Release == nil {
+		return ""
+	}
+	return d.Status.Release.Reason
+}
+
+func describe(departures []v1alpha1.Departure) string {
+	var all []string
+	for _, d := range departures {
+		all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s %s %s", d.Spec.Subject.Name, d.Status.Phase, d.Status.Reason, releaseReason(&d))))
+	}
+	return "[ " + strings.Join(all, ", ") + " ]"
+}
+
+func (p *Play) checkEvent(ctx context.Context, wanted *scenario.Event) error {
+	if wanted == nil {
+		return nil
+	}
+	var events corev1.EventList
+	if err := p.Kube.List(ctx, &events, client.MatchingFields{"reason": string(wanted.Reason)}); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return fits(wanted.Node, e.InvolvedObject.Name) }) {
+		return fmt.Errorf("found no event %s about %s", wanted.Reason, cmp.Or(wanted.Node, "anything"))
+	}
+	return nil
+}
+
+func (p *Play) checkCloud(ctx context.Context, e *scenario.Expectation) error {
+	errs := []error{inRange("AWS writes", e.AWSWrites, p.awsWrites())}
+	balancers := p.CloudController.Balancers()
+	if len(balancers) == 0 && (e.Registered != nil || e.Healthy != nil || len(e.Targets) > 0) {
+		errs = append(errs, errors.New("there is no balancer"))
+	}
+	for _, b := range balancers {
+		errs = append(errs, p.checkBalancer(b, e))
+	}
+	if e.Returned != "" && !p.Returned(e.Returned) {
+		errs = append(errs, fmt.Errorf("%s has not left its balancers and come back", e.Returned))
+	}
+	if e.Terminated != "" && !p.Cloud.Terminated(p.InstanceID(e.Terminated)) {
+		errs = append(errs, fmt.Errorf("%s is not terminated", e.Terminated))
+	}
+	if e.Stalled != "" {
+		errs = append(errs, p.checkStalled(ctx, e.Stalled))
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Play) awsWrites() int {
+	writes := 0
+	for action, calls := range p.Cloud.CallsByAction() {
+		if !strings.HasPrefix(action, "Describe") {
+			writes += calls
+		}
+	}
+	return writes
+}
+
+func (p *Play) checkStalled(ctx context.Context, action string) error {
+	if p.stalls[action] == nil {
+		return fmt.Errorf("%s is not stalled", action)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+	defer cancel()
+	if p.stalls[action].Wait(ctx) != nil {
+		return fmt.Errorf("no call of %s has arrived", action)
+	}
+	return nil
+}
+
+func (p *Play) checkBalancer(b *ccm.Balancer, e *scenario.Expectation) error {
+	members, registered := b.Members(), b.Registered()
+	is := func(id string, state scenario.TargetState) bool {
+		own := slices.DeleteFunc(slices.Clone(members), func(m cloud.Member) bool { return m.Instance != id })
+		all := func(s cloud.State) bool {
+			return !slices.ContainsFunc(own, func(m cloud.Member) bool { return m.State != s })
+		}
+		switch state {
+		case scenario.Healthy:
+			return slices.Contains(registered, id) && all(cloud.Healthy)
+		case scenario.Deregistered:
+			return all(cloud.Draining)
+		case scenario.Gone:
+			return len(own) == 0
+		default:
+			return slices.Contains(registered, id)
+		}
+	}
+	errs := []error{
+		inRange("registered targets", e.Registered, len(registered)),
+		inRange("healthy targets", e.Healthy, count(registered, func(id string) bool { return is(id, scenario.Healthy) })),
+	}
+	for node, state := range e.Targets {
+		if !is(p.InstanceID(node), state) {
+			errs = append(errs, fmt.Errorf("%s is not %s in the balancer of %s", node, state, b.Service))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func count[T any](items []T, counts func(T) bool) int {
+	n := 0
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,128 @@
+// Package play runs a scenario's steps on a stage, under traffic, and judges the outcome.
+package play
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
+)
+
+const (
+	// leastSent makes "none dropped" mean something.
+	leastSent = 1000
+	// leadIn lets kept-alive connections open before the first step.
+	leadIn = time.Second
+	// patience bounds a step that sets no limit of its own, and each closing check.
+	patience = 2 * time.Minute
+)
+
+// Result is the outcome of one run.
+type Result struct {
+	Scenario string     `json:"scenario"`
+	With     stage.With `json:"with"`
+	probe.Counts
+	// Seconds is the time that the steps took.
+	Seconds  float64 `json:"seconds"`
+	AWSCalls int     `json:"awsCalls"`
+	// OK is set if no request was dropped and there is no Problem.
+	OK bool `json:"ok"`
+	// Problem is the first step or check that failed.
+	Problem string `json:"problem,omitempty"`
+	// Logs is where the logs of a run that went wrong are kept.
+	Logs string `json:"logs,omitempty"`
+}
+
+// Play is one run in progress.
+type Play struct {
+	*stage.Stage
+	Traffic *traffic.Traffic
+
+	trafficStopped bool
+	stalls         map[string]*cloud.Stall
+	record         *record
+}
+
+// Begin starts the traffic, and the record of what happens to departures.
+func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
+	r, err := startRecord(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	return &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r}, nil
+}
+
+// Run takes every step, makes the closing checks and stops the traffic. Its only error is an interruption.
+func (p *Play) Run(ctx context.Context) (Result, error) {
+	err := sandbox.Sleep(ctx, leadIn)
+	began := time.Now()
+	for i := 0; err == nil && i < len(p.Scenario.Steps); i++ {
+		err = p.Step(ctx, p.Scenario.Steps[i])
+	}
+	took := time.Since(began)
+	if err == nil {
+		err = p.close(ctx)
+	}
+	result := p.End(took, err)
+	if ctx.Err() != nil {
+		return result, context.Cause(ctx)
+	}
+	if result.Problem != "" || result.Dropped > 0 && p.With == stage.WithOfframp {
+		result.Logs = p.KeepLogs()
+	}
+	return result, nil
+}
+
+// End stops the traffic and sums up.
+func (p *Play) End(took time.Duration, problem error) Result {
+	p.Traffic.Stop()
+	result := Result{
+		Scenario: p.Scenario.Name, With: p.With, Counts: p.Traffic.Counts(),
+		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(),
+	}
+	if problem = errors.Join(problem, p.record.Err(), p.Err()); problem != nil {
+		result.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
+	}
+	result.OK = problem == nil && result.Dropped == 0
+	return result
+}
+
+// close looks for leftovers twice. An uncordon makes the cloud controller
+// register every node, which would hide a missing one from the first look.
+func (p *Play) close(ctx context.Context) error {
+	p.liftStalls()
+	p.Tell("Checking that nothing is left behind.")
+	if err := sandbox.Eventually(ctx, patience, p.leftovers); err != nil {
+		return fmt.Errorf("at the end: %w", err)
+	}
+	if err := p.uncordonAll(ctx); err != nil {
+		return err
+	}
+	if err := sandbox.Eventually(ctx, patience, p.leftovers); err != nil {
+		return fmt.Errorf("with every node uncordoned: %w", err)
+	}
+	if p.trafficStopped || len(p.Traffic.ByService()) == 0 {
+		return nil
+	}
+	return sandbox.Eventually(ctx, patience, func(context.Context) error {
+		if sent := p.Traffic.Counts().Sent; sent < leastSent {
+			return fmt.Errorf("only %d requests were sent", sent)
+		}
+		return nil
+	})
+}
+
+// judgesOfframp reports whether expectations of offramp's own objects apply.
+// Without offramp a guard scenario must fail on them, and any other on its drops.
+func (p *Play) judgesOfframp() bool {
+	return p.With == stage.WithOfframp || p.Scenario.Has(scenario.TagGuard)
+}

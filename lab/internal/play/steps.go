@@ -1,0 +1,150 @@
+package play
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
+)
+
+// Step takes one step.
+func (p *Play) Step(ctx context.Context, step scenario.Step) error {
+	var err error
+	if step.Expect != nil {
+		err = p.expect(ctx, step)
+	} else {
+		p.Tell("> %s", &step)
+		limit := cmp.Or(step.Within, patience+step.Wait+2*p.Sleep)
+		stepCtx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
+		defer cancel()
+		err = p.act(stepCtx, step)
+	}
+	if err != nil {
+		return fmt.Errorf("line %d: %w", step.Line, err)
+	}
+	return nil
+}
+
+func (p *Play) act(ctx context.Context, step scenario.Step) error {
+	switch {
+	case len(step.Kubectl) > 0:
+		return p.kubectl(ctx, step, step.Kubectl...)
+	case step.Apply != "":
+		return p.Apply(ctx, step.Apply)
+	case step.Drain != "":
+		return p.drain(ctx, step, step.Drain)
+	case step.Terminate != "":
+		return p.Cloud.Terminate(p.InstanceID(step.Terminate))
+	case step.ScaleIn != "":
+		return p.scaleIn(ctx, step)
+	case step.Stall != "":
+		return p.stall(step.Stall)
+	case step.Resume != "":
+		return p.resume(step.Resume)
+	case step.Crash != "":
+		return p.crash(ctx)
+	case step.StopTraffic:
+		p.trafficStopped = true
+		p.Traffic.Stop()
+		return nil
+	}
+	return sandbox.Sleep(ctx, step.Wait)
+}
+
+func (p *Play) kubectl(ctx context.Context, step scenario.Step, args ...string) error {
+	output, err := p.Kubectl(ctx, args...)
+	switch {
+	case err != nil:
+		return err
+	case !strings.Contains(output, step.Prints):
+		return fmt.Errorf("kubectl did not print %q, but: %s", step.Prints, output)
+	case step.NeverPrints != "" && strings.Contains(output, step.NeverPrints):
+		return fmt.Errorf("kubectl printed %q, in: %s", step.NeverPrints, output)
+	}
+	return nil
+}
+
+// drain with sleeps is the usual script: exclude the node, wait, and only then drain it.
+func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error {
+	if p.With == stage.WithSleep {
+		if _, err := p.Kubectl(ctx, "label", "node", node, corev1.LabelNodeExcludeBalancers+"=true"); err != nil {
+			return err
+		}
+		if err := sandbox.Sleep(ctx, p.Sleep); err != nil {
+			return err
+		}
+	}
+	return p.kubectl(ctx, step, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data")
+}
+
+// scaleIn with sleeps runs the drain script first, as a hook's handler would.
+func (p *Play) scaleIn(ctx context.Context, step scenario.Step) error {
+	if p.With == stage.WithSleep {
+		if err := p.drain(ctx, step, step.ScaleIn); err != nil {
+			return err
+		}
+	}
+	return p.Group.ScaleIn(p.InstanceID(step.ScaleIn))
+}
+
+// stall replaces a standing stall, so that only a later call counts as held.
+func (p *Play) stall(action string) error {
+	if action == scenario.CloudController {
+		p.CloudController.Pause(true)
+		return nil
+	}
+	stall, err := p.Cloud.Stall(action, cloud.BeforeEffect)
+	if err != nil {
+		return err
+	}
+	if old := p.stalls[action]; old != nil {
+		old.Lift()
+	}
+	p.stalls[action] = stall
+	return nil
+}
+
+func (p *Play) resume(action string) error {
+	switch {
+	case action == scenario.CloudController:
+		p.CloudController.Pause(false)
+	case p.stalls[action] == nil:
+		return fmt.Errorf("%s is not stalled", action)
+	default:
+		p.stalls[action].Lift()
+		delete(p.stalls, action)
+	}
+	return nil
+}
+
+func (p *Play) liftStalls() {
+	p.CloudController.Pause(false)
+	for _, stall := range p.stalls {
+		stall.Lift()
+	}
+	clear(p.stalls)
+}
+
+// crash returns once a new leader has taken over.
+func (p *Play) crash(ctx context.Context) error {
+	if p.Offramp == nil {
+		return errors.New("offramp is not running")
+	}
+	if err := p.Offramp.KillLeader(ctx); err != nil {
+		return err
+	}
+	for action := range p.stalls {
+		if err := p.stall(action); err != nil {
+			return err
+		}
+	}
+	return p.Offramp.Restart(ctx)
+}

@@ -1,0 +1,155 @@
+package scenario
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// CloudController is what a stall step names to pause the cloud controller.
+const CloudController = "CloudController"
+
+// Step is one action, and the options that go with it.
+type Step struct {
+	Kubectl     Words         `yaml:"kubectl"`
+	Apply       string        `yaml:"apply"`
+	Drain       string        `yaml:"drain"`
+	Terminate   string        `yaml:"terminate"`
+	ScaleIn     string        `yaml:"scaleIn"`
+	Wait        time.Duration `yaml:"wait"`
+	Stall       string        `yaml:"stall"`
+	Resume      string        `yaml:"resume"`
+	Crash       string        `yaml:"crash"`
+	StopTraffic bool          `yaml:"stopTraffic"`
+	Expect      *Expectation  `yaml:"expect"`
+
+	// Within bounds the step. For is how long an expectation must go on holding once it is met.
+	Within time.Duration `yaml:"within"`
+	For    time.Duration `yaml:"for"`
+	// Prints and NeverPrints check kubectl's output.
+	Prints      string `yaml:"prints"`
+	NeverPrints string `yaml:"neverPrints"`
+
+	// Line is where the step begins in its file.
+	Line int `yaml:"-"`
+}
+
+// Expectation is a state of the cluster and the cloud. All its parts must hold at once.
+type Expectation struct {
+	Departures []Departures `yaml:"departures"`
+	Event      *Event       `yaml:"event"`
+	// Labelled counts the nodes that carry offramp's exclusion label.
+	Labelled     *Range `yaml:"labelled"`
+	Placeholders *Range `yaml:"placeholders"`
+	// IngressPods counts terminating pods too.
+	IngressPods *Range `yaml:"ingressPods"`
+
+	// These hold in every balancer.
+	Registered *Range                 `yaml:"registered"`
+	Healthy    *Range                 `yaml:"healthy"`
+	Targets    map[string]TargetState `yaml:"targets"`
+	// Returned names a node that has left the balancers and been registered again.
+	Returned string `yaml:"returned"`
+
+	// AWSWrites counts the calls, since the lab started, that ask for a change.
+	AWSWrites *Range `yaml:"awsWrites"`
+	// Stalled names an AWS action of which a call is being held by a stall.
+	Stalled    string `yaml:"stalled"`
+	Terminated string `yaml:"terminated"`
+}
+
+// Departures selects Departures by the fields that are set, and says how many there must be.
+type Departures struct {
+	Kind     v1alpha1.SubjectKind `yaml:"kind"`
+	Subject  string               `yaml:"subject"`
+	Phase    v1alpha1.Phase       `yaml:"phase"`
+	Reason   v1alpha1.Reason      `yaml:"reason"`
+	Released v1alpha1.Reason      `yaml:"released"`
+	// Count is at least one if left out.
+	Count *Range `yaml:"count"`
+}
+
+// Event selects Kubernetes Events.
+type Event struct {
+	// Node is the node that the Event is about. Left out, any object will do.
+	Node   string          `yaml:"node"`
+	Reason v1alpha1.Reason `yaml:"reason"`
+}
+
+// TargetState is a node's standing in a balancer.
+type TargetState string
+
+// The states that a scenario can expect. Deregistered is draining or gone.
+const (
+	Registered   TargetState = "registered"
+	Healthy      TargetState = "healthy"
+	Deregistered TargetState = "deregistered"
+	Gone         TargetState = "gone"
+)
+
+// Words is a command line: a list, or one string that is split at spaces.
+type Words []string
+
+// UnmarshalYAML accepts both forms.
+func (w *Words) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*w = strings.Fields(node.Value)
+		return nil
+	}
+	return node.Decode((*[]string)(w))
+}
+
+// Range is written as a number, or as "2 or more".
+type Range struct {
+	Least int
+	Open  bool
+}
+
+// UnmarshalYAML accepts both forms.
+func (r *Range) UnmarshalYAML(node *yaml.Node) error {
+	text := strings.Join(strings.Fields(node.Value), " ")
+	_, err := fmt.Sscanf(text, "%d", &r.Least)
+	r.Open = strings.HasSuffix(text, " or more")
+	if err != nil || r.Least < 0 || r.String() != text {
+		return fmt.Errorf(`line %d: %.40q is not a count; write a whole number, or "2 or more"`, node.Line, node.Value)
+	}
+	return nil
+}
+
+// Contains reports whether n is in the range.
+func (r Range) Contains(n int) bool { return n == r.Least || r.Open && n > r.Least }
+
+func (r Range) String() string {
+	if r.Open {
+		return fmt.Sprintf("%d or more", r.Least)
+	}
+	return fmt.Sprint(r.Least)
+}
+
+// actions describes each action that is set. A valid step has one.
+func (s *Step) actions() []string {
+	var set []string
+	add := func(isSet bool, description string) {
+		if isSet {
+			set = append(set, description)
+		}
+	}
+	add(len(s.Kubectl) > 0, "kubectl "+strings.Join(s.Kubectl, " "))
+	add(s.Apply != "", "apply a manifest")
+	add(s.Drain != "", "drain "+s.Drain)
+	add(s.Terminate != "", "terminate "+s.Terminate)
+	add(s.ScaleIn != "", "scale in "+s.ScaleIn)
+	add(s.Wait != 0, "wait "+s.Wait.String())
+	add(s.Stall != "", "stall "+s.Stall)
+	add(s.Resume != "", "resume "+s.Resume)
+	add(s.Crash != "", "crash the "+s.Crash)
+	add(s.StopTraffic, "stop the traffic")
+	add(s.Expect != nil, fmt.Sprintf("expect the state on line %d", s.Line))
+	return set
+}
+
+func (s *Step) String() string { return strings.Join(s.actions(), " and ") }

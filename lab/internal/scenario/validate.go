@@ -1,0 +1,179 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+const maxNodes = 50
+
+var (
+	actionName = regexp.MustCompile(`^[A-Z][A-Za-z]+$`)
+	linePrefix = regexp.MustCompile(`^line \d+: `)
+)
+
+func (s *Scenario) validate() error {
+	errs := []error{
+		between("nodes", s.Nodes, 1, maxNodes),
+		between("offramp.replicas", s.Offramp.Replicas, 1, 3),
+		wholeSeconds("cloud.deregistrationDelay", s.Cloud.DeregistrationDelay),
+		s.validateIngress(), s.validateSettings(),
+	}
+	for _, tag := range s.Tags {
+		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard))
+	}
+	names := s.ec2Nodes()
+	for _, node := range s.ForeignNodes {
+		if len(validation.IsDNS1123Label(node.Name)) > 0 || slices.Contains(names, node.Name) {
+			errs = append(errs, fmt.Errorf("a foreign node cannot be called %q; give it a lower-case name of its own", node.Name))
+		}
+		names = append(names, node.Name)
+	}
+	for _, step := range s.Steps {
+		if err := s.validateStep(&step, names); err != nil {
+			errs = append(errs, fmt.Errorf("line %d: %w", step.Line, err))
+		}
+	}
+	return cmp.Or(errs...)
+}
+
+func (s *Scenario) ec2Nodes() []string {
+	var names []string
+	for i := range min(s.Nodes, maxNodes) {
+		names = append(names, NodeName(i+1))
+	}
+	return names
+}
+
+func (s *Scenario) validateIngress() error {
+	i := s.Ingress
+	if i == nil {
+		return nil
+	}
+	if i.Balancer == NLB && i.ConnectionDraining != nil {
+		return errors.New("ingress.connectionDraining is for a clb; for an nlb, set cloud.deregistrationDelay")
+	}
+	return cmp.Or(
+		oneOf("ingress.balancer", i.Balancer, CLB, NLB),
+		oneOf("ingress.policy", i.Policy, Cluster, Local),
+		between("ingress.replicas", i.Replicas, 1, s.Nodes),
+		wholeSeconds("ingress.connectionDraining", i.DrainingTimeout()),
+	)
+}
+
+// validateSettings checks names and forms. offramp itself judges the values when it starts.
+func (s *Scenario) validateSettings() error {
+	overlay := &s.Offramp.Settings
+	if overlay.IsZero() {
+		return nil
+	}
+	text, err := yaml.Marshal(overlay)
+	if err == nil {
+		_, err = settings.Parse(text)
+	}
+	if err != nil {
+		return fmt.Errorf("offramp.settings, from line %d: %s", overlay.Line, linePrefix.ReplaceAllString(err.Error(), ""))
+	}
+	return nil
+}
+
+func (s *Scenario) validateStep(step *Step, allNodes []string) error {
+	switch actions := step.actions(); {
+	case len(actions) == 0:
+		return errors.New("the step does nothing; give it one of kubectl, apply, drain, terminate, scaleIn, wait, stall, resume, crash, stopTraffic, expect")
+	case len(actions) > 1:
+		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
+	case step.For != 0 && step.Expect == nil:
+		return errors.New("for goes only with expect; remove it")
+	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl) == 0:
+		return errors.New("prints and neverPrints go only with kubectl and drain; remove them")
+	}
+	return cmp.Or(
+		between("wait", step.Wait, 0, time.Hour), between("within", step.Within, 0, time.Hour), between("for", step.For, 0, time.Hour),
+		optional("drain", step.Drain, allNodes...),
+		optional("terminate", step.Terminate, s.ec2Nodes()...),
+		optional("scaleIn", step.ScaleIn, s.ec2Nodes()...),
+		optional("crash", step.Crash, "leader"),
+		action("stall", step.Stall), action("resume", step.Resume),
+		s.validateExpectation(step.Expect, allNodes),
+	)
+}
+
+func (s *Scenario) validateExpectation(e *Expectation, allNodes []string) error {
+	if e == nil {
+		return nil
+	}
+	others := *e
+	others.Departures, others.Targets = nil, nil
+	if len(e.Departures)+len(e.Targets) == 0 && reflect.ValueOf(others).IsZero() {
+		return errors.New("the step expects nothing; say what must hold")
+	}
+	errs := []error{optional("returned", e.Returned, s.ec2Nodes()...), optional("terminated", e.Terminated, s.ec2Nodes()...), action("stalled", e.Stalled)}
+	for node, state := range e.Targets {
+		errs = append(errs, oneOf("a target", node, s.ec2Nodes()...), oneOf("a target's state", state, Registered, Healthy, Deregistered, Gone))
+	}
+	if e.Event != nil {
+		if e.Event.Reason == "" {
+			return errors.New("the event has no reason; give it one")
+		}
+		errs = append(errs, optional("the event's node", e.Event.Node, allNodes...))
+	}
+	for _, d := range e.Departures {
+		errs = append(errs, optional("kind", d.Kind, v1alpha1.SubjectNode, v1alpha1.SubjectPod), optional("phase", d.Phase,
+			v1alpha1.PhaseWaiting, v1alpha1.PhaseDeregistering, v1alpha1.PhaseDraining, v1alpha1.PhaseEvicting,
+			v1alpha1.PhaseReleased, v1alpha1.PhaseDone, v1alpha1.PhaseCancelled))
+	}
+	return cmp.Or(errs...)
+}
+
+func action(name, value string) error {
+	if value != "" && !actionName.MatchString(value) {
+		return fmt.Errorf("%s cannot be %q; write an AWS action, such as DescribeTargetHealth", name, value)
+	}
+	return nil
+}
+
+func optional[T ~string](name string, value T, choices ...T) error {
+	if value == "" {
+		return nil
+	}
+	return oneOf(name, value, choices...)
+}
+
+func oneOf[T ~string](name string, value T, choices ...T) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	return fmt.Errorf("%s cannot be %q; write one of %s", name, value, strings.Join(words, ", "))
+}
+
+func between[T int | time.Duration](name string, value, least, most T) error {
+	if value < least || value > most {
+		return fmt.Errorf("%s cannot be %v; write a value from %v to %v", name, value, least, most)
+	}
+	return nil
+}
+
+// wholeSeconds keeps a draining time to what AWS accepts.
+func wholeSeconds(name string, value time.Duration) error {
+	if value%time.Second != 0 {
+		return fmt.Errorf("%s cannot be %s; write whole seconds", name, value)
+	}
+	return between(name, value, 0, time.Hour)
+}

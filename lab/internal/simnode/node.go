@@ -1,0 +1,77 @@
+package simnode
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+)
+
+// Spec describes a node.
+type Spec struct {
+	Name       string
+	ProviderID string
+	// Labels are added to those that every node has.
+	Labels map[string]string
+}
+
+// Node is one simulated machine.
+type Node struct {
+	spec   Spec
+	pool   *Pool
+	client kubernetes.Interface
+
+	// power lasts while the machine is on.
+	power    context.Context
+	powerOff context.CancelFunc
+}
+
+// NewNode returns a machine that runs until ctx ends. It is no part of the cluster until it has joined.
+func (p *Pool) NewNode(ctx context.Context, spec Spec) (*Node, error) {
+	config := rest.CopyConfig(p.config.Admin)
+	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + spec.Name, Groups: []string{"system:nodes"}}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{spec: spec, pool: p, client: client}
+	n.power, n.powerOff = context.WithCancel(ctx) //nolint:gosec // PowerOff calls it
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.nodes[spec.Name] = n
+	return n, nil
+}
+
+// Join creates the Node object.
+func (n *Node) Join(ctx context.Context) error {
+	labels := map[string]string{corev1.LabelHostname: n.spec.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
+	maps.Copy(labels, n.spec.Labels)
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("110"),
+	}
+	_, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: n.spec.Name, Labels: labels},
+		Spec:       corev1.NodeSpec{ProviderID: n.spec.ProviderID},
+		Status: corev1.NodeStatus{
+			Capacity: capacity, Allocatable: capacity,
+			NodeInfo: corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64", KubeletVersion: "simulated"},
+			Conditions: []corev1.NodeCondition{{
+				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady",
+				LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
+			}},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("register node %s: %w", n.spec.Name, err)
+	}
+	return nil
+}
+
+// PowerOff ends the machine without warning. Its pods die, its connections are
+// cut, new ones get no answer, and the cluster is told nothing.
+func (n *Node) PowerOff() { n.powerOff() }

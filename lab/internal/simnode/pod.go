@@ -1,0 +1,143 @@
+package simnode
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+)
+
+// pod is the kubelet's worker for one pod.
+type pod struct {
+	node *Node
+	// object is the pod as first seen. What the kubelet reads of it cannot change.
+	object *corev1.Pod
+	ip     string
+	log    *slog.Logger
+
+	// stop carries the grace period, and probed says that a container's readiness changed.
+	stop   chan time.Duration
+	probed chan struct{}
+
+	mu         sync.Mutex
+	containers []*container
+}
+
+func newPod(node *Node, object *corev1.Pod, ip string) *pod {
+	return &pod{
+		node: node, object: object, ip: ip, stop: make(chan time.Duration, 1), probed: make(chan struct{}, 1),
+		log: node.pool.config.Log.With("node", node.spec.Name, "pod", object.Name),
+	}
+}
+
+func (p *pod) askToStop(grace time.Duration) {
+	select {
+	case p.stop <- grace:
+	default:
+	}
+}
+
+func (p *pod) run(ctx context.Context) {
+	started := metav1.Now()
+	if owner := metav1.GetControllerOf(p.object); owner != nil && owner.Kind == "Job" {
+		p.report(ctx, corev1.PodSucceeded, started)
+	} else {
+		p.startContainers(ctx)
+		p.report(ctx, corev1.PodRunning, started)
+	}
+
+	// Readiness goes on being reported while the pod stops.
+	stop, stopped := p.stop, make(chan struct{})
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.probed:
+			p.report(ctx, corev1.PodRunning, started)
+		case grace := <-stop:
+			stop = nil
+			go func() {
+				defer close(stopped)
+				p.stopContainers(ctx, grace)
+			}()
+		case <-stopped:
+			p.report(ctx, corev1.PodSucceeded, started)
+			p.remove(ctx)
+			return
+		}
+	}
+}
+
+func (p *pod) startContainers(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, spec := range p.object.Spec.Containers {
+		p.containers = append(p.containers, startContainer(ctx, p, spec))
+	}
+}
+
+func (p *pod) stopContainers(ctx context.Context, grace time.Duration) {
+	p.log.Info("Stopping", "grace", grace)
+	var stopping sync.WaitGroup
+	for _, c := range p.containers {
+		stopping.Go(func() { c.stop(ctx, grace) })
+	}
+	stopping.Wait()
+	p.log.Info("Stopped")
+}
+
+// remove is the kubelet's final delete.
+func (p *pod) remove(ctx context.Context) {
+	p.retry(ctx, "delete", func() error {
+		return p.node.client.CoreV1().Pods(p.object.Namespace).Delete(ctx, p.object.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(p.object.UID)),
+		})
+	})
+}
+
+// retry repeats a write until it succeeds, or the pod is gone or replaced by one of the same name.
+func (p *pod) retry(ctx context.Context, action string, write func() error) {
+	for {
+		err := write()
+		if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || ctx.Err() != nil {
+			return
+		}
+		p.log.Warn("A write failed", "action", action, "error", err)
+		if sandbox.Sleep(ctx, time.Second) != nil {
+			return
+		}
+	}
+}
+
+func (p *pod) container(name string) *container {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.containers {
+		if c.spec.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// listener returns the real address behind one of the pod's ports, if anything listens there.
+func (p *pod) listener(port int32) (string, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.containers {
+		if c.nginx != nil && slices.ContainsFunc(c.spec.Ports, func(declared corev1.ContainerPort) bool { return declared.ContainerPort == port }) {
+			return c.nginx.Address()
+		}
+	}
+	return "", false
+}

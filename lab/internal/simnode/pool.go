@@ -1,0 +1,142 @@
+// Package simnode simulates nodes without privileges: a kubelet that runs pods'
+// real preStop commands, and a kube-proxy that routes real TCP connections.
+package simnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/rest"
+
+	"github.com/offramp-dev/offramp/lab/internal/nginx"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/watch"
+)
+
+// Config is what a Pool needs.
+type Config struct {
+	// Admin may impersonate the nodes.
+	Admin *rest.Config
+	// Informers must be started by the caller, after NewPool.
+	Informers informers.SharedInformerFactory
+	Sandbox   *sandbox.Sandbox
+	// Toolbox is the directory of the containers' wget, timeout and wait-shutdown.
+	Toolbox string
+	Log     *slog.Logger
+}
+
+// Pool is all the simulated nodes of one cluster.
+type Pool struct {
+	// Ledger is shared by every nginx in the cluster.
+	Ledger nginx.Ledger
+
+	config Config
+	proxy  *kubeProxy
+	// The addresses of three small servers.
+	waitShutdown, healthy, unhealthy string
+
+	mu     sync.Mutex
+	nodes  map[string]*Node
+	pods   map[types.UID]*pod
+	podsAt map[string]*pod
+	lastIP netip.Addr
+}
+
+// NewPool returns a pool with no nodes, which works until ctx ends.
+func NewPool(ctx context.Context, config Config) (*Pool, error) {
+	p := &Pool{
+		config: config, nodes: map[string]*Node{}, pods: map[types.UID]*pod{}, podsAt: map[string]*pod{},
+		lastIP: netip.MustParseAddr("10.244.0.1"),
+	}
+	hooks := http.NewServeMux()
+	hooks.HandleFunc("GET /{pod}/{container}", p.serveWaitShutdown)
+
+	var errs [5]error
+	p.waitShutdown, errs[0] = serve(ctx, hooks)
+	p.healthy, errs[1] = serve(ctx, answer(http.StatusOK))
+	p.unhealthy, errs[2] = serve(ctx, answer(http.StatusServiceUnavailable))
+	p.proxy, errs[3] = startKubeProxy(ctx, config.Informers)
+	errs[4] = watch.Changes(config.Informers.Core().V1().Pods().Informer(), func(before, after *corev1.Pod) {
+		if after == nil {
+			p.podRemoved(before)
+			return
+		}
+		p.podChanged(after)
+	})
+	return p, errors.Join(errs[:]...)
+}
+
+func (p *Pool) podChanged(object *corev1.Pod) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	running, node := p.pods[object.UID], p.nodes[object.Spec.NodeName]
+	if running == nil {
+		if node == nil {
+			return
+		}
+		p.lastIP = p.lastIP.Next()
+		running = newPod(node, object, p.lastIP.String())
+		p.pods[object.UID], p.podsAt[running.ip] = running, running
+		go running.run(node.power)
+	}
+	if object.DeletionGracePeriodSeconds != nil {
+		running.askToStop(time.Duration(*object.DeletionGracePeriodSeconds) * time.Second)
+	}
+}
+
+// podRemoved stops a pod that was deleted by force.
+func (p *Pool) podRemoved(object *corev1.Pod) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if running := p.pods[object.UID]; running != nil {
+		running.askToStop(0)
+	}
+}
+
+func (p *Pool) podAt(ip string) *pod {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.podsAt[ip]
+}
+
+// serveWaitShutdown does the work of ingress-nginx's /wait-shutdown, which
+// delays nothing: it sends SIGTERM at once, then waits for nginx to be gone.
+func (p *Pool) serveWaitShutdown(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	running := p.pods[types.UID(r.PathValue("pod"))]
+	p.mu.Unlock()
+	c := running.container(r.PathValue("container"))
+	if c == nil || c.nginx == nil {
+		http.NotFound(w, r)
+		return
+	}
+	c.terminate()
+	select {
+	case <-c.nginx.Exited():
+	case <-r.Context().Done():
+	}
+}
+
+func answer(status int) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+}
+
+func serve(ctx context.Context, handler http.Handler) (string, error) {
+	listener, err := sandbox.Listen(ctx)
+	if err != nil {
+		return "", fmt.Errorf("listen for the simulated nodes: %w", err)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	go func() { _ = server.Serve(listener) }()
+	return listener.Addr().String(), nil
+}

@@ -1,0 +1,82 @@
+package simnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+)
+
+func (c *container) preStop(ctx context.Context, hook *corev1.LifecycleHandler) error {
+	switch {
+	case hook.Sleep != nil:
+		return sandbox.Sleep(ctx, seconds(hook.Sleep.Seconds))
+	case hook.Exec != nil && len(hook.Exec.Command) > 0:
+		return c.exec(ctx, hook.Exec.Command)
+	}
+	return errors.New("simulated nodes run only exec and sleep hooks")
+}
+
+// exec runs the command on this machine, with the toolbox standing in for the image's files.
+func (c *container) exec(ctx context.Context, command []string) error {
+	config := c.pod.node.pool.config
+	// env looks the program up on the container's PATH, not on ours.
+	cmd := config.Sandbox.Command(ctx, "env")
+	for _, arg := range command {
+		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "/wait-shutdown", "wait-shutdown"))
+	}
+	cmd.Dir = config.Sandbox.Path()
+	cmd.Env = append(c.environment(),
+		"PATH="+config.Toolbox+string(filepath.ListSeparator)+os.Getenv("PATH"),
+		fmt.Sprintf("LAB_WAIT_SHUTDOWN_URL=http://%s/%s/%s", c.pod.node.pool.waitShutdown, c.pod.object.UID, c.spec.Name))
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %.500s", err, output)
+	}
+	return nil
+}
+
+func (c *container) environment() []string {
+	var env []string
+	for _, variable := range c.spec.Env {
+		// These name libraries of the image, which this machine does not have.
+		if strings.HasPrefix(variable.Name, "LD_") {
+			continue
+		}
+		value := variable.Value
+		if variable.ValueFrom != nil && variable.ValueFrom.FieldRef != nil {
+			value = c.pod.field(variable.ValueFrom.FieldRef.FieldPath)
+		}
+		env = append(env, variable.Name+"="+value)
+	}
+	return env
+}
+
+// field is the downward API.
+func (p *pod) field(path string) string {
+	path, key, _ := strings.Cut(strings.TrimSuffix(path, "']"), "['")
+	switch path {
+	case "metadata.name":
+		return p.object.Name
+	case "metadata.namespace":
+		return p.object.Namespace
+	case "metadata.uid":
+		return string(p.object.UID)
+	case "metadata.labels":
+		return p.object.Labels[key]
+	case "metadata.annotations":
+		return p.object.Annotations[key]
+	case "spec.nodeName":
+		return p.object.Spec.NodeName
+	case "spec.serviceAccountName":
+		return p.object.Spec.ServiceAccountName
+	case "status.podIP", "status.podIPs":
+		return p.ip
+	}
+	return ""
+}

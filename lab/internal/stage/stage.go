@@ -1,0 +1,236 @@
+// Package stage puts one lab together: a control plane, nodes, the AWS stand-in,
+// an ingress, and whatever protects it.
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
+	"github.com/offramp-dev/offramp/lab/internal/ccm"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/controlplane"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/simnode"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
+)
+
+// The names that every lab uses.
+const (
+	ClusterName = "lab"
+	Namespace   = "offramp"
+	HookName    = "offramp"
+)
+
+// With is what protects the traffic.
+type With string
+
+// The choices. docs/lab.md explains them.
+const (
+	WithOfframp  With = "offramp"
+	WithNone     With = "none"
+	WithSleep    With = "sleep"
+	WithExternal With = "external"
+)
+
+// Options say how a scenario's cluster is set up.
+type Options struct {
+	With With
+	// Sleep is every fixed wait of WithSleep.
+	Sleep time.Duration
+	// Command is the program of WithExternal. Without one, its place is only made ready.
+	Command []string
+	// Say is told what happens, a sentence at a time, from any goroutine.
+	Say func(sentence string)
+}
+
+// Stage is one running lab.
+type Stage struct {
+	Scenario scenario.Scenario
+	Options
+
+	*controlplane.ControlPlane
+	Programs binaries.ControlPlane
+	Kube     client.WithWatch
+	Box      *sandbox.Sandbox
+	Log      *slog.Logger
+
+	Cloud           *cloud.Cloud
+	Group           *cloud.Group
+	CloudController *ccm.Controller
+	// Offramp is nil unless the lab runs it.
+	Offramp *Offramp
+
+	clientset kubernetes.Interface
+	pool      *simnode.Pool
+	external  *sandbox.Process
+	cleanups  []func()
+
+	mu sync.Mutex
+	// instances has the id of each EC2 node, by name.
+	instances map[string]string
+	// cloudEvents has all that the stand-in has announced.
+	cloudEvents []string
+}
+
+// Start returns once the scenario's ingress serves. The lab runs until ctx ends, and must be closed.
+func Start(ctx context.Context, s scenario.Scenario, options Options) (*Stage, error) {
+	box, err := sandbox.New()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	st := &Stage{Scenario: s, Options: options, Box: box, instances: map[string]string{}, cleanups: []func(){box.Close}}
+	for _, step := range []func(context.Context) error{st.openLog, st.startCloud, st.startCluster, st.protect, st.populate} {
+		if err = step(ctx); err != nil {
+			break
+		}
+	}
+	st.cleanups = append(st.cleanups, cancel)
+	if err == nil {
+		return st, nil
+	}
+	defer st.Close()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return nil, fmt.Errorf("%w (the logs are in %s)", errors.Join(err, st.Err()), st.KeepLogs())
+}
+
+// Close ends everything that the lab started.
+func (st *Stage) Close() {
+	for i := len(st.cleanups) - 1; i >= 0; i-- {
+		st.cleanups[i]()
+	}
+}
+
+// Err says which of the lab's programs have ended, or misbehaved, by themselves.
+func (st *Stage) Err() error {
+	var errs []error
+	if st.ControlPlane != nil {
+		errs = append(errs, st.ControlPlane.Err())
+	}
+	if st.Offramp != nil {
+		errs = append(errs, st.Offramp.Err())
+	}
+	if st.external != nil {
+		errs = append(errs, st.external.Err())
+	}
+	return errors.Join(errs...)
+}
+
+// KeepLogs saves the logs from Close, and returns their directory.
+func (st *Stage) KeepLogs() string {
+	dir, err := st.Box.KeepLogs()
+	if err != nil {
+		st.Say(fmt.Sprintf("Not every log could be kept: %v.", err))
+	}
+	return dir
+}
+
+// Tell logs a sentence and says it, with nodes called by their names.
+func (st *Stage) Tell(format string, args ...any) {
+	sentence := fmt.Sprintf(format, args...)
+	st.mu.Lock()
+	for name, id := range st.instances {
+		sentence = strings.ReplaceAll(sentence, id, name)
+	}
+	st.mu.Unlock()
+	st.Log.Info(sentence)
+	st.Say(sentence)
+}
+
+// StartTraffic sends requests through every balancer that serves, now or later.
+func (st *Stage) StartTraffic(ctx context.Context) *traffic.Traffic {
+	return traffic.Start(ctx, traffic.Config{
+		Balancers: st.CloudController.Balancers, Ledger: &st.pool.Ledger, Log: st.Log,
+		Began: func(service string) { st.Tell("Sending requests to %s.", service) },
+	})
+}
+
+// Env holds the variables that point a program at this lab and nowhere else.
+func (st *Stage) Env() []string { return append(st.Cloud.Env(), "KUBECONFIG="+st.Kubeconfig) }
+
+func (st *Stage) openLog(context.Context) error {
+	file, err := st.Box.OpenLog("lab")
+	if err != nil {
+		return err
+	}
+	st.Log = slog.New(slog.NewTextHandler(file, nil))
+	st.cleanups = append(st.cleanups, func() { _ = file.Close() })
+	return nil
+}
+
+//nolint:contextcheck // the stand-in runs until it is closed
+func (st *Stage) startCloud(context.Context) (err error) {
+	// Small pages and other people's resources make every listing page.
+	const pageSize, foreign = 2, 3
+	st.Cloud, err = cloud.Start(cloud.Options{PageSize: pageSize, OnEvent: st.cloudEvent})
+	if err != nil {
+		return err
+	}
+	st.cleanups = append(st.cleanups, st.Cloud.Close)
+	st.Cloud.AddForeign(foreign)
+	st.Group, err = st.Cloud.CreateGroup("lab-nodes", cloud.Tags{"kubernetes.io/cluster/" + ClusterName: "owned"})
+	return err
+}
+
+func (st *Stage) cloudEvent(sentence string) {
+	st.Log.Info("AWS: " + sentence)
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.cloudEvents = append(st.cloudEvents, sentence)
+}
+
+func (st *Stage) startCluster(ctx context.Context) (err error) {
+	if st.Programs, err = binaries.FindControlPlane(ctx, st.Say); err != nil {
+		return err
+	}
+	toolbox, err := binaries.Toolbox(ctx, st.Say)
+	if err != nil {
+		return err
+	}
+	st.Tell("Starting the control plane.")
+	if st.ControlPlane, err = controlplane.Start(ctx, st.Box, st.Programs); err != nil {
+		return err
+	}
+	if err := st.connect(); err != nil {
+		return err
+	}
+	factory := informers.NewSharedInformerFactory(st.clientset, 0)
+	st.pool, err = simnode.NewPool(ctx, simnode.Config{Admin: st.Config, Informers: factory, Sandbox: st.Box, Toolbox: toolbox, Log: st.Log})
+	if err != nil {
+		return err
+	}
+	st.CloudController, err = ccm.Start(ctx, ccm.Config{
+		Cloud: st.Cloud, ClusterName: ClusterName, Kube: st.clientset, Informers: factory, Log: st.Log,
+		DeregistrationDelay: st.Scenario.Cloud.DeregistrationDelay,
+	})
+	factory.Start(ctx.Done())
+	return err
+}
+
+func (st *Stage) connect() (err error) {
+	if st.clientset, err = kubernetes.NewForConfig(st.Config); err != nil {
+		return err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	st.Kube, err = client.NewWithWatch(st.Config, client.Options{Scheme: scheme})
+	return err
+}

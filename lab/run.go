@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/offramp-dev/offramp/lab/internal/play"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
+)
+
+func runCommand() *cobra.Command {
+	var flags stageFlags
+	cmd := &cobra.Command{
+		Use: "run NAME|FILE [flags] [-- COMMAND...]", Short: "Run one scenario under traffic",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, args, err := flags.options(cmd, args)
+			switch {
+			case err != nil:
+				return err
+			case len(args) == 0:
+				return errors.New(`name a scenario or a file; "go run ./lab list" shows the scenarios`)
+			case options.With == stage.WithExternal && len(options.Command) == 0:
+				return errors.New("--with external needs a command; give it after --")
+			}
+			s, err := scenario.Load(args[0])
+			if err != nil {
+				return err
+			}
+			result, err := runScenario(cmd.Context(), s, options)
+			if err != nil {
+				return err
+			}
+			if err := printResult(cmd.OutOrStdout(), result, flags.json); err != nil || result.OK {
+				return err
+			}
+			return errFailed
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func runScenario(ctx context.Context, s scenario.Scenario, options stage.Options) (play.Result, error) {
+	st, err := stage.Start(ctx, s, options)
+	if err != nil {
+		return play.Result{}, err
+	}
+	defer st.Close()
+	p, err := play.Begin(ctx, st)
+	if err != nil {
+		return play.Result{}, err
+	}
+	return p.Run(ctx)
+}
+
+func printResult(w io.Writer, r play.Result, asJSON bool) error {
+	if asJSON {
+		return json.NewEncoder(w).Encode(r)
+	}
+	verdict := "ok"
+	if !r.OK {
+		verdict = "FAILED"
+	}
+	_, err := fmt.Fprintf(w, "%s with %s: %s. Sent %d, dropped %d, reuseClosed %d, in %.1f s, with %d AWS calls.\n",
+		r.Scenario, r.With, verdict, r.Sent, r.Dropped, r.ReuseClosed, r.Seconds, r.AWSCalls)
+	if err == nil && r.Problem != "" {
+		_, err = fmt.Fprintln(w, r.Problem)
+	}
+	if err == nil && r.Logs != "" {
+		_, err = fmt.Fprintln(w, "The logs are in", r.Logs)
+	}
+	return err
+}

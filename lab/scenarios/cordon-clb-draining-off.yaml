@@ -1,0 +1,12 @@
+description: Cordon a node behind a Classic balancer with draining off. It stays, since leaving would cut requests.
+tags: [guard]
+nodes: 3
+ingress: {balancer: clb, policy: Cluster, replicas: 2, connectionDraining: 0s}
+steps:
+  - kubectl: cordon node-1
+  - expect:
+      departures: [{subject: node-1, phase: Waiting, reason: DrainingOff}]
+      targets: {node-1: healthy}
+      labelled: 0
+      awsWrites: 0
+    for: 10s

@@ -1,0 +1,95 @@
+description: Kill the leader in each phase of a scale-in, and between a rollout's intent and its AWS call.
+tags: [ci, guard]
+nodes: 5
+ingress: {balancer: nlb, policy: Local, replicas: 2}
+offramp: {replicas: 2}
+steps:
+  # Its budget keeps this pod on node-1, and the departure in Evicting, until the budget is deleted.
+  - apply: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: app, namespace: default}
+      spec:
+        selector: {matchLabels: {app: app}}
+        template:
+          metadata: {labels: {app: app}}
+          spec:
+            nodeSelector: {kubernetes.io/hostname: node-1}
+            containers: [{name: app, image: app}]
+      ---
+      apiVersion: policy/v1
+      kind: PodDisruptionBudget
+      metadata: {name: app, namespace: default}
+      spec:
+        minAvailable: 1
+        selector: {matchLabels: {app: app}}
+  - kubectl: rollout status deployment/app
+
+  # Waiting: a claim needs a health read from no earlier than the second in which the departure began.
+  - stall: DescribeTargetHealth
+  - wait: 1s
+  - scaleIn: node-1
+  - expect:
+      departures: [{subject: node-1, phase: Waiting}]
+  - crash: leader
+  - expect:
+      departures: [{subject: node-1, phase: Waiting}]
+      targets: {node-1: healthy}
+
+  # Deregistering: the intent is written, and neither offramp's call nor the cloud controller has acted.
+  - stall: CloudController
+  - stall: DeregisterTargets
+  - resume: DescribeTargetHealth
+  - expect:
+      departures: [{subject: node-1, phase: Deregistering}]
+      stalled: DeregisterTargets
+  - crash: leader
+  - expect:
+      departures: [{subject: node-1, phase: Deregistering}]
+      stalled: DeregisterTargets
+      targets: {node-1: healthy}
+  - resume: DeregisterTargets
+  - resume: CloudController
+
+  # Draining: without a health read, nothing can be called drained.
+  - expect:
+      departures: [{subject: node-1, phase: Draining}]
+  - stall: DescribeTargetHealth
+  - crash: leader
+  - expect:
+      departures: [{subject: node-1, phase: Draining}]
+  - resume: DescribeTargetHealth
+
+  # Evicting.
+  - expect:
+      departures: [{subject: node-1, phase: Evicting}]
+  - crash: leader
+  - expect:
+      departures: [{subject: node-1, phase: Evicting}]
+
+  # Released, with the hook not yet completed.
+  - stall: CompleteLifecycleAction
+  - kubectl: delete poddisruptionbudget app
+  - expect:
+      departures: [{subject: node-1, phase: Released}]
+      stalled: CompleteLifecycleAction
+  - crash: leader
+  - resume: CompleteLifecycleAction
+  - expect:
+      terminated: node-1
+      departures: [{subject: node-1, phase: Done, released: Drained}, {kind: Node, count: 1}]
+      event: {reason: HookCompleted}
+      healthy: 2
+
+  # A pod's node gets no label, so here only the written intent leads the next leader to the call.
+  - stall: DeregisterTargets
+  - kubectl: -n ingress rollout restart deployment/ingress
+  - expect:
+      departures: [{kind: Pod, phase: Deregistering}]
+      stalled: DeregisterTargets
+  - crash: leader
+  - resume: DeregisterTargets
+  - kubectl: -n ingress rollout status deployment/ingress
+  - expect:
+      ingressPods: 2
+      departures: [{kind: Pod, phase: Done, released: Quiet, count: 2 or more}]

@@ -1,0 +1,11 @@
+description: Restart the ingress Deployment, behind an NLB with policy Local.
+tags: [ci]
+nodes: 4
+ingress: {balancer: nlb, policy: Local, replicas: 2}
+steps:
+  - kubectl: -n ingress rollout restart deployment/ingress
+  - kubectl: -n ingress rollout status deployment/ingress
+  - expect:
+      ingressPods: 2
+      departures: [{kind: Pod, phase: Done, count: 2}]
+      labelled: 0
