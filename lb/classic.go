@@ -82,7 +82,8 @@ func (c classic) health(ctx context.Context, name string) (map[v1alpha1.Target]v
 }
 
 // classicHealth has to read the description: a draining instance is InService,
-// and a drained one is as OutOfService as an unhealthy one.
+// and a drained one is as OutOfService as an unhealthy one. A description can
+// hold several sentences, so Gone needs every sign of a member to be absent.
 func classicHealth(state, description string) v1alpha1.Health {
 	says := func(phrase string) bool { return strings.Contains(description, phrase) }
 	switch {
@@ -90,15 +91,19 @@ func classicHealth(state, description string) v1alpha1.Health {
 		return v1alpha1.HealthUnknown
 	case says("deregistration currently in progress"):
 		return v1alpha1.HealthDraining
-	case says("not currently registered"):
-		return v1alpha1.HealthGone
+	case state == "InService" && says("not currently registered"):
+		return v1alpha1.HealthUnknown
 	case state == "InService":
 		return v1alpha1.HealthHealthy
+	case says("registration is still in progress"):
+		return v1alpha1.HealthInitial
+	case says("not currently registered"):
+		return v1alpha1.HealthGone
 	case state != "OutOfService":
 		return v1alpha1.HealthUnknown
 	case says("has failed at least"):
 		return v1alpha1.HealthUnhealthy
-	case says("registration is still in progress"), says("has not passed"), says("pending state"):
+	case says("has not passed"), says("pending state"):
 		return v1alpha1.HealthInitial
 	}
 	return v1alpha1.HealthUnhealthy

@@ -3,8 +3,10 @@ package lb
 import (
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // The faults that callers tell apart, with errors.Is.
@@ -21,12 +23,12 @@ var (
 	errEmptyReply = errors.New("AWS sent an empty reply")
 )
 
-// classify leaves out the SDK's request id, so that a lasting fault keeps the
-// same text and causes no new status write.
+// classify leaves out the SDK's request id and the connection's addresses, so
+// that a lasting fault keeps the same text and causes no new status write.
 func classify(err error) error {
 	apiErr, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
-		return err
+		return transportFault(err)
 	}
 	detail := apiErr.ErrorCode() + ": " + apiErr.ErrorMessage()
 	var kind error
@@ -44,4 +46,17 @@ func classify(err error) error {
 		return errors.New(detail)
 	}
 	return fmt.Errorf("%w (%s)", kind, detail)
+}
+
+func transportFault(err error) error {
+	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok {
+		return fmt.Errorf("cannot look up %s", dnsErr.Name)
+	}
+	if opErr, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("cannot reach AWS: %w", opErr.Err)
+	}
+	if responseErr, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		return fmt.Errorf("no usable reply from AWS: %w", responseErr.Err)
+	}
+	return err
 }

@@ -30,6 +30,11 @@ type frontEnd struct {
 	id, hostname string
 }
 
+// answersTo allows for Gateway Load Balancers, which have no host name.
+func (f frontEnd) answersTo(hostname string) bool {
+	return hostname != "" && strings.EqualFold(f.hostname, hostname)
+}
+
 type tag struct{ key, value string }
 
 type finder interface {
@@ -59,7 +64,7 @@ func (c *Client) Find(ctx context.Context, cluster string, hostnames []string) m
 			continue
 		}
 		wanted = slices.DeleteFunc(wanted, func(hostname string) bool {
-			i := slices.IndexFunc(fronts, func(f frontEnd) bool { return strings.EqualFold(f.hostname, hostname) })
+			i := slices.IndexFunc(fronts, func(f frontEnd) bool { return f.answersTo(hostname) })
 			if i >= 0 {
 				balancers, err := inspect(ctx, api, cluster, fronts[i])
 				findings[hostname] = Finding{balancers, err}

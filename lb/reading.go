@@ -38,10 +38,14 @@ type Failure struct {
 	Err error
 }
 
-// Member returns a target's health, which is Gone for one that AWS does not list.
+// Member returns a target's health: Gone for one that AWS does not list, and
+// Unknown until a read has succeeded.
 func (r Reading) Member(target v1alpha1.Target) Member {
 	if member, ok := r.Members[target]; ok {
 		return member
+	}
+	if r.At.IsZero() {
+		return Member{Health: v1alpha1.HealthUnknown}
 	}
 	return Member{Health: v1alpha1.HealthGone}
 }
@@ -49,7 +53,7 @@ func (r Reading) Member(target v1alpha1.Target) Member {
 // memory is how long a watcher remembers a gone target, a failure, or that it was asked for.
 const memory = time.Hour
 
-// nextMembers carries the times over from one read to the next.
+// nextMembers carries the times over from one read to the next. previous is nil at the first.
 func nextMembers(previous map[v1alpha1.Target]Member, seen map[v1alpha1.Target]v1alpha1.Health, now time.Time) map[v1alpha1.Target]Member {
 	members := make(map[v1alpha1.Target]Member, len(seen))
 	advance := func(target v1alpha1.Target, health v1alpha1.Health) {
@@ -57,8 +61,10 @@ func nextMembers(previous map[v1alpha1.Target]Member, seen map[v1alpha1.Target]v
 		switch {
 		case health.Registered():
 			member.LeftAt = time.Time{}
-		// Only a return in between can take a target from gone to draining.
-		case known && member.Health.Registered(), member.Health == v1alpha1.HealthGone && health == v1alpha1.HealthDraining:
+		case known && member.Health.Registered():
+			member.LeftAt = now
+		// It was registered, and left again, between two reads.
+		case !known && previous != nil, member.Health == v1alpha1.HealthGone && health == v1alpha1.HealthDraining:
 			member.LeftAt = now
 		}
 		if member.Health != health {

@@ -46,6 +46,11 @@ type watcher struct {
 	queued  map[v1alpha1.Target]write
 	// sent has the writes that no read has followed yet.
 	sent map[v1alpha1.Target]write
+	// missed has the writes that a read showed to have had no effect. Repeating
+	// one waits until repeatAt, and holds up neither reads nor other writes.
+	missed        map[v1alpha1.Target]write
+	repeatAt      time.Time
+	repeatBackoff time.Duration
 }
 
 func newWatcher(id string, d driver, changed func()) *watcher {
@@ -53,7 +58,7 @@ func newWatcher(id string, d driver, changed func()) *watcher {
 		id: id, driver: d, changed: changed,
 		wake: make(chan struct{}, 1), stop: make(chan struct{}),
 		reading: Reading{Failures: map[v1alpha1.Target]Failure{}},
-		queued:  map[v1alpha1.Target]write{}, sent: map[v1alpha1.Target]write{},
+		queued:  map[v1alpha1.Target]write{}, sent: map[v1alpha1.Target]write{}, missed: map[v1alpha1.Target]write{},
 	}
 }
 
@@ -99,24 +104,31 @@ func (w *watcher) run(ctx context.Context) {
 	var backoff time.Duration
 	for w.awaitWork(ctx) {
 		w.flush(ctx)
-		smooth := w.read(ctx)
+		succeeded := w.read(ctx)
 		w.changed()
-		if smooth {
+		if succeeded {
 			backoff = 0
 			continue
 		}
-		backoff = min(max(2*backoff, firstBackoff), maxBackoff)
+		backoff = longer(backoff)
 		if !w.pause(ctx, time.After(backoff), nil) {
 			return
 		}
 	}
 }
 
+func longer(backoff time.Duration) time.Duration {
+	return min(max(2*backoff, firstBackoff), maxBackoff)
+}
+
 // awaitWork returns false when the watcher is to stop.
 func (w *watcher) awaitWork(ctx context.Context) bool {
 	for {
 		w.mu.Lock()
-		writes, unread, due := len(w.queued) > 0, len(w.sent) > 0, w.readDue
+		writes, unread, due := len(w.dueWrites()) > 0, len(w.sent) > 0, w.readDue
+		if len(w.queued) > 0 && (due.IsZero() || w.repeatAt.Before(due)) {
+			due = w.repeatAt
+		}
 		w.mu.Unlock()
 
 		var timer <-chan time.Time
@@ -146,14 +158,26 @@ func (w *watcher) pause(ctx context.Context, timer <-chan time.Time, wake <-chan
 	return true
 }
 
+// dueWrites needs the lock.
+func (w *watcher) dueWrites() map[v1alpha1.Target]write {
+	due := maps.Clone(w.queued)
+	if time.Now().Before(w.repeatAt) {
+		maps.DeleteFunc(due, func(target v1alpha1.Target, kind write) bool {
+			missedKind, missed := w.missed[target]
+			return missed && missedKind == kind
+		})
+	}
+	return due
+}
+
 func (w *watcher) flush(ctx context.Context) {
 	var byKind [2][]v1alpha1.Target
 	w.mu.Lock()
-	for target, kind := range w.queued {
+	for target, kind := range w.dueWrites() {
 		byKind[kind] = append(byKind[kind], target)
 		w.sent[target] = kind
+		delete(w.queued, target)
 	}
-	clear(w.queued)
 	w.mu.Unlock()
 
 	// Capacity goes in before any comes out.
@@ -184,7 +208,7 @@ func (w *watcher) send(ctx context.Context, call func(context.Context, string, [
 	}
 }
 
-// read reports whether it succeeded and showed every write as done.
+// read reports whether it succeeded.
 func (w *watcher) read(ctx context.Context) bool {
 	began := time.Now()
 	seen, err := w.driver.health(ctx, w.id)
@@ -203,10 +227,38 @@ func (w *watcher) read(ctx context.Context) bool {
 	if !w.readDue.After(began) {
 		w.readDue = time.Time{}
 	}
-	shown := true
-	for target, kind := range w.sent {
-		shown = shown && w.reading.Member(target).Health.Registered() == (kind == registration)
+	w.checkWrites(now)
+	return true
+}
+
+// checkWrites compares the writes with the read that has followed them. It needs the lock.
+func (w *watcher) checkWrites(now time.Time) {
+	shown := func(target v1alpha1.Target, kind write) bool {
+		return w.reading.Member(target).Health.Registered() == (kind == registration)
 	}
+	for target, kind := range w.missed {
+		if !shown(target, kind) {
+			continue
+		}
+		delete(w.missed, target)
+		// It took effect late. A repeat could restart the target's draining or its health checks.
+		if queuedKind, queued := w.queued[target]; queued && queuedKind == kind {
+			delete(w.queued, target)
+		}
+	}
+	// Every repeat comes due at repeatAt, so whatever is not asked for soon after has been given up.
+	if now.Sub(w.repeatAt) > time.Minute {
+		clear(w.missed)
+	}
+	if len(w.missed) == 0 {
+		w.repeatBackoff = 0
+	}
+	maps.DeleteFunc(w.sent, shown)
+	// A wait that is running is not extended, or new misses could put off the old ones for good.
+	if len(w.sent) > 0 && !now.Before(w.repeatAt) {
+		w.repeatBackoff = longer(w.repeatBackoff)
+		w.repeatAt = now.Add(w.repeatBackoff)
+	}
+	maps.Copy(w.missed, w.sent)
 	clear(w.sent)
-	return shown
 }
