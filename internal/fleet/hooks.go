@@ -18,6 +18,9 @@ import (
 
 const terminating = "autoscaling:EC2_INSTANCE_TERMINATING"
 
+// The SDK decodes a 200 with no body as a success, which would say that nothing waits.
+var errEmptyReply = errors.New("AWS sent an empty reply")
+
 // Action is an instance that our lifecycle hook holds.
 type Action struct {
 	InstanceID, Group, Hook string
@@ -27,7 +30,8 @@ type Action struct {
 	SeenAt time.Time
 }
 
-// Hooks finds, extends and completes the waits of our one lifecycle hook. It never names another.
+// Hooks finds, extends and completes the waits of our one lifecycle hook.
+// It never names another, whatever the Action that it is given says.
 type Hooks struct {
 	api           *autoscaling.Client
 	cluster, name string
@@ -51,42 +55,44 @@ func (h *Hooks) Action(instanceID string) (Action, bool) {
 }
 
 // Poll returns the waits by instance id: those in Terminating:Wait, in the
-// cluster's groups that have our hook. Beside an error it still returns the
-// waits that it knew before, since their heartbeats must go on.
+// cluster's groups that have our hook. If the groups cannot be listed, it still
+// returns the waits that it knew before, since their heartbeats must go on.
 func (h *Hooks) Poll(ctx context.Context) (map[string]Action, error) {
-	found := map[string]Action{}
-	err := h.pollGroups(ctx, found)
+	groups, listErr := h.listGroups(ctx)
+	found, faults := map[string]Action{}, []error{listErr}
+	for _, group := range groups {
+		faults = append(faults, h.pollGroup(ctx, group, found))
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if err != nil {
+	if listErr != nil {
 		maps.Copy(found, h.actions)
 	}
 	h.actions = found
-	return maps.Clone(found), err
+	return maps.Clone(found), errors.Join(faults...)
 }
 
-func (h *Hooks) pollGroups(ctx context.Context, found map[string]Action) error {
+// listGroups returns, beside an error, the pages that came before it.
+func (h *Hooks) listGroups(ctx context.Context) ([]types.AutoScalingGroup, error) {
 	pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(h.api, &autoscaling.DescribeAutoScalingGroupsInput{
 		Filters:    []types.Filter{{Name: aws.String("tag-key"), Values: []string{"kubernetes.io/cluster/" + h.cluster}}},
 		MaxRecords: aws.Int32(100),
 	})
-	var faults []error
+	var groups []types.AutoScalingGroup
 	for pages.HasMorePages() {
 		callCtx, cancel := context.WithTimeout(ctx, h.callTimeout)
 		page, err := pages.NextPage(callCtx)
 		cancel()
+		if err == nil && page.AutoScalingGroups == nil {
+			err = errEmptyReply
+		}
 		if err != nil {
-			return fmt.Errorf("list Auto Scaling groups: %w", err)
+			return groups, fmt.Errorf("list Auto Scaling groups: %w", err)
 		}
-		if page.AutoScalingGroups == nil {
-			return errors.New("list Auto Scaling groups: AWS sent an empty reply")
-		}
-		for _, group := range page.AutoScalingGroups {
-			faults = append(faults, h.pollGroup(ctx, group, found))
-		}
+		groups = append(groups, page.AutoScalingGroups...)
 	}
-	return errors.Join(faults...)
+	return groups, nil
 }
 
 func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, found map[string]Action) error {
@@ -109,6 +115,12 @@ func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, fou
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
 	reply, err := h.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: group.AutoScalingGroupName})
+	if over(err) {
+		return nil
+	}
+	if err == nil && reply.LifecycleHooks == nil {
+		err = errEmptyReply
+	}
 	if err != nil {
 		return fmt.Errorf("list the hooks of %s: %w", aws.ToString(group.AutoScalingGroupName), err)
 	}
@@ -132,7 +144,7 @@ func (h *Hooks) Heartbeat(ctx context.Context, action Action) error {
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
 	_, err := h.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
-		AutoScalingGroupName: &action.Group, LifecycleHookName: &action.Hook, InstanceId: &action.InstanceID,
+		AutoScalingGroupName: &action.Group, LifecycleHookName: &h.name, InstanceId: &action.InstanceID,
 	})
 	if err != nil && !over(err) {
 		return fmt.Errorf("send a heartbeat for %s to %s: %w", action.InstanceID, action.Group, err)
@@ -145,7 +157,7 @@ func (h *Hooks) Complete(ctx context.Context, action Action) error {
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
 	_, err := h.api.CompleteLifecycleAction(ctx, &autoscaling.CompleteLifecycleActionInput{
-		AutoScalingGroupName: &action.Group, LifecycleHookName: &action.Hook, InstanceId: &action.InstanceID,
+		AutoScalingGroupName: &action.Group, LifecycleHookName: &h.name, InstanceId: &action.InstanceID,
 		// ABANDON would skip the group's other hooks.
 		LifecycleActionResult: aws.String("CONTINUE"),
 	})
