@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,6 +37,9 @@ var (
 	web       = []Listener{{Port: 80, InstancePort: nodePort}}
 	httpCheck = HealthCheck{Port: healthPort, Path: "/healthz"}
 )
+
+// Parallel tests cannot use t.Setenv.
+func init() { _ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true") }
 
 // world is a Cloud whose clock moves only when the test says so.
 type world struct {
