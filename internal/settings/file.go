@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,8 @@ import (
 )
 
 const maxFileBytes = 256 << 10
+
+var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]`)
 
 // Load returns the defaults, overlaid with the file at path.
 func Load(path string) (Settings, error) {
@@ -80,7 +84,7 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, syntaxFault(data, err)
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second document begins; merge the two into one", document.Line)
@@ -90,12 +94,26 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 	}
 }
 
+// syntaxFault looks for what pasting leaves behind, which the library does not name.
+func syntaxFault(data []byte, err error) error {
+	for i, line := range strings.Split(string(data), "\n") {
+		code, _, _ := strings.Cut(line, "#")
+		switch {
+		case strings.HasPrefix(code, "```"):
+			return fmt.Errorf("line %d: a Markdown fence is not YAML; remove the lines with backticks", i+1)
+		case strings.ContainsRune(code, '\u00a0'):
+			return fmt.Errorf("line %d: a no-break space is not a space in YAML; type an ordinary one", i+1)
+		}
+	}
+	return fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
 // checkVersion comes first, so that a file of another version is not blamed for its fields.
 func checkVersion(root *yaml.Node) error {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		key, value := root.Content[i], root.Content[i+1]
 		if key.Value == "apiVersion" && value.Value != APIVersion || key.Value == "kind" && value.Value != Kind {
-			return fmt.Errorf("line %d: %s is %q; this release reads apiVersion %s, kind %s", key.Line, key.Value, value.Value, APIVersion, Kind)
+			return fmt.Errorf("line %d: %s cannot be %.60q; write apiVersion: %s and kind: %s", key.Line, key.Value, value.Value, APIVersion, Kind)
 		}
 	}
 	return nil
@@ -110,15 +128,47 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 	if isNull(node) {
 		return nil
 	}
-	if into.Kind() != reflect.Struct {
-		// The library would cut 2.5 down to 2.
-		fraction := into.Kind() == reflect.Int && node.ShortTag() == "!!float"
-		if fraction || node.Decode(into.Addr().Interface()) != nil {
-			return fmt.Errorf("line %d: %s cannot be %s; write %s", node.Line, path, describe(node), expected(into.Type()))
-		}
-		return nil
+	if labels, ok := reflect.TypeAssert[*map[string]string](into.Addr()); ok && node.Kind == yaml.MappingNode {
+		return decodeLabels(node, labels, path)
 	}
+	if into.Kind() == reflect.Struct {
+		return decodeGroup(node, into, path)
+	}
+	return decodeValue(node, into, path)
+}
 
+func decodeValue(node *yaml.Node, into reflect.Value, path string) error {
+	// The library would read 010 as 8, and cut 2.5 down to 2.
+	if (into.Kind() == reflect.Int || into.Kind() == reflect.Float64) && leadingZero.MatchString(node.Value) {
+		return fmt.Errorf("line %d: %s cannot be %s; write the number without a leading zero", node.Line, path, describe(node))
+	}
+	var number float64
+	fraction := into.Kind() == reflect.Int && node.Decode(&number) == nil && number != math.Trunc(number)
+	if fraction || node.Decode(into.Addr().Interface()) != nil {
+		return fmt.Errorf("line %d: %s cannot be %s; write %s", node.Line, path, describe(node), expected(into.Type()))
+	}
+	return nil
+}
+
+func decodeLabels(node *yaml.Node, into *map[string]string, path string) error {
+	labels := map[string]string{}
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		fullName := fmt.Sprintf("%s[%.60q]", path, key.Value)
+		if _, seen := labels[key.Value]; seen {
+			return setTwice(key, fullName)
+		}
+		var value string
+		if err := decode(node.Content[i+1], reflect.ValueOf(&value).Elem(), fullName); err != nil {
+			return err
+		}
+		labels[key.Value] = value
+	}
+	*into = labels
+	return nil
+}
+
+func decodeGroup(node *yaml.Node, into reflect.Value, path string) error {
 	names := settingNames(into.Type())
 	choices := strings.Join(names, ", ")
 	if node.Kind != yaml.MappingNode {
@@ -132,11 +182,15 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 		key := node.Content[i]
 		fullName := strings.TrimPrefix(path+"."+key.Value, ".")
 		field := slices.Index(names, key.Value)
+		// Messages and the reference write names with dots, which invites doing so here.
+		if group, rest, dotted := strings.Cut(key.Value, "."); dotted && slices.Contains(names, group) {
+			return fmt.Errorf("line %d: %.60q has a dot in it; write %.60q on an indented line under %q", key.Line, key.Value, rest+":", group+":")
+		}
 		if field < 0 {
-			return fmt.Errorf("line %d: there is no setting %q; use one of %s", key.Line, fullName, choices)
+			return fmt.Errorf("line %d: there is no setting %.60q; use one of %s", key.Line, fullName, choices)
 		}
 		if seen[field] {
-			return fmt.Errorf("line %d: %s is set twice; keep one", key.Line, fullName)
+			return setTwice(key, fullName)
 		}
 		seen[field] = true
 		if err := decode(node.Content[i+1], into.Field(field), fullName); err != nil {
@@ -144,6 +198,10 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 		}
 	}
 	return nil
+}
+
+func setTwice(key *yaml.Node, fullName string) error {
+	return fmt.Errorf("line %d: %s is set twice; keep one", key.Line, fullName)
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

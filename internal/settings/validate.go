@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -25,6 +28,9 @@ func (s *Settings) validateNames() error {
 	switch {
 	case s.ClusterName == "":
 		return errors.New("the cluster has no name; pass --cluster-name or set clusterName")
+	// Such a name matches no tag, so Auto Scaling groups would be missed in silence.
+	case s.ClusterName != strings.TrimSpace(s.ClusterName):
+		return fmt.Errorf("clusterName (--cluster-name) cannot be %q; remove the space around it", s.ClusterName)
 	case len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return fmt.Errorf("namespace cannot be %q; write the name of the namespace that offramp runs in", s.Namespace)
 	case !s.Cordon.Valid():
@@ -43,7 +49,8 @@ func point(name string, value Point) error {
 }
 
 func (s *Settings) validateAddresses() error {
-	if u, err := url.Parse(s.StopHook.URL); err != nil || u.Scheme != "http" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
+	// The stop hook appends its path, which would be lost after a ? or a #.
+	if u, err := url.Parse(s.StopHook.URL); err != nil || u.Scheme != "http" || u.Hostname() == "" || strings.ContainsAny(s.StopHook.URL, "?#") {
 		return fmt.Errorf("stopHook.url cannot be %q; write the address at which pods reach stopHook.listen, such as http://offramp.offramp.svc:8081", s.StopHook.URL)
 	}
 	return cmp.Or(address("listen (--listen)", s.Listen), address("webhooks.listen", s.Webhooks.Listen), address("stopHook.listen", s.StopHook.Listen))
@@ -132,8 +139,8 @@ func (p *Placeholder) validate() error {
 	if p.Image == "" {
 		return errors.New("placeholder.image is empty; name an image that only sleeps, or leave the setting out")
 	}
-	for key, value := range p.Labels {
-		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
+	for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
+		if value := p.Labels[key]; len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
 			return fmt.Errorf("placeholder.labels cannot hold %q: %q; write a valid Kubernetes label", key, value)
 		}
 	}
