@@ -139,8 +139,8 @@ func (p *pool) advance() {
 				p.announce(t, "drained from")
 			}
 		}
-		// What arrived during a lag that outlasted the draining is cut when the lag ends.
-		if t.phase == drained && p.cutsAfterDrain && !p.lagging(t) {
+		// This also cuts what arrives during a lag that outlasts the draining.
+		if t.phase == drained && p.cutsAfterDrain {
 			t.cutFlows()
 		}
 		if t.phase != drained || len(t.flows) > 0 {
