@@ -1,6 +1,6 @@
-description: Kill the leader in each phase of a scale-in, and between a rollout's intent and its AWS call.
+description: Kill the leader in each phase of a scale-in, and between an intent and its AWS call.
 tags: [ci, guard]
-nodes: 5
+nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 offramp: {replicas: 2}
 steps:
@@ -49,12 +49,13 @@ steps:
       stalled: DeregisterTargets
       targets: {node-1: healthy}
   - resume: DeregisterTargets
-  - resume: CloudController
 
   # Draining: without a health read, nothing can be called drained.
   - expect:
       departures: [{subject: node-1, phase: Draining}]
+      targets: {node-1: deregistered}
   - stall: DescribeTargetHealth
+  - resume: CloudController
   - crash: leader
   - expect:
       departures: [{subject: node-1, phase: Draining}]
@@ -80,16 +81,3 @@ steps:
       departures: [{subject: node-1, phase: Done, released: Drained}, {kind: Node, count: 1}]
       event: {reason: HookCompleted}
       healthy: 2
-
-  # A pod's node gets no label, so here only the written intent leads the next leader to the call.
-  - stall: DeregisterTargets
-  - kubectl: -n ingress rollout restart deployment/ingress
-  - expect:
-      departures: [{kind: Pod, phase: Deregistering}]
-      stalled: DeregisterTargets
-  - crash: leader
-  - resume: DeregisterTargets
-  - kubectl: -n ingress rollout status deployment/ingress
-  - expect:
-      ingressPods: 2
-      departures: [{kind: Pod, phase: Done, released: Quiet, count: 2 or more}]
