@@ -134,7 +134,7 @@ type TargetStatus struct {
 	TargetRef `json:",inline"`
 	// +required
 	State TargetState `json:"state"`
-	// Counted is set if the target was capacity when claimed. It then stays in
+	// Counted is set if the target was capacity, or about to be, when claimed. It stays in
 	// the floor's denominator.
 	// +optional
 	Counted bool `json:"counted,omitempty"`

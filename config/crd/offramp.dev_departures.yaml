@@ -356,7 +356,7 @@ spec:
                       type: object
                     counted:
                       description: |-
-                        Counted is set if the target was capacity when claimed. It then stays in
+                        Counted is set if the target was capacity, or about to be, when claimed. It stays in
                         the floor's denominator.
                       type: boolean
                     deregisteredAt:

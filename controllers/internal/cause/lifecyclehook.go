@@ -110,15 +110,24 @@ func (p *hookPoller) beat(ctx context.Context) {
 	waits := p.waits
 	p.mu.Unlock()
 	maps.DeleteFunc(p.lastBeat, func(id string, _ time.Time) bool { return waits[id].InstanceID == "" })
+	var calls sync.WaitGroup
+	now, sent := time.Now(), make(chan string, len(waits))
 	for id, action := range waits {
-		now := time.Now()
 		if now.Sub(p.lastBeat[id]) < action.HeartbeatTimeout/heartbeatsPerTimeout || now.Sub(action.SeenAt) > p.hold(action) {
 			continue
 		}
-		if err := p.Hooks.Heartbeat(ctx, action); err != nil {
-			log.FromContext(ctx).Error(err, "Cannot extend a lifecycle hook")
-			continue
-		}
+		// Together, so that one stalled call does not cost the other instances their hooks.
+		calls.Go(func() {
+			if err := p.Hooks.Heartbeat(ctx, action); err != nil {
+				log.FromContext(ctx).Error(err, "Cannot extend a lifecycle hook")
+				return
+			}
+			sent <- id
+		})
+	}
+	calls.Wait()
+	close(sent)
+	for id := range sent {
 		p.lastBeat[id] = now
 	}
 }

@@ -22,13 +22,13 @@ type Resident struct {
 func (s *stepper) evictions() {
 	status := &s.Status
 	if !Evicts(s.departure) || !s.present {
-		// The condition is our record of the taint, so it goes last.
+		// The record goes last.
 		if s.present && (!s.node.Tainted || s.othersEvict()) {
 			meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionEvicted)
 		}
 		return
 	}
-	if meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionEvicted) == nil {
+	if !ownsTaint(*status) {
 		// A release that came before this cause says nothing of the pods.
 		status.Release = nil
 	}
@@ -55,11 +55,17 @@ func (s *stepper) evictions() {
 	s.condition(v1alpha1.ConditionEvicted, s.node.Tainted, v1alpha1.ReasonEvicting, "No pod is left to move.")
 }
 
+// othersEvict reports whether another departure has taken the taint over, and recorded that.
 func (s *stepper) othersEvict() bool {
 	for i := range s.Departures {
-		if d := &s.Departures[i]; d.Name != s.departure.Name && d.Spec.Subject.UID == s.departure.Spec.Subject.UID && Evicts(d) {
+		if d := &s.Departures[i]; d.Name != s.departure.Name && d.Spec.Subject.UID == s.departure.Spec.Subject.UID && Evicts(d) && ownsTaint(d.Status) {
 			return true
 		}
 	}
 	return false
+}
+
+// ownsTaint reads our record of the taint, which is the Evicted condition.
+func ownsTaint(status v1alpha1.DepartureStatus) bool {
+	return meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionEvicted) != nil
 }

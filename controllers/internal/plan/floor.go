@@ -38,7 +38,7 @@ func (w *World) applicant(d *v1alpha1.Departure) applicant {
 // leaves reports whether the subject takes its node out of a balancer. A pod
 // does only under Local, and only if no sibling stays.
 func (l ledger) leaves(s subject, b v1alpha1.BalancerSpec) bool {
-	return s.affects(b.Service) && (!s.isPod || local(b) && !l.served(b.Service, s.node.Name, s.pod.UID))
+	return s.affects(b.Service) && (!s.isPod || local(b) && !l.siblingServes(b.Service, s.node.Name, s.pod.UID))
 }
 
 // targets lists what the subject must leave: what is registered, what has left
@@ -52,7 +52,9 @@ func (l ledger) targets(s subject) []v1alpha1.TargetStatus {
 		for target, member := range l.Readings[b.BalancerRef].Members {
 			settling := l.Now.Before(member.LeftAt.Add(l.Settings.Settle.For(b.Kind)))
 			if target.ID == s.node.InstanceID && (member.Health != v1alpha1.HealthGone || settling) {
-				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy
+				// One on its way in was in the floor's total too, and must not drop out of it.
+				counted := member.Health == v1alpha1.HealthHealthy || live(member.Health) && l.hasBackend(b, s.node)
+				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = counted
 			}
 		}
 		for ref, e := range l.entries {

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"slices"
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -17,6 +20,8 @@ type entry struct {
 	removing bool
 	// willEnd: the holder is about to make room for a replacement, or can be put back.
 	willEnd bool
+	// deregisteredAt is the latest that a confirmed holder has recorded.
+	deregisteredAt time.Time
 }
 
 // ledger is the world as one departure must see it: with every claim but its own.
@@ -25,6 +30,8 @@ type ledger struct {
 	entries map[v1alpha1.TargetRef]entry
 	// leaving has the pods and nodes, by UID, that nobody may count on.
 	leaving map[types.UID]bool
+	// named has those with any removal, even one that still waits for its claim.
+	named map[types.UID]bool
 
 	nodeOfInstance map[string]Node
 	podsOfService  map[types.UID][]Pod
@@ -35,7 +42,7 @@ type ledger struct {
 func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 	l := ledger{
 		World:   w,
-		entries: map[v1alpha1.TargetRef]entry{}, leaving: map[types.UID]bool{},
+		entries: map[v1alpha1.TargetRef]entry{}, leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
 		nodeOfInstance: make(map[string]Node, len(w.Nodes)), podsOfService: map[types.UID][]Pod{},
 	}
 	for _, node := range w.Nodes {
@@ -62,6 +69,9 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 	if holds || removal(d) && (letGo || class == v1alpha1.FloorHalf) {
 		l.leaving[d.Spec.Subject.UID] = true
 	}
+	if removal(d) {
+		l.named[d.Spec.Subject.UID] = true
+	}
 	longReleased := release != nil && l.Now.Sub(release.At.Time) >= l.Settings.Holds.ReplacementGrace
 	for _, t := range d.Status.Targets {
 		e := l.entries[t.TargetRef]
@@ -74,6 +84,9 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 		e.heir = e.heir || held && confirmed && t.Owed
 		e.removing = e.removing || held && t.Counted && removal(d) && release == nil
 		e.willEnd = e.willEnd || held && t.Counted && (!removal(d) || !longReleased)
+		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, l.Readings[t.Balancer].Member(t.Target)) {
+			e.deregisteredAt = latest(e.deregisteredAt, t.DeregisteredAt.Time)
+		}
 		l.entries[t.TargetRef] = e
 	}
 }
@@ -85,20 +98,26 @@ func undoing(t v1alpha1.TargetStatus) bool {
 // stays reports whether a pod can be counted on, once it is Ready.
 func (l ledger) stays(pod Pod) bool { return !pod.Terminating && !l.leaving[pod.UID] }
 
-// served reports whether a Ready pod of the Service, other than the given one, stays on a node.
-func (l ledger) served(service v1alpha1.ServiceRef, nodeName string, except types.UID) bool {
+// serving returns the Service's Ready pods that stay on a node.
+func (l ledger) serving(service v1alpha1.ServiceRef, nodeName string) (pods []Pod) {
 	for _, pod := range l.podsOfService[service.UID] {
-		if pod.NodeName == nodeName && pod.UID != except && pod.Ready && l.stays(pod) {
-			return true
+		if pod.NodeName == nodeName && pod.Ready && l.stays(pod) {
+			pods = append(pods, pod)
 		}
 	}
-	return false
+	return pods
+}
+
+// siblingServes reports whether another pod takes over a pod's node. One that
+// is to go too does not, or each of the two would leave the node to the other.
+func (l ledger) siblingServes(service v1alpha1.ServiceRef, nodeName string, of types.UID) bool {
+	return slices.ContainsFunc(l.serving(service, nodeName), func(pod Pod) bool { return pod.UID != of && !l.named[pod.UID] })
 }
 
 // hasBackend knows sooner than a health check when a Local node has lost its
 // pod. Of a Service that is not an ingress's we see no pods, and trust the check.
 func (l ledger) hasBackend(b v1alpha1.BalancerSpec, node Node) bool {
-	return !local(b) || len(l.podsOfService[b.Service.UID]) == 0 || l.served(b.Service, node.Name, "")
+	return !local(b) || len(l.podsOfService[b.Service.UID]) == 0 || len(l.serving(b.Service, node.Name)) > 0
 }
 
 // tally counts one balancer's targets for the floor.

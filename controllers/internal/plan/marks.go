@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
@@ -65,7 +63,7 @@ func (s *stepper) nodeMarks() {
 	switch {
 	case Evicts(s.departure):
 		s.Marks.Taint = Set
-	case meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionEvicted) != nil:
+	case ownsTaint(s.Status):
 		s.Marks.Taint = Clear
 	}
 

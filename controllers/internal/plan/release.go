@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -42,7 +43,7 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 		return v1alpha1.ReasonSubjectGone, "The subject went before it was released. Requests may have been dropped.", true
 	case s.refused() && s.evicted():
 		return s.Status.Claim.Reason, s.Status.Claim.Message, true
-	case s.allAt(s.point()) && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows():
+	case s.allAt(s.point()) && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows() && s.absentElsewhere():
 		reason, message = s.orderlyReason()
 		return reason, message, true
 	case s.confirmed() && s.isPod && !s.pod.Hooked && slices.ContainsFunc(s.Status.Targets, s.givenUp):
@@ -100,6 +101,21 @@ func (s *stepper) awaitedNode() *v1alpha1.Departure {
 	return nil
 }
 
+// absentElsewhere asks a read of each balancer that the subject must leave, but has no target in.
+// It may be new, or a sibling may have gone since the claim.
+func (s *stepper) absentElsewhere() bool {
+	absent := true
+	for _, b := range s.Balancers {
+		claimed := slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && !undoing(t) })
+		if s.leaves(s.subject, b) && !claimed && !s.fresh(b.BalancerRef, time.Time{}) {
+			s.Reads.ask(b.BalancerRef, s.Now)
+			s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+			absent = false
+		}
+	}
+	return absent
+}
+
 // kubeProxyKnows gives kube-proxy time to learn of the sibling that a pod's claim rests on.
 func (s *stepper) kubeProxyKnows() bool {
 	if !s.isPod {
@@ -113,7 +129,7 @@ func (s *stepper) kubeProxyKnows() bool {
 // stopHookCanWait reports whether the rest of the wait can be spent terminating,
 // so that the replacement starts meanwhile.
 func (s *stepper) stopHookCanWait() bool {
-	if !s.pod.Hooked || !s.confirmed() {
+	if !s.pod.Hooked || !s.confirmed() || !s.absentElsewhere() {
 		return false
 	}
 	if slices.ContainsFunc(s.Status.Targets, s.givenUp) {

@@ -65,7 +65,7 @@ func (s *stepper) opening() string {
 
 func (s *stepper) summary() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	release := s.Status.Release
-	tidy := s.undone() && !s.CompleteHook && (!s.present || meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionEvicted) == nil)
+	tidy := s.undone() && !s.CompleteHook && (!s.present || !ownsTaint(s.Status))
 	switch {
 	case !s.present && tidy:
 		return v1alpha1.PhaseDone, v1alpha1.ReasonDone, "The subject is gone, and nothing is owed."
@@ -111,6 +111,9 @@ func (s *stepper) waitingFor() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	}
 	if node := s.awaitedNode(); node != nil {
 		return v1alpha1.PhaseDraining, v1alpha1.ReasonAwaitingNode, fmt.Sprintf("Waiting for node %s to be quiet (departure %s).", s.node.Name, node.Name)
+	}
+	if !s.absentElsewhere() {
+		return v1alpha1.PhaseDraining, v1alpha1.ReasonReadingBalancers, readingMessage
 	}
 	return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, "Waiting for kube-proxy to catch up."
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/offramp-dev/offramp/lb"
 )
 
-// NeedsCurrent reports whether Next may hand a debt over to another departure.
+// NeedsCurrent reports whether Next may hand a debt or a taint over to another departure.
 // With a stale list, two could each leave it to the other.
 func NeedsCurrent(d *v1alpha1.Departure) bool {
-	return slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRestoring })
+	return ownsTaint(d.Status) && !Evicts(d) ||
+		slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRestoring })
 }
 
 // noLongerNeeded reports whether a target under a standing claim can go back. A
@@ -26,7 +27,7 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 		return false
 	}
 	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
-	return stopped || s.served(s.balancer(t.Balancer).Service, s.node.Name, s.departure.Spec.Subject.UID)
+	return stopped || s.siblingServes(s.balancer(t.Balancer).Service, s.node.Name, s.departure.Spec.Subject.UID)
 }
 
 // restore pays the registration that we owe, or learns that we no longer do.

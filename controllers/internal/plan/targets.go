@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -56,7 +57,7 @@ func (s *stepper) follow(t *v1alpha1.TargetStatus) {
 	t.Owed = t.Owed || s.entries[t.TargetRef].owed
 	b, reading := s.balancer(t.Balancer), s.Readings[t.Balancer]
 	// Another leader may have stored more than this one has read.
-	if reading.At.IsZero() || t.DeregisteredAt != nil && reading.Member(t.Target).Health.Registered() && reading.At.Before(t.DeregisteredAt.Time) {
+	if reading.At.IsZero() || cameBack(*t, reading.Member(t.Target)) && reading.At.Before(cmp.Or(t.DrainedAt, t.DeregisteredAt).Time) {
 		s.Reads.ask(t.Balancer, s.Now)
 		return
 	}
@@ -80,7 +81,7 @@ func (s *stepper) follow(t *v1alpha1.TargetStatus) {
 
 func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b v1alpha1.BalancerSpec, reading lb.Reading) {
 	member := reading.Member(t.Target)
-	if t.DeregisteredAt != nil && (member.Health.Registered() || stamp(member.LeftAt).After(t.DeregisteredAt.Time)) {
+	if cameBack(*t, member) {
 		*t = v1alpha1.TargetStatus{TargetRef: t.TargetRef, State: v1alpha1.TargetRegistered, Counted: t.Counted, Owed: t.Owed, Returns: t.Returns + 1}
 		s.note(v1alpha1.ReasonRegisteredAgain, fmt.Sprintf("Someone registered %s with %s again, so its wait starts over.", t.ID, balancerName(b)))
 	}
@@ -91,12 +92,22 @@ func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b v1alpha1.BalancerSpec, r
 	case member.Health.Registered() && t.IdleSince == nil:
 		t.IdleSince, t.QuietAt = stamp(since), stamp(since.Add(settle))
 	case !member.Health.Registered() && t.DeregisteredAt == nil:
-		// A target that left before this leader's first read has been leaving at least since then.
-		t.DeregisteredAt = stamp(earliest(earliest(member.LeftAt, member.Since), s.Now))
+		// Of a target that left before this leader's first read, another departure may know when.
+		left := member.LeftAt
+		if left.IsZero() {
+			left = s.entries[t.TargetRef].deregisteredAt
+		}
+		t.DeregisteredAt = stamp(earliest(earliest(left, member.Since), s.Now))
 		if t.QuietAt == nil {
 			t.QuietAt = stamp(t.DeregisteredAt.Add(settle))
 		}
 	}
+}
+
+// cameBack reports whether a target has been registered since it was deregistered, even if it has left again.
+func cameBack(t v1alpha1.TargetStatus, member lb.Member) bool {
+	drainsAnew := t.State == v1alpha1.TargetDrained && t.IdleSince == nil && member.Health == v1alpha1.HealthDraining
+	return t.DeregisteredAt != nil && (member.Health.Registered() || drainsAnew || stamp(member.LeftAt).After(t.DeregisteredAt.Time))
 }
 
 // idleSince is for a Local target that fails its check and has no Ready pod to
@@ -154,7 +165,8 @@ func (s *stepper) deregister() {
 			s.Reads.ask(t.Balancer, s.Now)
 			return
 		case live(health) && s.tally(b, t.ID).capacity == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
-			if s.Status.Release == nil {
+			// A claim that is shared with another departure would be granted again at once.
+			if s.Status.Release == nil && !s.entries[t.TargetRef].confirmed {
 				s.revoke(v1alpha1.ReasonFloorBroken, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))
 			}
 			return
@@ -174,7 +186,9 @@ func (s *stepper) deregister() {
 // givenUp reports whether a pod has to wait for its failing health check instead.
 // Only a stop hook can, because a pod held at the gate passes the check.
 func (s *stepper) givenUp(t v1alpha1.TargetStatus) bool {
-	return t.DeregisteredAt == nil && (s.pod.Hooked && t.Returns >= maxReturns || errors.Is(s.writeFailure(t), lb.ErrDenied))
+	failure := s.writeFailure(t)
+	refused := errors.Is(failure, lb.ErrDenied) || errors.Is(failure, lb.ErrCredentials)
+	return t.DeregisteredAt == nil && (s.pod.Hooked && t.Returns >= maxReturns || refused)
 }
 
 // writeFailure returns why AWS did not take the latest write under this claim.

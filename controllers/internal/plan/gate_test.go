@@ -1,0 +1,127 @@
+package plan_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+func TestGateSaysWhatItWaitsForAndOpensByItself(t *testing.T) {
+	m := newModel(t, 3, 2, nlbCluster)
+	m.drain("n1")
+	m.run(slack)
+	d := m.of("n1")
+	cause := *d.Cause(v1alpha1.CauseEviction)
+	want := plan.Answer{Message: "offramp is taking Node n1 out of its load balancers (departure 00-n1). " +
+		"Waiting until 12:12:01Z for the NLB of ingress/web1 to stop sending new connections. The hold ends by 12:20:00Z."}
+	if diff := cmp.Diff(want, plan.Gate(d, cause, cause.Ceiling.Add(-time.Second))); diff != "" {
+		t.Errorf("before the ceiling (-want +got)\n%s", diff)
+	}
+	if !plan.Gate(d, cause, cause.Ceiling.Time).Open {
+		t.Error("the gate is shut at the ceiling")
+	}
+}
+
+func TestGateHoldsOnlyAPodThatServesAnInstanceTarget(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(*plan.World, *plan.Pod)
+		holds  bool
+	}{
+		"a Ready pod":              {func(*plan.World, *plan.Pod) {}, true},
+		"an unready pod":           {func(_ *plan.World, p *plan.Pod) { p.Ready = false }, false},
+		"a terminating pod":        {func(_ *plan.World, p *plan.Pod) { p.Terminating = true }, false},
+		"a pod behind no balancer": {func(_ *plan.World, p *plan.Pod) { p.Services = nil }, false},
+		"a pod that is not on EC2": {func(w *plan.World, _ *plan.Pod) { w.Nodes["n1"] = plan.Node{Name: "n1"} }, false},
+		"a pod of an unfound Service": {func(w *plan.World, _ *plan.Pod) {
+			w.Unfound, w.Balancers = []v1alpha1.ServiceRef{w.Balancers[0].Service}, nil
+		}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(t, 2, 2, nlbLocal)
+			w, pod := m.world(m.objects), m.pods["p1"]
+			test.change(&w, &pod)
+			if holds := w.Holds(pod); holds != test.holds {
+				t.Fatalf("Holds is %t", holds)
+			}
+		})
+	}
+}
+
+func TestLatchTakesOnlyAsManyPodsAsMustGo(t *testing.T) {
+	m := newModel(t, 3, 3, nlbLocal)
+	m.roll("p1")
+	w := m.world(m.objects)
+	for _, test := range []struct {
+		victim, controller types.UID
+		mustGo             int
+		taken              bool
+	}{{"p1", "replicaset", 1, true}, {"p2", "replicaset", 1, false}, {"p2", "replicaset", 2, true}, {"p2", "another", 1, true}} {
+		if answer := w.Latch(test.victim, test.controller, test.mustGo); answer.Open != test.taken {
+			t.Errorf("%+v: the answer is %+v", test, answer)
+		}
+	}
+}
+
+func TestStopHookWaitsOnlyDuringATermination(t *testing.T) {
+	m := newModel(t, 2, 2, nlbLocal)
+	expect := func(when string, uid types.UID, want bool) {
+		t.Helper()
+		if w := m.world(m.objects); w.MayStop(uid) != want {
+			t.Errorf("%s, MayStop is %t", when, !want)
+		}
+	}
+	expect("for an unknown pod", "unknown", true)
+	expect("at a liveness restart", "p1", true)
+	m.changePod("p1", func(p *plan.Pod) { p.Terminating = true })
+	expect("before the departure exists", "p1", false)
+	m.startStopping("p1")
+	m.run(slack)
+	expect("while it settles", "p1", false)
+	m.pass(m.settings.StopHook.Cap)
+	expect("at the ceiling, with no leader", "p1", true)
+}
+
+func TestRolloutHoldEndsBeforeTheProgressDeadline(t *testing.T) {
+	for progressDeadline, want := range map[time.Duration]time.Duration{0: 8 * time.Minute, time.Hour: 8 * time.Minute, 100 * time.Second: 80 * time.Second} {
+		if got := plan.RolloutHold(8*time.Minute, progressDeadline); got != want {
+			t.Errorf("under a progress deadline of %s the hold is %s, not %s", progressDeadline, got, want)
+		}
+	}
+}
+
+func TestPruneKeepsTheNewestFinishedDepartures(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	departures := []v1alpha1.Departure{{ObjectMeta: metav1.ObjectMeta{Name: "unfinished"}}}
+	for _, hours := range []int{3, 1, 2} {
+		departures = append(departures, v1alpha1.Departure{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%dh", hours)},
+			Status:     v1alpha1.DepartureStatus{Phase: v1alpha1.PhaseDone, FinishedAt: &metav1.MicroTime{Time: now.Add(-time.Duration(hours) * time.Hour)}},
+		})
+	}
+	for name, test := range map[string]struct {
+		limits  settings.History
+		surplus []string
+		next    time.Duration
+	}{
+		"within the limits": {settings.History{MaxAge: 4 * time.Hour, MaxCount: 3}, nil, time.Hour},
+		"too old":           {settings.History{MaxAge: 2 * time.Hour, MaxCount: 3}, []string{"2h", "3h"}, time.Hour},
+		"too many":          {settings.History{MaxAge: 4 * time.Hour, MaxCount: 2}, []string{"3h"}, 2 * time.Hour},
+	} {
+		surplus, next := plan.Prune(departures, test.limits, now)
+		var names []string
+		for _, d := range surplus {
+			names = append(names, d.Name)
+		}
+		if diff := cmp.Diff(test.surplus, names) + cmp.Diff(test.next, next.Sub(now)); diff != "" {
+			t.Errorf("%s (-want +got)\n%s", name, diff)
+		}
+	}
+}

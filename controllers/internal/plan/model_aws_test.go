@@ -1,0 +1,144 @@
+package plan_test
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// checkTime is how long a health check takes to notice a change.
+const checkTime = 20 * time.Second
+
+var errThrottled = errors.New("Throttling: Rate exceeded")
+
+// balancer is one balancer as it really is, and as the leader's watcher knows it.
+type balancer struct {
+	v1alpha1.BalancerSpec
+	targets map[string]*target
+
+	reading lb.Reading
+	// queued has the writes not yet sent: true registers.
+	queued  map[string]bool
+	readDue time.Time
+	// readErr and writeErr fail every call while they are set.
+	readErr, writeErr error
+}
+
+type target struct {
+	health v1alpha1.Health
+	// since is when health began, and doubted since when it has been out of date.
+	since, doubted time.Time
+	// stopped is when the balancer last ceased to choose the target.
+	stopped time.Time
+	// Each is the last moment at which it was so. Empty is a node with no ingress pod.
+	healthyAt, quietAt, drainedAt, emptyAt time.Time
+	// returnedAt is when someone other than offramp last gave it traffic again.
+	returnedAt time.Time
+}
+
+func (b *balancer) local() bool { return b.Service.TrafficPolicy == v1alpha1.PolicyLocal }
+
+func (b *balancer) register(id string, now time.Time) {
+	t := b.targets[id]
+	// A Classic balancer accepts the call for a draining instance, and ignores it.
+	if t.health == v1alpha1.HealthGone || t.health == v1alpha1.HealthDraining && b.Kind != v1alpha1.KindCLB {
+		t.health, t.since, t.doubted = v1alpha1.HealthInitial, now, now
+	}
+}
+
+func (b *balancer) deregister(id string, now time.Time) {
+	if t := b.targets[id]; t.health.Registered() {
+		if t.health != v1alpha1.HealthUnhealthy {
+			t.stopped = now
+		}
+		t.health, t.since = v1alpha1.HealthDraining, now
+	}
+}
+
+// advance moves a target on. serves is what a health check would find now.
+func (b *balancer) advance(t *target, serves bool, now time.Time, settle time.Duration) {
+	truth := v1alpha1.HealthUnhealthy
+	if serves {
+		truth = v1alpha1.HealthHealthy
+	}
+	if t.health == v1alpha1.HealthHealthy {
+		t.healthyAt = now
+	}
+	switch {
+	case t.health == v1alpha1.HealthDraining && now.Sub(t.since) >= time.Duration(b.DrainingSeconds)*time.Second:
+		t.health = v1alpha1.HealthGone
+	case !t.health.Registered(), t.health == truth:
+		t.doubted = now
+	case now.Sub(t.doubted) >= checkTime:
+		t.health, t.since, t.doubted = truth, now, now
+		if serves {
+			t.returnedAt, t.healthyAt = now, now
+		} else {
+			t.stopped = now
+		}
+	}
+	if now.Sub(t.stopped) >= settle && (!t.health.Registered() || t.health == v1alpha1.HealthUnhealthy) {
+		t.quietAt = now
+		if t.health != v1alpha1.HealthDraining {
+			t.drainedAt = now
+		}
+	}
+}
+
+func (b *balancer) queue(id string, register bool) {
+	b.queued[id] = register
+	b.reading.Pending = maps.Clone(b.reading.Pending)
+	b.reading.Pending[v1alpha1.Target{ID: id}] = true
+}
+
+func (b *balancer) flush(now time.Time) {
+	b.reading.Failures = maps.Clone(b.reading.Failures)
+	for id, register := range b.queued {
+		delete(b.reading.Failures, v1alpha1.Target{ID: id})
+		switch {
+		case b.writeErr != nil:
+			b.reading.Failures[v1alpha1.Target{ID: id}] = lb.Failure{At: now, Err: b.writeErr}
+		case register:
+			b.register(id, now)
+		default:
+			b.deregister(id, now)
+		}
+	}
+	clear(b.queued)
+}
+
+func (b *balancer) read(now time.Time) {
+	b.flush(now)
+	if b.reading.Err = b.readErr; b.readErr != nil {
+		return
+	}
+	members := map[v1alpha1.Target]lb.Member{}
+	for id, t := range b.targets {
+		member, known := b.reading.Members[v1alpha1.Target{ID: id}]
+		switch {
+		case !known && t.health == v1alpha1.HealthGone:
+			continue
+		case t.health.Registered():
+			member.LeftAt = time.Time{}
+		case known && member.Health.Registered(), !b.reading.At.IsZero() && t.health == v1alpha1.HealthDraining && member.Health != t.health:
+			member.LeftAt = now
+		}
+		if member.Health != t.health {
+			member.Health, member.Since = t.health, now
+		}
+		members[v1alpha1.Target{ID: id}] = member
+	}
+	b.reading.At, b.reading.Members, b.reading.Pending = now, members, map[v1alpha1.Target]bool{}
+	if !b.readDue.After(now) {
+		b.readDue = time.Time{}
+	}
+}
+
+// forget is what a change of leader does to the watcher.
+func (b *balancer) forget() {
+	b.reading = lb.Reading{Pending: map[v1alpha1.Target]bool{}, Failures: map[v1alpha1.Target]lb.Failure{}}
+	b.queued, b.readDue = map[string]bool{}, time.Time{}
+}

@@ -1,0 +1,183 @@
+package plan_test
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// TestMain fixes the seed. To search further, pass -rapid.seed=0 -rapid.checks=100000.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.steps": "120", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// history draws what happens next to a model.
+type history struct {
+	*model
+	excludedByOthers map[string]bool
+}
+
+func TestRandomHistories(t *testing.T) {
+	released := map[v1alpha1.Reason]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		nodes := rapid.IntRange(1, 5).Draw(t, "nodes")
+		shapes := rapid.SliceOfN(rapid.SampledFrom([]shape{nlbCluster, nlbLocal, clbCluster, clbLocal}), 1, 2).Draw(t, "balancers")
+		h := history{newModel(t, nodes, rapid.IntRange(1, nodes).Draw(t, "pods"), shapes...), map[string]bool{}}
+		actions := h.leaderActions()
+		maps.Copy(actions, h.removerActions())
+		if rapid.Bool().Draw(t, "faults") {
+			maps.Copy(actions, h.faults())
+		}
+		if rapid.Bool().Draw(t, "cloud controller") {
+			actions["cloud sync"] = func(*rapid.T) {
+				if h.cloudSyncDue {
+					h.cloudSync()
+				}
+			}
+		}
+		t.Repeat(actions)
+
+		for _, d := range h.departures {
+			if d.Status.Release != nil {
+				released[d.Status.Release.Reason]++
+			}
+		}
+		if rapid.Bool().Draw(t, "AWS goes down") {
+			h.checkHoldsEnd()
+		}
+		h.checkAllUndone(h.excludedByOthers)
+	})
+
+	// A generator that never gets this far would make every check pass.
+	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonQuiet, v1alpha1.ReasonDrained, v1alpha1.ReasonLastTarget, v1alpha1.ReasonDeadlineReached} {
+		if released[reason] == 0 {
+			t.Errorf("no history ended with a release for %s: %v", reason, released)
+		}
+	}
+}
+
+func (h history) leaderActions() map[string]func(*rapid.T) {
+	departure := func(t *rapid.T) int {
+		if len(h.departures) == 0 {
+			t.Skip("there is no departure")
+		}
+		return rapid.IntRange(0, len(h.departures)-1).Draw(t, "departure")
+	}
+	return map[string]func(*rapid.T){
+		"admit":     func(t *rapid.T) { h.admit(rapid.IntRange(1, 4).Draw(t, "writes")) },
+		"reconcile": func(t *rapid.T) { h.reconcile(departure(t), true) },
+		"reconcile all, from a stale cache": func(*rapid.T) {
+			for i := range len(h.departures) {
+				h.admit(len(h.departures))
+				h.reconcile(i, true)
+			}
+		},
+		"crash after the write": func(t *rapid.T) { h.reconcile(departure(t), false) },
+		"decide twice": func(t *rapid.T) {
+			d := h.departures[departure(t)]
+			stored := d.DeepCopy()
+			first, second := h.decide(d), h.decide(d)
+			if diff := cmp.Diff(first, second) + cmp.Diff(*stored, d); diff != "" {
+				t.Fatalf("a decision is not a pure function of its input:\n%s", diff)
+			}
+		},
+		"fill the cache": func(*rapid.T) { h.cache = h.clone() },
+		"send":           func(t *rapid.T) { h.someBalancer(t).flush(h.now) },
+		"read":           func(t *rapid.T) { h.someBalancer(t).read(h.now) },
+		"wait": func(t *rapid.T) {
+			h.pass(rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, 10 * time.Second, time.Minute, 5 * time.Minute}).Draw(t, "for"))
+		},
+		"run": func(t *rapid.T) {
+			tick := rapid.SampledFrom([]time.Duration{time.Second, 10 * time.Second, time.Minute}).Draw(t, "tick")
+			h.runIn(3*tick, tick)
+		},
+	}
+}
+
+func (h history) removerActions() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"cordon":   func(t *rapid.T) { h.cordon(h.someNode(t)) },
+		"drain":    func(t *rapid.T) { h.drain(h.someNode(t)) },
+		"uncordon": func(t *rapid.T) { h.uncordon(h.someNode(t)) },
+		"roll":     func(t *rapid.T) { h.roll(h.somePod(t)) },
+		"roll back": func(t *rapid.T) {
+			h.withdraw(string(h.somePod(t)), v1alpha1.CauseRollout)
+		},
+		"start a pod": func(t *rapid.T) { h.addPod(h.someNode(t)) },
+		"move a pod on": func(t *rapid.T) {
+			w := h.world(h.objects)
+			switch pod := h.pods[h.somePod(t)]; {
+			case pod.Terminating && w.MayStop(pod.UID):
+				delete(h.pods, pod.UID)
+			case slices.ContainsFunc(w.Departures, func(d v1alpha1.Departure) bool { return d.Spec.Subject.UID == pod.UID && d.Status.GateOpenedAt != nil }):
+				h.startStopping(pod.UID)
+			default:
+				h.setReady(pod.UID, true)
+			}
+		},
+	}
+}
+
+func (h history) faults() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"scale in": func(t *rapid.T) {
+			h.scaleIn(h.someNode(t), rapid.SampledFrom([]time.Duration{3 * time.Minute, time.Hour}).Draw(t, "global timeout"))
+		},
+		"delete a departure": func(t *rapid.T) { h.deleteDeparture(h.someNode(t)) },
+		"lose something": func(t *rapid.T) {
+			switch rapid.SampledFrom([]string{"health", "readiness", "pod", "pod at once", "node", "node to another's label"}).Draw(t, "what") {
+			case "health":
+				node := h.someNode(t)
+				h.broken[node] = !h.broken[node]
+			case "readiness":
+				h.setReady(h.somePod(t), false)
+			case "pod":
+				h.startStopping(h.somePod(t))
+			case "pod at once":
+				delete(h.pods, h.somePod(t))
+			case "node":
+				h.terminate(h.someNode(t))
+			default:
+				node := h.someNode(t)
+				h.excludedByOthers[node] = true
+				h.changeNode(node, func(n *plan.Node) { n.Exclusion = plan.Theirs })
+			}
+		},
+		"AWS fails or recovers": func(t *rapid.T) {
+			b := h.someBalancer(t)
+			b.readErr = rapid.SampledFrom([]error{nil, nil, errThrottled}).Draw(t, "reads")
+			b.writeErr = rapid.SampledFrom([]error{nil, nil, errThrottled, lb.ErrDenied}).Draw(t, "writes")
+		},
+	}
+}
+
+func (h history) someBalancer(t *rapid.T) *balancer {
+	return h.balancers[rapid.IntRange(0, len(h.balancers)-1).Draw(t, "balancer")]
+}
+
+func (h history) someNode(t *rapid.T) string { return someKey(t, h.nodes, "node") }
+
+func (h history) somePod(t *rapid.T) types.UID { return someKey(t, h.pods, "pod") }
+
+func someKey[K ~string, V plan.Node | plan.Pod](t *rapid.T, from map[K]V, label string) K {
+	if len(from) == 0 {
+		t.Skip("there is no " + label)
+	}
+	return rapid.SampledFrom(slices.Sorted(maps.Keys(from))).Draw(t, label)
+}
