@@ -16,8 +16,8 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
-// leftovers names whatever a departure has left behind. A node that is still cordoned may keep its own.
-func (p *Play) leftovers(ctx context.Context) error {
+// Leftovers names whatever a departure has left behind. A node that is still cordoned may keep its own.
+func (p *Play) Leftovers(ctx context.Context) error {
 	s, err := p.look(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,134 @@
+package api_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/offramp-dev/offramp/api"
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/view"
+)
+
+type cluster struct {
+	departures []v1alpha1.Departure
+	err        error
+}
+
+func (c *cluster) Departures(context.Context) ([]v1alpha1.Departure, error) {
+	return c.departures, c.err
+}
+func (c *cluster) Ready(*http.Request) error { return c.err }
+
+func (c *cluster) Node(_ context.Context, name string) (*view.NodeIdentity, error) {
+	return map[string]*view.NodeIdentity{"ec2": {Name: name, UID: "uid", InstanceID: "i-1"}, "fargate": {Name: name}}[name], c.err
+}
+
+func (c *cluster) ask(t *testing.T, method, path string) *httptest.ResponseRecorder {
+	answer := httptest.NewRecorder()
+	api.New(c, http.NotFoundHandler()).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), method, path, nil))
+	return answer
+}
+
+type page struct {
+	Items    []struct{ Name string }
+	Continue string
+}
+
+func get[T page | struct{ SafeToTerminate *bool }](t *testing.T, c *cluster, path string) (body T) {
+	t.Helper()
+	answer := c.ask(t, http.MethodGet, path)
+	if err := json.Unmarshal(answer.Body.Bytes(), &body); err != nil || answer.Code != http.StatusOK {
+		t.Fatalf("%s answers %d, %s (%v)", path, answer.Code, answer.Body, err)
+	}
+	return body
+}
+
+func TestPagesHoldWhileDeparturesComeAndGo(t *testing.T) {
+	c := &cluster{}
+	if got := c.ask(t, http.MethodGet, "/v1/departures").Body.String(); got != `{"items":[],"continue":""}`+"\n" {
+		t.Errorf("the empty list is %s", got)
+	}
+	add := func(i int) {
+		c.departures = append(c.departures, v1alpha1.Departure{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("d", i), CreationTimestamp: metav1.NewTime(time.Unix(int64(i/2), 0))}})
+	}
+	for i := range 5 {
+		add(i)
+	}
+	var names []string
+	for next, i := "", 10; i == 10 || next != ""; i++ {
+		p := get[page](t, c, "/v1/departures?limit=2&continue="+next)
+		for _, item := range p.Items {
+			names = append(names, item.Name)
+		}
+		next = p.Continue
+		add(i)
+	}
+	if diff := cmp.Diff([]string{"d4", "d2", "d3", "d0", "d1"}, names); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+func TestSafeToTerminate(t *testing.T) {
+	for name, test := range map[string]struct {
+		node   string
+		change func(*v1alpha1.Departure)
+		safe   bool
+	}{
+		"drained and released":         {"ec2", func(*v1alpha1.Departure) {}, true},
+		"not an instance":              {"fargate", func(*v1alpha1.Departure) {}, true},
+		"an earlier node of that name": {"ec2", func(d *v1alpha1.Departure) { d.Spec.Subject.UID = "earlier" }, false},
+		"released at its deadline":     {"ec2", func(d *v1alpha1.Departure) { d.Status.Conditions = nil }, false},
+		"drained, but still evicting":  {"ec2", func(d *v1alpha1.Departure) { d.Status.Release = nil }, false},
+		"just uncordoned":              {"ec2", func(d *v1alpha1.Departure) { d.Spec.Causes = nil }, false},
+		"with a cause not yet seen":    {"ec2", func(d *v1alpha1.Departure) { d.Generation++ }, false},
+		"cancelled":                    {"ec2", func(d *v1alpha1.Departure) { d.Status.Phase = v1alpha1.PhaseCancelled }, false},
+	} {
+		d := v1alpha1.Departure{
+			Spec: v1alpha1.DepartureSpec{Subject: v1alpha1.Subject{UID: "uid"}, Causes: []v1alpha1.Cause{{Type: v1alpha1.CauseCordon}}},
+			Status: v1alpha1.DepartureStatus{
+				Phase: v1alpha1.PhaseReleased, Release: &v1alpha1.Moment{},
+				Conditions: []metav1.Condition{{Type: v1alpha1.ConditionDrained, Status: metav1.ConditionTrue}},
+			},
+		}
+		test.change(&d)
+		got := get[struct{ SafeToTerminate *bool }](t, &cluster{departures: []v1alpha1.Departure{d}}, "/v1/nodes/"+test.node)
+		if diff := cmp.Diff(&test.safe, got.SafeToTerminate); diff != "" {
+			t.Errorf("%s (-want +got)\n%s", name, diff)
+		}
+	}
+}
+
+func TestErrorsAreProblems(t *testing.T) {
+	filling := errors.New("the cache is filling")
+	for _, test := range []struct {
+		method, path string
+		err          error
+		status       int
+	}{
+		{http.MethodGet, "/v1/nodes/unknown", nil, http.StatusNotFound},
+		{http.MethodGet, "/v2", nil, http.StatusNotFound},
+		{http.MethodDelete, "/v1/departures", nil, http.StatusMethodNotAllowed},
+		{http.MethodGet, "/v1/departures?limit=0", nil, http.StatusUnprocessableEntity},
+		{http.MethodGet, "/v1/departures?continue=nonsense", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/departures", filling, http.StatusServiceUnavailable},
+		{http.MethodGet, "/v1/nodes/ec2", filling, http.StatusServiceUnavailable},
+		{http.MethodGet, "/readyz", filling, http.StatusServiceUnavailable},
+	} {
+		answer := (&cluster{err: test.err}).ask(t, test.method, test.path)
+		if answer.Code != test.status || answer.Header().Get("Content-Type") != "application/problem+json" {
+			t.Errorf("%s %s answers %d, %v", test.method, test.path, answer.Code, answer.Header())
+		}
+	}
+	if answer := (&cluster{err: filling}).ask(t, http.MethodGet, "/healthz"); answer.Code != http.StatusOK {
+		t.Errorf("a replica that is not ready is called dead: %d", answer.Code)
+	}
+}

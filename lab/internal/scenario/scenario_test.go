@@ -1,0 +1,61 @@
+package scenario_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+)
+
+func TestEveryBuiltInScenarioIsValidAndExpectsSomething(t *testing.T) {
+	all, err := scenario.All()
+	if err != nil || len(all) == 0 {
+		t.Fatalf("found %d scenarios: %v", len(all), err)
+	}
+	for _, s := range all {
+		if s.Description == "" || s.Steps[len(s.Steps)-1].Expect == nil {
+			t.Errorf("%s has no description, or does not end in an expectation", s.Name)
+		}
+	}
+}
+
+func TestAFileAsEditorsSaveItReadsLikeACleanOne(t *testing.T) {
+	const clean = "nodes: 2\nsteps:\n  - kubectl: cordon node-1\n  - expect: {registered: 1 or more}\n"
+	want, err := scenario.Parse([]byte(clean))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"a byte order mark": "\ufeff" + clean,
+		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"a stray separator": clean + "---\n",
+		"a list of words":   strings.Replace(clean, "cordon node-1", "[cordon, node-1]", 1),
+	} {
+		got, err := scenario.Parse([]byte(text))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestABadFileIsRefusedWithItsCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                      "the file is empty",
+		"node: 3":                               `line 1: the file has no field "node"`,
+		"nodes: 2.5":                            "a whole number",
+		"nodes: 51":                             "from 1 to 50",
+		"steps: [{wait: 5}]":                    "a duration with a unit",
+		"steps: [{drain: node-4}]":              "one of node-1, node-2, node-3",
+		"steps: [{drain: node-1, wait: 1s}]":    `a "-" of its own`,
+		"steps: [{expect: {}}]":                 "expects nothing",
+		"steps: [{expect: {labelled: }}]":       "labelled has no value",
+		"offramp: {settings: {setle: 1s}}":      "offramp.settings",
+		"ingress: {balancer: alb, replicas: 1}": "one of clb, nlb",
+	} {
+		if _, err := scenario.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v; want %q", text, err, want)
+		}
+	}
+}

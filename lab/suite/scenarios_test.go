@@ -1,0 +1,73 @@
+package suite_test
+
+import (
+	"flag"
+	"strings"
+	"testing"
+
+	"github.com/offramp-dev/offramp/lab/internal/play"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
+)
+
+var allScenarios = flag.Bool("all", false, "run every scenario, and not only those tagged ci")
+
+func TestScenarios(t *testing.T) {
+	t.Parallel()
+	all, err := scenario.All()
+	must(t, err)
+	for _, s := range all {
+		if !s.Has(scenario.TagCI) && !*allScenarios {
+			continue
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			t.Parallel()
+			if result := run(t, s, stage.WithOfframp); !result.OK {
+				t.Errorf("dropped %v; %s", result.DroppedBy, result.Problem)
+			}
+		})
+		if s.Has(scenario.TagGuard) {
+			continue
+		}
+		t.Run(s.Name+"-none", func(t *testing.T) {
+			t.Parallel()
+			if result := run(t, s, stage.WithNone); result.Dropped == 0 || result.Problem != "" {
+				t.Errorf("a scenario counts only if it runs to its end and drops requests without offramp; %s", result.Problem)
+			}
+		})
+	}
+}
+
+func run(t *testing.T, s scenario.Scenario, with stage.With) play.Result {
+	t.Helper()
+	result, err := start(t, s, with).Run(t.Context())
+	must(t, err)
+	t.Logf("sent %d, dropped %d, in %.1f s", result.Sent, result.Dropped, result.Seconds)
+	return result
+}
+
+func TestTheClosingCheckFindsEachLeftover(t *testing.T) {
+	t.Parallel()
+	p := start(t, parse(t, "ingress: {balancer: nlb, policy: Cluster, replicas: 1}"), stage.WithExternal)
+	must(t, p.Leftovers(t.Context()))
+	steps(t, p, `
+  - stall: CloudController
+  - kubectl: label node node-1 node.kubernetes.io/exclude-from-external-load-balancers=offramp
+  - kubectl: taint node node-1 status-taint.cluster-autoscaler.kubernetes.io/offramp:NoSchedule
+  - kubectl: annotate node node-1 owed.offramp.dev/uid=[]
+  - kubectl: -n ingress annotate pods --all offramp.dev/gate-open=now controller.kubernetes.io/pod-deletion-cost=-2147483647
+  - kubectl: -n ingress label pods --all offramp.dev/placeholder=true
+  - scaleIn: node-3
+  - apply: |
+      {apiVersion: offramp.dev/v1alpha1, kind: Departure, metadata: {name: left}, spec: {subject: {kind: Node, name: node-1, uid: uid}}}`)
+	p.CloudController.Balancers()[0].Deregister(p.InstanceID("node-2"))
+	err := p.Leftovers(t.Context())
+	for _, leftover := range []string{
+		"exclude-from-external", "status-taint", "owed.offramp.dev", "gate-open", "pod-deletion-cost", "a placeholder is left",
+		"still holds node-3", "the departure of node-1 is not over", "node-2 is not registered",
+	} {
+		if err == nil || !strings.Contains(err.Error(), leftover) {
+			t.Errorf("%q is not among the findings: %v", leftover, err)
+		}
+	}
+}
