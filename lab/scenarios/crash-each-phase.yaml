@@ -3,6 +3,7 @@ tags: [ci, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 offramp: {replicas: 2}
+# All this takes longer than the hook's 30 s, so the leaders must send heartbeats too.
 steps:
   # Its budget keeps this pod on node-1, and the departure in Evicting, until the budget is deleted.
   - apply: |
@@ -35,6 +36,7 @@ steps:
   - expect:
       departures: [{subject: node-1, phase: Waiting}]
       targets: {node-1: healthy}
+    for: 1s
 
   # Deregistering: the intent is written, and neither offramp's call nor the cloud controller has acted.
   - stall: CloudController
@@ -59,6 +61,7 @@ steps:
   - crash: leader
   - expect:
       departures: [{subject: node-1, phase: Draining}]
+    for: 1s
   - resume: DescribeTargetHealth
 
   # Evicting.
@@ -67,6 +70,7 @@ steps:
   - crash: leader
   - expect:
       departures: [{subject: node-1, phase: Evicting}]
+    for: 1s
 
   # Released, with the hook not yet completed.
   - stall: CompleteLifecycleAction

@@ -33,6 +33,8 @@ type hookPoller struct {
 	mu sync.Mutex
 	// waits has the actions that still need heartbeats, by instance id.
 	waits map[string]fleet.Action
+	// polled wakes the heartbeat loop, since a leader may not last until its next tick.
+	polled chan struct{}
 
 	// lastBeat belongs to the heartbeat loop, and nodeless to the polling loop.
 	lastBeat map[string]time.Time
@@ -40,14 +42,21 @@ type hookPoller struct {
 }
 
 func newHookPoller(s *Signals) *hookPoller {
-	return &hookPoller{Signals: s, lastBeat: map[string]time.Time{}, nodeless: map[string]bool{}}
+	return &hookPoller{Signals: s, polled: make(chan struct{}, 1), lastBeat: map[string]time.Time{}, nodeless: map[string]bool{}}
 }
 
 // Start runs on the leader until ctx ends.
 func (p *hookPoller) Start(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { wait.UntilWithContext(ctx, p.poll, p.Settings.AutoScaling.PollInterval) })
-	loops.Go(func() { wait.UntilWithContext(ctx, p.beat, heartbeatTick) })
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-p.polled:
+		case <-time.After(heartbeatTick):
+		}
+		p.beat(ctx)
+	}
 	loops.Wait()
 	return nil
 }
@@ -58,6 +67,10 @@ func (p *hookPoller) poll(ctx context.Context) {
 	p.mu.Lock()
 	p.waits = actions
 	p.mu.Unlock()
+	select {
+	case p.polled <- struct{}{}:
+	default:
+	}
 	if len(actions) > 0 {
 		err = errors.Join(err, p.record(ctx, actions))
 	}
