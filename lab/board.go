@@ -37,7 +37,7 @@ type row struct {
 
 func newBoard(out *os.File) *board {
 	b := &board{out: out, began: time.Now()}
-	if width, _, err := term.GetSize(int(out.Fd())); err == nil && os.Getenv("TERM") != "dumb" { //nolint:gosec // a descriptor fits an int
+	if width, _, err := term.GetSize(int(out.Fd())); err == nil && os.Getenv("TERM") != "dumb" {
 		b.width = width
 	}
 	return b

@@ -41,9 +41,9 @@ func TestWhatTheGateHoldsAndWhatItLetsPass(t *testing.T) {
 	}
 	steps(t, p, `[{expect: {targets: {node-1: deregistered}, labelled: 0}}]`)
 
-	t.Log("One with no grace period is not, and the node comes back.")
+	t.Log("One with no grace period is not.")
 	must(t, evict(t, p, first, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
-	steps(t, p, `[{expect: {targets: {node-1: registered}, departures: [{phase: Done}, {count: 1}]}}]`)
+	steps(t, p, `[{expect: {departures: [{released: SubjectGone}, {count: 1}]}}]`)
 
 	t.Log("A person's DELETE is not held, but the pod's stop hook is.")
 	must(t, p.Kube.Delete(t.Context(), second))
@@ -72,7 +72,8 @@ func TestEveryHoldEndsWhateverFails(t *testing.T) {
 	p := start(t, parse(t, `
 nodes: 4
 ingress: {balancer: nlb, policy: Cluster, replicas: 1}
-offramp: {settings: {settle: {nlb: 2m}, holds: {eviction: 4s}}}`), stage.WithOfframp)
+cloud: {deregistrationDelay: 1h}
+offramp: {settings: {holds: {eviction: 4s}}}`), stage.WithOfframp)
 	p.Traffic.Stop()
 
 	t.Log("At its ceiling a drain goes on, and the node is not called safe.")

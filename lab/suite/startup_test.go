@@ -51,7 +51,7 @@ func TestRunOutsideACluster(t *testing.T) {
 
 func offrampRun(ctx context.Context, t *testing.T, p *play.Play, flags ...string) *exec.Cmd {
 	t.Helper()
-	binary, err := binaries.Offramp(t.Context(), p.Say)
+	binary, err := binaries.Offramp(ctx, p.Say)
 	must(t, err)
 	addresses, err := p.Box.Addresses(ctx, 2)
 	must(t, err)

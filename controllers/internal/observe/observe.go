@@ -88,8 +88,9 @@ func match(services []corev1.Service, balancers []v1alpha1.Balancer) (found []v1
 		byService[b.Spec.Service.UID] = append(byService[b.Spec.Service.UID], b.Spec)
 	}
 	for i := range services {
-		specs := byService[services[i].UID]
-		ref := ServiceRef(&services[i], len(specs))
+		service := &services[i]
+		specs := byService[service.UID]
+		ref := ServiceRef(service, len(specs))
 		complete := len(specs) > 0
 		for _, spec := range specs {
 			complete = complete && spec.Service.Balancers <= ref.Balancers
@@ -97,7 +98,7 @@ func match(services []corev1.Service, balancers []v1alpha1.Balancer) (found []v1
 				found = append(found, spec)
 			}
 		}
-		if !complete && lb.IsHostname(Hostname(&services[i])) {
+		if !complete && lb.IsHostname(Hostname(service)) {
 			unfound = append(unfound, ref)
 		}
 	}

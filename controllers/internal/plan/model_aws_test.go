@@ -12,7 +12,7 @@ import (
 // checkTime is how long a health check takes to notice a change.
 const checkTime = 20 * time.Second
 
-var errThrottled = errors.New("Throttling: Rate exceeded")
+var errThrottled = errors.New("rate exceeded")
 
 // balancer is one balancer as it really is, and as the leader's watcher knows it.
 type balancer struct {

@@ -58,7 +58,7 @@ func withLock(ctx context.Context, dir string, progress Progress, work func() er
 	defer func() { _ = file.Close() }()
 	const interval, patience = 100 * time.Millisecond, 100
 	for tries := 0; ; tries++ {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) //nolint:gosec // a descriptor fits an int
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
 			return work()
 		}

@@ -21,7 +21,7 @@ func (c *Controller) ensure(ctx context.Context, service *corev1.Service, wanted
 	b := c.balancers[service.UID]
 	if b == nil {
 		var err error
-		if b, err = c.create(service); err != nil {
+		if b, err = c.create(service); err != nil { //nolint:contextcheck // a balancer lasts as long as the stand-in
 			c.config.Log.Error("No balancer can be made", "service", service.Name, "error", err)
 			return nil
 		}

@@ -42,7 +42,7 @@ func startContainer(ctx context.Context, p *pod, spec corev1.Container) *contain
 		p.log.Info("SIGTERM", "container", spec.Name)
 		close(c.terminated)
 	})
-	ctx, c.kill = context.WithCancel(ctx) //nolint:gosec // stop calls it
+	ctx, c.kill = context.WithCancel(ctx)
 
 	if slices.Contains(slices.Concat(spec.Command, spec.Args), ingressProgram) {
 		var err error

@@ -40,7 +40,7 @@ func (p *Pool) NewNode(ctx context.Context, spec Spec) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{spec: spec, pool: p, client: client}
-	n.power, n.powerOff = context.WithCancel(ctx) //nolint:gosec // PowerOff calls it
+	n.power, n.powerOff = context.WithCancel(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.nodes[spec.Name] = n

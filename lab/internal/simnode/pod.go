@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +26,8 @@ type pod struct {
 	// stop carries the grace period, and probed says that a container's readiness changed.
 	stop   chan time.Duration
 	probed chan struct{}
+	// removed is set once the pod's object is gone.
+	removed atomic.Bool
 
 	mu         sync.Mutex
 	containers []*container
@@ -106,7 +109,8 @@ func (p *pod) remove(ctx context.Context) {
 func (p *pod) retry(ctx context.Context, action string, write func() error) {
 	for {
 		err := write()
-		if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || ctx.Err() != nil {
+		// A node that asks for a pod which is gone is told that it may not.
+		if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || p.removed.Load() || ctx.Err() != nil {
 			return
 		}
 		p.log.Warn("A write failed", "action", action, "error", err)

@@ -98,6 +98,7 @@ func (p *Pool) podRemoved(object *corev1.Pod) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if running := p.pods[object.UID]; running != nil {
+		running.removed.Store(true)
 		running.askToStop(0)
 	}
 }

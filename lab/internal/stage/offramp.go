@@ -169,7 +169,7 @@ func (r *replica) get(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	response, err := http.DefaultClient.Do(request) //nolint:gosec // a loopback address of the lab's choice
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -112,8 +113,8 @@ func Start(ctx context.Context, s scenario.Scenario, options Options) (*Stage, e
 
 // Close ends everything that the lab started.
 func (st *Stage) Close() {
-	for i := len(st.cleanups) - 1; i >= 0; i-- {
-		st.cleanups[i]()
+	for _, cleanup := range slices.Backward(st.cleanups) {
+		cleanup()
 	}
 }
 

@@ -45,7 +45,7 @@ type stream struct {
 // Start sends until ctx ends or Stop is called.
 func Start(ctx context.Context, config Config) *Traffic {
 	t := &Traffic{config: config, streams: map[*ccm.Balancer]stream{}}
-	ctx, t.cancel = context.WithCancel(ctx) //nolint:gosec // Stop calls it
+	ctx, t.cancel = context.WithCancel(ctx)
 	t.follow(ctx)
 	t.running.Go(func() {
 		for sandbox.Sleep(ctx, lookInterval) == nil {
@@ -94,7 +94,7 @@ func serves(b *ccm.Balancer) bool {
 }
 
 func (t *Traffic) begin(ctx context.Context, b *ccm.Balancer) (s stream) {
-	ctx, s.cancel = context.WithCancel(ctx) //nolint:gosec // update calls it
+	ctx, s.cancel = context.WithCancel(ctx)
 	for _, listener := range b.Listeners {
 		p := probe.New(probe.Config{
 			Address: b.Addr(listener.Port), SlowPath: nginx.SlowPath, ClosedByProxy: t.config.Ledger.ClosedByProxy,
