@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -51,8 +52,9 @@ func (b *board) add(scenario string, with stage.With) *row {
 	return r
 }
 
-// show keeps a terminal up to date until stop is called.
-func (b *board) show() (stop func()) {
+// show keeps a terminal up to date until stop is called. It draws nothing once
+// ctx has ended, since the requests that a lab's own end cuts would look like drops.
+func (b *board) show(ctx context.Context) (stop func()) {
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
@@ -62,7 +64,9 @@ func (b *board) show() (stop func()) {
 				open = false
 			case <-time.After(redrawInterval):
 			}
-			b.draw()
+			if ctx.Err() == nil {
+				b.draw()
+			}
 		}
 	})
 	return func() {

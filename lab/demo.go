@@ -51,6 +51,7 @@ func demo(ctx context.Context, b *board) ([]play.Result, error) {
 	results := make([]play.Result, len(demoScenarios)*len(sides))
 	var starting sync.WaitGroup
 	starting.Add(len(results))
+	defer b.show(ctx)()
 	runs, ctx := errgroup.WithContext(ctx)
 	for i := range results {
 		name, with := demoScenarios[i/len(sides)], sides[i%len(sides)]
@@ -68,12 +69,12 @@ func demo(ctx context.Context, b *board) ([]play.Result, error) {
 				return err
 			}
 			row.count(p.Traffic)
-			results[i], err = p.Run(ctx)
-			row.say("Finished.")
+			if results[i], err = p.Run(ctx); err == nil {
+				row.say("Finished.")
+			}
 			return err
 		})
 	}
-	defer b.show()()
 	return results, runs.Wait()
 }
 
