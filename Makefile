@@ -3,7 +3,8 @@ SHELL := /bin/sh
 
 # The race detector needs a C compiler. Without one, the tests still run.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md
+IMAGE ?= offramp
 
 .PHONY: help
 help: ## List the targets
@@ -11,7 +12,15 @@ help: ## List the targets
 
 .PHONY: build
 build: ## Build bin/offramp
-	go build -o bin/offramp ./cmd/offramp
+	go build -buildvcs=auto -o bin/offramp ./cmd/offramp
+
+.PHONY: image
+image: ## Build dist/offramp-image.tar for amd64 and arm64; with IMAGE=REGISTRY/REPOSITORY PUSH=1, push it
+	go -C tools/release run . -image '$(IMAGE)' $(if $(filter 1 true yes,$(PUSH)),-push) image
+
+.PHONY: dist
+dist: bin/lab ## Put the binaries and the packaged chart in dist
+	go -C tools/release run . -helm "$$(bin/lab helm)" dist
 
 .PHONY: demo
 demo: bin/lab ## Run a drain, a rollout and a scale-in, without and with offramp
@@ -23,7 +32,12 @@ test: bin/lab ## Run the unit tests, the API server tests and the scenarios tagg
 	@$(if $(RACE),,echo "No C compiler was found, so the race detector is off.")
 	@bin/lab binaries
 	go test $(RACE) -shuffle=on $$(go list ./... | grep -v '/lab/suite$$')
+	go -C tools/release test $(RACE) .
 	go test $(RACE) -count=1 -parallel=4 -timeout=20m -v ./lab/suite
+
+.PHONY: e2e
+e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes; needs root and Linux
+	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
 scenarios: bin/lab ## Run every scenario, several at a time
@@ -38,15 +52,17 @@ deflake: ## Repeat the tests until one fails
 lint: bin/golangci-lint ## Run go vet and golangci-lint
 	go vet ./...
 	bin/golangci-lint run
+	cd tools/release && go vet . && ../../bin/golangci-lint run
 
 .PHONY: generate
-generate: bin/controller-gen ## Write the deep copies, the CRDs and the ClusterRole
-	bin/controller-gen object crd paths=./api/v1alpha1 output:crd:dir=config/crd
-	bin/controller-gen rbac:roleName=offramp paths=./controllers output:rbac:dir=config/rbac
+generate: bin/controller-gen bin/helm-docs ## Write the deep copies, the CRDs and the chart's table of values
+	bin/controller-gen object crd paths=./api/v1alpha1 output:crd:dir=charts/offramp/definitions
+	bin/helm-docs --chart-search-root=charts --sort-values-order=file --log-level=warn
 
 .PHONY: verify
-verify: bin/controller-gen ## Fail if a generated file or go.mod is stale
+verify: ## Fail if a generated file or go.mod is stale
 	go mod tidy -diff
+	go -C tools/release mod tidy -diff
 	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && \
 	tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \
 	$(MAKE) --no-print-directory generate && \
@@ -61,6 +77,9 @@ bin/lab:
 
 bin/controller-gen: tools/generate/go.mod
 	go -C tools/generate build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/helm-docs: tools/chartdocs/go.mod
+	go -C tools/chartdocs build -o ../../$@ github.com/norwoodj/helm-docs/cmd/helm-docs
 
 bin/golangci-lint: tools/lint/go.mod
 	go -C tools/lint build -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -2,10 +2,12 @@ package controllers
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,23 +23,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/hold"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/internal/certs"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 const shutdownTimeout = 10 * time.Second
 
 // newManager also returns the placeholders' cache. One label selector cannot take both them and the ingress pods.
-func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings) (manager.Manager, cache.Cache, error) {
+func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, cache.Cache, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
 		return nil, nil, err
 	}
 	ours := map[string]cache.Config{s.Namespace: {}}
+	serving := webhook.Options{Host: host, Port: port, CertDir: s.Webhooks.CertDir}
+	if certificates != nil {
+		serving.TLSOpts = []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificates.Certificate }}
+	}
 	lease := s.LeaderElection.LeaseDuration
 	mgr, err := manager.New(kube, manager.Options{
 		Scheme: scheme,
@@ -45,15 +50,15 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings) (m
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Pod{}:           {Label: observe.Ingress},
-				&coordinationv1.Lease{}: {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", hold.LeaseName)},
+				&corev1.Pod{}:           {Label: marks.Ingress, Namespaces: ingressNamespaces(s)},
+				&coordinationv1.Lease{}: {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
 			},
 		},
 		// The HTTP API serves the metrics.
 		Metrics:       metricsserver.Options{BindAddress: "0"},
-		WebhookServer: webhook.NewServer(webhook.Options{Host: host, Port: port, CertDir: s.Webhooks.CertDir}),
+		WebhookServer: webhook.NewServer(serving),
 
-		LeaderElection: s.LeaderElection.Enabled, LeaderElectionNamespace: s.Namespace, LeaderElectionID: hold.LeaseName,
+		LeaderElection: s.LeaderElection.Enabled, LeaderElectionNamespace: s.Namespace, LeaderElectionID: v1alpha1.LeaseName,
 		LeaseDuration: &lease, RenewDeadline: new(lease * 2 / 3), RetryPeriod: new(lease * 2 / 15),
 		LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout:       new(shutdownTimeout),
@@ -75,10 +80,22 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings) (m
 
 	placeholders, err := cluster.New(kube, func(o *cluster.Options) {
 		o.Scheme, o.HTTPClient = scheme, mgr.GetHTTPClient()
-		o.Cache = cache.Options{DefaultNamespaces: ours, DefaultLabelSelector: placeholder.Selector}
+		o.Cache = cache.Options{DefaultNamespaces: ours, DefaultLabelSelector: marks.Placeholders}
 	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("watch the placeholders: %w", err)
 	}
 	return mgr, placeholders.GetCache(), mgr.Add(placeholders)
+}
+
+// ingressNamespaces is nil for all of them.
+func ingressNamespaces(s *settings.Settings) map[string]cache.Config {
+	if len(s.IngressNamespaces) == 0 {
+		return nil
+	}
+	namespaces := map[string]cache.Config{}
+	for _, name := range s.IngressNamespaces {
+		namespaces[name] = cache.Config{}
+	}
+	return namespaces
 }

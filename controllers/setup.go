@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -23,26 +25,22 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/controllers/internal/watchdog"
+	"github.com/offramp-dev/offramp/internal/certs"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
 
-// +kubebuilder:rbac:groups=offramp.dev,resources=departures;balancers,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups=offramp.dev,resources=departures/status;balancers/status,verbs=update
-// +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
-// +kubebuilder:rbac:groups="",resources=namespaces;services,verbs=get;list;watch
-// +kubebuilder:rbac:groups=apps,resources=deployments;replicasets,verbs=get
-// +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch;create;update
-
 // Setup returns a manager that is ready to start. It takes the stop hook's
 // listener, and serves it on every replica. ctx ends the calls to AWS.
 func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook net.Listener, s *settings.Settings) (manager.Manager, error) {
-	mgr, placeholders, err := newManager(ctx, kube, s)
+	var certificates *certs.Keeper
+	if s.Webhooks.Enabled && s.Webhooks.CertSecret != "" {
+		certificates = &certs.Keeper{Settings: s}
+	}
+	mgr, placeholders, err := newManager(ctx, kube, s, certificates)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +49,8 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		return nil, fmt.Errorf("index the cache: %w", err)
 	}
 	var (
-		observer  = &observe.Observer{Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(), Settings: s}
+		self      = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
+		observer  = &observe.Observer{Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(), Settings: s, Self: self}
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
 		measures  = metrics.New(mgr.GetCache())
 		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
@@ -69,8 +68,15 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	}
 	if s.Webhooks.Enabled {
 		holds.Register(mgr.GetWebhookServer())
+		err = mgr.Add(&watchdog.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures})
+	}
+	if certificates != nil {
+		certificates.Reader, certificates.Writer = mgr.GetAPIReader(), mgr.GetClient()
+		certificates.Rotated = func() { events.CertificateRotated(s.Webhooks.Name) }
+		err = errors.Join(err, mgr.Add(certificates))
 	}
 	return mgr, errors.Join(
+		err,
 		ctrlmetrics.Registry.Register(measures),
 		signals.Setup(mgr),
 		balancer.Setup(mgr, observer, balancers, monitor, events),

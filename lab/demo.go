@@ -40,6 +40,9 @@ func prepare(ctx context.Context, progress binaries.Progress) error {
 	if _, err := binaries.FindControlPlane(ctx, progress); err != nil {
 		return err
 	}
+	if _, err := binaries.Helm(ctx, progress); err != nil {
+		return err
+	}
 	progress("Building offramp.")
 	_, err := binaries.Offramp(ctx, progress)
 	return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/offramp-dev/offramp/lab/internal/realnode"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
+
+const defaultSleep = 15 * time.Second
 
 // stageFlags are the flags that run and up share.
 type stageFlags struct {
@@ -23,14 +27,18 @@ type stageFlags struct {
 func (f *stageFlags) register(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.StringVar(&f.with, "with", string(stage.WithOfframp), "what protects the traffic: offramp, none, sleep, or external with a command after --")
-	set.StringVar(&f.nodes, "nodes", "sim", "the kind of node: sim")
-	set.DurationVar(&f.sleep, "sleep", 15*time.Second, "the fixed wait of --with sleep")
+	f.registerNodes(cmd)
+	set.DurationVar(&f.sleep, "sleep", defaultSleep, "the fixed wait of --with sleep")
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
+}
+
+func (f *stageFlags) registerNodes(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.nodes, "nodes", "sim", "the kind of node: sim, or real, which needs root")
 }
 
 // options also returns the arguments before "--".
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
-	options := stage.Options{With: stage.With(f.with), Say: narrator(cmd.ErrOrStderr())}
+	options := stage.Options{With: stage.With(f.with), RealNodes: f.nodes == "real", Say: narrator(cmd.ErrOrStderr())}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
 	}
@@ -41,8 +49,8 @@ func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, 
 	switch {
 	case !slices.Contains([]stage.With{stage.WithOfframp, stage.WithNone, stage.WithSleep, stage.WithExternal}, options.With):
 		err = fmt.Errorf("--with cannot be %q; write offramp, none, sleep or external", f.with)
-	case f.nodes != "sim":
-		err = fmt.Errorf("--nodes cannot be %q; the lab has only sim", f.nodes)
+	case f.nodes != "sim" && f.nodes != "real":
+		err = fmt.Errorf("--nodes cannot be %q; write sim or real", f.nodes)
 	case f.sleep < time.Second || f.sleep > 4*time.Minute:
 		err = fmt.Errorf("--sleep cannot be %s; write from 1s to 4m", f.sleep)
 	case len(options.Command) > 0 && options.With != stage.WithExternal:
@@ -51,6 +59,22 @@ func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, 
 		err = fmt.Errorf("%s takes one scenario, not %d", cmd.Name(), len(args))
 	}
 	return options, args, err
+}
+
+// enterSite returns nil if this process is to run the lab. For real nodes it
+// runs the whole command again in a site, and returns that one's exit code.
+func enterSite(ctx context.Context, options stage.Options) error {
+	if !options.RealNodes || realnode.Inside() {
+		return nil
+	}
+	if err := prepare(ctx, options.Say); err != nil {
+		return err
+	}
+	code, err := realnode.Enter(ctx, options.Say)
+	if err != nil {
+		return err
+	}
+	return exitCode(code)
 }
 
 // narrator writes each sentence on a line, after the seconds so far.

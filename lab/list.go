@@ -30,11 +30,26 @@ func listCommand() *cobra.Command {
 
 func binariesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "binaries", Short: "Find, install or build the control plane's programs", Args: cobra.NoArgs,
+		Use: "binaries", Short: "Find, install or build the control plane and helm", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			found, err := binaries.FindControlPlane(cmd.Context(), narrator(cmd.ErrOrStderr()))
+			if err != nil {
+				return err
+			}
+			cmd.PrintErrf("The control plane is from %s: %s\n", found.Origin, found.APIServer)
+			_, err = binaries.Helm(cmd.Context(), narrator(cmd.ErrOrStderr()))
+			return err
+		},
+	}
+}
+
+func helmCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "helm", Short: "Find, install or build helm, and print its path", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			helm, err := binaries.Helm(cmd.Context(), narrator(cmd.ErrOrStderr()))
 			if err == nil {
-				cmd.Printf("The control plane is from %s: %s\n", found.Origin, found.APIServer)
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), helm)
 			}
 			return err
 		},

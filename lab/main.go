@@ -17,19 +17,25 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/offramp-dev/offramp/lab/internal/realnode"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
-// errFailed ends a command that has already shown what failed.
-var errFailed = errors.New("failed")
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+const errFailed exitCode = 1
 
 func main() {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	switch err := execute(); {
-	case errors.Is(err, errFailed):
-		os.Exit(1)
-	case err != nil:
+	err := execute()
+	if code, said := errors.AsType[exitCode](err); said {
+		os.Exit(int(code))
+	}
+	if err != nil {
 		fmt.Fprintf(os.Stderr, "lab: %v\n", err)
 		os.Exit(2)
 	}
@@ -38,6 +44,9 @@ func main() {
 func execute() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	if realnode.Inside() {
+		ctx = realnode.WithSite(ctx)
+	}
 	root := &cobra.Command{
 		Use: "lab", Short: "Run offramp in a local cluster, against a stand-in for AWS",
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -45,7 +54,7 @@ func execute() error {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; %s --help lists the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(listCommand(), runCommand(), upCommand(), demoCommand(), binariesCommand())
+	root.AddCommand(listCommand(), runCommand(), upCommand(), demoCommand(), conformanceCommand(), binariesCommand(), helmCommand())
 	return root.ExecuteContext(withGoRun(ctx))
 }
 

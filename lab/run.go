@@ -32,6 +32,12 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if s.Has(scenario.TagReal) && !options.RealNodes {
+				return fmt.Errorf("%s needs offramp's pods; pass --nodes real", s.Name)
+			}
+			if err := enterSite(cmd.Context(), options); err != nil {
+				return err
+			}
 			result, err := runScenario(cmd.Context(), s, options)
 			if err != nil {
 				return err

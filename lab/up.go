@@ -13,7 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/play"
+	"github.com/offramp-dev/offramp/lab/internal/realnode"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -37,6 +39,9 @@ func upCommand() *cobra.Command {
 				if s, err = scenario.Load(args[0]); err != nil {
 					return err
 				}
+			}
+			if err := enterSite(cmd.Context(), options); err != nil {
+				return err
 			}
 			exports := cmd.OutOrStdout()
 			if flags.json {
@@ -75,7 +80,7 @@ func stayUp(interrupt context.Context, s scenario.Scenario, options stage.Option
 		return play.Result{}, err
 	}
 	started()
-	if err := printExports(exports, st); err != nil {
+	if err := printExports(ctx, exports, st); err != nil {
 		return play.Result{}, err
 	}
 	st.Tell("The lab is up, with its logs in %s. Ctrl-C ends it.", filepath.Dir(st.Box.LogPath("lab")))
@@ -102,14 +107,26 @@ func tellCounts(st *stage.Stage, t *traffic.Traffic) {
 	}
 }
 
-// printExports gives kubectl a folder of its own, so that nothing else on PATH is shadowed.
-func printExports(w io.Writer, st *stage.Stage) error {
+// printExports gives kubectl and helm a folder of their own, so that nothing else on PATH is shadowed.
+func printExports(ctx context.Context, w io.Writer, st *stage.Stage) error {
 	bin := st.Box.Path("bin")
 	if err := os.Mkdir(bin, 0o700); err != nil {
 		return err
 	}
-	if err := os.Symlink(st.Programs.Kubectl, filepath.Join(bin, "kubectl")); err != nil {
+	helm, err := binaries.Helm(ctx, st.Say)
+	if err != nil {
 		return err
+	}
+	enter := ""
+	if st.RealNodes {
+		// Nothing outside the site can reach it.
+		enter = fmt.Sprintf(`nsenter --net="$(cat %s)" `, shellWord(realnode.NetworkFile()))
+	}
+	for _, program := range []string{st.Programs.Kubectl, helm} {
+		script := fmt.Sprintf("#!/bin/sh\nexec %s%s \"$@\"\n", enter, shellWord(program))
+		if err := os.WriteFile(filepath.Join(bin, filepath.Base(program)), []byte(script), 0o700); err != nil { //nolint:gosec // it is a program
+			return err
+		}
 	}
 	variables := st.Env()
 	if st.Offramp != nil {
@@ -120,7 +137,7 @@ func printExports(w io.Writer, st *stage.Stage) error {
 		name, value, _ := strings.Cut(variable, "=")
 		fmt.Fprintf(&lines, "export %s=%s\n", name, shellWord(value))
 	}
-	_, err := fmt.Fprintf(w, "%sexport PATH=%s:\"$PATH\"\n", lines.String(), shellWord(bin))
+	_, err = fmt.Fprintf(w, "%sexport PATH=%s:\"$PATH\"\n", lines.String(), shellWord(bin))
 	return err
 }
 

@@ -38,3 +38,6 @@ const (
 // CordonAnnotation on a Node overrides the cordon setting for that node. Its
 // values are "immediately" and "on-drain".
 const CordonAnnotation = "offramp.dev/cordon"
+
+// LeaseName is the name of the leader's lease, in offramp's namespace.
+const LeaseName = "offramp"

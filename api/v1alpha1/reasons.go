@@ -74,6 +74,8 @@ const (
 	ReasonCancelled          Reason = "Cancelled"
 	ReasonPlaceholderRefused Reason = "PlaceholderRefused"
 	ReasonInvalidAnnotation  Reason = "InvalidAnnotation"
+	ReasonWebhookUnreachable Reason = "WebhookUnreachable"
+	ReasonCertificateRotated Reason = "CertificateRotated"
 )
 
 // ReasonNotYet is the reason of a false Quiet or Drained condition.

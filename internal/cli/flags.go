@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -19,12 +20,17 @@ type runFlags struct {
 	webhooks, leaderElect                bool
 }
 
-func (f *runFlags) register(set *pflag.FlagSet) {
-	defaults := settings.Default()
+// registerCommon adds the flags of every command that speaks to the cluster.
+func (f *runFlags) registerCommon(set *pflag.FlagSet) {
 	f.set = set
 	set.StringVar(&f.config, "config", "", "settings `file`")
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file`, outside a cluster (default $KUBECONFIG, then ~/.kube/config)")
 	set.StringVar(&f.clusterName, "cluster-name", "", "the cluster's `name`, as in its AWS tags")
+}
+
+func (f *runFlags) register(set *pflag.FlagSet) {
+	defaults := settings.Default()
+	f.registerCommon(set)
 	set.StringVar(&f.listen, "listen", defaults.Listen, "`address` of the HTTP API and the metrics")
 	set.StringVar(&f.settle, "settle", "", "how long AWS may still send new connections to a leaving target: a `duration`, or one per kind as in nlb=60s,clb=5s")
 	set.StringVar(&f.certDir, "webhook-cert-dir", defaults.Webhooks.CertDir, "`folder` with the webhooks' tls.crt and tls.key")
@@ -32,8 +38,14 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.leaderElect, "leader-elect", defaults.LeaderElection.Enabled, "elect a leader, as more than one replica must")
 }
 
-// settings falls back on the given namespace where neither the file nor the pod names one.
-func (f *runFlags) settings(namespace string) (*settings.Settings, error) {
+func (f *runFlags) cluster() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
+}
+
+// given returns what the file, the flags and the pod say, unchecked.
+func (f *runFlags) given() (*settings.Settings, error) {
 	s := settings.Default()
 	if f.set.Changed("config") {
 		var err error
@@ -51,11 +63,21 @@ func (f *runFlags) settings(namespace string) (*settings.Settings, error) {
 			return nil, err
 		}
 	}
-	s.Namespace = cmp.Or(s.Namespace, os.Getenv("POD_NAMESPACE"), namespace, "default")
+	s.Namespace = cmp.Or(s.Namespace, os.Getenv("POD_NAMESPACE"))
+	return &s, nil
+}
+
+// settings falls back on the given namespace where neither the file nor the pod names one.
+func (f *runFlags) settings(namespace string) (*settings.Settings, error) {
+	s, err := f.given()
+	if err != nil {
+		return nil, err
+	}
+	s.Namespace = cmp.Or(s.Namespace, namespace, "default")
 	// Validate names a bad address.
 	_, port, _ := settings.SplitAddress(s.StopHook.Listen)
-	s.StopHook.URL = cmp.Or(s.StopHook.URL, fmt.Sprintf("http://offramp.%s.svc:%d", s.Namespace, port))
-	return &s, s.Validate()
+	s.StopHook.URL = cmp.Or(s.StopHook.URL, fmt.Sprintf("http://%s.%s.svc:%d", s.Webhooks.Name, s.Namespace, port))
+	return s, s.Validate()
 }
 
 func override[T string | bool](set *pflag.FlagSet, name string, setting *T, value T) {

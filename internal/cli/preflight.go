@@ -12,10 +12,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
@@ -49,26 +52,57 @@ func checkAWS(ctx context.Context, cloud aws.Config, s *settings.Settings) (pass
 	case errors.Is(err, lb.ErrCredentials):
 		return nil, fmt.Errorf("%w; %s", err, fix)
 	case errors.Is(err, lb.ErrDenied):
-		return nil, fmt.Errorf("%w; allow offramp's role elasticloadbalancing:DescribeLoadBalancers and the other actions in docs/running.md", err)
+		return nil, fmt.Errorf("%w; allow offramp's role what offramp iam-policy prints", err)
 	}
 	return err, nil
 }
 
-// connect returns the way to a cluster that has what offramp needs.
-func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.Settings) (*rest.Config, error) {
-	const fix = "pass --kubeconfig or set KUBECONFIG"
+const kubeconfigFix = "pass --kubeconfig or set KUBECONFIG"
+
+func unusableKubeconfig(err error) error {
+	return fmt.Errorf("cannot use the kubeconfig (%w); %s to a working one", err, kubeconfigFix)
+}
+
+func restConfig(kubeconfig clientcmd.ClientConfig) (*rest.Config, error) {
 	kube, err := kubeconfig.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured; " + fix)
+		return nil, errors.New("no cluster is configured; " + kubeconfigFix)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig (%w); %s to a working one", err, fix)
+		return nil, unusableKubeconfig(err)
 	}
 	// The API server's own fairness paces us. A limit here would make webhooks queue behind reconcilers.
 	kube.QPS, kube.UserAgent = -1, "offramp"
+	return kube, nil
+}
+
+// newClient is for a command that runs no controller, and so has no cache.
+func newClient(kubeconfig clientcmd.ClientConfig) (client.Client, error) {
+	kube, err := restConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	kube.Timeout, kube.WarningHandler = checkTimeout, rest.NoWarnings{}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	c, err := client.New(kube, client.Options{Scheme: scheme})
+	if err != nil {
+		return nil, unusableKubeconfig(err)
+	}
+	return c, nil
+}
+
+// connect returns the way to a cluster that has what offramp needs.
+func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.Settings) (*rest.Config, error) {
+	kube, err := restConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
 	objects, err := metadata.NewForConfig(kube)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig (%w); %s to a working one", err, fix)
+		return nil, unusableKubeconfig(err)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
@@ -77,9 +111,9 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings
 		_, err := objects.Resource(v1alpha1.GroupVersion.WithResource(resource)).List(ctx, metav1.ListOptions{Limit: 1})
 		switch {
 		case apierrors.IsNotFound(err):
-			return nil, fmt.Errorf("the cluster has no CRD %s.%s; install it with kubectl apply -f config/crd", resource, v1alpha1.GroupVersion.Group)
+			return nil, fmt.Errorf("the cluster has no CRD %s.%s; install the chart, or kubectl apply -f charts/offramp/definitions", resource, v1alpha1.GroupVersion.Group)
 		case apierrors.IsForbidden(err):
-			return nil, fmt.Errorf("%w; bind the ClusterRole in config/rbac to that user", err)
+			return nil, fmt.Errorf("%w; give that user the chart's roles", err)
 		case err != nil:
 			return nil, fmt.Errorf("cannot use the cluster at %s (%w); check the kubeconfig's address and credentials", kube.Host, err)
 		}
@@ -95,7 +129,7 @@ func checkWebhooks(ctx context.Context, s settings.Webhooks) error {
 	if !s.Enabled {
 		return nil
 	}
-	if _, err := tls.LoadX509KeyPair(filepath.Join(s.CertDir, "tls.crt"), filepath.Join(s.CertDir, "tls.key")); err != nil {
+	if _, err := tls.LoadX509KeyPair(filepath.Join(s.CertDir, "tls.crt"), filepath.Join(s.CertDir, "tls.key")); err != nil && s.CertSecret == "" {
 		return fmt.Errorf("cannot load the webhooks' certificate (%w); point --webhook-cert-dir at a folder with tls.crt and tls.key, or pass --webhooks=false", err)
 	}
 	// The webhook server takes no listener, and would fail only after starting.

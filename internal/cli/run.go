@@ -12,7 +12,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,14 +37,15 @@ func runCommand() *cobra.Command {
 
 // run checks what it was given from the nearest to the farthest, and logs nothing before the last check.
 func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = flags.kubeconfig
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
+	kubeconfig := flags.cluster()
 	// A bad kubeconfig is reported below, after the settings.
 	namespace, _, _ := kubeconfig.Namespace()
 	s, err := flags.settings(namespace)
 	if err != nil {
 		return err
+	}
+	if s.Mode == settings.ModeOff {
+		return runOff(ctx, kubeconfig, s, logs)
 	}
 	cloud, err := loadAWS(ctx, s)
 	if err != nil {
@@ -71,12 +71,12 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 		return err
 	}
 
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(logs, nil))
-	log.SetLogger(logger)
-	klog.SetLogger(logger)
+	logger := startLogging(logs)
 	if passing != nil {
 		logger.Error(passing, "AWS does not answer; starting all the same")
 	}
+	ctx, cancel := delayed(ctx, s.ShutdownDelay)
+	defer cancel()
 	mgr, err := controllers.Setup(ctx, kube, cloud, stopListener, s)
 	if err != nil {
 		return err
@@ -84,8 +84,23 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 	if err := serveAPI(mgr, apiListener, s); err != nil {
 		return err
 	}
-	logger.Info("Starting", "cluster", s.ClusterName, "region", cloud.Region, "namespace", s.Namespace)
+	logger.Info("Starting", "version", version(), "cluster", s.ClusterName, "region", cloud.Region, "namespace", s.Namespace)
 	return mgr.Start(ctx)
+}
+
+func startLogging(logs io.Writer) logr.Logger {
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(logs, nil))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return logger
+}
+
+// delayed ends some time after its parent. A Service goes on sending requests to
+// a pod that is stopping, and a gate that is not there lets everything pass.
+func delayed(parent context.Context, delay time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	context.AfterFunc(parent, func() { time.AfterFunc(delay, cancel) })
+	return ctx, cancel
 }
 
 func listen(ctx context.Context, address, setting string) (net.Listener, error) {

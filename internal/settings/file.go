@@ -234,6 +234,8 @@ func expected(t reflect.Type) string {
 		return "a whole number, without quotes"
 	case t.Kind() == reflect.Float64:
 		return "a number, without quotes"
+	case t.Kind() == reflect.Slice:
+		return "a list, such as [a, b]"
 	case t.Kind() == reflect.Map:
 		return `"name: value" lines`
 	}

@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"slices"
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -21,6 +22,10 @@ type Settings struct {
 	Namespace   string `yaml:"namespace"`
 	Listen      string `yaml:"listen"`
 
+	Mode              Mode          `yaml:"mode"`
+	IngressNamespaces []string      `yaml:"ingressNamespaces"`
+	ShutdownDelay     time.Duration `yaml:"shutdownDelay"`
+
 	Cordon      CordonMode  `yaml:"cordon"`
 	Settle      Settle      `yaml:"settle"`
 	ReleaseAt   ReleaseAt   `yaml:"releaseAt"`
@@ -34,6 +39,20 @@ type Settings struct {
 
 	LeaderElection LeaderElection `yaml:"leaderElection"`
 }
+
+// Covers reports whether the ingress pods of a namespace are offramp's concern.
+func (s *Settings) Covers(namespace string) bool {
+	return len(s.IngressNamespaces) == 0 || slices.Contains(s.IngressNamespaces, namespace)
+}
+
+// Mode says what offramp run does.
+type Mode string
+
+// The modes.
+const (
+	ModeEnforce Mode = "enforce"
+	ModeOff     Mode = "off"
+)
 
 // CordonMode says when a cordoned node leaves its balancers.
 type CordonMode string
@@ -101,6 +120,11 @@ type Webhooks struct {
 	Listen      string `yaml:"listen"`
 	CertDir     string `yaml:"certDir"`
 	HoldDeletes bool   `yaml:"holdDeletes"`
+
+	Name          string        `yaml:"name"`
+	CertSecret    string        `yaml:"certSecret"`
+	CertLifetime  time.Duration `yaml:"certLifetime"`
+	CheckInterval time.Duration `yaml:"checkInterval"`
 }
 
 // StopHook sets up the wait that is injected into ingress pods.
@@ -155,6 +179,7 @@ type LeaderElection struct {
 func Default() Settings {
 	return Settings{
 		Listen:    ":8080",
+		Mode:      ModeEnforce,
 		Cordon:    CordonImmediately,
 		Settle:    Settle{CLB: 15 * time.Second, NLB: 120 * time.Second, ALB: 30 * time.Second},
 		ReleaseAt: ReleaseAt{Node: Drained, Pod: Quiet},
@@ -166,7 +191,10 @@ func Default() Settings {
 			ReplacementGrace: 10 * time.Second,
 			WithdrawAfter:    30 * time.Second,
 		},
-		Webhooks: Webhooks{Enabled: true, Listen: ":9443", CertDir: "/etc/offramp/certs", HoldDeletes: true},
+		Webhooks: Webhooks{
+			Enabled: true, Listen: ":9443", CertDir: "/etc/offramp/certs", HoldDeletes: true,
+			Name: "offramp", CertLifetime: 365 * 24 * time.Hour, CheckInterval: time.Minute,
+		},
 		StopHook: StopHook{
 			Listen:        ":8081",
 			Cap:           4 * time.Minute,

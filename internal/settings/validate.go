@@ -33,10 +33,21 @@ func (s *Settings) validateNames() error {
 		return fmt.Errorf("clusterName (--cluster-name) cannot be %q; remove the space around it", s.ClusterName)
 	case len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return fmt.Errorf("namespace cannot be %q; write the name of the namespace that offramp runs in", s.Namespace)
+	case s.Mode != ModeEnforce && s.Mode != ModeOff:
+		return fmt.Errorf("mode cannot be %q; write %s or %s", s.Mode, ModeEnforce, ModeOff)
+	case len(validation.IsDNS1035Label(s.Webhooks.Name)) > 0:
+		return fmt.Errorf("webhooks.name cannot be %q; write the name of offramp's Service and webhook configurations", s.Webhooks.Name)
+	case s.Webhooks.CertSecret != "" && len(validation.IsDNS1123Subdomain(s.Webhooks.CertSecret)) > 0:
+		return fmt.Errorf("webhooks.certSecret cannot be %q; write the name of a Secret", s.Webhooks.CertSecret)
 	case !s.Cordon.Valid():
 		return fmt.Errorf("cordon cannot be %q; write %s or %s", s.Cordon, CordonImmediately, CordonOnDrain)
 	case !hookName.MatchString(s.AutoScaling.HookName):
 		return fmt.Errorf("autoScaling.hookName cannot be %q; use up to 255 letters, digits, '-', '_' or '/'", s.AutoScaling.HookName)
+	}
+	for _, namespace := range s.IngressNamespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("ingressNamespaces cannot hold %q; write the name of one namespace in each item", namespace)
+		}
 	}
 	return cmp.Or(point("releaseAt.node", s.ReleaseAt.Node), point("releaseAt.pod", s.ReleaseAt.Pod))
 }
@@ -88,6 +99,9 @@ func (s *Settings) validateDurations() error {
 		within("holds.causeGrace", s.Holds.CauseGrace, time.Second, time.Hour),
 		within("holds.replacementGrace", s.Holds.ReplacementGrace, 0, time.Hour),
 		within("holds.withdrawAfter", s.Holds.WithdrawAfter, time.Second, time.Hour),
+		within("shutdownDelay", s.ShutdownDelay, 0, 15*time.Second),
+		within("webhooks.certLifetime", s.Webhooks.CertLifetime, time.Hour, 365*day),
+		within("webhooks.checkInterval", s.Webhooks.CheckInterval, time.Second, day),
 		within("stopHook.cap", s.StopHook.Cap, time.Second, day),
 		within("stopHook.kubeProxyLag", s.StopHook.KubeProxyLag, 0, time.Minute),
 		within("stopHook.exitAllowance", s.StopHook.ExitAllowance, 0, day),

@@ -16,7 +16,7 @@ steps:
           metadata: {labels: {app: app}}
           spec:
             nodeSelector: {kubernetes.io/hostname: node-1}
-            containers: [{name: app, image: app}]
+            containers: [{name: app, image: "localhost/pause:lab"}]
       ---
       apiVersion: policy/v1
       kind: PodDisruptionBudget

@@ -17,7 +17,7 @@ steps:
         template:
           metadata: {labels: {app: app}}
           spec:
-            containers: [{name: app, image: app}]
+            containers: [{name: app, image: "localhost/pause:lab"}]
             affinity:
               nodeAffinity:
                 requiredDuringSchedulingIgnoredDuringExecution:

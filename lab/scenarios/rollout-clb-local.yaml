@@ -1,4 +1,5 @@
 description: Restart the ingress Deployment, behind a Classic balancer with policy Local.
+tags: [e2e]
 nodes: 4
 ingress: {balancer: clb, policy: Local, replicas: 2}
 steps:

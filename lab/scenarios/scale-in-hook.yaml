@@ -1,5 +1,5 @@
 description: The Auto Scaling group terminates a node that runs an ingress pod, and nobody drains it.
-tags: [ci]
+tags: [ci, e2e]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 steps:

@@ -17,7 +17,7 @@ func TestScenarios(t *testing.T) {
 	all, err := scenario.All()
 	must(t, err)
 	for _, s := range all {
-		if !s.Has(scenario.TagCI) && !*allScenarios {
+		if s.Has(scenario.TagReal) || !s.Has(scenario.TagCI) && !*allScenarios {
 			continue
 		}
 		t.Run(s.Name, func(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -19,11 +18,9 @@ import (
 func TestRunOutsideACluster(t *testing.T) {
 	t.Parallel()
 	p := start(t, parse(t, "ingress: {balancer: clb, policy: Cluster, replicas: 1}"), stage.WithNone)
-	checkout, err := binaries.Checkout()
-	must(t, err)
 
-	refuses(t, p, "install it with kubectl apply -f config/crd", nil)
-	_, err = p.Kubectl(t.Context(), "apply", "-f", filepath.Join(checkout, "config", "crd"))
+	refuses(t, p, "kubectl apply -f charts/offramp/definitions", nil)
+	_, err := p.Kubectl(t.Context(), "apply", "-f", "charts/offramp/definitions")
 	must(t, err)
 	eventually(t, func(ctx context.Context) error {
 		_, err := p.Kubectl(ctx, "get", "departures,balancers")

@@ -34,6 +34,7 @@ func Residents(ctx context.Context, observer *observe.Observer, nodeName string)
 		if pod := &pods.Items[i]; moves(pod) {
 			residents = append(residents, plan.Resident{
 				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: pod.DeletionTimestamp != nil,
+				Self:    client.ObjectKeyFromObject(pod) == observer.Self,
 				Backend: slices.ContainsFunc(services, func(s corev1.Service) bool { return observe.Selects(&s, pod) }),
 			})
 		}

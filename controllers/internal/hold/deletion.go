@@ -26,7 +26,7 @@ const controllerManager = "system:kube-controller-manager"
 
 func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answer, error) {
 	user := req.UserInfo.Username
-	if !h.Settings.Webhooks.HoldDeletes || user != replicaSetController && user != controllerManager {
+	if !h.Settings.Webhooks.HoldDeletes || !h.Settings.Covers(req.Namespace) || user != replicaSetController && user != controllerManager {
 		return pass, nil
 	}
 	pod, options := &corev1.Pod{}, &metav1.DeleteOptions{}

@@ -17,6 +17,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/selfcheck"
 )
 
 // eviction sees every eviction in the cluster, so most leave at the first cache miss.
@@ -27,6 +28,9 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 		return pass, fmt.Errorf("read the Eviction: %w", err)
 	}
 	attempt := h.attempt(ctx, req, eviction.DeleteOptions)
+	if attempt.DryRun && req.Name == selfcheck.PodName && req.Namespace == h.Settings.Namespace {
+		return plan.Answer{Message: selfcheck.Answer}, nil
+	}
 	_, attempt.Own = eviction.Annotations[v1alpha1.OwnEvictionAnnotation]
 	if attempt.Exempt() {
 		return pass, nil
@@ -34,9 +38,12 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 
 	key, pod := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}
 	pods := client.Reader(h.Cached)
-	if h.Placeholders.MayBe(key) {
+	switch {
+	case h.Placeholders.MayBe(key):
 		// It is often only milliseconds old.
 		pods = h.Uncached
+	case !h.Settings.Covers(key.Namespace):
+		return pass, nil
 	}
 	if err := pods.Get(ctx, key, pod); err != nil || namesAnother(eviction.DeleteOptions, pod) {
 		return pass, client.IgnoreNotFound(err)

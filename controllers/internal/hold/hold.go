@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
@@ -21,8 +22,6 @@ import (
 )
 
 const (
-	// LeaseName is the name of the leader's lease.
-	LeaseName = "offramp"
 	// staleLeases leaves room for one replica to take over from another.
 	staleLeases = 3
 	// answerTimeout is the 2 s after which the API server and the stop hook give up on us.
@@ -38,7 +37,7 @@ type Holds struct {
 	Placeholders placeholder.Keeper
 }
 
-// Register adds the webhooks at the paths that config/webhook names.
+// Register adds the webhooks at the paths that the chart names.
 func (h *Holds) Register(server webhook.Server) {
 	server.Register("/gate/eviction", failOpen(h.eviction))
 	server.Register("/gate/deletion", failOpen(h.deletion))
@@ -71,7 +70,7 @@ func (h *Holds) leaderless(ctx context.Context) bool {
 		return false
 	}
 	var lease coordinationv1.Lease
-	err := h.Cached.Get(ctx, client.ObjectKey{Namespace: h.Settings.Namespace, Name: LeaseName}, &lease)
+	err := h.Cached.Get(ctx, client.ObjectKey{Namespace: h.Settings.Namespace, Name: v1alpha1.LeaseName}, &lease)
 	return err != nil || lease.Spec.RenewTime == nil || time.Since(lease.Spec.RenewTime.Time) > staleLeases*election.LeaseDuration
 }
 

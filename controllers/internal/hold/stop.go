@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/marks"
 )
 
 // inject patches the difference between two encodings of our own, so that
@@ -24,7 +24,7 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 	var pod corev1.Pod
 	decodeErr := json.Unmarshal(req.Object.Raw, &pod)
 	before, beforeErr := json.Marshal(&pod)
-	if observe.Ingress.Matches(labels.Set(pod.Labels)) {
+	if h.Settings.Covers(req.Namespace) && marks.Ingress.Matches(labels.Set(pod.Labels)) {
 		stophook.Inject(&pod, h.Settings)
 	}
 	after, afterErr := json.Marshal(&pod)

@@ -18,6 +18,7 @@ type Metrics struct {
 	cache      client.Reader
 	releases   *prometheus.CounterVec
 	waits      *prometheus.HistogramVec
+	reachable  *prometheus.GaugeVec
 	departures *prometheus.Desc
 	healthy    *prometheus.Desc
 }
@@ -33,6 +34,10 @@ func New(cache client.Reader) *Metrics {
 			Name: "offramp_release_duration_seconds", Help: "Time from the start of a departure to its release.",
 			Buckets: []float64{1, 5, 10, 20, 30, 60, 120, 180, 300, 450, 600, 900, 1800, 3600},
 		}, []string{"kind"}),
+		// A vector with no labels, so that a replica which does not check reports nothing.
+		reachable: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "offramp_webhook_reachable", Help: "1 if the API server called the gate at the leader's last check, else 0.",
+		}, nil),
 		departures: prometheus.NewDesc("offramp_departures", "Unfinished departures, by kind of subject and phase.", []string{"kind", "phase"}, nil),
 		healthy:    prometheus.NewDesc("offramp_balancer_healthy_targets", "Targets that AWS last called healthy.", []string{"balancer"}, nil),
 	}
@@ -45,10 +50,20 @@ func (m *Metrics) Released(d *v1alpha1.Departure) {
 	m.waits.WithLabelValues(kind).Observe(release.At.Sub(d.CreationTimestamp.Time).Seconds())
 }
 
+// WebhookChecked records the outcome of the latest check.
+func (m *Metrics) WebhookChecked(reachable bool) {
+	value := 0.0
+	if reachable {
+		value = 1
+	}
+	m.reachable.WithLabelValues().Set(value)
+}
+
 // Describe is part of prometheus.Collector.
 func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 	m.releases.Describe(descriptions)
 	m.waits.Describe(descriptions)
+	m.reachable.Describe(descriptions)
 	descriptions <- m.departures
 	descriptions <- m.healthy
 }
@@ -57,6 +72,7 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 func (m *Metrics) Collect(samples chan<- prometheus.Metric) {
 	m.releases.Collect(samples)
 	m.waits.Collect(samples)
+	m.reachable.Collect(samples)
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()

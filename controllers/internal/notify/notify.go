@@ -41,6 +41,20 @@ func (e Events) InvalidCordonAnnotation(node *corev1.Node) {
 		v1alpha1.CordonAnnotation, node.Annotations[v1alpha1.CordonAnnotation], settings.CordonImmediately, settings.CordonOnDrain))
 }
 
+// WebhookUnreachable tells that nothing is being held.
+func (e Events) WebhookUnreachable(configuration string, err error) {
+	e.send(webhooks(configuration), corev1.EventTypeWarning, v1alpha1.ReasonWebhookUnreachable, "Check", fmt.Sprintf("No drain or rollout is held: %v.", err))
+}
+
+// CertificateRotated tells that the webhooks' earlier certificates are no longer trusted.
+func (e Events) CertificateRotated(configuration string) {
+	e.send(webhooks(configuration), corev1.EventTypeNormal, v1alpha1.ReasonCertificateRotated, "Rotate", "The webhooks have a new certificate authority, and the old one is no longer trusted.")
+}
+
+func webhooks(name string) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration", Name: name}
+}
+
 func (e Events) send(regarding runtime.Object, eventType string, reason v1alpha1.Reason, action, note string) {
 	if len(note) > maxNote {
 		note = fmt.Sprintf("%.*s", maxNote/4, note)

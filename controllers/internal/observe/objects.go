@@ -2,7 +2,6 @@ package observe
 
 import (
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,16 +10,11 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 const scaleDownTaint = "ToBeDeletedByClusterAutoscaler"
-
-// Ingress selects the pods that offramp protects. The webhook configuration repeats it.
-var Ingress = labels.SelectorFromSet(labels.Set{
-	"app.kubernetes.io/name":      "ingress-nginx",
-	"app.kubernetes.io/component": "controller",
-})
 
 // Node reduces a Node to what the decisions need. mode applies unless the node's annotation overrides it.
 func Node(node *corev1.Node, mode settings.CordonMode) plan.Node {
@@ -35,13 +29,10 @@ func Node(node *corev1.Node, mode settings.CordonMode) plan.Node {
 }
 
 func exclusion(node *corev1.Node) plan.Owner {
-	value, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
-	excludes, err := strconv.ParseBool(value)
 	switch {
-	case value == v1alpha1.ExclusionValue:
+	case node.Labels[corev1.LabelNodeExcludeBalancers] == v1alpha1.ExclusionValue:
 		return plan.Ours
-	// From Kubernetes 1.34, a value that reads as false excludes nothing.
-	case node.DeletionTimestamp != nil, labelled && (excludes || err != nil):
+	case marks.ExcludedByOthers(node):
 		return plan.Theirs
 	}
 	return plan.Nobody

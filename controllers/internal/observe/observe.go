@@ -31,6 +31,8 @@ type Observer struct {
 	Cached   client.Client
 	Uncached client.Reader
 	Settings *settings.Settings
+	// Self names the pod that this replica runs in, if any.
+	Self client.ObjectKey
 }
 
 // Index prepares the cache, and so also starts it for these kinds on every replica.

@@ -18,16 +18,14 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 const namePrefix = "offramp-"
 
-// Selector selects the placeholders.
-var Selector = labels.SelectorFromSet(labels.Set{v1alpha1.PlaceholderLabel: "true"})
-
 // Is reports whether a pod is a placeholder.
-func Is(pod *corev1.Pod) bool { return Selector.Matches(labels.Set(pod.Labels)) }
+func Is(pod *corev1.Pod) bool { return marks.Placeholders.Matches(labels.Set(pod.Labels)) }
 
 // Keeper makes and removes placeholders. Every departure that needs the node's
 // placeholder is an owner of it, and the last one to let go deletes it.

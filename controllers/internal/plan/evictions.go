@@ -16,6 +16,8 @@ type Resident struct {
 	Terminating     bool
 	// Backend is set if a Service of type LoadBalancer selects it.
 	Backend bool
+	// Self is set for the leader's own pod.
+	Self bool
 }
 
 // evictions overlaps the balancers' wait: only their backends stay until quiet.
@@ -43,7 +45,7 @@ func (s *stepper) evictions() {
 	var names []string
 	for _, pod := range s.instance.Pods {
 		names = append(names, pod.Namespace+"/"+pod.Name)
-		if !pod.Terminating && (s.refused() || s.confirmed() && (!pod.Backend || s.allAt(v1alpha1.TargetQuiet))) {
+		if !pod.Terminating && s.mayEvict(pod) {
 			s.Evict = append(s.Evict, pod)
 		}
 	}
@@ -53,6 +55,17 @@ func (s *stepper) evictions() {
 	}
 	// Until the taint is there, new pods can arrive.
 	s.condition(v1alpha1.ConditionEvicted, s.node.Tainted, v1alpha1.ReasonEvicting, "No pod is left to move.")
+}
+
+func (s *stepper) mayEvict(pod Resident) bool {
+	switch {
+	case pod.Self:
+		// It goes last, so that all its successor has to do is complete the hook.
+		return len(s.instance.Pods) == 1 && (s.refused() || s.allAt(s.point()))
+	case pod.Backend:
+		return s.refused() || s.allAt(v1alpha1.TargetQuiet)
+	}
+	return s.refused() || s.confirmed()
 }
 
 // othersEvict reports whether another departure has taken the taint over, and recorded that.

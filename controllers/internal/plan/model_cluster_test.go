@@ -42,6 +42,8 @@ type model struct {
 	placeholders map[string]bool
 	owedNotes    map[string]int
 
+	// self is the pod that the leader runs in, if any.
+	self types.UID
 	// cloudSyncDue is set when the cloud controller has a node sync queued.
 	cloudSyncDue bool
 	serial       int

@@ -76,7 +76,7 @@ func (m *model) decide(d v1alpha1.Departure) plan.Step {
 	instance := plan.Instance{Hook: m.hooks[node].DeepCopy()}
 	for _, pod := range m.pods {
 		if pod.NodeName == node {
-			instance.Pods = append(instance.Pods, plan.Resident{Name: string(pod.UID), UID: pod.UID, Terminating: pod.Terminating, Backend: true})
+			instance.Pods = append(instance.Pods, plan.Resident{Name: string(pod.UID), UID: pod.UID, Terminating: pod.Terminating, Backend: true, Self: pod.UID == m.self})
 		}
 	}
 	slices.SortFunc(instance.Pods, func(a, b plan.Resident) int { return slices.Compare([]byte(a.UID), []byte(b.UID)) })

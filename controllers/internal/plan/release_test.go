@@ -193,3 +193,18 @@ func TestScaleInEvictsTheIngressAtQuietAndCompletesAtDrained(t *testing.T) {
 		t.Fatalf("it ends as %s, with the hook %+v", status.Phase, status.Hook)
 	}
 }
+
+func TestScaleInEvictsTheLeaderLast(t *testing.T) {
+	m := newModel(t, 3, 2, nlbCluster)
+	m.self = m.addPod("n1")
+	m.scaleIn("n1", time.Hour)
+	m.run(drainingTime + slack)
+	if m.pods[m.self].Terminating {
+		t.Fatal("the leader was evicted with another pod still running")
+	}
+	delete(m.pods, "p1")
+	m.run(slack)
+	if !m.pods[m.self].Terminating {
+		t.Fatal("the leader was not evicted")
+	}
+}

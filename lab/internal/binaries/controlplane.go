@@ -121,22 +121,7 @@ func (r route) cached() (ControlPlane, bool) {
 }
 
 func (r route) fill(ctx context.Context, progress Progress) (ControlPlane, error) {
-	dir, err := cachePath(r.dirName)
-	if err != nil {
-		return ControlPlane{}, err
-	}
-	err = withLock(ctx, dir, progress, func() error {
-		if _, ok := r.cached(); ok {
-			return nil
-		}
-		if err := os.RemoveAll(dir); err != nil {
-			return err
-		}
-		if err := r.install(ctx, dir, progress); err != nil {
-			return err
-		}
-		return os.WriteFile(filepath.Join(dir, completeMark), nil, 0o600)
-	})
+	dir, err := once(ctx, r.dirName, progress, func(dir string) error { return r.install(ctx, dir, progress) })
 	if err != nil {
 		return ControlPlane{}, err
 	}
@@ -148,9 +133,7 @@ func (r route) fill(ctx context.Context, progress Progress) (ControlPlane, error
 }
 
 func installFromConda(ctx context.Context, dir string, progress Progress) error {
-	progress("Installing Kubernetes " + condaVersion + " and etcd from conda-forge, once.")
-	return runTool(ctx, progress, "installing from conda-forge", nil, "micromamba", "create", "-y", "-q", "-p", dir,
-		"-c", "conda-forge", "kubernetes-server="+condaVersion, "kubernetes-client="+condaVersion, "etcd")
+	return conda(ctx, dir, progress, "kubernetes-server="+condaVersion, "kubernetes-client="+condaVersion, "etcd")
 }
 
 func buildFromSource(ctx context.Context, dir string, progress Progress) error {

@@ -1,4 +1,4 @@
-// Package controlplane runs a real Kubernetes control plane on loopback.
+// Package controlplane runs a real Kubernetes control plane.
 package controlplane
 
 import (
@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -23,7 +23,7 @@ const StartLimit = 3 * time.Minute
 
 var controllers = []string{
 	"deployment", "replicaset", "daemonset", "statefulset", "job", "ttl-after-finished", "disruption",
-	"endpointslice", "garbagecollector", "podgc", "namespace", "serviceaccount", "nodelifecycle",
+	"endpointslice", "garbagecollector", "podgc", "namespace", "serviceaccount", "nodelifecycle", "root-ca-cert-publisher",
 }
 
 // ControlPlane is etcd, the API server, the controller manager and the scheduler.
@@ -31,9 +31,7 @@ type ControlPlane struct {
 	// Config and Kubeconfig are an administrator's.
 	Config     *rest.Config
 	Kubeconfig string
-	// CertDir holds tls.crt and tls.key, for any server on 127.0.0.1. CABundle vouches for them.
-	CertDir  string
-	CABundle []byte
+	caBundle   []byte
 
 	box       *sandbox.Sandbox
 	programs  binaries.ControlPlane
@@ -43,21 +41,23 @@ type ControlPlane struct {
 }
 
 // Start starts etcd and the API server, which run until ctx or the sandbox ends.
-func Start(ctx context.Context, box *sandbox.Sandbox, programs binaries.ControlPlane) (*ControlPlane, error) {
+// host is loopback, or else an address that real nodes and their pods can reach.
+func Start(ctx context.Context, box *sandbox.Sandbox, programs binaries.ControlPlane, host string) (*ControlPlane, error) {
 	addresses, err := box.Addresses(ctx, 3)
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{box: box, programs: programs, address: addresses[0]}
-	if err := c.writeCredentials(); err != nil {
+	_, port, _ := net.SplitHostPort(addresses[0])
+	c := &ControlPlane{box: box, programs: programs, address: net.JoinHostPort(host, port)}
+	if err := c.writeCredentials(host); err != nil {
 		return nil, fmt.Errorf("write the control plane's credentials: %w", err)
 	}
-	if c.Kubeconfig, err = c.WriteKubeconfig("admin", c.tokens[admin]); err != nil {
+	if c.Kubeconfig, err = c.writeKubeconfig("admin", clientcmdapi.AuthInfo{}); err != nil {
 		return nil, err
 	}
 	c.Config = &rest.Config{
 		Host: "https://" + c.address, BearerToken: c.tokens[admin], QPS: -1,
-		TLSClientConfig: rest.TLSClientConfig{CAData: c.CABundle},
+		TLSClientConfig: rest.TLSClientConfig{CAData: c.caBundle},
 		WarningHandler:  rest.NoWarnings{},
 	}
 	if err := c.startEtcd(ctx, addresses[1], addresses[2]); err != nil {
@@ -85,16 +85,20 @@ func (c *ControlPlane) startEtcd(ctx context.Context, clients, peers string) err
 
 func (c *ControlPlane) startAPIServer(ctx context.Context, etcd string) error {
 	host, port, _ := net.SplitHostPort(c.address)
-	server, err := c.start(ctx, "kube-apiserver", c.programs.APIServer,
+	// Like EKS's, it has no kube-proxy, and reaches a webhook at its pod's own address.
+	args := []string{"--enable-aggregator-routing", "--enable-admission-plugins=NodeRestriction", "--kubelet-preferred-address-types=InternalIP"}
+	if net.ParseIP(host).IsLoopback() {
+		// Simulated nodes are Ready from the moment they register.
+		args = []string{"--endpoint-reconciler-type=none", "--disable-admission-plugins=TaintNodesByCondition"}
+	}
+	server, err := c.start(ctx, "kube-apiserver", c.programs.APIServer, append(args,
 		"--etcd-servers=http://"+etcd, "--bind-address="+host, "--secure-port="+port,
-		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+		"--advertise-address="+host, "--service-cluster-ip-range=10.96.0.0/16",
 		"--tls-cert-file="+c.box.Path(certFile), "--tls-private-key-file="+c.box.Path(keyFile),
 		"--token-auth-file="+c.box.Path(tokensFile), "--authorization-mode=Node,RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+c.box.Path(signingKeyFile), "--service-account-signing-key-file="+c.box.Path(signingKeyFile),
-		// Simulated nodes are Ready from the moment they register.
-		"--disable-admission-plugins=TaintNodesByCondition",
-		"--allow-privileged", "--profiling=false")
+		"--allow-privileged", "--profiling=false")...)
 	if err != nil {
 		return err
 	}
@@ -112,7 +116,8 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, etcd string) error {
 func (c *ControlPlane) StartControllers(ctx context.Context) error {
 	return errors.Join(
 		c.startClient(ctx, controllerManager, c.programs.ControllerManager,
-			"--use-service-account-credentials", "--controllers="+strings.Join(controllers, ","), "--kube-api-qps=100", "--kube-api-burst=200",
+			"--root-ca-file="+c.box.Path(certFile), "--use-service-account-credentials",
+			"--controllers="+strings.Join(controllers, ","), "--kube-api-qps=100", "--kube-api-burst=200",
 			// Simulated kubelets send no heartbeats.
 			"--node-monitor-grace-period=1000h"),
 		c.startClient(ctx, scheduler, c.programs.Scheduler),
@@ -121,7 +126,7 @@ func (c *ControlPlane) StartControllers(ctx context.Context) error {
 
 func (c *ControlPlane) startClient(ctx context.Context, user, program string, args ...string) error {
 	name := strings.TrimPrefix(user, "system:")
-	kubeconfig, err := c.WriteKubeconfig(name, c.tokens[user])
+	kubeconfig, err := c.writeKubeconfig(name, clientcmdapi.AuthInfo{Token: c.tokens[user]})
 	if err != nil {
 		return err
 	}
@@ -148,35 +153,4 @@ func (c *ControlPlane) Err() error {
 		errs = append(errs, process.Err())
 	}
 	return errors.Join(errs...)
-}
-
-// Kubectl runs the real kubectl as an administrator, and returns all that it printed.
-func (c *ControlPlane) Kubectl(ctx context.Context, args ...string) (string, error) {
-	return c.kubectl(ctx, "", args)
-}
-
-// Apply runs kubectl apply on a manifest.
-func (c *ControlPlane) Apply(ctx context.Context, manifest string) error {
-	_, err := c.kubectl(ctx, manifest, []string{"apply", "--server-side", "--filename=-"})
-	return err
-}
-
-func (c *ControlPlane) kubectl(ctx context.Context, input string, args []string) (string, error) {
-	cmd := c.box.Command(ctx, c.programs.Kubectl, args...)
-	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + c.box.Path(), "PATH=" + os.Getenv("PATH")}
-	cmd.Stdin = strings.NewReader(input)
-	started := time.Now()
-	raw, err := cmd.CombinedOutput()
-	output, command := strings.TrimSpace(string(raw)), "kubectl "+strings.Join(args, " ")
-	if log, logErr := c.box.OpenLog("kubectl"); logErr == nil {
-		_, _ = fmt.Fprintf(log, "%s $ %s\n%s\n", started.Format(time.StampMilli), command, output)
-		_ = log.Close()
-	}
-	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return output, fmt.Errorf("%s: %w: %s", command, err, output[strings.LastIndexByte(output, '\n')+1:])
-	}
-	return output, nil
 }

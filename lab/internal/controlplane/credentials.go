@@ -1,9 +1,12 @@
 package controlplane
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
+	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -16,14 +19,17 @@ const (
 	controllerManager = "system:kube-controller-manager"
 	scheduler         = "system:kube-scheduler"
 
+	// serviceAddress is that of the Service kubernetes, by which pods reach the API server.
+	serviceAddress = "10.96.0.1"
+
 	tokensFile     = "tokens.csv"
 	signingKeyFile = "service-accounts.key"
 	certFile       = "certs/tls.crt"
 	keyFile        = "certs/tls.key"
 )
 
-func (c *ControlPlane) writeCredentials() error {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+func (c *ControlPlane) writeCredentials(host string) error {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(host, []net.IP{net.ParseIP(serviceAddress)}, nil)
 	if err != nil {
 		return err
 	}
@@ -31,7 +37,7 @@ func (c *ControlPlane) writeCredentials() error {
 	if err != nil {
 		return err
 	}
-	c.CABundle, c.CertDir = certificate, c.box.Path("certs")
+	c.caBundle = certificate
 	c.tokens = map[string]string{admin: rand.Text(), controllerManager: rand.Text(), scheduler: rand.Text()}
 	tokens := fmt.Sprintf("%s,%s,1,system:masters\n%s,%s,2\n%s,%s,3\n",
 		c.tokens[admin], admin, c.tokens[controllerManager], controllerManager, c.tokens[scheduler], scheduler)
@@ -44,11 +50,16 @@ func (c *ControlPlane) writeCredentials() error {
 	return errors.Join(errs...)
 }
 
-// WriteKubeconfig writes a kubeconfig for whoever has the token, and returns its path.
-func (c *ControlPlane) WriteKubeconfig(name, token string) (string, error) {
+// KubeconfigAs writes a kubeconfig with the rights of a user and no others, and returns its path.
+func (c *ControlPlane) KubeconfigAs(user string, groups ...string) (string, error) {
+	return c.writeKubeconfig(strings.ReplaceAll(user, ":", "-"), clientcmdapi.AuthInfo{Impersonate: user, ImpersonateGroups: groups})
+}
+
+func (c *ControlPlane) writeKubeconfig(name string, user clientcmdapi.AuthInfo) (string, error) {
+	user.Token = cmp.Or(user.Token, c.tokens[admin])
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: "https://" + c.address, CertificateAuthorityData: c.CABundle}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: "https://" + c.address, CertificateAuthorityData: c.caBundle}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: &user},
 		Contexts:       map[string]*clientcmdapi.Context{"lab": {Cluster: "lab", AuthInfo: name}},
 		CurrentContext: "lab",
 	})

@@ -112,6 +112,10 @@ func (p *Play) checkCloud(ctx context.Context, e *scenario.Expectation) error {
 	if e.Terminated != "" && !p.Cloud.Terminated(p.InstanceID(e.Terminated)) {
 		errs = append(errs, fmt.Errorf("%s is not terminated", e.Terminated))
 	}
+	if e.FailedOpen != nil {
+		calls, err := p.FailedOpen(ctx)
+		errs = append(errs, err, inRange("webhook calls that failed open", e.FailedOpen, calls-p.failedOpenBefore))
+	}
 	if e.Stalled != "" {
 		errs = append(errs, p.checkStalled(ctx, e.Stalled))
 	}

@@ -50,6 +50,9 @@ type Play struct {
 	trafficStopped bool
 	stalls         map[string]*cloud.Stall
 	record         *record
+	leaderNode     string
+	// failedOpenBefore is the count from the lab's own start.
+	failedOpenBefore int
 }
 
 // Begin starts the traffic, and the record of what happens to departures.
@@ -58,15 +61,19 @@ func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r}, nil
+	failedOpen, err := st.FailedOpen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, failedOpenBefore: failedOpen}, nil
 }
 
 // Run takes every step, makes the closing checks and stops the traffic. Its only error is an interruption.
 func (p *Play) Run(ctx context.Context) (Result, error) {
 	err := sandbox.Sleep(ctx, leadIn)
 	began := time.Now()
-	for i := 0; err == nil && i < len(p.Scenario.Steps); i++ {
-		err = p.Step(ctx, p.Scenario.Steps[i])
+	if err == nil {
+		err = p.Steps(ctx, p.Scenario.Steps)
 	}
 	took := time.Since(began)
 	if err == nil {

@@ -29,7 +29,7 @@ type record struct {
 
 func startRecord(ctx context.Context, st *stage.Stage) (*record, error) {
 	r := &record{stage: st}
-	if !hasCRDs(st) {
+	if !st.HasCRDs() {
 		return r, nil
 	}
 	informer := cache.NewSharedInformer(&cache.ListWatch{

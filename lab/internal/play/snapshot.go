@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
 // snapshot is the cluster, read from the API server.
@@ -27,14 +26,10 @@ func (p *Play) look(ctx context.Context) (snapshot, error) {
 		departures v1alpha1.DepartureList
 	)
 	err := errors.Join(p.Kube.List(ctx, &nodes), p.Kube.List(ctx, &pods))
-	if hasCRDs(p.Stage) {
+	if p.HasCRDs() {
 		err = errors.Join(err, p.Kube.List(ctx, &departures))
 	}
 	return snapshot{nodes.Items, pods.Items, departures.Items}, err
-}
-
-func hasCRDs(st *stage.Stage) bool {
-	return st.With == stage.WithOfframp || st.With == stage.WithExternal
 }
 
 func (s snapshot) podsWith(wanted client.MatchingLabels) []corev1.Pod {

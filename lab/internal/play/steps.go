@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
@@ -15,8 +16,36 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
-// Step takes one step.
-func (p *Play) Step(ctx context.Context, step scenario.Step) error {
+// Steps takes steps in order, until one fails.
+func (p *Play) Steps(ctx context.Context, steps []scenario.Step) error {
+	for _, step := range steps {
+		if err := p.nameLeader(ctx, &step); err != nil {
+			return fmt.Errorf("line %d: %w", step.Line, err)
+		}
+		both, ctx := errgroup.WithContext(ctx)
+		both.Go(func() error { return p.step(ctx, step) })
+		both.Go(func() error { return p.Steps(ctx, step.Meanwhile) })
+		if err := both.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Play) nameLeader(ctx context.Context, step *scenario.Step) (err error) {
+	for _, node := range []*string{&step.Drain, &step.Terminate, &step.ScaleIn} {
+		if *node != scenario.Leader {
+			continue
+		}
+		if p.leaderNode == "" {
+			p.leaderNode, err = p.LeaderNode(ctx)
+		}
+		*node = p.leaderNode
+	}
+	return err
+}
+
+func (p *Play) step(ctx context.Context, step scenario.Step) error {
 	var err error
 	if step.Expect != nil {
 		err = p.expect(ctx, step)
@@ -37,6 +66,8 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 	switch {
 	case len(step.Kubectl) > 0:
 		return p.kubectl(ctx, step, step.Kubectl...)
+	case len(step.Helm) > 0:
+		return p.helm(ctx, step)
 	case step.Apply != "":
 		return p.Apply(ctx, step.Apply)
 	case step.Drain != "":
@@ -61,13 +92,26 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 
 func (p *Play) kubectl(ctx context.Context, step scenario.Step, args ...string) error {
 	output, err := p.Kubectl(ctx, args...)
+	return checkOutput(step, output, err)
+}
+
+func (p *Play) helm(ctx context.Context, step scenario.Step) error {
+	if p.Offramp == nil {
+		return errors.New("offramp is not installed")
+	}
+	p.Offramp.Changed.Store(true)
+	output, err := p.Helm(ctx, append([]string{"--namespace", stage.Namespace}, step.Helm...)...)
+	return checkOutput(step, output, err)
+}
+
+func checkOutput(step scenario.Step, output string, err error) error {
 	switch {
 	case err != nil:
 		return err
 	case !strings.Contains(output, step.Prints):
-		return fmt.Errorf("kubectl did not print %q, but: %s", step.Prints, output)
+		return fmt.Errorf("it did not print %q, but: %s", step.Prints, output)
 	case step.NeverPrints != "" && strings.Contains(output, step.NeverPrints):
-		return fmt.Errorf("kubectl printed %q, in: %s", step.NeverPrints, output)
+		return fmt.Errorf("it printed %q, in: %s", step.NeverPrints, output)
 	}
 	return nil
 }

@@ -21,8 +21,12 @@ import (
 // dying process may still add a file.
 const (
 	anchorScript  = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
-	sweeperScript = `trap '' HUP INT TERM; read -r _; for _ in 1 2 3 4 5; do rm -rf "$1" && exit; sleep 1; done`
+	sweeperScript = `trap '' HUP INT TERM; read -r _; [ -f "$1/` + sweepFile + `" ] && sh "$1/` + sweepFile + `"; for _ in 1 2 3 4 5; do rm -rf "$1" && exit; sleep 1; done`
+	sweepFile     = "sweep.sh"
 )
+
+// ParentVariable names the directory for the sandboxes of a lab that runs inside another's.
+const ParentVariable = "OFFRAMP_LAB_PARENT"
 
 // Sandbox is one lab's share of the machine.
 type Sandbox struct {
@@ -35,7 +39,7 @@ type Sandbox struct {
 
 // New makes a sandbox. The caller must Close it.
 func New() (*Sandbox, error) {
-	dir, err := os.MkdirTemp("", "offramp-lab-")
+	dir, err := os.MkdirTemp(os.Getenv(ParentVariable), "offramp-lab-")
 	if err != nil {
 		return nil, fmt.Errorf("make the lab's directory: %w", err)
 	}
@@ -83,6 +87,12 @@ func (s *Sandbox) Write(name string, content []byte) (string, error) {
 		return "", err
 	}
 	return path, os.WriteFile(path, content, 0o600)
+}
+
+// SweepWith has a shell script run once the sandbox's processes have been killed, however the lab ends.
+func (s *Sandbox) SweepWith(script []byte) error {
+	_, err := s.Write(sweepFile, script)
+	return err
 }
 
 // LogPath names the log with the given name.

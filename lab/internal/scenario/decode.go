@@ -18,6 +18,10 @@ func decodeStrictly(root *yaml.Node, s *Scenario) error {
 // library, whose own errors speak of Go types.
 func decode(node *yaml.Node, into reflect.Value, name string) error {
 	if node.Kind == yaml.AliasNode {
+		// Steps nest, so an alias among them could contain itself.
+		if into.Type() == reflect.TypeFor[Step]() || into.Type() == reflect.TypeFor[[]Step]() {
+			return fmt.Errorf("line %d: a step cannot be an alias; write it out", node.Line)
+		}
 		node = node.Alias
 	}
 	if isNull(node) {

@@ -34,6 +34,10 @@ const (
 	TagCI Tag = "ci"
 	// TagGuard marks a scenario about offramp's own conduct. Any other must drop requests without offramp.
 	TagGuard Tag = "guard"
+	// TagReal marks a scenario that needs offramp's pods, and so real nodes.
+	TagReal Tag = "real"
+	// TagE2E marks a scenario that make e2e runs on real nodes, though it does not need them.
+	TagE2E Tag = "e2e"
 )
 
 // ForeignNode is a node that is not an EC2 instance.
@@ -77,14 +81,16 @@ type Cloud struct {
 
 // Offramp says how offramp is run.
 type Offramp struct {
+	// Replicas, if left out, is 1 beside simulated nodes and the chart's default on real ones.
 	Replicas int `yaml:"replicas"`
-	// Settings is laid over the lab's settings file.
-	Settings yaml.Node `yaml:"settings"`
+	// These are laid over the lab's values for the chart.
+	Settings          yaml.Node `yaml:"settings"`
+	IngressNamespaces []string  `yaml:"ingressNamespaces"`
 }
 
 // Bare returns the scenario that an empty file would be: three nodes and nothing on them.
 func Bare() Scenario {
-	return Scenario{Name: "bare", Nodes: 3, Cloud: Cloud{DeregistrationDelay: 6 * time.Second}, Offramp: Offramp{Replicas: 1}}
+	return Scenario{Name: "bare", Nodes: 3, Cloud: Cloud{DeregistrationDelay: 6 * time.Second}}
 }
 
 // Has reports whether the scenario carries the tag.

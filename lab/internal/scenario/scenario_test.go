@@ -42,17 +42,19 @@ func TestAFileAsEditorsSaveItReadsLikeACleanOne(t *testing.T) {
 
 func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                      "the file is empty",
-		"node: 3":                               `line 1: the file has no field "node"`,
-		"nodes: 2.5":                            "a whole number",
-		"nodes: 51":                             "from 1 to 50",
-		"steps: [{wait: 5}]":                    "a duration with a unit",
-		"steps: [{drain: node-4}]":              "one of node-1, node-2, node-3",
-		"steps: [{drain: node-1, wait: 1s}]":    `a "-" of its own`,
-		"steps: [{expect: {}}]":                 "expects nothing",
-		"steps: [{expect: {labelled: }}]":       "labelled has no value",
-		"offramp: {settings: {setle: 1s}}":      "offramp.settings",
-		"ingress: {balancer: alb, replicas: 1}": "one of clb, nlb",
+		"":                                   "the file is empty",
+		"node: 3":                            `line 1: the file has no field "node"`,
+		"nodes: 2.5":                         "a whole number",
+		"nodes: 51":                          "from 1 to 50",
+		"steps: [{wait: 5}]":                 "a duration with a unit",
+		"steps: [{drain: node-4}]":           "one of node-1, node-2, node-3",
+		"steps: [{drain: node-1, wait: 1s}]": `a "-" of its own`,
+		"steps: &s [{drain: node-1, meanwhile: *s}]": "cannot be an alias",
+		"steps: [{helm: list}]":                      "add the tag real",
+		"steps: [{expect: {}}]":                      "expects nothing",
+		"steps: [{expect: {labelled: }}]":            "labelled has no value",
+		"offramp: {settings: {setle: 1s}}":           "offramp.settings",
+		"ingress: {balancer: alb, replicas: 1}":      "one of clb, nlb",
 	} {
 		if _, err := scenario.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v; want %q", text, err, want)

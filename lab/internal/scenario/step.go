@@ -13,9 +13,13 @@ import (
 // CloudController is what a stall step names to pause the cloud controller.
 const CloudController = "CloudController"
 
+// Leader is offramp's leader. As a node, it is the one that ran the leader when a step first named it.
+const Leader = "leader"
+
 // Step is one action, and the options that go with it.
 type Step struct {
 	Kubectl     Words         `yaml:"kubectl"`
+	Helm        Words         `yaml:"helm"`
 	Apply       string        `yaml:"apply"`
 	Drain       string        `yaml:"drain"`
 	Terminate   string        `yaml:"terminate"`
@@ -34,6 +38,9 @@ type Step struct {
 	Prints      string `yaml:"prints"`
 	NeverPrints string `yaml:"neverPrints"`
 
+	// Meanwhile is taken while the step's command runs.
+	Meanwhile []Step `yaml:"meanwhile"`
+
 	// Line is where the step begins in its file.
 	Line int `yaml:"-"`
 }
@@ -47,6 +54,9 @@ type Expectation struct {
 	Placeholders *Range `yaml:"placeholders"`
 	// IngressPods counts terminating pods too.
 	IngressPods *Range `yaml:"ingressPods"`
+
+	// FailedOpen counts the webhook calls that got no answer, since the steps began.
+	FailedOpen *Range `yaml:"failedOpen"`
 
 	// These hold in every balancer.
 	Registered *Range                 `yaml:"registered"`
@@ -139,6 +149,7 @@ func (s *Step) actions() []string {
 		}
 	}
 	add(len(s.Kubectl) > 0, "kubectl "+strings.Join(s.Kubectl, " "))
+	add(len(s.Helm) > 0, "helm "+strings.Join(s.Helm, " "))
 	add(s.Apply != "", "apply a manifest")
 	add(s.Drain != "", "drain "+s.Drain)
 	add(s.Terminate != "", "terminate "+s.Terminate)

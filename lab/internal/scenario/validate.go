@@ -27,12 +27,12 @@ var (
 func (s *Scenario) validate() error {
 	errs := []error{
 		between("nodes", s.Nodes, 1, maxNodes),
-		between("offramp.replicas", s.Offramp.Replicas, 1, 3),
+		between("offramp.replicas", s.Offramp.Replicas, 0, 3),
 		wholeSeconds("cloud.deregistrationDelay", s.Cloud.DeregistrationDelay),
 		s.validateIngress(), s.validateSettings(),
 	}
 	for _, tag := range s.Tags {
-		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard))
+		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagReal, TagE2E))
 	}
 	names := s.ec2Nodes()
 	for _, node := range s.ForeignNodes {
@@ -41,12 +41,19 @@ func (s *Scenario) validate() error {
 		}
 		names = append(names, node.Name)
 	}
-	for _, step := range s.Steps {
-		if err := s.validateStep(&step, names); err != nil {
-			errs = append(errs, fmt.Errorf("line %d: %w", step.Line, err))
+	return cmp.Or(append(errs, s.validateSteps(s.Steps, names))...)
+}
+
+func (s *Scenario) validateSteps(steps []Step, allNodes []string) error {
+	for _, step := range steps {
+		if err := s.validateStep(&step, allNodes); err != nil {
+			return fmt.Errorf("line %d: %w", step.Line, err)
+		}
+		if err := s.validateSteps(step.Meanwhile, allNodes); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(errs...)
+	return nil
 }
 
 func (s *Scenario) ec2Nodes() []string {
@@ -92,20 +99,25 @@ func (s *Scenario) validateSettings() error {
 func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 	switch actions := step.actions(); {
 	case len(actions) == 0:
-		return errors.New("the step does nothing; give it one of kubectl, apply, drain, terminate, scaleIn, wait, stall, resume, crash, stopTraffic, expect")
+		return errors.New("the step does nothing; give it one of kubectl, helm, apply, drain, terminate, scaleIn, wait, stall, resume, crash, stopTraffic, expect")
 	case len(actions) > 1:
 		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
 	case step.For != 0 && step.Expect == nil:
 		return errors.New("for goes only with expect; remove it")
-	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl) == 0:
-		return errors.New("prints and neverPrints go only with kubectl and drain; remove them")
+	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm) == 0:
+		return errors.New("prints and neverPrints go only with kubectl, helm and drain; remove them")
+	case len(step.Meanwhile) > 0 && step.Drain == "" && len(step.Kubectl) == 0:
+		return errors.New("meanwhile goes only with kubectl and drain; make its steps ordinary ones")
+	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate, step.ScaleIn) == Leader):
+		return errors.New("the step needs offramp's pods; add the tag real")
 	}
+	instances := append(s.ec2Nodes(), Leader)
 	return cmp.Or(
 		between("wait", step.Wait, 0, time.Hour), between("within", step.Within, 0, time.Hour), between("for", step.For, 0, time.Hour),
-		optional("drain", step.Drain, allNodes...),
-		optional("terminate", step.Terminate, s.ec2Nodes()...),
-		optional("scaleIn", step.ScaleIn, s.ec2Nodes()...),
-		optional("crash", step.Crash, "leader"),
+		optional("drain", step.Drain, append(allNodes, Leader)...),
+		optional("terminate", step.Terminate, instances...),
+		optional("scaleIn", step.ScaleIn, instances...),
+		optional("crash", step.Crash, Leader),
 		action("stall", step.Stall), action("resume", step.Resume),
 		s.validateExpectation(step.Expect, allNodes),
 	)

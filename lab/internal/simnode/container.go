@@ -46,7 +46,7 @@ func startContainer(ctx context.Context, p *pod, spec corev1.Container) *contain
 
 	if slices.Contains(slices.Concat(spec.Command, spec.Args), ingressProgram) {
 		var err error
-		if c.nginx, err = nginx.Start(ctx, &p.node.pool.Ledger); err != nil {
+		if c.nginx, err = nginx.Start(ctx, &p.node.pool.ledger); err != nil {
 			p.log.Error("nginx did not start", "error", err)
 			c.terminate()
 		}

@@ -3,6 +3,7 @@ package simnode
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,8 +22,11 @@ import (
 // proxyLag is kube-proxy's default minSyncPeriod. The real one is often quicker.
 const proxyLag = time.Second
 
+const proxyHealthPort = 10256
+
 // kubeProxy keeps the rules that every node routes by, a little out of date.
 type kubeProxy struct {
+	nodes     corelisters.NodeLister
 	services  corelisters.ServiceLister
 	endpoints discoverylisters.EndpointSliceLister
 	rules     atomic.Pointer[rules]
@@ -45,7 +49,7 @@ type endpoint struct {
 
 func startKubeProxy(ctx context.Context, factory informers.SharedInformerFactory) (*kubeProxy, error) {
 	services, endpoints := factory.Core().V1().Services(), factory.Discovery().V1().EndpointSlices()
-	k := &kubeProxy{services: services.Lister(), endpoints: endpoints.Lister()}
+	k := &kubeProxy{nodes: factory.Core().V1().Nodes().Lister(), services: services.Lister(), endpoints: endpoints.Lister()}
 	k.rules.Store(&rules{})
 
 	type pending struct {
@@ -81,6 +85,13 @@ func startKubeProxy(ctx context.Context, factory informers.SharedInformerFactory
 		watch.Changes(services.Informer(), func(_, _ *corev1.Service) { notify() }),
 		watch.Changes(endpoints.Informer(), func(_, _ *discoveryv1.EndpointSlice) { notify() }),
 	)
+}
+
+// eligible is kube-proxy's own health check. No Service's check and no forwarding depends on it.
+func (k *kubeProxy) eligible(name string) bool {
+	node, err := k.nodes.Get(name)
+	return err == nil && node.DeletionTimestamp == nil &&
+		!slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
 }
 
 func (k *kubeProxy) read() rules {

@@ -17,6 +17,10 @@ func (n *Node) Dial(ctx context.Context, port int) (net.Conn, error) {
 	r, open := (*n.pool.proxy.rules.Load())[port]
 	choices := r.choices(n.spec.Name)
 	switch {
+	case port == proxyHealthPort && n.pool.proxy.eligible(n.spec.Name):
+		return n.connect(ctx, n.pool.healthy)
+	case port == proxyHealthPort:
+		return n.connect(ctx, n.pool.unhealthy)
 	case !open:
 		return nil, n.refused(port)
 	case r.healthCheck && r.passes(n.spec.Name):

@@ -10,19 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-)
 
-// Spec describes a node.
-type Spec struct {
-	Name       string
-	ProviderID string
-	// Labels are added to those that every node has.
-	Labels map[string]string
-}
+	"github.com/offramp-dev/offramp/lab/internal/machine"
+)
 
 // Node is one simulated machine.
 type Node struct {
-	spec   Spec
+	spec   machine.Spec
 	pool   *Pool
 	client kubernetes.Interface
 
@@ -32,7 +26,7 @@ type Node struct {
 }
 
 // NewNode returns a machine that runs until ctx ends. It is no part of the cluster until it has joined.
-func (p *Pool) NewNode(ctx context.Context, spec Spec) (*Node, error) {
+func (p *Pool) NewNode(ctx context.Context, spec machine.Spec) (machine.Machine, error) {
 	config := rest.CopyConfig(p.config.Admin)
 	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + spec.Name, Groups: []string{"system:nodes"}}
 	client, err := kubernetes.NewForConfig(config)
@@ -72,6 +66,5 @@ func (n *Node) Join(ctx context.Context) error {
 	return nil
 }
 
-// PowerOff ends the machine without warning. Its pods die, its connections are
-// cut, new ones get no answer, and the cluster is told nothing.
+// PowerOff is part of machine.Machine.
 func (n *Node) PowerOff() { n.powerOff() }

@@ -36,9 +36,7 @@ type Config struct {
 
 // Pool is all the simulated nodes of one cluster.
 type Pool struct {
-	// Ledger is shared by every nginx in the cluster.
-	Ledger nginx.Ledger
-
+	ledger nginx.Ledger
 	config Config
 	proxy  *kubeProxy
 	// The addresses of three small servers.
@@ -74,6 +72,9 @@ func NewPool(ctx context.Context, config Config) (*Pool, error) {
 	})
 	return p, errors.Join(errs[:]...)
 }
+
+// ClosedByProxy is part of machine.Pool.
+func (p *Pool) ClosedByProxy(id string) bool { return p.ledger.ClosedByProxy(id) }
 
 func (p *Pool) podChanged(object *corev1.Pod) {
 	p.mu.Lock()

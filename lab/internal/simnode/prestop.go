@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,8 +22,28 @@ func (c *container) preStop(ctx context.Context, hook *corev1.LifecycleHandler) 
 		return sandbox.Sleep(ctx, seconds(hook.Sleep.Seconds))
 	case hook.Exec != nil && len(hook.Exec.Command) > 0:
 		return c.exec(ctx, hook.Exec.Command)
+	case hook.HTTPGet != nil:
+		return httpGet(ctx, hook.HTTPGet)
 	}
-	return errors.New("simulated nodes run only exec and sleep hooks")
+	return errors.New("simulated nodes run only exec, sleep and httpGet hooks")
+}
+
+// httpGet asks once, waits for the whole body, and ignores the status, as the kubelet does.
+func httpGet(ctx context.Context, get *corev1.HTTPGetAction) error {
+	if !net.ParseIP(get.Host).IsLoopback() {
+		return errors.New("simulated nodes reach only loopback addresses")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(get.Host, get.Port.String())+get.Path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
 }
 
 // exec runs the command on this machine, with the toolbox standing in for the image's files.

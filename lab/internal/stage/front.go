@@ -4,13 +4,13 @@ import (
 	"context"
 	"io"
 	"net"
-
-	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
-// serveFront stands in for one port of offramp's Service: it gives each connection to the next ready replica.
-func (o *Offramp) serveFront(ctx context.Context, port int) (address string, err error) {
-	listener, err := sandbox.Listen(ctx)
+const loopback = "127.0.0.1"
+
+// serveFront stands in for a Service: it gives each connection to the next of the backends.
+func serveFront(ctx context.Context, host string, backends func() []string) (address string, err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		return "", err
 	}
@@ -21,17 +21,11 @@ func (o *Offramp) serveFront(ctx context.Context, port int) (address string, err
 			if err != nil {
 				return
 			}
-			var ready []string
-			for _, r := range o.replicas {
-				if r.process.Load() != nil {
-					ready = append(ready, r.addresses[port])
-				}
-			}
-			if len(ready) == 0 {
+			if ready := backends(); len(ready) > 0 {
+				go forward(ctx, conn, ready[turn%len(ready)])
+			} else {
 				_ = conn.Close()
-				continue
 			}
-			go forward(ctx, conn, ready[turn%len(ready)])
 		}
 	}()
 	return listener.Addr().String(), nil

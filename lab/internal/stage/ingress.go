@@ -28,6 +28,9 @@ var ingressManifest string
 var ingressTemplate = template.Must(template.New("ingress").Parse(ingressManifest))
 
 func (st *Stage) deployIngress(ctx context.Context) error {
+	if st.Scenario.Ingress == nil {
+		return nil
+	}
 	st.Tell("Starting the ingress.")
 	values := struct {
 		*scenario.Ingress

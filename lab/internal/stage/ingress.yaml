@@ -1,9 +1,5 @@
 # The shape of an ingress-nginx release, with its waits as short as AWS and the program allow.
 apiVersion: v1
-kind: Namespace
-metadata: {name: ingress}
----
-apiVersion: v1
 kind: ServiceAccount
 metadata: {name: ingress, namespace: ingress}
 ---
@@ -54,7 +50,7 @@ spec:
                 matchLabels: {app.kubernetes.io/instance: lab}
       containers:
         - name: controller
-          image: ingress-nginx
+          image: localhost/ingress-nginx:lab
           args: [/nginx-ingress-controller, --post-shutdown-grace-period=1]
           ports: [{name: http, containerPort: 80}]
           readinessProbe:

@@ -2,24 +2,16 @@ package stage
 
 import (
 	"context"
-	"encoding/base64"
-	"fmt"
 	"os"
-	"path/filepath"
-	"regexp"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
-// The namespace is restricted, so that a placeholder which is not would be refused.
-const identity = `
+// The namespace is restricted, so that a pod of ours which is not would be refused.
+const namespaces = `
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -27,52 +19,36 @@ metadata:
   labels: {pod-security.kubernetes.io/enforce: restricted}
 ---
 apiVersion: v1
-kind: ServiceAccount
-metadata: {name: offramp, namespace: offramp}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: offramp}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: offramp}
-subjects: [{kind: ServiceAccount, name: offramp, namespace: offramp}]
+kind: Namespace
+metadata: {name: ingress}
 `
 
 // shortestHeartbeat is the least that AWS allows, so that a long scenario depends on heartbeats.
 const shortestHeartbeat = 30 * time.Second
 
-var webhookService = regexp.MustCompile(`service: \{.*path: (\S+)\}`)
+// HasCRDs reports whether offramp's resources were installed.
+func (st *Stage) HasCRDs() bool { return st.With == WithOfframp || st.With == WithExternal }
 
-// protect also starts the cluster's controllers, which must come after the CRDs.
-func (st *Stage) protect(ctx context.Context) error {
-	if st.With == WithNone || st.With == WithSleep {
-		return st.StartControllers(ctx)
-	}
-	if err := st.install(ctx); err != nil {
+// prepare does what an operator would do first. On real nodes helm installs the CRDs later.
+func (st *Stage) prepare(ctx context.Context) error {
+	if err := st.Apply(ctx, namespaces); err != nil {
 		return err
 	}
-	if err := st.StartControllers(ctx); err != nil {
-		return err
+	if st.HasCRDs() {
+		if err := st.Group.PutHook(cloud.Hook{Name: HookName, HeartbeatTimeout: shortestHeartbeat, DefaultResult: cloud.Continue}); err != nil {
+			return err
+		}
 	}
-	if st.With == WithExternal {
-		return st.startExternal(ctx)
+	if st.With == WithExternal || st.With == WithOfframp && !st.RealNodes {
+		if err := st.applyCRDs(ctx); err != nil {
+			return err
+		}
 	}
-	st.Tell("Starting offramp.")
-	if err := st.startOfframp(ctx); err != nil {
-		return err
-	}
-	return st.registerWebhooks(ctx)
+	return st.StartControllers(ctx)
 }
 
-// install does what an operator would: the checkout's CRDs and role, and the lifecycle hook.
-func (st *Stage) install(ctx context.Context) error {
-	manifests, err := readConfig("crd/*.yaml", "rbac/*.yaml")
-	if err != nil {
-		return err
-	}
-	if err := st.Apply(ctx, manifests+identity); err != nil {
-		return err
-	}
-	if err := st.Group.PutHook(cloud.Hook{Name: HookName, HeartbeatTimeout: shortestHeartbeat, DefaultResult: cloud.Continue}); err != nil {
+func (st *Stage) applyCRDs(ctx context.Context) error {
+	if _, err := st.Kubectl(ctx, "apply", "--server-side", "--filename", chart+"/definitions"); err != nil {
 		return err
 	}
 	return sandbox.Eventually(ctx, startLimit, func(ctx context.Context) error {
@@ -83,53 +59,15 @@ func (st *Stage) install(ctx context.Context) error {
 	})
 }
 
-func readConfig(patterns ...string) (manifests string, err error) {
-	checkout, err := binaries.Checkout()
-	if err != nil {
-		return "", err
+func (st *Stage) protect(ctx context.Context) (err error) {
+	switch {
+	case st.With == WithOfframp:
+		st.Tell("Starting offramp.")
+		return st.startOfframp(ctx)
+	case st.With == WithExternal && len(st.Command) > 0:
+		cmd := st.Box.Command(ctx, st.Command[0], st.Command[1:]...)
+		cmd.Env = append(st.Env(), "PATH="+os.Getenv("PATH"), "HOME="+st.Box.Path())
+		st.external, err = st.Box.Start("external", cmd)
 	}
-	for _, pattern := range patterns {
-		paths, _ := filepath.Glob(filepath.Join(checkout, "config", pattern))
-		for _, path := range paths {
-			content, err := os.ReadFile(path) //nolint:gosec // a file of the checkout
-			if err != nil {
-				return "", err
-			}
-			manifests += string(content) + "\n---\n"
-		}
-	}
-	return manifests, nil
-}
-
-// serviceAccountKubeconfig has the rights of the checkout's ClusterRole and no others.
-func (st *Stage) serviceAccountKubeconfig(ctx context.Context) (string, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(48 * 60 * 60))}}
-	token, err := st.clientset.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, "offramp", request, metav1.CreateOptions{})
-	if err != nil {
-		return "", fmt.Errorf("get a token for offramp: %w", err)
-	}
-	return st.WriteKubeconfig("offramp", token.Status.Token)
-}
-
-// registerWebhooks changes only how they are reached: the API server has no cluster network.
-func (st *Stage) registerWebhooks(ctx context.Context) error {
-	manifest, err := readConfig("webhook/*.yaml")
-	if err != nil {
-		return err
-	}
-	byURL := fmt.Sprintf(`{url: "https://%s$1", caBundle: %s}`, st.Offramp.fronts[webhookPort], base64.StdEncoding.EncodeToString(st.CABundle))
-	if err := st.Apply(ctx, webhookService.ReplaceAllString(manifest, byURL)); err != nil {
-		return err
-	}
-	return sandbox.Eventually(ctx, startLimit, st.stopHookIsInjected)
-}
-
-func (st *Stage) startExternal(ctx context.Context) (err error) {
-	if len(st.Command) == 0 {
-		return nil
-	}
-	cmd := st.Box.Command(ctx, st.Command[0], st.Command[1:]...)
-	cmd.Env = append(st.Env(), "PATH="+os.Getenv("PATH"), "HOME="+st.Box.Path())
-	st.external, err = st.Box.Start("external", cmd)
 	return err
 }

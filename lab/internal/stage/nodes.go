@@ -7,10 +7,15 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/informers"
 
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/machine"
+	"github.com/offramp-dev/offramp/lab/internal/realnode"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/simnode"
@@ -40,65 +45,98 @@ func (st *Stage) Returned(node string) bool {
 	return false
 }
 
-// populate joins the later nodes after the ingress pods are placed, so that those run on the first ones.
+// Host is the address at which pods and kubelets reach the lab's own servers.
+func (st *Stage) Host() string {
+	if st.RealNodes {
+		return realnode.Gateway
+	}
+	return loopback
+}
+
+// Dial connects to a port of a node.
+func (st *Stage) Dial(ctx context.Context, node string, port int32) (net.Conn, error) {
+	return st.machine(node).Dial(ctx, int(port))
+}
+
+func (st *Stage) machine(node string) machine.Machine {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.machines[node]
+}
+
+func (st *Stage) newPool(ctx context.Context, factory informers.SharedInformerFactory) (machine.Pool, error) {
+	if st.RealNodes {
+		return realnode.NewPool(ctx, st.Box, st.ControlPlane, st.Kube)
+	}
+	toolbox, err := binaries.Toolbox(ctx, st.Say)
+	if err != nil {
+		return nil, err
+	}
+	return simnode.NewPool(ctx, simnode.Config{Admin: st.Config, Informers: factory, Sandbox: st.Box, Toolbox: toolbox, Log: st.Log})
+}
+
+// populate joins the later nodes last, so that the ingress pods, and offramp's, run on the first ones.
 func (st *Stage) populate(ctx context.Context) error {
-	first := 0
-	if ingress := st.Scenario.Ingress; ingress != nil {
-		first = ingress.Replicas
-		if err := st.launch(ctx, 1, first); err != nil {
-			return err
-		}
-		if err := st.deployIngress(ctx); err != nil {
-			return err
-		}
-	}
-	if err := st.launch(ctx, first+1, st.Scenario.Nodes); err != nil {
-		return err
-	}
-	for _, foreign := range st.Scenario.ForeignNodes {
-		node, err := st.pool.NewNode(ctx, simnode.Spec{Name: foreign.Name, ProviderID: foreign.ProviderID})
+	var specs []machine.Spec
+	for number := range st.Scenario.Nodes {
+		spec, err := st.launch(ctx, scenario.NodeName(number+1))
 		if err != nil {
 			return err
 		}
-		if err := node.Join(ctx); err != nil {
-			return err
-		}
+		specs = append(specs, spec)
+	}
+	for _, foreign := range st.Scenario.ForeignNodes {
+		specs = append(specs, machine.Spec{Name: foreign.Name, ProviderID: foreign.ProviderID})
+	}
+	first := st.Scenario.Nodes
+	if st.Scenario.Ingress != nil {
+		first = st.Scenario.Ingress.Replicas
+	}
+	if err := st.join(ctx, specs[:first]); err != nil {
+		return err
+	}
+	if err := st.protect(ctx); err != nil {
+		return err
+	}
+	if err := st.deployIngress(ctx); err != nil {
+		return err
+	}
+	if err := st.join(ctx, specs[first:]); err != nil {
+		return err
 	}
 	return sandbox.Eventually(ctx, startLimit, st.warmUp)
 }
 
-func (st *Stage) launch(ctx context.Context, firstNumber, lastNumber int) error {
-	for number := firstNumber; number <= lastNumber; number++ {
-		if err := st.launchNode(ctx, scenario.NodeName(number)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (st *Stage) launchNode(ctx context.Context, name string) error {
-	// Nothing dials or terminates the instance before its node has joined.
-	var node *simnode.Node
+// launch makes the instance. Nothing dials or terminates it before its node has joined.
+func (st *Stage) launch(ctx context.Context, name string) (machine.Spec, error) {
 	id := st.Cloud.Launch(
-		func(ctx context.Context, port int32) (net.Conn, error) { return node.Dial(ctx, int(port)) },
+		func(ctx context.Context, port int32) (net.Conn, error) { return st.Dial(ctx, name, port) },
 		func() {
-			node.PowerOff()
+			st.machine(name).PowerOff()
 			go st.deleteNode(ctx, name)
 		})
-	node, err := st.pool.NewNode(ctx, simnode.Spec{
-		Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", cloud.Zone, id),
-		Labels: map[string]string{corev1.LabelTopologyZone: cloud.Zone},
-	})
-	if err != nil {
-		return err
-	}
 	st.mu.Lock()
 	st.instances[name] = id
 	st.mu.Unlock()
-	if err := st.Group.Add(id); err != nil {
-		return err
+	zone := map[string]string{corev1.LabelTopologyZone: cloud.Zone}
+	return machine.Spec{Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", cloud.Zone, id), Labels: zone}, st.Group.Add(id)
+}
+
+func (st *Stage) join(ctx context.Context, specs []machine.Spec) error {
+	var joining errgroup.Group
+	for _, spec := range specs {
+		joining.Go(func() error {
+			node, err := st.pool.NewNode(ctx, spec)
+			if err != nil {
+				return err
+			}
+			st.mu.Lock()
+			st.machines[spec.Name] = node
+			st.mu.Unlock()
+			return node.Join(ctx)
+		})
 	}
-	return node.Join(ctx)
+	return joining.Wait()
 }
 
 // deleteNode does the work of the cloud controller's node lifecycle loop.

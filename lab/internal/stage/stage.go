@@ -23,9 +23,9 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/ccm"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/controlplane"
+	"github.com/offramp-dev/offramp/lab/internal/machine"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
-	"github.com/offramp-dev/offramp/lab/internal/simnode"
 	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
@@ -50,6 +50,8 @@ const (
 // Options say how a scenario's cluster is set up.
 type Options struct {
 	With With
+	// RealNodes works only inside a site: see realnode.Enter.
+	RealNodes bool
 	// Sleep is every fixed wait of WithSleep.
 	Sleep time.Duration
 	// Command is the program of WithExternal. Without one, its place is only made ready.
@@ -76,13 +78,14 @@ type Stage struct {
 	Offramp *Offramp
 
 	clientset kubernetes.Interface
-	pool      *simnode.Pool
+	pool      machine.Pool
 	external  *sandbox.Process
 	cleanups  []func()
 
 	mu sync.Mutex
 	// instances has the id of each EC2 node, by name.
 	instances map[string]string
+	machines  map[string]machine.Machine
 	// cloudEvents has all that the stand-in has announced.
 	cloudEvents []string
 }
@@ -94,8 +97,8 @@ func Start(ctx context.Context, s scenario.Scenario, options Options) (*Stage, e
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	st := &Stage{Scenario: s, Options: options, Box: box, instances: map[string]string{}, cleanups: []func(){box.Close}}
-	for _, step := range []func(context.Context) error{st.openLog, st.startCloud, st.startCluster, st.protect, st.populate} {
+	st := &Stage{Scenario: s, Options: options, Box: box, instances: map[string]string{}, machines: map[string]machine.Machine{}, cleanups: []func(){box.Close}}
+	for _, step := range []func(context.Context) error{st.openLog, st.startCloud, st.startCluster, st.prepare, st.populate} {
 		if err = step(ctx); err != nil {
 			break
 		}
@@ -157,7 +160,7 @@ func (st *Stage) Tell(format string, args ...any) {
 // StartTraffic sends requests through every balancer that serves, now or later.
 func (st *Stage) StartTraffic(ctx context.Context) *traffic.Traffic {
 	return traffic.Start(ctx, traffic.Config{
-		Balancers: st.CloudController.Balancers, Ledger: &st.pool.Ledger, Log: st.Log,
+		Balancers: st.CloudController.Balancers, ClosedByProxy: st.pool.ClosedByProxy, Log: st.Log,
 		Began: func(service string) { st.Tell("Sending requests to %s.", service) },
 	})
 }
@@ -200,20 +203,18 @@ func (st *Stage) startCluster(ctx context.Context) (err error) {
 	if st.Programs, err = binaries.FindControlPlane(ctx, st.Say); err != nil {
 		return err
 	}
-	toolbox, err := binaries.Toolbox(ctx, st.Say)
-	if err != nil {
+	if _, err := binaries.Helm(ctx, st.Say); err != nil {
 		return err
 	}
 	st.Tell("Starting the control plane.")
-	if st.ControlPlane, err = controlplane.Start(ctx, st.Box, st.Programs); err != nil {
+	if st.ControlPlane, err = controlplane.Start(ctx, st.Box, st.Programs, st.Host()); err != nil {
 		return err
 	}
 	if err := st.connect(); err != nil {
 		return err
 	}
 	factory := informers.NewSharedInformerFactory(st.clientset, 0)
-	st.pool, err = simnode.NewPool(ctx, simnode.Config{Admin: st.Config, Informers: factory, Sandbox: st.Box, Toolbox: toolbox, Log: st.Log})
-	if err != nil {
+	if st.pool, err = st.newPool(ctx, factory); err != nil {
 		return err
 	}
 	st.CloudController, err = ccm.Start(ctx, ccm.Config{

@@ -19,8 +19,8 @@ const lookInterval = 200 * time.Millisecond
 
 // Config is what Traffic needs.
 type Config struct {
-	Balancers func() []*ccm.Balancer
-	Ledger    *nginx.Ledger
+	Balancers     func() []*ccm.Balancer
+	ClosedByProxy func(connection string) bool
 	// Log is told of each dropped request, and Began of each Service whose traffic begins.
 	Log   *slog.Logger
 	Began func(service string)
@@ -97,7 +97,7 @@ func (t *Traffic) begin(ctx context.Context, b *ccm.Balancer) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
 	for _, listener := range b.Listeners {
 		p := probe.New(probe.Config{
-			Address: b.Addr(listener.Port), SlowPath: nginx.SlowPath, ClosedByProxy: t.config.Ledger.ClosedByProxy,
+			Address: b.Addr(listener.Port), SlowPath: nginx.SlowPath, ClosedByProxy: t.config.ClosedByProxy,
 			OnDrop: func(failure probe.Failure, err error) {
 				t.config.Log.Warn("Dropped a request", "service", b.Service, "failure", failure, "error", err)
 			},

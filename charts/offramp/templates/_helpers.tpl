@@ -1,0 +1,119 @@
+{{- define "offramp.name" -}}
+{{- .Values.nameOverride | default "offramp" | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* It leaves room for a suffix. */}}
+{{- define "offramp.fullname" -}}
+{{- $name := include "offramp.name" . -}}
+{{- $full := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) -}}
+{{- .Values.fullnameOverride | default $full | replace "." "-" | trunc 52 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "offramp.serviceAccountName" -}}
+{{- .Values.serviceAccount.name | default (include "offramp.fullname" .) -}}
+{{- end -}}
+
+{{- define "offramp.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "offramp.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: controller
+{{- end -}}
+
+{{- define "offramp.hookLabels" -}}
+app.kubernetes.io/name: {{ include "offramp.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: hook
+{{- end -}}
+
+{{- define "offramp.labels" -}}
+app.kubernetes.io/name: {{ include "offramp.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | trunc 63 | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* The metadata of an object in the release's namespace that has the full name. */}}
+{{- define "offramp.metadata" -}}
+name: {{ include "offramp.fullname" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "offramp.labels" . | nindent 2 }}
+{{- end -}}
+
+{{- define "offramp.ingressLabels" -}}
+app.kubernetes.io/name: ingress-nginx
+app.kubernetes.io/component: controller
+{{- end -}}
+
+{{/* Each switch is "true" or empty. In a values file, YAML reads a bare off as false. */}}
+{{- define "offramp.enforcing" -}}
+{{- if eq (toString .Values.mode) "enforce" }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.webhooks" -}}
+{{- if and (include "offramp.enforcing" .) (dig "webhooks" "enabled" true .Values.settings) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.issuesCertificate" -}}
+{{- if and (include "offramp.webhooks" .) (not .Values.certManager.enabled) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.autoScaling" -}}
+{{- if dig "autoScaling" "enabled" true .Values.settings }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.settings" -}}
+{{- $name := include "offramp.fullname" . -}}
+{{- $webhooks := dict "name" $name "listen" (printf ":%d" (int .Values.ports.webhook)) -}}
+{{- if include "offramp.issuesCertificate" . }}{{ $_ := set $webhooks "certSecret" (printf "%s-ca" $name) }}{{ end -}}
+{{- $fixed := dict
+  "apiVersion" "offramp.dev/v1alpha1" "kind" "Settings"
+  "clusterName" (.Values.clusterName | required "offramp needs the cluster's name; pass --set clusterName=NAME")
+  "namespace" .Release.Namespace
+  "mode" (ternary "off" "enforce" (empty (include "offramp.enforcing" .)))
+  "ingressNamespaces" .Values.ingressNamespaces
+  "listen" (printf ":%d" (int .Values.ports.api))
+  "stopHook" (dict "listen" (printf ":%d" (int .Values.ports.stopHook)))
+  "webhooks" $webhooks -}}
+{{- mergeOverwrite (dict "shutdownDelay" "5s") (deepCopy .Values.settings) $fixed | toYaml -}}
+{{- end -}}
+
+{{/* What the controller's, the cleanup's and the test's pods share. */}}
+{{- define "offramp.pod" -}}
+serviceAccountName: {{ include "offramp.serviceAccountName" . | quote }}
+automountServiceAccountToken: true
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  # Lets that user read a projected token.
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+{{- range $field := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" }}
+{{- with get $.Values $field }}
+{{ dict $field . | toYaml }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{- define "offramp.container" -}}
+{{- $image := .Values.image -}}
+{{- $tag := $image.tag | default .Chart.AppVersion | replace "+" "_" -}}
+image: {{ ternary (printf "%s:%s" $image.repository $tag) (printf "%s@%s" $image.repository $image.digest) (empty $image.digest) | quote }}
+imagePullPolicy: {{ $image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+resources: {{- toYaml .Values.resources | nindent 2 }}
+env:
+  - name: POD_NAME
+    valueFrom: {fieldRef: {fieldPath: metadata.name}}
+  - name: POD_NAMESPACE
+    valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+  {{- with .Values.extraEnv }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end -}}

@@ -1,0 +1,106 @@
+{{- define "offramp.ingressRules" -}}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
+{{- if include "offramp.webhooks" . }}
+- {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get]}
+{{- end }}
+{{- end -}}
+
+{{- /* Takes the root, a name, and a namespace that is empty for a ClusterRole. */}}
+{{- define "offramp.binding" -}}
+{{- $root := index . 0 }}{{ $name := index . 1 }}{{ $namespace := index . 2 -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if not $namespace }}Cluster{{ end }}RoleBinding
+metadata:
+  name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  labels:
+    {{- include "offramp.labels" $root | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ if not $namespace }}Cluster{{ end }}Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "offramp.serviceAccountName" $root | quote }}, namespace: {{ $root.Release.Namespace | quote }}}
+{{- end -}}
+
+{{- $name := include "offramp.fullname" . }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "offramp.serviceAccountName" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "offramp.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "offramp.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [offramp.dev], resources: [departures/status, balancers/status], verbs: [update]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  # A node leaves the balancers of every Service, so the floor must know them all.
+  - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  # The cleanup finds and deletes our webhooks.
+  - {apiGroups: [admissionregistration.k8s.io], resources: &webhooks [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: *webhooks
+    resourceNames: [{{ $name }}]
+    verbs: [delete{{ if include "offramp.issuesCertificate" . }}, get, patch{{ end }}]
+  {{- if not .Values.ingressNamespaces }}
+  {{- include "offramp.ingressRules" . | nindent 2 }}
+  {{- end }}
+  {{- if and (include "offramp.enforcing" .) (include "offramp.autoScaling" .) }}
+  # At a scale-in, offramp drains the node itself.
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
+---
+{{ include "offramp.binding" (list . $name "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "offramp.metadata" . | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get, list, watch, update]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  {{- if include "offramp.webhooks" . }}
+  # The placeholders, and the self-check's dry run.
+  - {apiGroups: [""], resources: [pods], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [pods/eviction], resourceNames: [offramp-self-check], verbs: [create]}
+  {{- end }}
+  {{- if include "offramp.issuesCertificate" . }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-ca], verbs: [get, update]}
+  {{- end }}
+  {{- if .Values.cleanup.enabled }}
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [{{ $name }}], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [update]}
+  {{- end }}
+---
+{{ include "offramp.binding" (list . $name .Release.Namespace) }}
+{{- range $namespace := .Values.ingressNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-ingress
+  namespace: {{ $namespace | quote }}
+  labels:
+    {{- include "offramp.labels" $ | nindent 4 }}
+rules:
+  {{- include "offramp.ingressRules" $ | nindent 2 }}
+---
+{{ include "offramp.binding" (list $ (printf "%s-ingress" $name) $namespace) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,19 @@
+{{- if include "offramp.webhooks" . }}
+apiVersion: v1
+kind: Pod
+metadata:
+  name: {{ include "offramp.fullname" . }}-test
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "offramp.hookLabels" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
+  annotations:
+    helm.sh/hook: test
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  {{- include "offramp.pod" . | nindent 2 }}
+  restartPolicy: Never
+  containers:
+    - name: self-check
+      {{- include "offramp.container" . | nindent 6 }}
+      args: [self-check]
+{{- end }}

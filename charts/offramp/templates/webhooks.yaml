@@ -1,0 +1,89 @@
+{{- /* Takes the root and a path. There is no caBundle, so that every rendering is the same. */}}
+{{- define "offramp.webhook" -}}
+{{- $root := index . 0 -}}
+clientConfig:
+  service: {namespace: {{ $root.Release.Namespace | quote }}, name: {{ include "offramp.fullname" $root }}, port: {{ $root.Values.ports.webhook }}, path: {{ index . 1 }}}
+admissionReviewVersions: [v1]
+# With offramp down, nothing is blocked.
+failurePolicy: Ignore
+timeoutSeconds: 2
+{{- end -}}
+
+{{- define "offramp.webhookMetadata" -}}
+name: {{ include "offramp.fullname" . }}
+labels:
+  {{- include "offramp.labels" . | nindent 2 }}
+{{- if .Values.certManager.enabled }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "offramp.fullname" . }}
+{{- end }}
+{{- end -}}
+
+{{- define "offramp.inNamespaces" -}}
+matchExpressions:
+  - {key: kubernetes.io/metadata.name, operator: In, values: {{ uniq . | toJson }}}
+{{- end -}}
+
+{{- define "offramp.ingressPods" -}}
+objectSelector:
+  matchLabels:
+    {{- include "offramp.ingressLabels" . | nindent 4 }}
+{{- with .Values.ingressNamespaces }}
+namespaceSelector:
+  {{- include "offramp.inNamespaces" . | nindent 2 }}
+{{- end }}
+{{- end -}}
+
+{{- if include "offramp.webhooks" . }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "offramp.webhookMetadata" . | nindent 2 }}
+webhooks:
+  # An Eviction has none of its pod's labels, so only its namespace can narrow this one.
+  - name: evictions.offramp.dev
+    {{- include "offramp.webhook" (list . "/gate/eviction") | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+    {{- with .Values.ingressNamespaces }}
+    namespaceSelector:
+      {{- include "offramp.inNamespaces" (append . $.Release.Namespace) | nindent 6 }}
+    {{- end }}
+  {{- if dig "webhooks" "holdDeletes" true .Values.settings }}
+  - name: deletions.offramp.dev
+    {{- include "offramp.webhook" (list . "/gate/deletion") | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+    {{- include "offramp.ingressPods" . | nindent 4 }}
+    matchConditions:
+      - name: from-a-controller
+        expression: >-
+          request.userInfo.username == 'system:kube-controller-manager' ||
+          request.userInfo.username.startsWith('system:serviceaccount:kube-system:')
+  {{- end }}
+  # It never refuses. It puts the placeholder in place before kubectl drain lists the pods.
+  - name: cordons.offramp.dev
+    {{- include "offramp.webhook" (list . "/cordon") | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+    matchConditions:
+      - name: being-cordoned
+        expression: >-
+          has(object.spec.unschedulable) && object.spec.unschedulable &&
+          !(has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "offramp.webhookMetadata" . | nindent 2 }}
+webhooks:
+  - name: stop-hook.offramp.dev
+    {{- include "offramp.webhook" (list . "/stop-hook") | nindent 4 }}
+    sideEffects: None
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    {{- include "offramp.ingressPods" . | nindent 4 }}
+{{- end }}

@@ -1,0 +1,105 @@
+# -- The cluster's name, as in its AWS tags. Required.
+clusterName: ""
+# -- `enforce`, or `off`: protect nothing, undo everything, and become Ready once it is safe to remove.
+mode: enforce
+# -- The only namespaces whose ingress pods offramp may watch and change. Empty means all.
+ingressNamespaces: []
+# -- Further settings, as in docs/settings.md. RBAC and the webhooks follow them.
+settings: {}
+
+image:
+  # -- Where you pushed the image that `make image` builds.
+  repository: offramp
+  # -- Empty means the chart's appVersion.
+  tag: ""
+  # -- A `sha256:` digest, to use in place of the tag.
+  digest: ""
+  # -- The image's pull policy.
+  pullPolicy: IfNotPresent
+# -- Secrets for pulling the image.
+imagePullSecrets: []
+
+serviceAccount:
+  # -- Create the ServiceAccount.
+  create: true
+  # -- Its name. Empty means the release's full name.
+  name: ""
+  # -- Its annotations, such as `eks.amazonaws.com/role-arn` for IRSA. Pod Identity needs none.
+  annotations: {}
+rbac:
+  # -- Create the roles and their bindings.
+  create: true
+crds:
+  # -- Install and upgrade the CRDs.
+  enabled: true
+  # -- Keep them, and with them the finished departures, at an uninstall.
+  keep: true
+cleanup:
+  # -- Run `offramp cleanup` before `helm uninstall` removes anything.
+  enabled: true
+
+certManager:
+  # -- Have cert-manager issue the webhooks' certificate. Otherwise offramp does.
+  enabled: false
+  # -- The issuer to use. Empty means a certificate authority that the chart creates.
+  issuerRef: {}
+
+# -- Use the node's network, for a pod network that the control plane cannot reach.
+hostNetwork: false
+ports:
+  # -- The HTTP API and the metrics.
+  api: 8080
+  # -- Where stopping ingress pods ask whether they may go on. Running pods keep the port that they were given.
+  stopHook: 8081
+  # -- The webhooks. The control plane must reach this port on offramp's pods.
+  webhook: 9443
+
+networkPolicy:
+  # -- Limit who may connect to offramp. The stop hook's port then takes only ingress pods.
+  enabled: false
+  # -- Peers that may use the API and the metrics. Empty means any.
+  apiFrom: []
+  # -- Peers that may use the webhooks, such as the control plane's `ipBlock`. Empty means any.
+  webhookFrom: []
+  # -- Further peers for the stop hook, such as the nodes' `ipBlock` for ingress pods with `hostNetwork`.
+  stopHookFrom: []
+  # -- Namespaces in which to let ingress pods reach the stop hook. List only those that already deny egress: in any other, this would cut the pods off from their backends.
+  stopHookEgressNamespaces: []
+
+# -- Every replica serves the webhooks, and one leads.
+replicaCount: 2
+podDisruptionBudget:
+  # -- Create a disruption budget, if there is more than one replica.
+  enabled: true
+  # -- How many replicas may be evicted at once.
+  maxUnavailable: 1
+# -- The pods' priority class.
+priorityClassName: system-cluster-critical
+# -- The container's resources.
+# @default -- requests of 50m and 128Mi
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+# -- The pods' node selector.
+nodeSelector:
+  kubernetes.io/os: linux
+# -- The pods' tolerations.
+tolerations: []
+# -- The pods' affinity.
+affinity: {}
+# -- Empty spreads the replicas over nodes and zones where it can.
+topologySpreadConstraints: []
+# -- Further annotations for the pods.
+podAnnotations: {}
+# -- Further labels for the pods.
+podLabels: {}
+# -- Further arguments for `offramp run`.
+extraArgs: []
+# -- Further environment variables, such as `AWS_REGION` or `HTTPS_PROXY`.
+extraEnv: []
+
+# -- Replaces the chart's name in the names of its objects.
+nameOverride: ""
+# -- Replaces the full name of its objects.
+fullnameOverride: ""

@@ -1,0 +1,58 @@
+// Package watchdog tells when the webhooks are not being called.
+package watchdog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/offramp-dev/offramp/controllers/internal/metrics"
+	"github.com/offramp-dev/offramp/controllers/internal/notify"
+	"github.com/offramp-dev/offramp/internal/selfcheck"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+const (
+	// firstCheck leaves a new install time to become Ready.
+	firstCheck   = 30 * time.Second
+	checkTimeout = 15 * time.Second
+)
+
+// Watchdog runs the self-check on the leader.
+type Watchdog struct {
+	Kube     client.Client
+	Settings *settings.Settings
+	Events   notify.Events
+	Metrics  *metrics.Metrics
+}
+
+// Start runs until ctx ends.
+func (w *Watchdog) Start(ctx context.Context) error {
+	interval := w.Settings.Webhooks.CheckInterval
+	for pause := min(firstCheck, interval); ; pause = interval {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+			w.check(ctx)
+		}
+	}
+}
+
+func (w *Watchdog) check(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	switch err := selfcheck.Run(ctx, w.Kube, w.Settings.Namespace); {
+	case err == nil:
+		w.Metrics.WebhookChecked(true)
+	case errors.Is(err, selfcheck.ErrNotCalled):
+		w.Metrics.WebhookChecked(false)
+		w.Events.WebhookUnreachable(w.Settings.Webhooks.Name, err)
+		log.FromContext(ctx).Error(err, "No drain or rollout is held")
+	default:
+		log.FromContext(ctx).Error(err, "Cannot check the webhooks")
+	}
+}

@@ -1,0 +1,87 @@
+package cleanup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// completeHooks returns the instances that were held. A hook times out by itself, so a fault is only told.
+func (c *Cleanup) completeHooks(ctx context.Context) map[string]fleet.Action {
+	s := c.Settings
+	if !s.AutoScaling.Enabled {
+		return nil
+	}
+	if s.ClusterName == "" {
+		c.Say("Without --cluster-name, lifecycle hooks are left to time out.")
+		return nil
+	}
+	var held map[string]fleet.Action
+	cloud, err := c.AWS(ctx)
+	if err == nil {
+		hooks := fleet.NewHooks(cloud, s.ClusterName, s.AutoScaling.HookName, s.AWS.CallTimeout)
+		held, err = hooks.Poll(ctx)
+		for id, action := range held {
+			completion := hooks.Complete(ctx, action)
+			if err = errors.Join(err, completion); completion == nil {
+				c.say("Completed the lifecycle hook of %s.", id)
+			}
+		}
+	}
+	if err != nil {
+		c.say("Lifecycle hooks are left to time out: %v.", err)
+	}
+	return held
+}
+
+// register returns once every target reads as registered, or can never be.
+func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) error {
+	if len(targets) == 0 {
+		return nil
+	}
+	cloud, err := c.AWS(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := c.Settings.AWS
+	monitor := lb.New(cloud, lb.Budget{CallsPerSecond: s.CallsPerSecond, Burst: s.Burst, CallTimeout: s.CallTimeout}).Monitor(ctx)
+	owed := map[v1alpha1.TargetRef]bool{}
+	for _, t := range targets {
+		owed[t] = true
+	}
+	return await(ctx, func() (complaint, fault error) {
+		for t := range maps.Clone(owed) {
+			reading := monitor.Reading(t.Balancer)
+			failure, health := cmp.Or(reading.Failures[t.Target].Err, reading.Err), reading.Member(t.Target).Health
+			switch {
+			case errors.Is(failure, lb.ErrDenied), errors.Is(failure, lb.ErrCredentials):
+				return nil, fmt.Errorf("cannot register %s with %s: %w; run this again with the rights that offramp iam-policy prints", t.ID, t.Balancer.ID, failure)
+			case reading.Missing, errors.Is(failure, lb.ErrInvalidTarget):
+				c.say("%s or its balancer %s no longer exists.", t.ID, t.Balancer.ID)
+				delete(owed, t)
+				continue
+			case health == v1alpha1.HealthUnknown:
+				monitor.ReadAt(t.Balancer, reading.At.Add(time.Second))
+			case health.Registered():
+				c.say("%s is registered with %s.", t.ID, t.Balancer.ID)
+				delete(owed, t)
+				continue
+			case !reading.Pending[t.Target]:
+				monitor.Register(t)
+			}
+			complaint = fmt.Errorf("%s is not back in %s yet (%w); run this again", t.ID, t.Balancer.ID, cmp.Or(failure, errStillDraining))
+		}
+		return complaint, nil
+	})
+}
+
+var errStillDraining = errors.New("a Classic balancer may take an instance back only once it has drained")

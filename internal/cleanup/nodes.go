@@ -1,0 +1,99 @@
+package cleanup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
+)
+
+// restoreNodes takes the labels off first, so that the cloud controller can help even
+// if AWS refuses us. The notes go only once what they list is registered.
+func (c *Cleanup) restoreNodes(ctx context.Context, terminating map[string]fleet.Action) error {
+	var nodes corev1.NodeList
+	if err := c.Kube.List(ctx, &nodes); err != nil {
+		return fmt.Errorf("list nodes: %w", err)
+	}
+	departures, err := c.departures(ctx)
+	if err != nil {
+		return err
+	}
+	var owed []v1alpha1.TargetRef
+	var noted []string
+	var faults []error
+	for _, node := range nodes.Items {
+		if _, dying := terminating[fleet.InstanceID(node.Spec.ProviderID)]; dying {
+			c.say("Left %s as it is: Auto Scaling is terminating it.", node.Name)
+			continue
+		}
+		targets, err := owedTo(&node, departures)
+		if owed = append(owed, targets...); err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(node.Annotations)), isNote) {
+			noted = append(noted, node.Name)
+		}
+		faults = append(faults, err, c.unmark(ctx, &node))
+	}
+	if err := c.register(ctx, owed); err != nil {
+		return errors.Join(append(faults, err)...)
+	}
+	for _, name := range noted {
+		faults = append(faults, c.removeNotes(ctx, name))
+	}
+	return errors.Join(faults...)
+}
+
+func isNote(key string) bool { return strings.HasPrefix(key, v1alpha1.OwedAnnotationPrefix) }
+
+// owedTo takes only the node's own instance from a note, since a kubelet may annotate its Node.
+func owedTo(node *corev1.Node, departures []v1alpha1.Departure) (owed []v1alpha1.TargetRef, err error) {
+	for key, note := range node.Annotations {
+		var targets []v1alpha1.TargetRef
+		if isNote(key) && json.Unmarshal([]byte(note), &targets) != nil {
+			err = fmt.Errorf("node %s has an annotation %s that offramp did not write; check that the node is registered, and remove it", node.Name, key)
+		}
+		owed = append(owed, targets...)
+	}
+	for _, d := range departures {
+		for _, t := range d.Status.Targets {
+			if t.Owed {
+				owed = append(owed, t.TargetRef)
+			}
+		}
+	}
+	id := fleet.InstanceID(node.Spec.ProviderID)
+	return slices.DeleteFunc(owed, func(t v1alpha1.TargetRef) bool { return id == "" || t.ID != id || marks.ExcludedByOthers(node) }), err
+}
+
+func (c *Cleanup) unmark(ctx context.Context, node *corev1.Node) error {
+	bare := node.DeepCopy()
+	marks.Exclude(bare, false)
+	marks.Taint(bare, false)
+	if equality.Semantic.DeepEqual(node, bare) {
+		return nil
+	}
+	if err := marks.Store(ctx, c.Kube, node, bare); err != nil {
+		return err
+	}
+	c.say("Took offramp's label and taint off %s.", node.Name)
+	return nil
+}
+
+func (c *Cleanup) removeNotes(ctx context.Context, name string) error {
+	node := &corev1.Node{}
+	if err := c.Kube.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	bare := node.DeepCopy()
+	maps.DeleteFunc(bare.Annotations, func(key, _ string) bool { return isNote(key) })
+	return marks.Store(ctx, c.Kube, node, bare)
+}

@@ -1,0 +1,71 @@
+package binaries
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+var debianPackages = []string{
+	"containerd", "runc", "containernetworking-plugins", "nginx", "busybox-static", "tini", "iptables", "nftables", "conntrack", "iproute2",
+}
+
+// Kubelet returns the folder of kubelet and kube-proxy.
+func Kubelet(ctx context.Context, progress Progress) (string, error) {
+	if path, err := exec.LookPath("kubelet"); err == nil {
+		return filepath.Dir(path), nil
+	}
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		return "", errors.New("real nodes need kubelet and kube-proxy; put them on PATH, or install micromamba")
+	}
+	return Conda(ctx, "kubelet-"+condaVersion, progress, "kubernetes-node="+condaVersion)
+}
+
+// Debian returns a tree with the rest of a node's programs, and the libraries that
+// this machine lacks. They are only unpacked, so no service starts and apt's state is not touched.
+func Debian(ctx context.Context, progress Progress) (string, error) {
+	if _, err := exec.LookPath("apt-get"); err != nil {
+		return "", errors.New("real nodes take containerd and nginx from Debian's packages; run them on Debian")
+	}
+	dir, err := once(ctx, "debian", progress, func(dir string) error {
+		progress("Downloading containerd, nginx and their libraries from Debian, once.")
+		downloads := filepath.Join(dir, "downloads")
+		if err := os.MkdirAll(filepath.Join(downloads, "partial"), 0o750); err != nil {
+			return err
+		}
+		apt := []string{
+			"-qq", "-o", "Dir::State::lists=" + downloads, "-o", "Dir::Cache::archives=" + downloads, "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=",
+			"-o", "Debug::NoLocking=true", "-o", "APT::Sandbox::User=root", "-o", "Acquire::Retries=3",
+		}
+		// One broken source of the machine's must not matter, so only the download decides.
+		updateErr := runTool(ctx, progress, "reading Debian's index", nil, "apt-get", append(apt, "update")...)
+		install := slices.Concat(apt, []string{"install", "--yes", "--download-only", "--reinstall", "--no-install-recommends"}, debianPackages)
+		if err := runTool(ctx, progress, "downloading from Debian", nil, "apt-get", install...); err != nil {
+			return errors.Join(updateErr, err)
+		}
+		const unpack = `for package in "$1"/*.deb; do dpkg -x "$package" "$2"; done
+rm -r "$1"
+for name in iptables ip6tables; do for suffix in '' -save -restore; do ln -sf xtables-nft-multi "$2/usr/sbin/$name$suffix"; done; done`
+		return runTool(ctx, progress, "unpacking", nil, "sh", "-ec", unpack, "unpack", downloads, filepath.Join(dir, "root"))
+	})
+	return filepath.Join(dir, "root"), err
+}
+
+// Ingressd builds the controller of the lab's ingress image.
+func Ingressd(ctx context.Context, progress Progress) (string, error) {
+	return build(ctx, progress, "ingressd", "./lab/internal/ingressd")
+}
+
+// Image builds offramp's image as make image does, for this machine only, into a folder.
+func Image(ctx context.Context, progress Progress, reference, dir string) error {
+	checkout, err := Checkout()
+	if err != nil {
+		return err
+	}
+	return runTool(ctx, progress, "building offramp's image", []string{"GOWORK=off", "TMPDIR=" + dir}, "go", "-C", filepath.Join(checkout, "tools", "release"),
+		"run", ".", "-arch", runtime.GOARCH, "-image", reference, "-out", dir, "image")
+}

@@ -1,0 +1,92 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/offramp-dev/offramp/lab/internal/realnode"
+)
+
+const chart = "charts/offramp"
+
+// labValues shortens time as an operator could. Each settle is a second more than the stand-in's lag.
+const labValues = `
+clusterName: ` + ClusterName + `
+settings:
+  settle: {clb: 2s, nlb: 3s, alb: 3s}
+  holds: {causeGrace: 2s}
+  webhooks: {checkInterval: 1s}
+  stopHook: {kubeProxyLag: 2s}
+  placeholder: {image: "` + realnode.PauseImage + `"}
+  aws: {pollInterval: 500ms, idleInterval: 2s}
+  autoScaling: {hookName: ` + HookName + `, pollInterval: 1s}
+`
+
+// release returns helm's arguments for the lab's release. The scenario's values come last.
+func (st *Stage) release(values string) ([]string, error) {
+	documents := []string{labValues, values}
+	o := &st.Scenario.Offramp
+	// Only a scenario that asks for replicas gets a short lease, which a busy machine could lose.
+	if o.Replicas > 1 {
+		documents = append(documents, fmt.Sprintf("{replicaCount: %d, settings: {leaderElection: {leaseDuration: 6s}}}", o.Replicas))
+	} else if o.Replicas == 1 {
+		documents = append(documents, "replicaCount: 1")
+	}
+	own, err := yaml.Marshal(struct {
+		Settings          yaml.Node `yaml:"settings,omitempty"`
+		IngressNamespaces []string  `yaml:"ingressNamespaces,omitempty"`
+	}{o.Settings, o.IngressNamespaces})
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"offramp", chart, "--namespace", Namespace}
+	for i, document := range append(documents, string(own)) {
+		path, err := st.Box.Write(fmt.Sprintf("values-%d.yaml", i), []byte(document))
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--values", path)
+	}
+	return args, nil
+}
+
+// rendering is the chart, as far as it can be used without running its pods.
+type rendering struct {
+	manifest string
+	settings string
+}
+
+func (st *Stage) render(ctx context.Context, release []string) (r rendering, err error) {
+	output, err := st.Helm(ctx, slices.Concat([]string{"template"}, release, []string{"--no-hooks", "--set", "crds.enabled=false"})...)
+	if err != nil {
+		return r, err
+	}
+	for decoder := yaml.NewDecoder(strings.NewReader(output)); ; {
+		var document yaml.Node
+		var object struct {
+			Kind string
+			Data struct {
+				Settings string `yaml:"settings.yaml"`
+			}
+		}
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return r, nil
+		} else if err = errors.Join(err, document.Decode(&object)); err != nil {
+			return r, fmt.Errorf("read the rendered chart: %w", err)
+		}
+		r.settings += object.Data.Settings
+		if !slices.Contains([]string{"", "Deployment", "Service", "PodDisruptionBudget"}, object.Kind) {
+			text, err := yaml.Marshal(&document)
+			if err != nil {
+				return r, err
+			}
+			r.manifest += "---\n" + string(text)
+		}
+	}
+}

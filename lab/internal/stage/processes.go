@@ -1,0 +1,176 @@
+package stage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+)
+
+// The chart's webhooks and certificate name this Service, which leads the API server to loopback.
+const loopbackService = `---
+apiVersion: v1
+kind: Service
+metadata: {name: offramp, namespace: offramp}
+spec: {type: ExternalName, externalName: ` + loopback + `}
+`
+
+// processes runs the built binary with the chart's roles, webhooks and settings.
+type processes struct {
+	stage  *Stage
+	fronts *[portCount]string
+	// lifetime outlasts the step that restarts a replica.
+	lifetime context.Context
+
+	binary, kubeconfig string
+	all                []*process
+}
+
+type process struct {
+	name, settingsPath string
+	addresses          []string
+	// running is nil unless the replica is ready.
+	running atomic.Pointer[sandbox.Process]
+}
+
+func newProcesses(ctx context.Context, st *Stage, fronts *[portCount]string) (p *processes, err error) {
+	p = &processes{stage: st, fronts: fronts, lifetime: ctx}
+	for i := range max(st.Scenario.Offramp.Replicas, 1) {
+		r := &process{name: fmt.Sprintf("offramp-%d", i+1)}
+		if r.addresses, err = st.Box.Addresses(ctx, portCount); err != nil {
+			return nil, err
+		}
+		p.all = append(p.all, r)
+	}
+	return p, nil
+}
+
+func (p *processes) values(context.Context) (string, error) {
+	_, port, err := net.SplitHostPort(p.fronts[webhookPort])
+	return fmt.Sprintf("{ports: {webhook: %s}, settings: {stopHook: {url: 'http://%s'}}}", port, p.fronts[stopHookPort]), err
+}
+
+func (p *processes) install(ctx context.Context, _ []string, chart rendering) (err error) {
+	st := p.stage
+	if p.binary, err = binaries.Offramp(ctx, st.Say); err != nil {
+		return err
+	}
+	if p.kubeconfig, err = st.KubeconfigAs("system:serviceaccount:" + Namespace + ":offramp"); err != nil {
+		return err
+	}
+	s, err := settings.Parse([]byte(chart.settings))
+	if err != nil {
+		return fmt.Errorf("read the chart's settings: %w", err)
+	}
+	for _, r := range p.all {
+		s.Listen, s.Webhooks.Listen, s.StopHook.Listen = r.addresses[apiPort], r.addresses[webhookPort], r.addresses[stopHookPort]
+		text, err := yaml.Marshal(s)
+		if err != nil {
+			return err
+		}
+		if r.settingsPath, err = st.Box.Write(r.name+".yaml", text); err != nil {
+			return err
+		}
+	}
+	if err := st.Apply(ctx, chart.manifest+loopbackService); err != nil {
+		return err
+	}
+	return p.Restart(ctx)
+}
+
+func (p *processes) ready(_ context.Context, port int) (addresses []string) {
+	for _, r := range p.all {
+		if r.running.Load() != nil {
+			addresses = append(addresses, r.addresses[port])
+		}
+	}
+	return addresses
+}
+
+func (p *processes) ended() (err error) {
+	for _, r := range p.all {
+		if running := r.running.Load(); running != nil {
+			err = errors.Join(err, running.Err())
+		}
+	}
+	return err
+}
+
+func (p *processes) Restart(ctx context.Context) error {
+	for _, r := range p.all {
+		if r.running.Load() != nil {
+			continue
+		}
+		cmd := p.stage.Box.Command(p.lifetime, p.binary, "run", "--config", r.settingsPath, "--kubeconfig", p.kubeconfig) //nolint:contextcheck // see lifetime
+		cmd.Env = p.stage.Cloud.Env()
+		running, err := p.stage.Box.Start(r.name, cmd)
+		if err != nil {
+			return err
+		}
+		err = running.Await(ctx, startLimit, func(ctx context.Context) error {
+			_, err := get(ctx, r.addresses[apiPort], "/readyz")
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		r.running.Store(running)
+	}
+	_, err := awaitLeader(ctx, p)
+	return err
+}
+
+// KillLeader leaves it down until Restart.
+func (p *processes) KillLeader(ctx context.Context) error {
+	leader, err := awaitLeader(ctx, p)
+	for _, r := range p.all {
+		if r.addresses[apiPort] == leader {
+			// It is taken out of the fronts only afterwards, as a Service would.
+			r.running.Load().Kill()
+			r.running.Store(nil)
+		}
+	}
+	return err
+}
+
+// awaitLeader returns the address of its API.
+func awaitLeader(ctx context.Context, among replicas) (leader string, err error) {
+	err = sandbox.Eventually(ctx, startLimit, func(ctx context.Context) error {
+		for _, address := range among.ready(ctx, apiPort) {
+			if metrics, _ := get(ctx, address, "/metrics"); strings.Contains(metrics, `leader_election_master_status{name="offramp"} 1`) {
+				leader = address
+				return nil
+			}
+		}
+		return errors.New("no replica of offramp leads")
+	})
+	return leader, err
+}
+
+func get(ctx context.Context, address, path string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(body))
+	}
+	return string(body), err
+}
