@@ -198,6 +198,8 @@ func serveHooks(ctx context.Context, host string) (string, error) {
 		}
 		_ = sandbox.Sleep(r.Context(), held)
 	})}
+	// The kubelet's HTTP client repeats a request that fails on a reused connection.
+	server.SetKeepAlivesEnabled(false)
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() { _ = server.Serve(listener) }()
 	_, port, err := net.SplitHostPort(listener.Addr().String())

@@ -108,8 +108,10 @@ inside-node)
   echo 1 >/proc/sys/net/ipv4/ip_forward
 
   containerd --config "$dir/containerd.toml" &
+  # ctr gives up on a socket that exists and is not listening yet. The lab bounds this wait.
+  until ctr version >/dev/null 2>&1; do sleep 0.2; done
   for image in "$OFFRAMP_LAB_PARENT"/images/*.tar; do
-    ctr --connect-timeout 60s --namespace k8s.io images import "$image"
+    ctr --namespace k8s.io images import "$image"
   done
   kube-proxy --config "$dir/kube-proxy.yaml" &
   # Root may lack the right to raise its own limit.

@@ -1,0 +1,192 @@
+package suite_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
+)
+
+const chart = "../../charts/offramp"
+
+func helm(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	program, err := binaries.Helm(t.Context(), func(string) {})
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), program, args...) //nolint:gosec // the lab's helm
+	cmd.Env = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + os.DevNull}
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+func template(t *testing.T, values string) (string, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "values.yaml")
+	must(t, os.WriteFile(path, []byte(values), 0o600))
+	return helm(t, "template", "offramp", chart, "--namespace", "system", "--set", "clusterName=prod", "--values", path)
+}
+
+// objects decodes strictly, so that a misspelt or misplaced field fails.
+func objects(t *testing.T, manifest string) (all []runtime.Object) {
+	t.Helper()
+	decoder := serializer.NewCodecFactory(scheme.Scheme, serializer.EnableStrict).UniversalDeserializer()
+	for document := range strings.SplitSeq(manifest, "\n---\n") {
+		object, _, err := decoder.Decode([]byte(document), nil, nil)
+		if err != nil && !runtime.IsNotRegisteredError(err) {
+			t.Errorf("%v, in:\n%s", err, document)
+		}
+		all = append(all, object)
+	}
+	return all
+}
+
+func settingsOf(t *testing.T, manifest string) (s settings.Settings) {
+	t.Helper()
+	for _, object := range objects(t, manifest) {
+		if file, ok := object.(*corev1.ConfigMap); ok {
+			var err error
+			s, err = settings.Parse([]byte(file.Data["settings.yaml"]))
+			must(t, err)
+		}
+	}
+	return s
+}
+
+func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
+	t.Parallel()
+	const (
+		evictsAnyPod   = "resources: [pods/eviction], verbs: [create]"
+		patchesAnyPod  = "resources: [pods], verbs: [get, list, watch, patch]"
+		readsItsSecret = "resources: [secrets], resourceNames: [offramp-ca]"
+	)
+	for name, test := range map[string]struct {
+		values     string
+		has, lacks []string
+	}{
+		"the defaults":               {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy"}},
+		"mode off, as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
+		"no scale-in":                {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
+		"no webhooks":                {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", "replicasets", "helm.sh/hook: test"}},
+		"no held deletes":            {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev"}},
+		"named namespaces":           {"ingressNamespaces: [a, '1']", []string{`namespace: "1"`, `values: ["a","1","system"]`}, nil},
+		"cert-manager":               {"certManager: {enabled: true}", []string{"inject-ca-from: system/offramp", "isCA: true", "secretName: offramp-tls"}, []string{"secrets", "certSecret"}},
+		"one's own issuer":           {"certManager: {enabled: true, issuerRef: {name: mine, kind: ClusterIssuer}}", []string{`"name":"mine"`}, []string{"kind: Issuer"}},
+		"the node's network":         {"{hostNetwork: true, ports: {webhook: 10260}}", []string{"ClusterFirstWithHostNet", "maxSurge: 0", "port: 10260, path: /cordon", "listen: :10260"}, []string{"9443"}},
+		"network policies":           {"networkPolicy: {enabled: true, stopHookEgressNamespaces: [a], stopHookFrom: [{ipBlock: {cidr: 10.0.0.0/8}}]}", []string{"name: offramp-stop-hook", "10.0.0.0/8"}, nil},
+		"IRSA and a digest":          {"{serviceAccount: {annotations: {eks.amazonaws.com/role-arn: role}}, image: {digest: 'sha256:" + strings.Repeat("0", 64) + "'}}", []string{"role-arn: role", "offramp@sha256:"}, nil},
+		"every field of the pod": {
+			"{imagePullSecrets: [{name: a}], tolerations: [{operator: Exists}], affinity: {nodeAffinity: {}}, podLabels: {a: b, app.kubernetes.io/component: x}, podAnnotations: {c: d}, " +
+				"extraArgs: [--settle=9s], extraEnv: [{name: E, value: '1'}], topologySpreadConstraints: [{topologyKey: rack}]}",
+			[]string{"- --settle=9s", "topologyKey: rack"}, []string{"component: x"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			first, err := template(t, test.values)
+			if again, _ := template(t, test.values); err != nil || first != again {
+				t.Fatalf("two renderings differ, or one failed (%v):\n%s", err, first)
+			}
+			s := settingsOf(t, first)
+			s.StopHook.URL = "http://default"
+			must(t, s.Validate())
+			clusterRole, _, _ := strings.Cut(first[strings.Index(first, "kind: ClusterRole\n"):], "---")
+			if strings.Contains(clusterRole, patchesAnyPod) != (len(s.IngressNamespaces) == 0) {
+				t.Errorf("the ClusterRole does not follow ingressNamespaces:\n%s", clusterRole)
+			}
+			for _, part := range slices.Concat(test.has, test.lacks) {
+				if strings.Contains(first, part) != slices.Contains(test.has, part) {
+					t.Errorf("it is wrong about %q", part)
+				}
+			}
+		})
+	}
+}
+
+func TestChartRefusesBadValues(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{
+		"replicas: 3":                                         "replicas",
+		"settings: {settle: {nbl: 1s}}":                       "nbl",
+		"settings: {settle: {nlb: 90}}":                       "nlb",
+		"mode: on":                                            "mode",
+		"ports: {api: 9443}":                                  "Two of the ports are the same",
+		"settings: {leaderElection: {enabled: false}}":        "needs leader election",
+		"{hostNetwork: true, networkPolicy: {enabled: true}}": "turn one of them off",
+		"certManager: {issuerRef: {name: mine}}":              "set certManager.enabled",
+		"serviceAccount: {create: false}":                     "serviceAccount.name",
+	} {
+		if output, err := template(t, values); err == nil || !strings.Contains(output, want) {
+			t.Errorf("%s gives %v: %.300s", values, err, output)
+		}
+	}
+	if output, err := helm(t, "template", chart); err == nil || !strings.Contains(output, "--set clusterName=NAME") {
+		t.Errorf("no cluster name gives %v: %.300s", err, output)
+	}
+}
+
+// A new setting fails here until the schema knows it.
+func TestChartPassesEverySettingOn(t *testing.T) {
+	t.Parallel()
+	setByTheChart := []string{
+		"apiVersion", "kind", "clusterName", "namespace", "listen", "mode", "ingressNamespaces",
+		"webhooks.listen", "webhooks.certDir", "webhooks.certSecret", "webhooks.name", "stopHook.listen",
+	}
+	var flow func(group reflect.Value, prefix string) string
+	flow = func(group reflect.Value, prefix string) (text string) {
+		for field, value := range group.Fields() {
+			name := field.Tag.Get("yaml")
+			switch {
+			case slices.Contains(setByTheChart, prefix+name):
+			case value.Kind() == reflect.Struct:
+				text += name + ": " + flow(value, name+".") + ", "
+			case value.Kind() == reflect.Map:
+				text += name + ": {a: b}, "
+			case value.Kind() == reflect.String:
+				text += fmt.Sprintf("%s: %q, ", name, value)
+			default:
+				text += fmt.Sprintf("%s: %v, ", name, value)
+			}
+		}
+		return "{" + text + "}"
+	}
+	want := settings.Default()
+	want.History.MaxCount, want.Settle.NLB = 2_000_000, 1500*time.Millisecond
+	manifest, err := template(t, "settings: "+flow(reflect.ValueOf(want), ""))
+	if err != nil {
+		t.Fatal(manifest)
+	}
+	if got := settingsOf(t, manifest); got.History != want.History || got.Settle != want.Settle || got.AWS != want.AWS {
+		t.Errorf("the settings arrive as %+v", got)
+	}
+}
+
+func TestChartWorksAsADependency(t *testing.T) {
+	t.Parallel()
+	parent := t.TempDir()
+	must(t, os.CopyFS(filepath.Join(parent, "charts", "offramp"), os.DirFS(chart)))
+	for name, content := range map[string]string{
+		"Chart.yaml":  "{apiVersion: v2, name: platform, version: 1.0.0, dependencies: [{name: offramp, version: 0.0.0, condition: offramp.enabled}]}",
+		"values.yaml": "{global: {team: sre}, offramp: {enabled: true, clusterName: prod}}",
+	} {
+		must(t, os.WriteFile(filepath.Join(parent, name), []byte(content), 0o600))
+	}
+	manifest, err := helm(t, "template", "platform", parent)
+	if err != nil {
+		t.Fatal(manifest)
+	}
+	if s := settingsOf(t, manifest); s.Webhooks.Name != "platform-offramp" || !strings.Contains(manifest, "departures.offramp.dev") {
+		t.Errorf("the Service is %q, or the CRDs are missing", s.Webhooks.Name)
+	}
+}
