@@ -1,0 +1,110 @@
+// Package iam writes the least IAM policy that offramp needs. It calls nothing.
+package iam
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Features are the settings that change what offramp calls.
+type Features struct {
+	AutoScaling bool
+}
+
+// Policy is an IAM policy document.
+type Policy struct {
+	Version   string      `json:"Version"`
+	Statement []statement `json:"Statement"`
+}
+
+type statement struct {
+	Sid       string    `json:"Sid"`
+	Effect    string    `json:"Effect"`
+	Action    []string  `json:"Action"`
+	Resource  []string  `json:"Resource"`
+	Condition condition `json:"Condition,omitzero"`
+}
+
+// condition has no operator that reads wildcards.
+type condition struct {
+	Null         map[string]string `json:"Null,omitempty"`
+	StringEquals map[string]string `json:"StringEquals,omitempty"`
+}
+
+// grant is some actions, and the resources that they act on.
+type grant struct {
+	actions, resources []string
+}
+
+const (
+	balancing = "elasticloadbalancing"
+	scaling   = "autoscaling"
+)
+
+// New returns the policy, or one sentence that names the fix for a bad scope.
+func New(scope Scope, features Features) (Policy, error) {
+	if err := scope.validate(); err != nil {
+		return Policy{}, err
+	}
+	// AWS offers no resource and no tag to limit a read by.
+	var inRegion condition
+	if scope.Region != "" {
+		inRegion.StringEquals = map[string]string{"aws:RequestedRegion": scope.Region}
+	}
+	var (
+		readBalancers = grant{actions(balancing,
+			"DescribeInstanceHealth", "DescribeLoadBalancerAttributes", "DescribeLoadBalancers", "DescribeTags",
+			"DescribeTargetGroupAttributes", "DescribeTargetGroups", "DescribeTargetHealth"), []string{"*"}}
+		classic = grant{actions(balancing, "DeregisterInstancesFromLoadBalancer", "RegisterInstancesWithLoadBalancer"), scope.arn(balancing, "loadbalancer/*")}
+		targets = grant{actions(balancing, "DeregisterTargets", "RegisterTargets"), scope.arn(balancing, "targetgroup/*/*")}
+
+		readGroups = grant{actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks"), []string{"*"}}
+		hooks      = grant{actions(scaling, "CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"), scope.arn(scaling, "autoScalingGroup:*:autoScalingGroupName/*")}
+
+		// Its value is "owned" or "shared".
+		clusterTag = hasTag(clusterTagPrefix + scope.Cluster)
+	)
+	// The conditions of one statement must all hold, so each owner's tag needs its own.
+	// Only the cloud controller makes Classic balancers.
+	statements := []statement{
+		allow("ReadBalancers", inRegion, readBalancers),
+		allow("CloudControllerTargets", clusterTag, classic, targets),
+		allow("LegacyCloudControllerTargets", tagIs("KubernetesCluster", scope.Cluster), classic, targets),
+		allow("LoadBalancerControllerTargets", tagIs("elbv2.k8s.aws/cluster", scope.Cluster), targets),
+		allow("AutoModeTargets", tagIs("eks:eks-cluster-name", scope.Cluster), targets),
+	}
+	if features.AutoScaling {
+		statements = append(statements, allow("ReadGroups", inRegion, readGroups), allow("LifecycleHook", clusterTag, hooks))
+	}
+	return Policy{Version: "2012-10-17", Statement: statements}, nil
+}
+
+func allow(sid string, when condition, grants ...grant) statement {
+	s := statement{Sid: sid, Effect: "Allow", Condition: when}
+	for _, g := range grants {
+		s.Action, s.Resource = slices.Concat(s.Action, g.actions), slices.Concat(s.Resource, g.resources)
+	}
+	return s
+}
+
+func actions(service string, names ...string) []string {
+	qualified := make([]string, len(names))
+	for i, name := range names {
+		qualified[i] = service + ":" + name
+	}
+	return qualified
+}
+
+func (s Scope) arn(service, resource string) []string {
+	partition := cmp.Or(s.Partition, PartitionOf(s.Region))
+	return []string{fmt.Sprintf("arn:%s:%s:%s:%s:%s", partition, service, cmp.Or(s.Region, "*"), cmp.Or(s.Account, "*"), resource)}
+}
+
+func hasTag(key string) condition {
+	return condition{Null: map[string]string{"aws:ResourceTag/" + key: "false"}}
+}
+
+func tagIs(key, value string) condition {
+	return condition{StringEquals: map[string]string{"aws:ResourceTag/" + key: value}}
+}
