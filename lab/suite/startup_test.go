@@ -57,6 +57,8 @@ func offrampRun(ctx context.Context, t *testing.T, p *play.Play, flags ...string
 	must(t, err)
 	settings, err := p.Box.Write("settings.yaml", fmt.Appendf(nil, "{stopHook: {listen: %q}, holds: {causeGrace: 1s}}", addresses[1]))
 	must(t, err)
+	policy, err := p.Box.Command(ctx, binary, "iam-policy", "--cluster-name", stage.ClusterName, "--config", settings, "--partition", "aws").Output()
+	must(t, errors.Join(err, p.Cloud.Enforce(policy)))
 	cmd := p.Box.Command(ctx, binary, append([]string{"run", "--cluster-name", stage.ClusterName, "--config", settings, "--listen", addresses[0]}, flags...)...)
 	cmd.Env = p.Env()
 	return cmd

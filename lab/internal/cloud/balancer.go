@@ -91,19 +91,19 @@ func (c *Cloud) newClassic(spec ClassicSpec) *Balancer {
 }
 
 func (c *Cloud) newNetwork(spec NetworkSpec) *Balancer {
-	const prefix = "arn:aws:elasticloadbalancing:" + Region + ":" + accountID + ":"
 	id := randomHex(16)
 	b := &Balancer{
 		cloud: c, name: spec.Name, tags: maps.Clone(spec.Tags), listeners: slices.Clone(spec.Listeners),
-		arn:     fmt.Sprintf("%sloadbalancer/net/%s/%s", prefix, spec.Name, id),
+		arn:     fmt.Sprintf("%sloadbalancer/net/%s/%s", balancingARN, spec.Name, id),
 		dnsName: fmt.Sprintf("%s-%s.elb.%s.amazonaws.com", spec.Name, id, Region),
 	}
 	for _, l := range spec.Listeners {
 		name := fmt.Sprintf("k8s-%.8s-%d-%s", spec.Name, l.Port, randomHex(10))
 		b.pools = append(b.pools, &pool{
 			cloud: c, name: name, label: fmt.Sprintf("%s:%d", spec.Name, l.Port),
-			arn:            fmt.Sprintf("%stargetgroup/%s/%s", prefix, name, randomHex(16)),
+			arn:            fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
 			port:           l.InstancePort,
+			tags:           maps.Clone(spec.Tags),
 			check:          spec.HealthCheck.withDefaults(),
 			lag:            c.options.NetworkLag,
 			drains:         true,

@@ -29,6 +29,8 @@ const (
 
 	accountID = "123456789012"
 	vpcID     = "vpc-0a1b2c3d4e5f60718"
+
+	balancingARN = "arn:aws:elasticloadbalancing:" + Region + ":" + accountID + ":"
 )
 
 const tick = 20 * time.Millisecond
@@ -56,6 +58,8 @@ type Cloud struct {
 	calls     map[string]int
 	stalls    []*Stall
 	failures  []*failure
+	policy    *policy
+	denied    error
 	events    []string
 }
 

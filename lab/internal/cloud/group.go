@@ -77,8 +77,12 @@ func (c *Cloud) CreateGroup(name string, tags Tags) (*Group, error) {
 func (c *Cloud) newGroup(name string, tags Tags) *Group {
 	return &Group{
 		cloud: c, name: name, tags: maps.Clone(tags), hooks: map[string]Hook{}, members: map[string]*groupMember{},
-		arn: fmt.Sprintf("arn:aws:autoscaling:%s:%s:autoScalingGroup:%s:autoScalingGroupName/%s", Region, accountID, uuid(), name),
+		arn: groupARN(uuid(), name),
 	}
+}
+
+func groupARN(id, name string) string {
+	return fmt.Sprintf("arn:aws:autoscaling:%s:%s:autoScalingGroup:%s:autoScalingGroupName/%s", Region, accountID, id, name)
 }
 
 // Add puts running instances in service in the group.

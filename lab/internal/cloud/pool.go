@@ -14,6 +14,7 @@ type pool struct {
 	label   string // what events call it
 	arn     string // target groups only
 	port    int32  // target groups only
+	tags    Tags   // target groups only
 
 	check          HealthCheck
 	lag            time.Duration

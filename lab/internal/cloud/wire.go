@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"net/http"
@@ -90,7 +91,7 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request) {
 	}
 	q := query{r.Form}
 	v, action := version(q.Get("Version")), q.Get("Action")
-	if err := c.admit(v, action, r.Header.Get("Authorization")); err != nil {
+	if err := c.admit(v, action, q, r.Header.Get("Authorization")); err != nil {
 		writeError(w, err)
 		return
 	}
@@ -113,7 +114,7 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit counts a call and decides whether it gets as far as its handler.
-func (c *Cloud) admit(v version, action, authorization string) *apiError {
+func (c *Cloud) admit(v version, action string, q query, authorization string) *apiError {
 	defer c.lock()()
 	c.calls[action]++
 	switch {
@@ -126,7 +127,7 @@ func (c *Cloud) admit(v version, action, authorization string) *apiError {
 	case c.throttled(v, action):
 		return errThrottled
 	}
-	return c.injectedFailure(action)
+	return cmp.Or(c.authorize(v, action, q), c.injectedFailure(action))
 }
 
 func (c *Cloud) apply(handle handler, q query) (result, *apiError) {

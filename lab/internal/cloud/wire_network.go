@@ -85,18 +85,25 @@ func (c *Cloud) describeNetworkTags(q query) (result, *apiError) {
 		return nil, invalid("ResourceArns must have from 1 to 20 members")
 	}
 	descriptions, err := lookUp(arns, func(arn string) (element, *apiError) {
-		b, err := c.networkWithARN(arn)
-		if strings.Contains(arn, ":targetgroup/") {
-			var g targetGroup
-			g, err = c.targetGroupWithARN(arn)
-			b = g.balancer
-		}
-		if err != nil {
-			return element{}, err
-		}
-		return member(text("ResourceArn", arn), b.tags.element()), nil
+		tags, err := c.tagsOf(arn)
+		return member(text("ResourceArn", arn), tags.element()), err
 	})
 	return result{node("TagDescriptions", descriptions...)}, err
+}
+
+func (c *Cloud) tagsOf(arn string) (Tags, *apiError) {
+	if strings.Contains(arn, ":targetgroup/") {
+		g, err := c.targetGroupWithARN(arn)
+		if err != nil {
+			return nil, err
+		}
+		return g.tags, nil
+	}
+	b, err := c.networkWithARN(arn)
+	if err != nil {
+		return nil, err
+	}
+	return b.tags, nil
 }
 
 func (c *Cloud) describeTargetGroups(q query) (result, *apiError) {

@@ -104,6 +104,9 @@ func (o *Offramp) start(ctx context.Context, r *replica) error {
 	if err != nil {
 		return err
 	}
+	if err := st.enforcePolicy(ctx, o.Binary, path); err != nil {
+		return err
+	}
 	//nolint:contextcheck // see lifetime
 	cmd := st.Box.Command(o.lifetime, o.Binary, "run", "--config", path, "--kubeconfig", o.kubeconfig,
 		"--cluster-name", ClusterName, "--listen", r.addresses[apiPort], "--webhook-cert-dir", st.CertDir)

@@ -125,7 +125,7 @@ func (st *Stage) Err() error {
 		errs = append(errs, st.ControlPlane.Err())
 	}
 	if st.Offramp != nil {
-		errs = append(errs, st.Offramp.Err())
+		errs = append(errs, st.Offramp.Err(), st.Cloud.Denied())
 	}
 	if st.external != nil {
 		errs = append(errs, st.external.Err())
