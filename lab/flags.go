@@ -18,6 +18,8 @@ type stageFlags struct {
 	with, nodes string
 	sleep       time.Duration
 	json        bool
+
+	cloudController stage.CloudControllerKind
 }
 
 func (f *stageFlags) register(cmd *cobra.Command) {
@@ -25,12 +27,14 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	set.StringVar(&f.with, "with", string(stage.WithOfframp), "what protects the traffic: offramp, none, sleep, or external with a command after --")
 	set.StringVar(&f.nodes, "nodes", "sim", "the kind of node: sim")
 	set.DurationVar(&f.sleep, "sleep", 15*time.Second, "the fixed wait of --with sleep")
+	set.Var(&f.cloudController, "cloud-controller", "the AWS cloud controller manager: imitated (the default) or real")
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
 // options also returns the arguments before "--".
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
 	options := stage.Options{With: stage.With(f.with), Say: narrator(cmd.ErrOrStderr())}
+	options.CloudControllerKind = f.cloudController
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
 	}

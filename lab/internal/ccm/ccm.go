@@ -98,6 +98,9 @@ func (c *Controller) Pause(paused bool) {
 	c.paused = paused
 }
 
+// Err is always nil: the imitation ends only with its context.
+func (c *Controller) Err() error { return nil }
+
 // Balancers returns those that exist now, in no order.
 func (c *Controller) Balancers() []*Balancer {
 	c.mu.Lock()

@@ -74,6 +74,8 @@ func (v version) service() string {
 	switch v {
 	case autoScalingAPI:
 		return "autoscaling"
+	case ec2API:
+		return "ec2"
 	default:
 		return "elasticloadbalancing"
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"time"
 )
 
 // Balancer is a Classic Load Balancer, or an NLB with its target groups.
@@ -17,17 +18,28 @@ type Balancer struct {
 	dnsName   string
 	tags      Tags
 	listeners []Listener
-	pools     []*pool
-	sockets   map[int32]net.Listener
+	// pools has one for a Classic balancer, and on an NLB one for each listener, in their order.
+	pools   []*pool
+	sockets map[int32]net.Listener
+
+	// These are only reported: they change nothing in the traffic.
+	securityGroups []string
+	crossZone      bool
+	idleTimeout    time.Duration
 }
 
 // CreateClassic creates a Classic Load Balancer with no instances.
 func (c *Cloud) CreateClassic(spec ClassicSpec) (*Balancer, error) {
+	defer c.lock()()
+	return c.createClassic(spec)
+}
+
+func (c *Cloud) createClassic(spec ClassicSpec) (*Balancer, error) {
 	b := c.newClassic(spec)
 	p := b.pools[0]
 	err := errors.Join(
 		checkNameAndListeners(spec.Name, spec.Listeners),
-		p.check.validate(min(60, seconds(p.check.Interval)-1)),
+		p.validate(p.check),
 		checkSeconds("draining timeout", p.drainingTime, 1, 3600),
 	)
 	if err == nil {
@@ -41,11 +53,12 @@ func (c *Cloud) CreateClassic(spec ClassicSpec) (*Balancer, error) {
 
 // CreateNetwork creates an NLB with empty target groups.
 func (c *Cloud) CreateNetwork(spec NetworkSpec) (*Balancer, error) {
+	defer c.lock()()
 	b := c.newNetwork(spec)
 	err := checkNameAndListeners(spec.Name, spec.Listeners)
 	if err == nil {
 		p := b.pools[0]
-		err = errors.Join(p.check.validate(120), checkSeconds("deregistration delay", p.drainingTime, 0, 3600))
+		err = errors.Join(p.validate(p.check), checkSeconds("deregistration delay", p.drainingTime, 0, 3600))
 	}
 	if err == nil {
 		err = b.open(c.network)
@@ -72,17 +85,16 @@ func (c *Cloud) AddForeign(n int) {
 func (c *Cloud) newClassic(spec ClassicSpec) *Balancer {
 	b := &Balancer{
 		cloud: c, name: spec.Name, tags: maps.Clone(spec.Tags), listeners: slices.Clone(spec.Listeners),
-		dnsName: fmt.Sprintf("%s-%s.%s.elb.amazonaws.com", spec.Name, randomHex(10), Region),
+		dnsName:     fmt.Sprintf("%s-%s.%s.elb.amazonaws.com", spec.Name, randomHex(10), Region),
+		idleTimeout: time.Minute,
 	}
 	p := &pool{
 		cloud: c, classic: true, name: spec.Name, label: spec.Name,
 		check:          spec.HealthCheck.withDefaults(),
 		lag:            c.options.ClassicLag,
-		drains:         spec.Draining,
-		drainingTime:   cmp.Or(spec.DrainingTimeout, defaultDrainingTime),
 		cutsAfterDrain: true,
-		cutsUnhealthy:  !spec.Draining,
 	}
+	p.setDraining(spec.Draining, cmp.Or(spec.DrainingTimeout, defaultDrainingTime))
 	if len(spec.Listeners) > 0 {
 		p.check.Port = cmp.Or(p.check.Port, spec.Listeners[0].InstancePort)
 	}
@@ -98,46 +110,47 @@ func (c *Cloud) newNetwork(spec NetworkSpec) *Balancer {
 		dnsName: fmt.Sprintf("%s-%s.elb.%s.amazonaws.com", spec.Name, id, Region),
 	}
 	for _, l := range spec.Listeners {
-		name := fmt.Sprintf("k8s-%.8s-%d-%s", spec.Name, l.Port, randomHex(10))
-		b.pools = append(b.pools, &pool{
-			cloud: c, name: name, label: fmt.Sprintf("%s:%d", spec.Name, l.Port),
-			arn:            fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
-			port:           l.InstancePort,
-			tags:           maps.Clone(spec.Tags),
-			check:          spec.HealthCheck.withDefaults(),
-			lag:            c.options.NetworkLag,
-			drains:         true,
-			drainingTime:   durationOr(spec.DeregistrationDelay, defaultDrainingTime),
-			cutsAfterDrain: spec.ConnectionTermination,
-			cutsUnhealthy:  !spec.KeepUnhealthyConnections,
-		})
+		b.pools = append(b.pools, b.groupFor(l, spec))
 	}
 	return b
 }
 
-func (b *Balancer) open(registry map[string]*Balancer) error {
-	c := b.cloud
-	defer c.lock()()
-	if c.ctx.Err() != nil {
-		return net.ErrClosed
+func (b *Balancer) groupFor(l Listener, spec NetworkSpec) *pool {
+	p := b.cloud.newTargetGroup(fmt.Sprintf("k8s-%.8s-%d-%s", b.name, l.Port, randomHex(10)), l.InstancePort, spec)
+	p.label = b.label(l.Port)
+	return p
+}
+
+func (b *Balancer) label(port int32) string { return fmt.Sprintf("%s:%d", b.name, port) }
+
+func (c *Cloud) newTargetGroup(name string, port int32, spec NetworkSpec) *pool {
+	return &pool{
+		cloud: c, name: name, label: name, port: port, tags: maps.Clone(spec.Tags),
+		arn:            fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
+		check:          spec.HealthCheck.withDefaults(),
+		lag:            c.options.NetworkLag,
+		drains:         true,
+		drainingTime:   durationOr(spec.DeregistrationDelay, defaultDrainingTime),
+		cutsAfterDrain: spec.ConnectionTermination,
+		cutsUnhealthy:  !spec.KeepUnhealthyConnections,
 	}
+}
+
+// open needs the lock.
+func (b *Balancer) open(registry map[string]*Balancer) error {
 	if registry[b.name] != nil {
 		return errors.New("the name is taken")
 	}
 	b.sockets = map[int32]net.Listener{}
-	for n, l := range b.listeners {
-		if b.sockets[l.Port] != nil {
-			b.shutDown()
-			return fmt.Errorf("port %d has two listeners", l.Port)
+	for _, l := range b.listeners {
+		err := fmt.Errorf("port %d has two listeners", l.Port)
+		if b.sockets[l.Port] == nil {
+			err = b.listen(l.Port)
 		}
-		socket, err := listenOnLoopback(c.ctx)
 		if err != nil {
 			b.shutDown()
 			return err
 		}
-		b.sockets[l.Port] = socket
-		p := b.pools[min(n, len(b.pools)-1)] // Classic listeners share one pool
-		c.workers.Go(func() { p.accept(socket, l.InstancePort) })
 	}
 	registry[b.name] = b
 	return nil
@@ -146,6 +159,10 @@ func (b *Balancer) open(registry map[string]*Balancer) error {
 // Delete removes the balancer and its target groups, and resets its connections.
 func (b *Balancer) Delete() {
 	defer b.cloud.lock()()
+	b.remove()
+}
+
+func (b *Balancer) remove() {
 	same := func(_ string, other *Balancer) bool { return other == b }
 	maps.DeleteFunc(b.cloud.classic, same)
 	maps.DeleteFunc(b.cloud.network, same)
@@ -157,11 +174,16 @@ func (b *Balancer) shutDown() {
 		_ = socket.Close()
 	}
 	for _, p := range b.pools {
-		for _, t := range p.targets {
-			t.cutFlows()
-		}
+		p.cutFlows()
 		p.targets = nil
 	}
+}
+
+// BalancerAt returns the balancer with that DNS name, or nil.
+func (c *Cloud) BalancerAt(dnsName string) *Balancer {
+	defer c.lock()()
+	b, _ := first(c.balancers(), nil, func(b *Balancer) bool { return b.dnsName == dnsName })
+	return b
 }
 
 // Name is the balancer's name in AWS.
@@ -172,6 +194,7 @@ func (b *Balancer) DNSName() string { return b.dnsName }
 
 // Addr is the loopback host:port behind a listener's port, or "" if there is no such listener.
 func (b *Balancer) Addr(port int32) string {
+	defer b.cloud.lock()()
 	if socket := b.sockets[port]; socket != nil {
 		return socket.Addr().String()
 	}
@@ -180,6 +203,7 @@ func (b *Balancer) Addr(port int32) string {
 
 // TargetGroupARNs has one ARN per listener of an NLB, in their order.
 func (b *Balancer) TargetGroupARNs() []string {
+	defer b.cloud.lock()()
 	var arns []string
 	for _, p := range b.pools {
 		if !p.classic {

@@ -1,5 +1,5 @@
 // Package cloud stands in for AWS: Classic Load Balancers, Network Load
-// Balancers and Auto Scaling, in one zone.
+// Balancers, Auto Scaling and the part of EC2 that they need, in one zone.
 //
 // The real SDK talks to it over HTTP on loopback, and its balancers carry real
 // TCP. The Go methods play everyone else in the account: they are neither
@@ -24,11 +24,16 @@ import (
 const (
 	Region          = "us-east-1"
 	Zone            = Region + "a"
+	VPC             = "vpc-0a1b2c3d4e5f60718"
+	Subnet          = "subnet-0a1b2c3d4e5f60718"
 	AccessKeyID     = "LABACCESSKEY"
 	SecretAccessKey = "lab-secret"
 
+	// OwnerAccessKeyID is for whatever creates the balancers. It shares the throttle, but no policy,
+	// stall, failure or small page applies to it, and its calls are not counted.
+	OwnerAccessKeyID = "LABOWNERKEY"
+
 	accountID = "123456789012"
-	vpcID     = "vpc-0a1b2c3d4e5f60718"
 
 	balancingARN = "arn:aws:elasticloadbalancing:" + Region + ":" + accountID + ":"
 )
@@ -54,13 +59,19 @@ type Cloud struct {
 	classic   map[string]*Balancer
 	network   map[string]*Balancer
 	groups    map[string]*Group
-	buckets   map[version]buckets
-	calls     map[string]int
-	stalls    []*Stall
-	failures  []*failure
-	policy    *policy
-	denied    error
-	events    []string
+	// unattached are the target groups that no listener forwards to.
+	unattached     []*pool
+	securityGroups map[string]*securityGroup
+	// newGroupDelay is the deregistration delay of a target group that is created over the wire.
+	newGroupDelay time.Duration
+
+	buckets  map[version]buckets
+	calls    map[string]int
+	stalls   []*Stall
+	failures []*failure
+	policy   *policy
+	denied   error
+	events   []string
 }
 
 // Start serves the AWS APIs on a loopback port until Close.
@@ -82,6 +93,9 @@ func Start(options Options) (*Cloud, error) {
 		groups:    map[string]*Group{},
 		buckets:   newBuckets(options.Unverified),
 		calls:     map[string]int{},
+
+		securityGroups: map[string]*securityGroup{},
+		newGroupDelay:  defaultDrainingTime,
 	}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serveQuery), ReadHeaderTimeout: time.Minute}
 	c.workers.Go(func() { _ = c.server.Serve(listener) })
@@ -101,15 +115,20 @@ func (c *Cloud) Close() {
 	c.workers.Wait()
 }
 
-// Endpoint is the URL of all three APIs.
+// Endpoint is the URL of every API.
 func (c *Cloud) Endpoint() string { return c.endpoint }
 
 // Env holds the variables that point a process's SDK here and nowhere else.
-func (c *Cloud) Env() []string {
+func (c *Cloud) Env() []string { return c.env(AccessKeyID) }
+
+// OwnerEnv is Env with OwnerAccessKeyID.
+func (c *Cloud) OwnerEnv() []string { return c.env(OwnerAccessKeyID) }
+
+func (c *Cloud) env(accessKeyID string) []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + c.endpoint,
 		"AWS_REGION=" + Region,
-		"AWS_ACCESS_KEY_ID=" + AccessKeyID,
+		"AWS_ACCESS_KEY_ID=" + accessKeyID,
 		"AWS_SECRET_ACCESS_KEY=" + SecretAccessKey,
 		"AWS_EC2_METADATA_DISABLED=true",
 		"AWS_CONFIG_FILE=" + os.DevNull,
@@ -117,7 +136,7 @@ func (c *Cloud) Env() []string {
 	}
 }
 
-// Calls counts the wire calls so far, refused ones included.
+// Calls counts the wire calls so far, refused ones included and the owner's left out.
 func (c *Cloud) Calls() int {
 	total := 0
 	for _, n := range c.CallsByAction() {
@@ -144,6 +163,9 @@ func (c *Cloud) lock() (unlock func()) {
 			for _, p := range b.pools {
 				p.advance()
 			}
+		}
+		for _, p := range c.unattached {
+			p.advance()
 		}
 	}
 	return c.mu.Unlock

@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +17,7 @@ type flow struct {
 	cut context.CancelFunc
 }
 
-func (p *pool) accept(socket net.Listener, instancePort int32) {
+func (b *Balancer) accept(socket net.Listener, port int32) {
 	for {
 		client, err := socket.Accept()
 		switch {
@@ -27,20 +26,20 @@ func (p *pool) accept(socket net.Listener, instancePort int32) {
 		case err != nil:
 			time.Sleep(tick) // out of descriptors, most likely
 		default:
-			p.cloud.workers.Go(func() { p.forward(client, instancePort) })
+			b.cloud.workers.Go(func() { b.forward(client, port) })
 		}
 	}
 }
 
 // forward gives a connection to one target, and never tries another.
-func (p *pool) forward(client net.Conn, instancePort int32) {
-	c := p.cloud
+func (b *Balancer) forward(client net.Conn, port int32) {
+	c := b.cloud
 	ctx, cut := context.WithCancel(c.ctx)
 	defer cut()
 	f := &flow{cut: cut}
 
 	unlock := c.lock()
-	t := p.pick()
+	t, instancePort := b.route(port)
 	if t == nil {
 		unlock()
 		reset(client)
@@ -55,7 +54,7 @@ func (p *pool) forward(client net.Conn, instancePort int32) {
 
 	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	upstream, err := c.reach(dialCtx, t.instance, cmp.Or(t.port, instancePort))
+	upstream, err := c.reach(dialCtx, t.instance, instancePort)
 	if err != nil {
 		reset(client)
 		return

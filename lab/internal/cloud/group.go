@@ -44,12 +44,13 @@ const proceedTime = 2 * time.Second
 
 // Group is an Auto Scaling group. It launches nothing by itself.
 type Group struct {
-	cloud   *Cloud
-	name    string
-	arn     string
-	tags    Tags
-	hooks   map[string]Hook
-	members map[string]*groupMember
+	cloud         *Cloud
+	name          string
+	arn           string
+	tags          Tags
+	securityGroup *securityGroup
+	hooks         map[string]Hook
+	members       map[string]*groupMember
 }
 
 type groupMember struct {
@@ -64,7 +65,7 @@ type lifecycleAction struct {
 	heartbeat time.Time
 }
 
-// CreateGroup creates an empty Auto Scaling group.
+// CreateGroup creates an empty Auto Scaling group, and a security group with the same tags for its instances.
 func (c *Cloud) CreateGroup(name string, tags Tags) (*Group, error) {
 	defer c.lock()()
 	if name == "" || c.groups[name] != nil {
@@ -77,7 +78,7 @@ func (c *Cloud) CreateGroup(name string, tags Tags) (*Group, error) {
 func (c *Cloud) newGroup(name string, tags Tags) *Group {
 	return &Group{
 		cloud: c, name: name, tags: maps.Clone(tags), hooks: map[string]Hook{}, members: map[string]*groupMember{},
-		arn: groupARN(uuid(), name),
+		arn: groupARN(uuid(), name), securityGroup: c.addSecurityGroup(name, tags),
 	}
 }
 
@@ -94,6 +95,7 @@ func (g *Group) Add(ids ...string) error {
 			return fmt.Errorf("add %s to group %s: it is not running, or already in a group", id, g.name)
 		}
 		g.members[id] = &groupMember{instance: c.instances[id], state: InService}
+		c.instances[id].group = g
 	}
 	return nil
 }

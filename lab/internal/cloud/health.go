@@ -20,13 +20,13 @@ type checkRecord struct {
 
 func (p *pool) checkIfDue(t *target) {
 	c := p.cloud
-	if t.checks.running || c.now.Before(t.checks.due) {
+	if t.checks.running || c.now.Before(t.checks.due) || p.unattached() {
 		return
 	}
 	t.checks.running, t.checks.due = true, c.now.Add(p.check.Interval)
-	epoch := t.checks.epoch
+	epoch, check := t.checks.epoch, p.check
 	c.workers.Go(func() {
-		passed := p.probe(c.ctx, t)
+		passed := p.probe(c.ctx, t, check)
 		defer c.lock()()
 		if t.checks.epoch == epoch && c.ctx.Err() == nil {
 			t.checks.running = false
@@ -35,8 +35,8 @@ func (p *pool) checkIfDue(t *target) {
 	})
 }
 
-func (p *pool) warmUp(ctx context.Context, t *target) {
-	passed := p.probe(ctx, t)
+func (p *pool) warmUp(ctx context.Context, t *target, check HealthCheck) {
+	passed := p.probe(ctx, t, check)
 	defer p.cloud.lock()()
 	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.check.Interval)}
 	t.health = Unhealthy
@@ -46,19 +46,19 @@ func (p *pool) warmUp(ctx context.Context, t *target) {
 }
 
 // probe runs one health check. The caller must not hold the lock.
-func (p *pool) probe(ctx context.Context, t *target) bool {
-	ctx, cancel := context.WithTimeout(ctx, p.check.Timeout)
+func (p *pool) probe(ctx context.Context, t *target, check HealthCheck) bool {
+	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	conn, err := p.cloud.reach(ctx, t.instance, cmp.Or(p.check.Port, t.port))
+	conn, err := p.cloud.reach(ctx, t.instance, cmp.Or(check.Port, t.port))
 	if err != nil {
 		return false
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if p.check.Path == "" {
+	if check.Path == "" {
 		return true
 	}
 	const request = "GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: ELB-HealthChecker/2.0\r\nConnection: close\r\n\r\n"
-	if _, err := fmt.Fprintf(conn, request, p.check.Path, t.instance.id); err != nil {
+	if _, err := fmt.Fprintf(conn, request, check.Path, t.instance.id); err != nil {
 		return false
 	}
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)

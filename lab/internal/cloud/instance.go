@@ -16,6 +16,8 @@ type instance struct {
 	dial        DialFunc
 	onTerminate func()
 	terminated  bool
+	// group gives the instance its tags and its security group, and is nil until it joins one.
+	group *Group
 }
 
 var errTerminated = errors.New("the instance is terminated")

@@ -97,7 +97,8 @@ func (b *Balancer) WarmUp(ctx context.Context) {
 	for _, p := range b.pools {
 		for _, t := range p.targets {
 			if t.phase == registered {
-				checks.Go(func() { p.warmUp(ctx, t) })
+				check := p.check
+				checks.Go(func() { p.warmUp(ctx, t, check) })
 			}
 		}
 	}

@@ -63,6 +63,14 @@ func (t *target) cutFlows() {
 	clear(t.flows)
 }
 
+func (p *pool) cutFlows() {
+	for _, t := range p.targets {
+		t.cutFlows()
+	}
+}
+
+func (p *pool) unattached() bool { return slices.Contains(p.cloud.unattached, p) }
+
 func (p *pool) find(id string, port int32) *target {
 	for _, t := range p.targets {
 		if t.instance.id == id && t.port == port {

@@ -8,10 +8,15 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // query is a request in AWS's Query protocol.
-type query struct{ url.Values }
+type query struct {
+	url.Values
+	// byOwner is set on a call with OwnerAccessKeyID.
+	byOwner bool
+}
 
 // list reads name.member.1, name.member.2 and so on, each followed by suffix.
 func (q query) list(name, suffix string) []string {
@@ -20,6 +25,39 @@ func (q query) list(name, suffix string) []string {
 		values = append(values, q.Get(memberKey(name, n)+suffix))
 	}
 	return values
+}
+
+// tags reads a list of Key and Value pairs.
+func (q query) tags(name string) Tags {
+	tags := Tags{}
+	for n, key := range q.list(name, ".Key") {
+		tags[key] = q.Get(memberKey(name, n+1) + ".Value")
+	}
+	return tags
+}
+
+// number gives fallback for a missing value, and -1, which no range admits, for a malformed one.
+func (q query) number(name string, fallback int) int {
+	if !q.Has(name) {
+		return fallback
+	}
+	n, err := strconv.ParseInt(q.Get(name), 10, 32)
+	if err != nil {
+		return -1
+	}
+	return int(n)
+}
+
+func (q query) duration(name string, fallback time.Duration) time.Duration {
+	return time.Duration(q.number(name, seconds(fallback))) * time.Second
+}
+
+func parsePort(text string) (int32, *apiError) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, invalid("Port must be from 1 to 65535")
+	}
+	return int32(port), nil
 }
 
 func memberKey(list string, n int) string { return fmt.Sprintf("%s.member.%d", list, n) }
@@ -41,7 +79,8 @@ func page[T any](c *Cloud, q query, p paging, items []T) ([]T, result, *apiError
 			return nil, nil, invalid("%s must be from 1 to %d", p.size, p.largest)
 		}
 	}
-	if c.options.PageSize > 0 {
+	// The cloud controller reads only the first page of some listings, and counts on its usual size.
+	if c.options.PageSize > 0 && !q.byOwner {
 		size = min(size, c.options.PageSize)
 	}
 	if q.Has(p.token) {

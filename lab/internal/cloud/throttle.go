@@ -8,6 +8,13 @@ import (
 
 var errThrottled = refuse("Throttling", "Rate exceeded")
 
+func throttleError(v version) *apiError {
+	if v == ec2API {
+		return refuse("RequestLimitExceeded", "Request limit exceeded.")
+	}
+	return errThrottled
+}
+
 // buckets are one API's request limits. Reads have a bucket too, but AWS gives
 // two sizes for it, and neither is below the account's.
 type buckets struct {

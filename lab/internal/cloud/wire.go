@@ -15,6 +15,7 @@ const (
 	classicAPI     version = "2012-06-01"
 	v2API          version = "2015-12-01"
 	autoScalingAPI version = "2011-01-01"
+	ec2API         version = "2016-11-15"
 )
 
 // result holds the child elements of a reply's <ActionResult>.
@@ -31,6 +32,13 @@ var actions = map[version]map[string]handler{
 		"DescribeInstanceHealth":              (*Cloud).describeInstanceHealth,
 		"RegisterInstancesWithLoadBalancer":   (*Cloud).registerInstances,
 		"DeregisterInstancesFromLoadBalancer": (*Cloud).deregisterInstances,
+
+		"CreateLoadBalancer":           (*Cloud).createClassicBalancer,
+		"DeleteLoadBalancer":           (*Cloud).deleteClassicBalancer,
+		"ModifyLoadBalancerAttributes": (*Cloud).modifyClassicAttributes,
+		"ConfigureHealthCheck":         (*Cloud).configureHealthCheck,
+		"CreateLoadBalancerListeners":  (*Cloud).createClassicListeners,
+		"DeleteLoadBalancerListeners":  (*Cloud).deleteClassicListeners,
 	},
 	v2API: {
 		"DescribeLoadBalancers":         (*Cloud).describeNetworkBalancers,
@@ -40,6 +48,18 @@ var actions = map[version]map[string]handler{
 		"DescribeTargetHealth":          (*Cloud).describeTargetHealth,
 		"RegisterTargets":               (*Cloud).registerTargets,
 		"DeregisterTargets":             (*Cloud).deregisterTargets,
+
+		"CreateLoadBalancer":             (*Cloud).createNetworkBalancer,
+		"DeleteLoadBalancer":             (*Cloud).deleteNetworkBalancer,
+		"DescribeLoadBalancerAttributes": (*Cloud).describeNetworkAttributes,
+		"ModifyLoadBalancerAttributes":   (*Cloud).modifyNetworkAttributes,
+		"CreateTargetGroup":              (*Cloud).createTargetGroup,
+		"ModifyTargetGroup":              (*Cloud).modifyTargetGroup,
+		"DeleteTargetGroup":              (*Cloud).deleteTargetGroup,
+		"DescribeListeners":              (*Cloud).describeListeners,
+		"CreateListener":                 (*Cloud).createListener,
+		"ModifyListener":                 (*Cloud).modifyListener,
+		"DeleteListener":                 (*Cloud).deleteListener,
 	},
 	autoScalingAPI: {
 		"DescribeAutoScalingGroups":      (*Cloud).describeGroups,
@@ -47,6 +67,17 @@ var actions = map[version]map[string]handler{
 		"DescribeLifecycleHooks":         (*Cloud).describeHooks,
 		"RecordLifecycleActionHeartbeat": (*Cloud).recordHeartbeat,
 		"CompleteLifecycleAction":        (*Cloud).completeLifecycleAction,
+	},
+	ec2API: {
+		"DescribeInstances":             (*Cloud).describeInstances,
+		"DescribeAvailabilityZones":     (*Cloud).describeZones,
+		"DescribeSubnets":               (*Cloud).describeSubnets,
+		"DescribeRouteTables":           (*Cloud).describeRouteTables,
+		"DescribeSecurityGroups":        (*Cloud).describeSecurityGroups,
+		"CreateSecurityGroup":           (*Cloud).createSecurityGroup,
+		"DeleteSecurityGroup":           (*Cloud).deleteSecurityGroup,
+		"AuthorizeSecurityGroupIngress": (*Cloud).authorizeIngress,
+		"RevokeSecurityGroupIngress":    (*Cloud).revokeIngress,
 	},
 }
 
@@ -76,7 +107,7 @@ func (e *apiError) status() int {
 		return http.StatusForbidden
 	case "HealthUnavailable", "InternalFailure", "ResourceContention":
 		return http.StatusInternalServerError
-	case "ServiceUnavailable":
+	case "ServiceUnavailable", "RequestLimitExceeded":
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusBadRequest
@@ -86,25 +117,30 @@ func (e *apiError) status() int {
 func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
 	if err := r.ParseForm(); err != nil {
-		writeError(w, refuse("MalformedQueryString", "%v", err))
+		writeError(w, "", refuse("MalformedQueryString", "%v", err))
 		return
 	}
-	q := query{r.Form}
+	authorization := r.Header.Get("Authorization")
+	q := query{Values: r.Form, byOwner: signedBy(authorization, OwnerAccessKeyID)}
 	v, action := version(q.Get("Version")), q.Get("Action")
-	if err := c.admit(v, action, q, r.Header.Get("Authorization")); err != nil {
-		writeError(w, err)
+	if err := c.admit(v, action, q, authorization); err != nil {
+		writeError(w, v, err)
 		return
 	}
 	// Returning without a reply would send an empty 200, which the SDK takes for success.
-	if !c.passStalls(r, action, BeforeEffect) {
+	if !q.byOwner && !c.passStalls(r, action, BeforeEffect) {
 		panic(http.ErrAbortHandler)
 	}
 	reply, err := c.apply(actions[v][action], q)
-	if !c.passStalls(r, action, AfterEffect) {
+	if !q.byOwner && !c.passStalls(r, action, AfterEffect) {
 		panic(http.ErrAbortHandler)
 	}
 	if err != nil {
-		writeError(w, err)
+		writeError(w, v, err)
+		return
+	}
+	if v == ec2API {
+		write(w, http.StatusOK, node(action+"Response", append(reply, text("requestId", uuid()))...))
 		return
 	}
 	write(w, http.StatusOK, node(action+"Response",
@@ -113,19 +149,27 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request) {
 	))
 }
 
+func signedBy(authorization, accessKeyID string) bool {
+	return strings.Contains(authorization, "Credential="+accessKeyID+"/")
+}
+
 // admit counts a call and decides whether it gets as far as its handler.
 func (c *Cloud) admit(v version, action string, q query, authorization string) *apiError {
 	defer c.lock()()
-	c.calls[action]++
+	if !q.byOwner {
+		c.calls[action]++
+	}
 	switch {
 	case authorization == "":
 		return refuse("MissingAuthenticationToken", "Request is missing Authentication Token")
-	case !strings.Contains(authorization, "Credential="+AccessKeyID+"/"):
+	case !q.byOwner && !signedBy(authorization, AccessKeyID):
 		return refuse("InvalidClientTokenId", "The security token included in the request is invalid.")
 	case actions[v][action] == nil:
 		return refuse("InvalidAction", "Could not find operation %s for version %s", action, v)
 	case c.throttled(v, action):
-		return errThrottled
+		return throttleError(v)
+	case q.byOwner:
+		return nil
 	}
 	return cmp.Or(c.authorize(v, action, q), c.injectedFailure(action))
 }
@@ -135,7 +179,14 @@ func (c *Cloud) apply(handle handler, q query) (result, *apiError) {
 	return handle(c, q)
 }
 
-func writeError(w http.ResponseWriter, err *apiError) {
+func writeError(w http.ResponseWriter, v version, err *apiError) {
+	if v == ec2API {
+		write(w, err.status(), node("Response",
+			node("Errors", node("Error", text("Code", err.Code), text("Message", err.Message))),
+			text("RequestID", uuid()),
+		))
+		return
+	}
 	fault := "Sender"
 	if err.status() >= http.StatusInternalServerError {
 		fault = "Receiver"

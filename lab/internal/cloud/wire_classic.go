@@ -31,8 +31,9 @@ func classicDescription(b *Balancer) element {
 	}
 	return member(
 		text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
-		text("Scheme", "internet-facing"), text("VPCId", vpcID),
-		node("AvailabilityZones", text("member", Zone)),
+		text("Scheme", "internet-facing"), text("VPCId", VPC),
+		node("AvailabilityZones", text("member", Zone)), node("Subnets", text("member", Subnet)),
+		listOf("SecurityGroups", b.securityGroups, func(id string) element { return text("member", id) }),
 		listOf("ListenerDescriptions", b.listeners, func(l Listener) element {
 			return member(node("PolicyNames"), node("Listener",
 				text("Protocol", "TCP"), text("LoadBalancerPort", l.Port),
@@ -73,8 +74,8 @@ func (c *Cloud) describeClassicAttributes(q query) (result, *apiError) {
 	p := b.pools[0]
 	return result{node("LoadBalancerAttributes",
 		node("ConnectionDraining", text("Enabled", p.drains), text("Timeout", seconds(p.drainingTime))),
-		node("CrossZoneLoadBalancing", text("Enabled", false)),
-		node("ConnectionSettings", text("IdleTimeout", 60)),
+		node("CrossZoneLoadBalancing", text("Enabled", b.crossZone)),
+		node("ConnectionSettings", text("IdleTimeout", seconds(b.idleTimeout))),
 	)}, nil
 }
 

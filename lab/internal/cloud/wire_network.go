@@ -15,6 +15,7 @@ var (
 
 type targetGroup struct {
 	*pool
+	// balancer is nil if no listener forwards to the group.
 	balancer *Balancer
 }
 
@@ -24,6 +25,9 @@ func (c *Cloud) targetGroups() []targetGroup {
 		for _, p := range b.pools {
 			groups = append(groups, targetGroup{pool: p, balancer: b})
 		}
+	}
+	for _, p := range c.unattached {
+		groups = append(groups, targetGroup{pool: p})
 	}
 	return groups
 }
@@ -70,13 +74,15 @@ func (c *Cloud) describeNetworkBalancers(q query) (result, *apiError) {
 		return nil, err
 	}
 	balancers, next, err := page(c, q, v2Paging, balancers)
-	return append(next, listOf("LoadBalancers", balancers, func(b *Balancer) element {
-		return member(
-			text("LoadBalancerArn", b.arn), text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
-			text("Type", "network"), text("Scheme", "internet-facing"), text("VpcId", vpcID),
-			node("State", text("Code", "active")), node("AvailabilityZones", member(text("ZoneName", Zone))),
-		)
-	})), err
+	return append(next, listOf("LoadBalancers", balancers, networkDescription)), err
+}
+
+func networkDescription(b *Balancer) element {
+	return member(
+		text("LoadBalancerArn", b.arn), text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
+		text("Type", "network"), text("Scheme", "internet-facing"), text("VpcId", VPC),
+		node("State", text("Code", "active")), node("AvailabilityZones", member(text("ZoneName", Zone), text("SubnetId", Subnet))),
+	)
 }
 
 func (c *Cloud) describeNetworkTags(q query) (result, *apiError) {
@@ -134,10 +140,14 @@ func (g targetGroup) description() element {
 	if g.check.Port != 0 {
 		checkPort = strconv.Itoa(int(g.check.Port))
 	}
+	balancers := node("LoadBalancerArns")
+	if g.balancer != nil {
+		balancers = node("LoadBalancerArns", text("member", g.balancer.arn))
+	}
 	fields := []element{
 		text("TargetGroupArn", g.arn), text("TargetGroupName", g.name), text("TargetType", "instance"),
-		text("Protocol", "TCP"), text("Port", g.port), text("VpcId", vpcID),
-		node("LoadBalancerArns", text("member", g.balancer.arn)),
+		text("Protocol", "TCP"), text("Port", g.port), text("VpcId", VPC),
+		balancers,
 		text("HealthCheckEnabled", true), text("HealthCheckPort", checkPort),
 		text("HealthCheckIntervalSeconds", seconds(g.check.Interval)), text("HealthCheckTimeoutSeconds", seconds(g.check.Timeout)),
 		text("HealthyThresholdCount", g.check.HealthyThreshold), text("UnhealthyThresholdCount", g.check.UnhealthyThreshold),

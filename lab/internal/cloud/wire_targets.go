@@ -3,7 +3,6 @@ package cloud
 import (
 	"cmp"
 	"slices"
-	"strconv"
 )
 
 // address names a target in a call. It need not be a member.
@@ -24,11 +23,9 @@ func (c *Cloud) targetBatch(q query) (*pool, []address, *apiError) {
 			return nil, nil, invalid("An Availability Zone cannot be specified for a target of type instance")
 		}
 		if q.Has(key + ".Port") {
-			port, err := strconv.ParseUint(q.Get(key+".Port"), 10, 16)
-			if err != nil || port == 0 {
-				return nil, nil, invalid("Port must be from 1 to 65535")
+			if a.port, err = parsePort(q.Get(key + ".Port")); err != nil {
+				return nil, nil, err
 			}
-			a.port = int32(port)
 		}
 		batch = append(batch, a)
 	}
@@ -135,12 +132,12 @@ func (c *Cloud) describeTargetHealth(q query) (result, *apiError) {
 		return member(
 			node("Target", text("Id", a.id), text("Port", a.port), text("AvailabilityZone", Zone)),
 			text("HealthCheckPort", cmp.Or(p.check.Port, a.port)),
-			targetHealth(p.find(a.id, a.port)),
+			p.targetHealth(p.find(a.id, a.port)),
 		)
 	})}, nil
 }
 
-func targetHealth(t *target) element {
+func (p *pool) targetHealth(t *target) element {
 	health := func(state, reason, description string) element {
 		return node("TargetHealth", text("State", state), text("Reason", reason), text("Description", description))
 	}
@@ -149,6 +146,8 @@ func targetHealth(t *target) element {
 		return health("unused", "Target.NotRegistered", "Target is not registered to the target group")
 	case t.phase == draining:
 		return health("draining", "Target.DeregistrationInProgress", "Target deregistration is in progress")
+	case p.unattached():
+		return health("unused", "Target.NotInUse", "Target group is not configured to receive traffic from the load balancer")
 	case t.instance.terminated:
 		return health("unused", "Target.InvalidState", "Target is in the terminated state")
 	case t.health == Healthy:

@@ -20,7 +20,6 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
-	"github.com/offramp-dev/offramp/lab/internal/ccm"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/controlplane"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -56,6 +55,8 @@ type Options struct {
 	Command []string
 	// Say is told what happens, a sentence at a time, from any goroutine.
 	Say func(sentence string)
+
+	CloudControllerKind CloudControllerKind
 }
 
 // Stage is one running lab.
@@ -71,7 +72,7 @@ type Stage struct {
 
 	Cloud           *cloud.Cloud
 	Group           *cloud.Group
-	CloudController *ccm.Controller
+	CloudController CloudController
 	// Offramp is nil unless the lab runs it.
 	Offramp *Offramp
 
@@ -126,6 +127,9 @@ func (st *Stage) Err() error {
 	}
 	if st.Offramp != nil {
 		errs = append(errs, st.Offramp.Err(), st.Cloud.Denied())
+	}
+	if st.CloudController != nil {
+		errs = append(errs, st.CloudController.Err())
 	}
 	if st.external != nil {
 		errs = append(errs, st.external.Err())
@@ -216,10 +220,7 @@ func (st *Stage) startCluster(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	st.CloudController, err = ccm.Start(ctx, ccm.Config{
-		Cloud: st.Cloud, ClusterName: ClusterName, Kube: st.clientset, Informers: factory, Log: st.Log,
-		DeregistrationDelay: st.Scenario.Cloud.DeregistrationDelay,
-	})
+	err = st.startCloudController(ctx, factory)
 	factory.Start(ctx.Done())
 	return err
 }

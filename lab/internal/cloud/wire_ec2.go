@@ -1,0 +1,115 @@
+package cloud
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// EC2 has a dialect of its own: lists are Name.1 in a call and <item> in a reply, and there is no <ActionResult>.
+
+var ec2Paging = paging{token: "NextToken", size: "MaxResults", next: "nextToken", usual: 1000, largest: 1000}
+
+// entries returns the names of a list's entries: name.1, name.2 and so on, while each has the field.
+func (q query) entries(name, field string) []string {
+	var keys []string
+	for n := 1; q.Has(fmt.Sprintf("%s.%d%s", name, n, field)); n++ {
+		keys = append(keys, fmt.Sprintf("%s.%d", name, n))
+	}
+	return keys
+}
+
+func (q query) values(name string) []string {
+	values := q.entries(name, "")
+	for n, key := range values {
+		values[n] = q.Get(key)
+	}
+	return values
+}
+
+func item(children ...element) element { return node("item", children...) }
+
+func (t Tags) tagSet() element {
+	return listOf("tagSet", slices.Sorted(maps.Keys(t)), func(key string) element { return item(text("key", key), text("value", t[key])) })
+}
+
+// resource is one entry of a listing. It has what each filter would look at, by the filter's name.
+type resource struct {
+	id      string
+	filters map[string][]string
+	element element
+}
+
+// listing is how one kind of resource is asked for and returned.
+type listing struct{ ids, set, notFound string }
+
+func (c *Cloud) list(q query, l listing, all ...resource) (result, *apiError) {
+	if ids := q.values(l.ids); len(ids) > 0 {
+		var err *apiError
+		all, err = lookUp(ids, func(id string) (resource, *apiError) {
+			return first(all, refuse(l.notFound, "The ID '%s' does not exist", id), func(r resource) bool { return r.id == id })
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, filter := range q.entries("Filter", ".Name") {
+		name, wanted := q.Get(filter+".Name"), q.values(filter+".Value")
+		if len(all) > 0 && !slices.Contains(slices.Collect(maps.Keys(all[0].filters)), name) {
+			return nil, refuse("InvalidParameterValue", "The filter '%s' is invalid", name)
+		}
+		all = slices.DeleteFunc(all, func(r resource) bool {
+			return !slices.ContainsFunc(r.filters[name], func(value string) bool { return slices.Contains(wanted, value) })
+		})
+	}
+	all, next, err := page(c, q, ec2Paging, all)
+	return append(next, listOf(l.set, all, func(r resource) element { return r.element })), err
+}
+
+// describeInstances lists terminated instances too, as AWS does for about an hour.
+func (c *Cloud) describeInstances(q query) (result, *apiError) {
+	var all []resource
+	for _, i := range sortedByKey(c.instances) {
+		state, stateCode, tags, groups := "running", 16, Tags{}, node("groupSet")
+		if i.group != nil {
+			tags = i.group.tags
+			groups = node("groupSet", item(text("groupId", i.group.securityGroup.id), text("groupName", i.group.securityGroup.name)))
+		}
+		if i.terminated {
+			state, stateCode, groups = "terminated", 48, node("groupSet")
+		}
+		all = append(all, resource{
+			id: i.id, filters: map[string][]string{"instance-id": {i.id}, "instance-state-name": {state}},
+			element: item(node("instancesSet", item(
+				text("instanceId", i.id), node("instanceState", text("code", stateCode), text("name", state)),
+				node("placement", text("availabilityZone", Zone)), text("vpcId", VPC), text("subnetId", Subnet), groups, tags.tagSet(),
+			))),
+		})
+	}
+	return c.list(q, listing{"InstanceId", "reservationSet", "InvalidInstanceID.NotFound"}, all...)
+}
+
+func (c *Cloud) describeZones(q query) (result, *apiError) {
+	return c.list(q, listing{"ZoneName", "availabilityZoneInfo", "InvalidParameterValue"}, resource{
+		id: Zone, element: item(text("zoneName", Zone), text("zoneId", "use1-az1"), text("zoneType", "availability-zone"), text("regionName", Region)),
+	})
+}
+
+func (c *Cloud) describeSubnets(q query) (result, *apiError) {
+	return c.list(q, listing{"SubnetId", "subnetSet", "InvalidSubnetID.NotFound"}, resource{
+		id: Subnet, filters: map[string][]string{"vpc-id": {VPC}, "subnet-id": {Subnet}},
+		element: item(text("subnetId", Subnet), text("vpcId", VPC), text("availabilityZone", Zone), text("cidrBlock", "10.0.0.0/16")),
+	})
+}
+
+// describeRouteTables has the route that makes the one subnet public.
+func (c *Cloud) describeRouteTables(q query) (result, *apiError) {
+	const id = "rtb-0a1b2c3d4e5f60718"
+	return c.list(q, listing{"RouteTableId", "routeTableSet", "InvalidRouteTableID.NotFound"}, resource{
+		id: id, filters: map[string][]string{"vpc-id": {VPC}},
+		element: item(
+			text("routeTableId", id), text("vpcId", VPC), node("associationSet", item(text("main", true))),
+			node("routeSet", item(text("destinationCidrBlock", "0.0.0.0/0"), text("gatewayId", "igw-0a1b2c3d4e5f60718"))),
+		),
+	})
+}
