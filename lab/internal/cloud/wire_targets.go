@@ -130,7 +130,8 @@ func (c *Cloud) describeTargetHealth(q query) (result, *apiError) {
 	}
 	return result{listOf("TargetHealthDescriptions", batch, func(a address) element {
 		return member(
-			node("Target", text("Id", a.id), text("Port", a.port), text("AvailabilityZone", Zone)),
+			// An instance target has no zone: the cloud controller sends this element back to deregister it.
+			node("Target", text("Id", a.id), text("Port", a.port)),
 			text("HealthCheckPort", cmp.Or(p.check.Port, a.port)),
 			p.targetHealth(p.find(a.id, a.port)),
 		)
