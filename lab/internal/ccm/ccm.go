@@ -1,5 +1,6 @@
 // Package ccm imitates the AWS cloud controller manager: which nodes it puts in
-// a balancer and, as important, when it does nothing about a missing one.
+// a balancer and, as important, when it does nothing about a missing one. It
+// can also run the real one, to which lab/owners holds the imitation.
 package ccm
 
 import (
@@ -23,8 +24,12 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/watch"
 )
 
-// latency stands for the AWS calls that the real controller makes before it changes anything.
-const latency = 200 * time.Millisecond
+const (
+	// latency stands for the AWS calls that the real controller makes before it changes anything.
+	latency = 200 * time.Millisecond
+
+	firstRetry, longestRetry = 5 * time.Second, 5 * time.Minute
+)
 
 // Config is what a Controller needs.
 type Config struct {
@@ -48,18 +53,27 @@ type Controller struct {
 	paused    bool
 	nodesDue  bool
 	due       map[types.UID]bool
+	retries   map[types.UID]retry
 	balancers map[types.UID]*Balancer
+}
+
+// retry is the next attempt at a Service whose sync has failed.
+type retry struct {
+	at   time.Time
+	wait time.Duration
 }
 
 // Balancer is the load balancer of one Service.
 type Balancer struct {
 	*cloud.Balancer
 	// Service is NAMESPACE/NAME.
-	Service   string
+	Service string
+	// Listeners are those that it was created with.
 	Listeners []cloud.Listener
 
-	// lastMembers is the only thing that a node sync compares with. AWS is not asked.
-	lastMembers []string
+	// lastNodes is the only thing that a node sync compares with. AWS is not asked.
+	lastNodes map[string]string
+	check     cloud.HealthCheck
 }
 
 // Start returns a controller that works until ctx ends.
@@ -67,11 +81,11 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 	nodes, services := config.Informers.Core().V1().Nodes(), config.Informers.Core().V1().Services()
 	c := &Controller{
 		config: config, nodes: nodes.Lister(), services: services.Lister(),
-		due: map[types.UID]bool{}, balancers: map[types.UID]*Balancer{},
+		due: map[types.UID]bool{}, retries: map[types.UID]retry{}, balancers: map[types.UID]*Balancer{},
 	}
 	go func() {
 		for sandbox.Sleep(ctx, latency) == nil {
-			c.sync(ctx)
+			c.sync(ctx, time.Now())
 		}
 	}()
 	return c, errors.Join(watch.Changes(nodes.Informer(), c.nodeChanged), watch.Changes(services.Informer(), c.serviceChanged))
@@ -108,7 +122,7 @@ func (c *Controller) Balancers() []*Balancer {
 	return slices.Collect(maps.Values(c.balancers))
 }
 
-func (c *Controller) sync(ctx context.Context) {
+func (c *Controller) sync(ctx context.Context, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.paused {
@@ -124,17 +138,24 @@ func (c *Controller) sync(ctx context.Context) {
 		}
 	}
 
-	wanted := members(nodes)
+	nodes = eligible(nodes)
+	ids := providerIDs(nodes)
 	for _, service := range services {
 		b := c.balancers[service.UID]
-		if !c.due[service.UID] && (b == nil || !c.nodesDue || slices.Equal(b.lastMembers, wanted)) {
+		next, failing := c.retries[service.UID]
+		serviceSync := c.due[service.UID] || failing && !now.Before(next.at)
+		if !serviceSync && (b == nil || !c.nodesDue || maps.Equal(b.lastNodes, ids)) {
 			continue
 		}
-		err := c.ensure(ctx, service, wanted)
-		if err != nil && !c.due[service.UID] {
-			c.config.Log.Warn("A sync failed, and will be tried again", "service", service.Name, "error", err)
+		delete(c.due, service.UID)
+		// A node sync that succeeds leaves a pending retry in place.
+		if err := c.ensure(ctx, service, nodes); err != nil {
+			wait := min(max(2*next.wait, firstRetry), longestRetry)
+			c.retries[service.UID] = retry{at: now.Add(wait), wait: wait}
+			c.config.Log.Warn("A sync failed, and will be tried again", "service", service.Name, "in", wait, "error", err)
+		} else if serviceSync {
+			delete(c.retries, service.UID)
 		}
-		c.due[service.UID] = err != nil
 	}
 	c.nodesDue = false
 }

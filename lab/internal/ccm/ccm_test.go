@@ -4,7 +4,9 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -31,49 +33,87 @@ func TestADeregisteredNodeReturnsOnlyWhenTheSetOfNodesChanges(t *testing.T) {
 		"another is excluded":     {func(n *corev1.Node) { n.Labels = map[string]string{corev1.LabelNodeExcludeBalancers: ""} }, []string{"taken out"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			must := func(err error) {
-				t.Helper()
-				if err != nil {
-					t.Fatal(err)
-				}
-			}
-			aws, err := cloud.Start(cloud.Options{})
-			must(err)
-			defer aws.Close()
-			nodes, services := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
-			c := &Controller{
-				config: Config{Cloud: aws, Log: slog.New(slog.DiscardHandler)}, due: map[types.UID]bool{}, balancers: map[types.UID]*Balancer{},
-				nodes: corelisters.NewNodeLister(nodes), services: corelisters.NewServiceLister(services),
-			}
-			node := func(name string) *corev1.Node {
-				n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: aws.Launch(unreachable, nil)}}
-				must(nodes.Add(n))
-				return n
-			}
-			takenOut, other := node("taken out"), node("other")
-			service := &corev1.Service{
-				ObjectMeta: metav1.ObjectMeta{UID: "0123456789abcdef0123456789abcdef", Annotations: map[string]string{"service.beta.kubernetes.io/aws-load-balancer-type": "nlb"}},
-				Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80, NodePort: 30080}}},
-				Status:     corev1.ServiceStatus{LoadBalancer: corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{}}}},
-			}
-			must(services.Add(service))
-			c.serviceChanged(nil, service)
-			c.sync(t.Context())
-			b := c.Balancers()[0]
-			b.Deregister(takenOut.Spec.ProviderID)
-
-			changed := other.DeepCopy()
+			f := newFixture(t)
+			f.balancer.Deregister(f.takenOut.Spec.ProviderID)
+			changed := f.other.DeepCopy()
 			test.change(changed)
-			must(nodes.Update(changed))
-			c.nodeChanged(other, changed)
-			c.sync(t.Context())
-			var got []string
-			for _, id := range b.Registered() {
-				got = append(got, map[string]string{takenOut.Spec.ProviderID: takenOut.Name, other.Spec.ProviderID: other.Name}[id])
-			}
-			if diff := cmp.Diff(test.want, got); diff != "" {
-				t.Errorf("registered (-want +got)\n%s", diff)
-			}
+			f.must(f.store.Update(changed))
+			f.nodeChanged(f.other, changed)
+			f.wantAfterSync(0, test.want...)
 		})
+	}
+}
+
+func TestAFailedSyncIsTriedAgainAfterAGrowingWait(t *testing.T) {
+	f := newFixture(t)
+	f.balancer.Deregister(f.takenOut.Spec.ProviderID)
+	dead := f.addNode("dead")
+	f.must(f.config.Cloud.Terminate(dead.Spec.ProviderID))
+	f.nodeChanged(nil, dead)
+	f.wantAfterSync(0, "other")
+	f.wantAfterSync(5*time.Second, "other")
+	// With no event, only a retry can notice.
+	f.must(f.store.Delete(dead))
+	f.wantAfterSync(14*time.Second, "other")
+	f.wantAfterSync(15*time.Second, "other", "taken out")
+}
+
+// fixture is a controller with one NLB over two nodes. It syncs only when told to.
+type fixture struct {
+	*Controller
+	t               *testing.T
+	store           cache.Indexer
+	balancer        *Balancer
+	takenOut, other *corev1.Node
+}
+
+func newFixture(t *testing.T) *fixture {
+	f := &fixture{t: t, store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)}
+	aws, err := cloud.Start(cloud.Options{})
+	f.must(err)
+	t.Cleanup(aws.Close)
+	services := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	f.Controller = &Controller{
+		config: Config{Cloud: aws, Log: slog.New(slog.DiscardHandler)},
+		due:    map[types.UID]bool{}, retries: map[types.UID]retry{}, balancers: map[types.UID]*Balancer{},
+		nodes: corelisters.NewNodeLister(f.store), services: corelisters.NewServiceLister(services),
+	}
+	f.takenOut, f.other = f.addNode("taken out"), f.addNode("other")
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{UID: "0123456789abcdef0123456789abcdef", Annotations: map[string]string{"service.beta.kubernetes.io/aws-load-balancer-type": "nlb"}},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80, NodePort: 30080}}},
+		Status:     corev1.ServiceStatus{LoadBalancer: corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{}}}},
+	}
+	f.must(services.Add(service))
+	f.serviceChanged(nil, service)
+	f.sync(t.Context(), time.Time{})
+	f.balancer = f.Balancers()[0]
+	return f
+}
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fixture) addNode(name string) *corev1.Node {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: f.config.Cloud.Launch(unreachable, nil)}}
+	f.must(f.store.Add(node))
+	return node
+}
+
+func (f *fixture) wantAfterSync(elapsed time.Duration, want ...string) {
+	f.t.Helper()
+	f.sync(f.t.Context(), time.Time{}.Add(elapsed))
+	var got []string
+	for _, node := range []*corev1.Node{f.other, f.takenOut} {
+		if slices.Contains(f.balancer.Registered(), node.Spec.ProviderID) {
+			got = append(got, node.Name)
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		f.t.Errorf("registered after %s (-want +got)\n%s", elapsed, diff)
 	}
 }

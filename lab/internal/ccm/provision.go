@@ -3,11 +3,10 @@ package ccm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,20 +15,36 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
-// ensure is a plain set difference. A draining target counts as absent, so its drain is cancelled.
-func (c *Controller) ensure(ctx context.Context, service *corev1.Service, wanted []string) error {
+func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes []*corev1.Node) (err error) {
 	b := c.balancers[service.UID]
 	if b == nil {
-		var err error
 		if b, err = c.create(service); err != nil { //nolint:contextcheck // a balancer lasts as long as the stand-in
-			c.config.Log.Error("No balancer can be made", "service", service.Name, "error", err)
-			return nil
+			return err
 		}
 		c.balancers[service.UID] = b
 	}
-	b.lastMembers = wanted
-	// The real controller looks up only the instances that are alive.
-	if err := b.Register(slices.DeleteFunc(slices.Clone(wanted), c.config.Cloud.Terminated)...); err != nil {
+	b.lastNodes = providerIDs(nodes)
+	if err := c.configure(b, service); err != nil {
+		return err
+	}
+	if err := b.setMembers(members(service, nodes), isNetwork(service)); err != nil {
+		return err
+	}
+	if len(service.Status.LoadBalancer.Ingress) > 0 {
+		return nil
+	}
+	status := fmt.Appendf(nil, `{"status": {"loadBalancer": {"ingress": [{"hostname": %q}]}}}`, b.DNSName())
+	_, err = c.config.Kube.CoreV1().Services(service.Namespace).Patch(ctx, service.Name, types.MergePatchType, status, metav1.PatchOptions{}, "status")
+	return err
+}
+
+// setMembers is a plain set difference. A draining target counts as absent, so its drain is cancelled.
+// One terminated instance fails all the registrations. A Classic balancer has those first, and then removes nothing.
+func (b *Balancer) setMembers(wanted []string, network bool) error {
+	registered := b.Registered()
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(id string) bool { return slices.Contains(registered, id) })
+	err := b.Register(missing...)
+	if err != nil && !network {
 		return err
 	}
 	for _, member := range b.Members() {
@@ -37,61 +52,58 @@ func (c *Controller) ensure(ctx context.Context, service *corev1.Service, wanted
 			b.Deregister(member.Instance)
 		}
 	}
-	if len(service.Status.LoadBalancer.Ingress) > 0 {
-		return nil
-	}
-	status := fmt.Appendf(nil, `{"status": {"loadBalancer": {"ingress": [{"hostname": %q}]}}}`, b.DNSName())
-	_, err := c.config.Kube.CoreV1().Services(service.Namespace).Patch(ctx, service.Name, types.MergePatchType, status, metav1.PatchOptions{}, "status")
 	return err
 }
 
 func (c *Controller) create(service *corev1.Service) (b *Balancer, err error) {
-	b = &Balancer{Service: service.Namespace + "/" + service.Name}
-	for _, port := range service.Spec.Ports {
-		b.Listeners = append(b.Listeners, cloud.Listener{Port: port.Port, InstancePort: port.NodePort})
-	}
+	b = &Balancer{Service: service.Namespace + "/" + service.Name, Listeners: listeners(service), check: healthCheck(service)}
 	name := ("a" + strings.ReplaceAll(string(service.UID), "-", ""))[:32]
-	tags := cloud.Tags{"kubernetes.io/cluster/" + c.config.ClusterName: "owned", "kubernetes.io/service-name": b.Service}
-	if annotation(service, "type") == "nlb" {
-		b.Balancer, err = c.config.Cloud.CreateNetwork(cloud.NetworkSpec{
-			Name: name, Tags: tags, Listeners: b.Listeners, HealthCheck: healthCheck(service),
-			DeregistrationDelay: cmp.Or(c.config.DeregistrationDelay, cloud.None),
-		})
+	if isNetwork(service) {
+		spec := c.targetGroups(b, b.check)
+		spec.Name, spec.Listeners = name, b.Listeners
+		b.Balancer, err = c.config.Cloud.CreateNetwork(spec)
 		return b, err
 	}
-	b.Balancer, err = c.config.Cloud.CreateClassic(cloud.ClassicSpec{
-		Name: name, Tags: tags, Listeners: b.Listeners, HealthCheck: healthCheck(service),
-		Draining:        annotation(service, "connection-draining-enabled") == "true",
-		DrainingTimeout: time.Duration(number(service, "connection-draining-timeout", 300)) * time.Second,
-	})
+	b.Balancer, err = c.config.Cloud.CreateClassic(cloud.ClassicSpec{Name: name, Tags: c.tags(b), Listeners: b.Listeners, HealthCheck: b.check})
 	return b, err
 }
 
-// healthCheck has the real controller's defaults, which annotations override.
-func healthCheck(service *corev1.Service) cloud.HealthCheck {
-	local := service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
-	interval, timeout, healthy, unhealthy := 10, 5, 2, 6
-	switch nlb := annotation(service, "type") == "nlb"; {
-	case nlb && local:
-		timeout, unhealthy = 10, 2
-	case nlb:
-		interval, timeout, healthy, unhealthy = 30, 10, 3, 3
+// configure writes the Service's settings over the balancer's.
+func (c *Controller) configure(b *Balancer, service *corev1.Service) (err error) {
+	check := healthCheck(service)
+	if err := b.SetListeners(listeners(service), c.targetGroups(b, check)); err != nil {
+		return err
 	}
-	check := cloud.HealthCheck{
-		Interval:           time.Duration(number(service, "healthcheck-interval", interval)) * time.Second,
-		Timeout:            time.Duration(number(service, "healthcheck-timeout", timeout)) * time.Second,
-		HealthyThreshold:   number(service, "healthcheck-healthy-threshold", healthy),
-		UnhealthyThreshold: number(service, "healthcheck-unhealthy-threshold", unhealthy),
+	switch {
+	case !isNetwork(service):
+		err = errors.Join(b.SetDraining(draining(service)), b.SetHealthCheck(check))
+	// The real controller takes a target group's check protocol and interval to be fixed.
+	case (check.Path == "") != (b.check.Path == "") || check.Interval != b.check.Interval:
+		err = b.ReplaceTargetGroups(c.targetGroups(b, check))
+	default:
+		// It compares only one of the thresholds.
+		if check.HealthyThreshold == b.check.HealthyThreshold {
+			check.UnhealthyThreshold = b.check.UnhealthyThreshold
+		}
+		err = b.SetHealthCheck(check)
 	}
-	if local {
-		check.Port, check.Path = service.Spec.HealthCheckNodePort, "/healthz"
+	if err == nil {
+		b.check = check
 	}
-	return check
+	return err
 }
 
-func number(service *corev1.Service, name string, fallback int) int {
-	if n, err := strconv.Atoi(annotation(service, name)); err == nil {
-		return n
+func listeners(service *corev1.Service) (all []cloud.Listener) {
+	for _, port := range service.Spec.Ports {
+		all = append(all, cloud.Listener{Port: port.Port, InstancePort: port.NodePort})
 	}
-	return fallback
+	return all
+}
+
+func (c *Controller) targetGroups(b *Balancer, check cloud.HealthCheck) cloud.NetworkSpec {
+	return cloud.NetworkSpec{Tags: c.tags(b), HealthCheck: check, DeregistrationDelay: cmp.Or(c.config.DeregistrationDelay, cloud.None)}
+}
+
+func (c *Controller) tags(b *Balancer) cloud.Tags {
+	return cloud.Tags{"kubernetes.io/cluster/" + c.config.ClusterName: "owned", "kubernetes.io/service-name": b.Service}
 }

@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -34,6 +35,37 @@ func (b *Balancer) SetDraining(enabled bool, timeout time.Duration) error {
 		return err
 	}
 	p.setDraining(enabled, timeout)
+	return nil
+}
+
+// SetListeners keeps the listeners that are the same. On an NLB each of the others gets
+// a new target group, with what spec has for one, and its old group is deleted.
+func (b *Balancer) SetListeners(listeners []Listener, spec NetworkSpec) error {
+	c := b.cloud
+	defer c.lock()()
+	for _, l := range listeners {
+		if err := b.listen(l.Port); err != nil {
+			return err
+		}
+	}
+	if b.arn == "" {
+		b.listeners = slices.Clone(listeners)
+		return nil
+	}
+	pools := make([]*pool, len(listeners))
+	for n, l := range listeners {
+		if old := slices.Index(b.listeners, l); old >= 0 {
+			pools[n] = b.pools[old]
+		} else {
+			pools[n] = b.groupFor(l, spec)
+		}
+	}
+	for _, p := range b.pools {
+		if !slices.Contains(pools, p) {
+			p.cutFlows()
+		}
+	}
+	b.listeners, b.pools = slices.Clone(listeners), pools
 	return nil
 }
 
