@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 20m
+  build-tags: [owners]
 
 linters:
   default: standard

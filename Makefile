@@ -30,6 +30,10 @@ scenarios: bin/lab ## Run every scenario, several at a time
 	@bin/lab binaries
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -all
 
+.PHONY: e2e-owners
+e2e-owners: ## Test against the real AWS cloud controller manager and moto (needs micromamba)
+	go test -tags owners -count=1 -timeout=60m -v ./lab/owners
+
 .PHONY: deflake
 deflake: ## Repeat the tests until one fails
 	while $(MAKE) test; do :; done; exit 1
