@@ -24,7 +24,7 @@ func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes 
 		c.balancers[service.UID] = b
 	}
 	b.lastNodes = providerIDs(nodes)
-	if err := c.configure(b, service); err != nil {
+	if err := c.configure(b, service); err != nil { //nolint:contextcheck // so do its listeners
 		return err
 	}
 	if err := b.setMembers(members(service, nodes), isNetwork(service)); err != nil {
