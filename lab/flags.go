@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/realnode"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
@@ -22,6 +23,8 @@ type stageFlags struct {
 	with, nodes string
 	sleep       time.Duration
 	json        bool
+
+	cloudController stage.CloudControllerKind
 }
 
 func (f *stageFlags) register(cmd *cobra.Command) {
@@ -29,6 +32,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	set.StringVar(&f.with, "with", string(stage.WithOfframp), "what protects the traffic: offramp, none, sleep, or external with a command after --")
 	f.registerNodes(cmd)
 	set.DurationVar(&f.sleep, "sleep", defaultSleep, "the fixed wait of --with sleep")
+	set.Var(&f.cloudController, "cloud-controller", "the AWS cloud controller manager: imitated (the default) or real")
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -38,7 +42,7 @@ func (f *stageFlags) registerNodes(cmd *cobra.Command) {
 
 // options also returns the arguments before "--".
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
-	options := stage.Options{With: stage.With(f.with), RealNodes: f.nodes == "real", Say: narrator(cmd.ErrOrStderr())}
+	options := stage.Options{With: stage.With(f.with), RealNodes: f.nodes == "real", CloudControllerKind: f.cloudController, Say: narrator(cmd.ErrOrStderr())}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
 	}
@@ -69,6 +73,11 @@ func enterSite(ctx context.Context, options stage.Options) error {
 	}
 	if err := prepare(ctx, options.Say); err != nil {
 		return err
+	}
+	if options.CloudControllerKind == stage.RealCloudController {
+		if _, err := binaries.CloudController(ctx, options.Say); err != nil {
+			return err
+		}
 	}
 	code, err := realnode.Enter(ctx, options.Say)
 	if err != nil {

@@ -14,6 +14,7 @@ type pool struct {
 	label   string // what events call it
 	arn     string // target groups only
 	port    int32  // target groups only
+	tags    Tags   // target groups only
 
 	check          HealthCheck
 	lag            time.Duration
@@ -61,6 +62,14 @@ func (t *target) cutFlows() {
 	}
 	clear(t.flows)
 }
+
+func (p *pool) cutFlows() {
+	for _, t := range p.targets {
+		t.cutFlows()
+	}
+}
+
+func (p *pool) unattached() bool { return slices.Contains(p.cloud.unattached, p) }
 
 func (p *pool) find(id string, port int32) *target {
 	for _, t := range p.targets {

@@ -85,6 +85,9 @@ func (st *Stage) startOfframp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := st.enforcePolicy(ctx, chart.settings); err != nil {
+		return err
+	}
 	st.Offramp = o
 	if err := o.install(ctx, release, chart); err != nil {
 		return err
