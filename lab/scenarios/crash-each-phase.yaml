@@ -64,9 +64,10 @@ steps:
     for: 1s
   - resume: DescribeTargetHealth
 
-  # Evicting.
+  # Evicting, once the ingress pod's eviction is through. Kubernetes charges a budget
+  # for two minutes with one whose sender dies half way.
   - expect:
-      departures: [{subject: node-1, phase: Evicting}]
+      departures: [{subject: node-1, phase: Evicting}, {kind: Pod}]
   - crash: leader
   - expect:
       departures: [{subject: node-1, phase: Evicting}]

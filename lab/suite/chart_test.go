@@ -76,17 +76,17 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 		values     string
 		has, lacks []string
 	}{
-		"the defaults":               {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy"}},
-		"mode off, as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
-		"no scale-in":                {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
-		"no webhooks":                {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", "replicasets", "helm.sh/hook: test"}},
-		"no held deletes":            {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev"}},
-		"named namespaces":           {"ingressNamespaces: [a, '1']", []string{`namespace: "1"`, `values: ["a","1","system"]`}, nil},
-		"cert-manager":               {"certManager: {enabled: true}", []string{"inject-ca-from: system/offramp", "isCA: true", "secretName: offramp-tls"}, []string{"secrets", "certSecret"}},
-		"one's own issuer":           {"certManager: {enabled: true, issuerRef: {name: mine, kind: ClusterIssuer}}", []string{`"name":"mine"`}, []string{"kind: Issuer"}},
-		"the node's network":         {"{hostNetwork: true, ports: {webhook: 10260}}", []string{"ClusterFirstWithHostNet", "maxSurge: 0", "port: 10260, path: /cordon", "listen: :10260"}, []string{"9443"}},
-		"network policies":           {"networkPolicy: {enabled: true, stopHookEgressNamespaces: [a], stopHookFrom: [{ipBlock: {cidr: 10.0.0.0/8}}]}", []string{"name: offramp-stop-hook", "10.0.0.0/8"}, nil},
-		"IRSA and a digest":          {"{serviceAccount: {annotations: {eks.amazonaws.com/role-arn: role}}, image: {digest: 'sha256:" + strings.Repeat("0", 64) + "'}}", []string{"role-arn: role", "offramp@sha256:"}, nil},
+		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy"}},
+		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
+		"no scale-in":               {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
+		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", "replicasets", "helm.sh/hook: test"}},
+		"no held deletes":           {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev"}},
+		"named namespaces":          {"ingressNamespaces: [a, '1']", []string{`namespace: "1"`, `values: ["a","1","system"]`}, nil},
+		"cert-manager":              {"certManager: {enabled: true}", []string{"inject-ca-from: system/offramp", "isCA: true", "secretName: offramp-tls"}, []string{"secrets", "certSecret"}},
+		"one's own issuer":          {"certManager: {enabled: true, issuerRef: {name: mine, kind: ClusterIssuer}}", []string{`"name":"mine"`}, []string{"kind: Issuer"}},
+		"the node's network":        {"{hostNetwork: true, ports: {webhook: 10260}}", []string{"ClusterFirstWithHostNet", "maxSurge: 0", "port: 10260, path: /cordon", "listen: :10260"}, []string{"9443"}},
+		"network policies":          {"networkPolicy: {enabled: true, stopHookEgressNamespaces: [a], stopHookFrom: [{ipBlock: {cidr: 10.0.0.0/8}}]}", []string{"name: offramp-stop-hook", "10.0.0.0/8"}, nil},
+		"IRSA and a digest":         {"{serviceAccount: {annotations: {eks.amazonaws.com/role-arn: role}}, image: {digest: 'sha256:" + strings.Repeat("0", 64) + "'}}", []string{"role-arn: role", "offramp@sha256:"}, nil},
 		"every field of the pod": {
 			"{imagePullSecrets: [{name: a}], tolerations: [{operator: Exists}], affinity: {nodeAffinity: {}}, podLabels: {a: b, app.kubernetes.io/component: x}, podAnnotations: {c: d}, " +
 				"extraArgs: [--settle=9s], extraEnv: [{name: E, value: '1'}], topologySpreadConstraints: [{topologyKey: rack}]}",

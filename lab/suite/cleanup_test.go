@@ -27,9 +27,9 @@ offramp: {settings: {settle: {nlb: 2m}}}`), stage.WithOfframp)
   - kubectl: label node node-6 node.kubernetes.io/exclude-from-external-load-balancers=true
   - expect: {targets: {node-6: deregistered}}
   - stall: CloudController
-  - kubectl: cordon node-1
+  - kubectl: cordon node-5
   - scaleIn: node-2
-  - expect: {targets: {node-1: deregistered, node-2: deregistered}, labelled: 2, placeholders: 1}
+  - expect: {targets: {node-5: deregistered, node-2: deregistered}, labelled: 2, placeholders: 1}
   - kubectl: -n ingress scale deployment/ingress --replicas=2
   - expect: {departures: [{kind: Pod, count: 2 or more}]}`)
 
@@ -53,7 +53,7 @@ offramp: {settings: {settle: {nlb: 2m}}}`), stage.WithOfframp)
 	lift, err := p.Cloud.Fail("RegisterTargets", "AccessDenied")
 	must(t, err)
 	says(t, p, "run this again", false, "cleanup", "--cluster-name", stage.ClusterName)
-	steps(t, p, `[{kubectl: get node node-1 --output=yaml, prints: owed.offramp.dev}]`)
+	steps(t, p, `[{kubectl: get node node-5 --output=yaml, prints: owed.offramp.dev}]`)
 	lift()
 
 	// The hook was completed above.

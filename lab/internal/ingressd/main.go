@@ -38,7 +38,7 @@ func main() {
 	flag.Parse()
 	terminated, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 
-	check(os.WriteFile("/tmp/nginx.conf", []byte(config), 0o600))
+	check(os.WriteFile("/tmp/nginx.conf", []byte(config), 0o600)) //nolint:gosec // the container's own /tmp
 	nginx := exec.CommandContext(context.Background(), "nginx", "-e", "stderr", "-c", "/tmp/nginx.conf")
 	nginx.Stderr = os.Stderr
 	check(nginx.Start())

@@ -27,12 +27,13 @@ type pods struct{ stage *Stage }
 func (p *pods) values(ctx context.Context) (string, error) {
 	endpoint := strings.TrimPrefix(p.stage.Cloud.Endpoint(), "http://")
 	reachable, err := serveFront(ctx, realnode.Gateway, func() []string { return []string{endpoint} })
-	values := fmt.Sprintf("image: {repository: %s, tag: %s}\nextraEnv:\n", realnode.OfframpRepository, realnode.OfframpTag)
+	var values strings.Builder
+	fmt.Fprintf(&values, "image: {repository: %s, tag: %s}\nextraEnv:\n", realnode.OfframpRepository, realnode.OfframpTag)
 	for _, variable := range p.stage.Cloud.Env() {
 		name, value, _ := strings.Cut(strings.ReplaceAll(variable, endpoint, reachable), "=")
-		values += fmt.Sprintf("  - {name: %s, value: %q}\n", name, value)
+		fmt.Fprintf(&values, "  - {name: %s, value: %q}\n", name, value)
 	}
-	return values, err
+	return values.String(), err
 }
 
 func (p *pods) install(ctx context.Context, release []string, _ rendering) error {
