@@ -125,7 +125,8 @@ func (r release) save(index v1.ImageIndex, tag name.Tag) error {
 	if err != nil {
 		return err
 	}
-	names := map[string]string{"io.containerd.image.name": tag.Name(), "org.opencontainers.image.ref.name": tag.TagStr()}
+	// containerd knows the default registry without the "index." that the library adds.
+	names := map[string]string{"io.containerd.image.name": strings.Replace(tag.Name(), name.DefaultRegistry, "docker.io", 1), "org.opencontainers.image.ref.name": tag.TagStr()}
 	if err := dir.AppendIndex(index, layout.WithAnnotations(names)); err != nil {
 		return err
 	}
