@@ -28,6 +28,10 @@ const (
 	// write itself is the point: it makes the ReplicaSet try again at once.
 	GateOpenAnnotation = "offramp.dev/gate-open"
 
+	// ReplacedAnnotation is on a pod that was taken from its ReplicaSet, so that
+	// a replacement starts. It holds what is needed to give it back, as JSON.
+	ReplacedAnnotation = "offramp.dev/replaced"
+
 	// PlaceholderLabel marks the pod that keeps a drain from returning.
 	PlaceholderLabel = "offramp.dev/placeholder"
 
@@ -38,6 +42,24 @@ const (
 // CordonAnnotation on a Node overrides the cordon setting for that node. Its
 // values are "immediately" and "on-drain".
 const CordonAnnotation = "offramp.dev/cordon"
+
+// What a workload can put on its pods.
+const (
+	// ProtectLabel opts a pod in with "true", and out with "false".
+	ProtectLabel = "offramp.dev/protect"
+	// StopHookAnnotation chooses the pod's stop hook: "shell", "sleep" or "none".
+	StopHookAnnotation = "offramp.dev/stop-hook"
+)
+
+// Annotations on a Service that override a setting for its balancers.
+const (
+	// SettleAnnotation is a duration, such as "90s".
+	SettleAnnotation = "offramp.dev/settle"
+	// FloorAnnotation is a number of targets, or a share such as "75%".
+	FloorAnnotation = "offramp.dev/floor"
+	// ReleaseAtAnnotation is "quiet" or "drained", for nodes and pods alike.
+	ReleaseAtAnnotation = "offramp.dev/release-at"
+)
 
 // LeaseName is the name of the leader's lease, in offramp's namespace.
 const LeaseName = "offramp"

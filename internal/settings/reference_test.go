@@ -32,7 +32,11 @@ func TestTheReferenceHasEverySettingAndItsDefault(t *testing.T) {
 		}
 		delete(unlisted, name)
 		if value != "" {
-			if err := decode(&yaml.Node{Kind: yaml.ScalarNode, Value: value}, field, name); err != nil {
+			var document yaml.Node
+			if err := yaml.Unmarshal([]byte(value), &document); err != nil {
+				t.Fatal(err)
+			}
+			if err := decode(document.Content[0], field, name); err != nil {
 				t.Error(err)
 			}
 		}

@@ -26,6 +26,13 @@ type Settings struct {
 	IngressNamespaces []string      `yaml:"ingressNamespaces"`
 	ShutdownDelay     time.Duration `yaml:"shutdownDelay"`
 
+	Presets []PresetName `yaml:"presets"`
+	// Balancers has Classic balancers' names and target groups' ARNs.
+	Balancers     []string      `yaml:"balancers"`
+	DataPlane     DataPlane     `yaml:"dataPlane"`
+	WarmUp        time.Duration `yaml:"warmUp"`
+	ServiceLimits ServiceLimits `yaml:"serviceLimits"`
+
 	Cordon      CordonMode  `yaml:"cordon"`
 	Settle      Settle      `yaml:"settle"`
 	ReleaseAt   ReleaseAt   `yaml:"releaseAt"`
@@ -54,6 +61,16 @@ const (
 	ModeOff     Mode = "off"
 )
 
+// DataPlane says what forwards a node port's connections to pods.
+type DataPlane string
+
+// The data planes. Only kube-proxy is known to forward to a terminating pod.
+const (
+	DataPlaneAuto      DataPlane = "auto"
+	DataPlaneKubeProxy DataPlane = "kube-proxy"
+	DataPlaneOther     DataPlane = "other"
+)
+
 // CordonMode says when a cordoned node leaves its balancers.
 type CordonMode string
 
@@ -71,6 +88,8 @@ type Settle struct {
 	CLB time.Duration `yaml:"clb"`
 	NLB time.Duration `yaml:"nlb"`
 	ALB time.Duration `yaml:"alb"`
+	// DNSTTL is added for the last target of a zone, whose address clients keep for so long.
+	DNSTTL time.Duration `yaml:"dnsTTL"`
 }
 
 // For returns the settle of one kind of balancer.
@@ -181,8 +200,14 @@ func Default() Settings {
 		Listen:    ":8080",
 		Mode:      ModeEnforce,
 		Cordon:    CordonImmediately,
-		Settle:    Settle{CLB: 15 * time.Second, NLB: 120 * time.Second, ALB: 30 * time.Second},
+		Settle:    Settle{CLB: 15 * time.Second, NLB: 120 * time.Second, ALB: 30 * time.Second, DNSTTL: time.Minute},
 		ReleaseAt: ReleaseAt{Node: Drained, Pod: Quiet},
+
+		Presets:       []PresetName{IngressNginx},
+		DataPlane:     DataPlaneAuto,
+		WarmUp:        10 * time.Second,
+		ServiceLimits: ServiceLimits{MaxSettle: 3 * time.Minute},
+
 		Holds: Holds{
 			Eviction:         10 * time.Minute,
 			Rollout:          8 * time.Minute,

@@ -7,7 +7,7 @@ import (
 
 func TestOverrideGoesOverTheFileAndTheDefaults(t *testing.T) {
 	seconds := func(clb, nlb, alb time.Duration) Settle {
-		return Settle{CLB: clb * time.Second, NLB: nlb * time.Second, ALB: alb * time.Second}
+		return Settle{CLB: clb * time.Second, NLB: nlb * time.Second, ALB: alb * time.Second, DNSTTL: time.Minute}
 	}
 	for flag, want := range map[string]Settle{
 		"2s":                 seconds(2, 2, 2),

@@ -15,13 +15,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
 var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
 
 // Validate returns the first fault, as one sentence that names the fix.
 func (s *Settings) Validate() error {
-	return cmp.Or(s.validateNames(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
+	return cmp.Or(s.validateNames(), s.validateScope(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
 }
 
 func (s *Settings) validateNames() error {
@@ -50,6 +52,20 @@ func (s *Settings) validateNames() error {
 		}
 	}
 	return cmp.Or(point("releaseAt.node", s.ReleaseAt.Node), point("releaseAt.pod", s.ReleaseAt.Pod))
+}
+
+func (s *Settings) validateScope() error {
+	if !slices.Contains([]DataPlane{DataPlaneAuto, DataPlaneKubeProxy, DataPlaneOther}, s.DataPlane) {
+		return fmt.Errorf("dataPlane cannot be %q; write %s, %s or %s", s.DataPlane, DataPlaneAuto, DataPlaneKubeProxy, DataPlaneOther)
+	}
+	for _, name := range s.Presets {
+		if _, known := presets[name]; !known {
+			return fmt.Errorf("presets cannot hold %q; write %s, %s or %s in each item, and opt any other proxy in with the label %s",
+				name, IngressNginx, Traefik, EnvoyGateway, v1alpha1.ProtectLabel)
+		}
+	}
+	_, err := s.NamedBalancers()
+	return err
 }
 
 func point(name string, value Point) error {
@@ -93,6 +109,10 @@ func (s *Settings) validateDurations() error {
 		within("settle.clb", s.Settle.CLB, 0, time.Hour),
 		within("settle.nlb", s.Settle.NLB, 0, time.Hour),
 		within("settle.alb", s.Settle.ALB, 0, time.Hour),
+		within("settle.dnsTTL", s.Settle.DNSTTL, 0, time.Hour),
+		within("warmUp", s.WarmUp, 0, time.Hour),
+		within("serviceLimits.minSettle", s.ServiceLimits.MinSettle, 0, time.Hour),
+		within("serviceLimits.maxSettle", s.ServiceLimits.MaxSettle, s.ServiceLimits.MinSettle, time.Hour),
 		within("holds.eviction", s.Holds.Eviction, time.Second, day),
 		within("holds.rollout", s.Holds.Rollout, time.Second, day),
 		within("holds.lifecycleHook", s.Holds.LifecycleHook, time.Second, 2*day),

@@ -1,0 +1,95 @@
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// ServiceLimits bounds what a Service's annotations can ask for.
+type ServiceLimits struct {
+	MinSettle time.Duration `yaml:"minSettle"`
+	MaxSettle time.Duration `yaml:"maxSettle"`
+}
+
+// Overrides is what a Service's annotations ask for. The zero value asks for nothing.
+type Overrides struct {
+	Settle    *time.Duration
+	Floor     Floor
+	ReleaseAt Point
+}
+
+// Floor is how many healthy targets a balancer should keep. The zero value is half.
+type Floor struct {
+	Targets, Percent int
+}
+
+// Of returns the floor of a balancer with so many targets. It is at least one.
+func (f Floor) Of(total int) int {
+	if f == (Floor{}) {
+		f.Percent = 50
+	}
+	return max(1, f.Targets, (total*f.Percent+99)/100)
+}
+
+// Overrides reads a Service's annotations. What is malformed is ignored and what is
+// beyond the limits is brought within them; each is returned as a fault.
+func (s *Settings) Overrides(annotations map[string]string) (o Overrides, faults []error) {
+	for _, name := range slices.Sorted(maps.Keys(annotations)) {
+		var fault error
+		switch value := annotations[name]; {
+		case name == v1alpha1.SettleAnnotation:
+			o.Settle, fault = s.parseSettle(value)
+		case name == v1alpha1.FloorAnnotation:
+			o.Floor, fault = parseFloor(value)
+		case name == v1alpha1.ReleaseAtAnnotation:
+			o.ReleaseAt, fault = parsePoint(value)
+		case strings.HasPrefix(name, v1alpha1.GroupVersion.Group+"/"):
+			fault = fmt.Errorf("%s is no annotation for a Service, so it is ignored; use %s, %s or %s",
+				name, v1alpha1.SettleAnnotation, v1alpha1.FloorAnnotation, v1alpha1.ReleaseAtAnnotation)
+		}
+		if fault != nil {
+			faults = append(faults, fault)
+		}
+	}
+	return o, faults
+}
+
+func (s *Settings) parseSettle(value string) (*time.Duration, error) {
+	asked, err := time.ParseDuration(strings.ReplaceAll(tidy(value), " ", ""))
+	if err != nil || asked < 0 {
+		return nil, malformed(v1alpha1.SettleAnnotation, value, "a duration with a unit, such as 90s")
+	}
+	// A settle that outlasted a hold would end every hold at its deadline.
+	shortestHold := min(s.Holds.Eviction, s.Holds.Rollout, s.Holds.LifecycleHook, s.StopHook.Cap)
+	least, most := s.ServiceLimits.MinSettle, min(s.ServiceLimits.MaxSettle, shortestHold-shortestHold/4)
+	settle := min(max(asked, least), most)
+	if settle != asked {
+		err = fmt.Errorf("%s is %.60q, but offramp's settings allow from %s to %s, so %s is used", v1alpha1.SettleAnnotation, value, least, most, settle)
+	}
+	return &settle, err
+}
+
+func parseFloor(value string) (Floor, error) {
+	digits, isShare := strings.CutSuffix(tidy(value), "%")
+	n, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 16)
+	switch {
+	case err != nil, n == 0, isShare && n > 100:
+		return Floor{}, malformed(v1alpha1.FloorAnnotation, value, "a number of targets such as 2, or a share from 1% to 100%")
+	case isShare:
+		return Floor{Percent: int(n)}, nil
+	}
+	return Floor{Targets: int(n)}, nil
+}
+
+func parsePoint(value string) (Point, error) {
+	if p := Point(tidy(value)); p == Quiet || p == Drained {
+		return p, nil
+	}
+	return "", malformed(v1alpha1.ReleaseAtAnnotation, value, fmt.Sprintf("%s or %s", Quiet, Drained))
+}

@@ -1,0 +1,108 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// PresetName names a proxy that offramp knows.
+type PresetName string
+
+// The presets.
+const (
+	IngressNginx PresetName = "ingress-nginx"
+	Traefik      PresetName = "traefik"
+	EnvoyGateway PresetName = "envoy-gateway"
+)
+
+// HookKind is a way to make a stopping pod wait.
+type HookKind string
+
+// The kinds of stop hook.
+const (
+	// HookShell asks offramp when to go on. It needs sh, date, sleep, timeout and wget.
+	HookShell HookKind = "shell"
+	// HookSleep is the kubelet's own fixed wait, which needs nothing of the image.
+	HookSleep HookKind = "sleep"
+	HookNone  HookKind = "none"
+)
+
+// Proxy is how one pod is protected.
+type Proxy struct {
+	// Protected is false for a pod that offramp leaves alone.
+	Protected bool
+	// Container is the one that serves, if its name is known.
+	Container string
+	Hook      HookKind
+}
+
+type preset struct {
+	labels    labels.Set
+	container string
+	hook      HookKind
+}
+
+const (
+	nameLabel      = "app.kubernetes.io/name"
+	componentLabel = "app.kubernetes.io/component"
+)
+
+// The chart repeats these labels.
+var presets = map[PresetName]preset{
+	IngressNginx: {labels.Set{nameLabel: "ingress-nginx", componentLabel: "controller"}, "controller", HookShell},
+	Traefik:      {labels.Set{nameLabel: "traefik"}, "traefik", HookShell},
+	EnvoyGateway: {labels.Set{nameLabel: "envoy", componentLabel: "proxy"}, "envoy", HookSleep},
+}
+
+// PodSelectors together select every pod that may be protected. They can overlap.
+func (s *Settings) PodSelectors() []labels.Selector {
+	// Any value, so that a malformed one can be reported.
+	labelled, _ := labels.NewRequirement(v1alpha1.ProtectLabel, selection.Exists, nil)
+	selectors := []labels.Selector{labels.NewSelector().Add(*labelled)}
+	for _, name := range s.Presets {
+		selectors = append(selectors, labels.SelectorFromSet(presets[name].labels))
+	}
+	return selectors
+}
+
+// AnyPodSelectors is PodSelectors with every preset on.
+func AnyPodSelectors() []labels.Selector {
+	return (&Settings{Presets: []PresetName{IngressNginx, Traefik, EnvoyGateway}}).PodSelectors()
+}
+
+// Proxy reads a pod's labels and annotations. A malformed value is ignored, and returned as a fault.
+func (s *Settings) Proxy(podLabels, annotations map[string]string) (proxy Proxy, faults []error) {
+	// A hook that finds no shell would take the pod's own preStop down with it.
+	proxy.Hook = HookSleep
+	for name, p := range presets {
+		if labels.ValidatedSetSelector(p.labels).Matches(labels.Set(podLabels)) {
+			proxy = Proxy{Protected: slices.Contains(s.Presets, name), Container: p.container, Hook: p.hook}
+		}
+	}
+	switch value, set := podLabels[v1alpha1.ProtectLabel]; {
+	case value == "true", value == "false":
+		proxy.Protected = value == "true"
+	case set:
+		faults = append(faults, malformed(v1alpha1.ProtectLabel, value, `"true" or "false"`))
+	}
+	value, set := annotations[v1alpha1.StopHookAnnotation]
+	switch kind := HookKind(tidy(value)); {
+	case kind == HookShell, kind == HookSleep, kind == HookNone:
+		proxy.Hook = kind
+	case set:
+		faults = append(faults, malformed(v1alpha1.StopHookAnnotation, value, fmt.Sprintf("%s, %s or %s", HookShell, HookSleep, HookNone)))
+	}
+	return proxy, faults
+}
+
+func tidy(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+
+func malformed(name, value, fix string) error {
+	return fmt.Errorf("%s cannot be %.60q, so it is ignored; write %s", name, value, fix)
+}
