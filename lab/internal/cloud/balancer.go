@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,21 +11,30 @@ import (
 	"time"
 )
 
-// Balancer is a Classic Load Balancer, or an NLB with its target groups.
+// Balancer is a Classic Load Balancer, or an NLB or ALB with its target groups.
 type Balancer struct {
-	cloud     *Cloud
-	name      string
-	arn       string // NLB only
-	dnsName   string
-	tags      Tags
-	listeners []Listener
-	// pools has one for a Classic balancer, and on an NLB one for each listener, in their order.
+	cloud       *Cloud
+	name        string
+	arn         string // empty on a Classic balancer
+	application bool
+	dnsName     string
+	tags        Tags
+	listeners   []Listener
+	// pools has one for a Classic balancer, and on the others one for each listener, in their order.
 	pools   []*pool
 	sockets map[int32]net.Listener
 
+	// life ends when the balancer is deleted.
+	life context.Context
+	end  context.CancelFunc
+
+	crossZone bool
+	// heldUntil is how long some client keeps each zone's address.
+	heldUntil map[string]time.Time
+	turn      int
+
 	// These are only reported: they change nothing in the traffic.
 	securityGroups []string
-	crossZone      bool
 	idleTimeout    time.Duration
 }
 
@@ -69,6 +79,27 @@ func (c *Cloud) CreateNetwork(spec NetworkSpec) (*Balancer, error) {
 	return b, nil
 }
 
+// BalancerSpec describes an NLB or ALB, to which Forward adds listeners.
+type BalancerSpec struct {
+	Name        string
+	Tags        Tags
+	Application bool
+}
+
+// CreateBalancer creates an NLB or ALB with no listener.
+func (c *Cloud) CreateBalancer(spec BalancerSpec) (*Balancer, error) {
+	defer c.lock()()
+	b := c.newBalancer(spec)
+	err := errBadName
+	if balancerName.MatchString(spec.Name) {
+		err = b.open(c.network)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("create balancer %q: %w", spec.Name, err)
+	}
+	return b, nil
+}
+
 // AddForeign adds n Classic balancers, NLBs with a target group, and Auto Scaling
 // groups that belong to someone else. They are listed first and carry no traffic.
 func (c *Cloud) AddForeign(n int) {
@@ -102,13 +133,21 @@ func (c *Cloud) newClassic(spec ClassicSpec) *Balancer {
 	return b
 }
 
-func (c *Cloud) newNetwork(spec NetworkSpec) *Balancer {
+func (c *Cloud) newBalancer(spec BalancerSpec) *Balancer {
 	id := randomHex(16)
-	b := &Balancer{
-		cloud: c, name: spec.Name, tags: maps.Clone(spec.Tags), listeners: slices.Clone(spec.Listeners),
-		arn:     fmt.Sprintf("%sloadbalancer/net/%s/%s", balancingARN, spec.Name, id),
-		dnsName: fmt.Sprintf("%s-%s.elb.%s.amazonaws.com", spec.Name, id, Region),
+	kind, dnsName := "net", fmt.Sprintf("%s-%s.elb.%s.amazonaws.com", spec.Name, id, Region)
+	if spec.Application {
+		kind, dnsName = "app", fmt.Sprintf("%s-%s.%s.elb.amazonaws.com", spec.Name, randomHex(10), Region)
 	}
+	return &Balancer{
+		cloud: c, name: spec.Name, tags: maps.Clone(spec.Tags), application: spec.Application, crossZone: spec.Application,
+		arn: fmt.Sprintf("%sloadbalancer/%s/%s/%s", balancingARN, kind, spec.Name, id), dnsName: dnsName,
+	}
+}
+
+func (c *Cloud) newNetwork(spec NetworkSpec) *Balancer {
+	b := c.newBalancer(BalancerSpec{Name: spec.Name, Tags: spec.Tags})
+	b.listeners = slices.Clone(spec.Listeners)
 	for _, l := range spec.Listeners {
 		b.pools = append(b.pools, b.groupFor(l, spec))
 	}
@@ -125,7 +164,7 @@ func (b *Balancer) label(port int32) string { return fmt.Sprintf("%s:%d", b.name
 
 func (c *Cloud) newTargetGroup(name string, port int32, spec NetworkSpec) *pool {
 	return &pool{
-		cloud: c, name: name, label: name, port: port, tags: maps.Clone(spec.Tags),
+		cloud: c, name: name, label: name, port: port, crossZone: followsBalancer, tags: maps.Clone(spec.Tags),
 		arn:            fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
 		check:          spec.HealthCheck.withDefaults(),
 		lag:            c.options.NetworkLag,
@@ -141,7 +180,8 @@ func (b *Balancer) open(registry map[string]*Balancer) error {
 	if registry[b.name] != nil {
 		return errors.New("the name is taken")
 	}
-	b.sockets = map[int32]net.Listener{}
+	b.sockets, b.heldUntil = map[int32]net.Listener{}, map[string]time.Time{}
+	b.life, b.end = context.WithCancel(b.cloud.ctx)
 	for _, l := range b.listeners {
 		err := fmt.Errorf("port %d has two listeners", l.Port)
 		if b.sockets[l.Port] == nil {
@@ -170,6 +210,9 @@ func (b *Balancer) remove() {
 }
 
 func (b *Balancer) shutDown() {
+	if b.end != nil {
+		b.end()
+	}
 	for _, socket := range b.sockets {
 		_ = socket.Close()
 	}

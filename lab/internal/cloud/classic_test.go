@@ -152,7 +152,7 @@ func TestClassicDrainingInstanceUnderEachReading(t *testing.T) {
 			b.Deregister(s.id)
 			equal(t, test.listed, len(must(w.elb.DescribeLoadBalancers(t.Context(), nil)).LoadBalancerDescriptions[0].Instances))
 			equal(t, "", w.addInstances(s.id))
-			equal(t, []Member{{Instance: s.id, State: test.state}}, b.Members())
+			equal(t, []Member{{ID: s.id, State: test.state}}, b.Members())
 		})
 	}
 }

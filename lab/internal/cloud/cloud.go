@@ -1,5 +1,5 @@
-// Package cloud stands in for AWS: Classic Load Balancers, Network Load
-// Balancers, Auto Scaling and the part of EC2 that they need, in one zone.
+// Package cloud stands in for AWS: Classic, Network and Application Load
+// Balancers, Auto Scaling and the part of EC2 that they need, in up to three zones.
 //
 // The real SDK talks to it over HTTP on loopback, and its balancers carry real
 // TCP. The Go methods play everyone else in the account: they are neither
@@ -20,7 +20,7 @@ import (
 	"time"
 )
 
-// The one account that the stand-in knows.
+// The one account that the stand-in knows. Zone and Subnet are the first of each.
 const (
 	Region          = "us-east-1"
 	Zone            = Region + "a"
@@ -57,16 +57,17 @@ type Cloud struct {
 	now       time.Time // read once per lock, so that one step sees one time
 	instances map[string]*instance
 	classic   map[string]*Balancer
-	network   map[string]*Balancer
+	network   map[string]*Balancer // NLBs and ALBs
 	groups    map[string]*Group
 	// unattached are the target groups that no listener forwards to.
 	unattached     []*pool
 	securityGroups map[string]*securityGroup
-	// newGroupDelay is the deregistration delay of a target group that is created over the wire.
+	// newGroupDelay is the deregistration delay of a target group that is created on its own.
 	newGroupDelay time.Duration
 
 	buckets  map[version]buckets
 	calls    map[string]int
+	writes   map[string]int // by Classic name or target group ARN
 	stalls   []*Stall
 	failures []*failure
 	policy   *policy
@@ -76,6 +77,9 @@ type Cloud struct {
 
 // Start serves the AWS APIs on a loopback port until Close.
 func Start(options Options) (*Cloud, error) {
+	if options.Zones < 0 || options.Zones > MaxZones {
+		return nil, fmt.Errorf("start the AWS stand-in: it has at most %d zones", MaxZones)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	listener, err := listenOnLoopback(ctx)
 	if err != nil {
@@ -93,6 +97,7 @@ func Start(options Options) (*Cloud, error) {
 		groups:    map[string]*Group{},
 		buckets:   newBuckets(options.Unverified),
 		calls:     map[string]int{},
+		writes:    map[string]int{},
 
 		securityGroups: map[string]*securityGroup{},
 		newGroupDelay:  defaultDrainingTime,

@@ -87,7 +87,7 @@ func (b *Balancer) ReplaceTargetGroups(spec NetworkSpec) error {
 	return nil
 }
 
-// SetDeregistrationDelay applies to the target groups that are created over the wire
+// SetDeregistrationDelay applies to the target groups that are created on their own
 // from now on, as if an operator changed the attribute of each at once.
 func (c *Cloud) SetDeregistrationDelay(delay time.Duration) {
 	defer c.lock()()

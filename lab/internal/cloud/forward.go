@@ -11,7 +11,7 @@ import (
 
 const dialTimeout = 5 * time.Second
 
-// flow is one client connection through a balancer.
+// flow is one client connection through a balancer, or one request through an ALB.
 type flow struct {
 	// cut resets both ends.
 	cut context.CancelFunc
@@ -31,27 +31,40 @@ func (b *Balancer) accept(socket net.Listener, port int32) {
 	}
 }
 
+// beginFlow routes a connection or a request. The context ends when the flow is cut, or at done.
+// The target is nil if there is none.
+func (b *Balancer) beginFlow(port int32, zone string) (ctx context.Context, t *target, targetPort int32, done func()) {
+	c := b.cloud
+	ctx, cut := context.WithCancel(c.ctx)
+	defer c.lock()()
+	if t, targetPort = b.route(port, zone); t == nil {
+		return ctx, nil, 0, cut
+	}
+	f := &flow{cut: cut}
+	t.flows[f] = struct{}{}
+	return ctx, t, targetPort, func() {
+		cut()
+		defer c.lock()()
+		delete(t.flows, f)
+	}
+}
+
 // forward gives a connection to one target, and never tries another.
 func (b *Balancer) forward(client net.Conn, port int32) {
 	c := b.cloud
-	ctx, cut := context.WithCancel(c.ctx)
-	defer cut()
-	f := &flow{cut: cut}
-
 	unlock := c.lock()
-	t, instancePort := b.route(port)
+	zone := b.nextZone()
+	unlock()
+	if b.application {
+		b.serveHTTP(client, port, zone)
+		return
+	}
+	ctx, t, instancePort, done := b.beginFlow(port, zone)
+	defer done()
 	if t == nil {
-		unlock()
 		reset(client)
 		return
 	}
-	t.flows[f] = struct{}{}
-	unlock()
-	defer func() {
-		defer c.lock()()
-		delete(t.flows, f)
-	}()
-
 	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	upstream, err := c.reach(dialCtx, t.instance, instancePort)

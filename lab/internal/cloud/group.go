@@ -35,6 +35,7 @@ var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
 // The lifecycle states of a group's member.
 const (
 	InService          = "InService"
+	Terminating        = "Terminating"
 	TerminatingWait    = "Terminating:Wait"
 	TerminatingProceed = "Terminating:Proceed"
 )
@@ -51,6 +52,9 @@ type Group struct {
 	securityGroup *securityGroup
 	hooks         map[string]Hook
 	members       map[string]*groupMember
+
+	attached         []*pool
+	followsBalancers bool
 }
 
 type groupMember struct {
@@ -96,6 +100,9 @@ func (g *Group) Add(ids ...string) error {
 		}
 		g.members[id] = &groupMember{instance: c.instances[id], state: InService}
 		c.instances[id].group = g
+		for _, p := range g.attached {
+			p.register(c.instances[id], p.port)
+		}
 	}
 	return nil
 }
@@ -119,7 +126,7 @@ func (g *Group) PutHook(hook Hook) error {
 	return nil
 }
 
-// ScaleIn terminates a member once every hook has ended, so at once if there is none.
+// ScaleIn drains a member from the attached balancers, then runs the hooks, and terminates it once all have ended.
 func (g *Group) ScaleIn(id string) error {
 	c := g.cloud
 	defer c.lock()()
@@ -127,6 +134,20 @@ func (g *Group) ScaleIn(id string) error {
 	if m == nil || m.state != InService {
 		return fmt.Errorf("scale in %s: it is not in service in group %s", id, g.name)
 	}
+	g.beginTermination(m)
+	return nil
+}
+
+func (g *Group) beginTermination(m *groupMember) {
+	m.state = Terminating
+	g.targetsOf(m, (*pool).deregister)
+	if !g.stillDrains(m) {
+		g.runHooks(m)
+	}
+}
+
+func (g *Group) runHooks(m *groupMember) {
+	c := g.cloud
 	m.state, m.since, m.actions = TerminatingWait, c.now, map[string]*lifecycleAction{}
 	for name, hook := range g.hooks {
 		m.actions[name] = &lifecycleAction{hook: hook, heartbeat: c.now}
@@ -134,9 +155,8 @@ func (g *Group) ScaleIn(id string) error {
 	if len(m.actions) == 0 {
 		g.proceed(m)
 	} else {
-		c.announce(id + " is in " + TerminatingWait)
+		c.announce(m.instance.id + " is in " + TerminatingWait)
 	}
-	return nil
 }
 
 // LifecycleState is a member's state, or "" once it has left the group.
@@ -168,7 +188,13 @@ func (g *Group) advance() {
 		}
 		switch {
 		case m.state == InService && m.instance.terminated:
+			g.targetsOf(m, (*pool).deregister)
 			g.proceed(m)
+		case m.state == InService && g.followsBalancers && g.failsInBalancer(m):
+			g.cloud.announce(id + " fails its group's ELB health check")
+			g.beginTermination(m)
+		case m.state == Terminating && !g.stillDrains(m):
+			g.runHooks(m)
 		case m.state == TerminatingProceed && now.Sub(m.since) >= proceedTime:
 			delete(g.members, id)
 		}

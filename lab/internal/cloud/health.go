@@ -39,7 +39,7 @@ func (p *pool) warmUp(ctx context.Context, t *target, check HealthCheck) {
 	passed := p.probe(ctx, t, check)
 	defer p.cloud.lock()()
 	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.check.Interval)}
-	t.health = Unhealthy
+	t.health, t.knownAt = Unhealthy, p.cloud.now
 	if passed {
 		t.health = Healthy
 	}
@@ -66,7 +66,7 @@ func (p *pool) probe(ctx context.Context, t *target, check HealthCheck) bool {
 		return false
 	}
 	_ = response.Body.Close()
-	if p.classic {
+	if p.classic || p.http {
 		return response.StatusCode == http.StatusOK
 	}
 	return response.StatusCode >= 200 && response.StatusCode <= 399
@@ -90,7 +90,7 @@ func (p *pool) record(t *target, passed bool) {
 	}
 	p.setHealth(t, Unhealthy)
 	spared := t.phase != registered && p.cloud.options.Unverified.FailedChecksSpareDraining
-	if p.cutsUnhealthy && !p.failsOpen() && !spared && len(t.flows) > 0 {
+	if p.cutsUnhealthy && !p.failsOpen(t.instance.zone) && !spared && len(t.flows) > 0 {
 		p.announce(t, fmt.Sprintf("failed its checks: %d connections reset by", len(t.flows)))
 		t.cutFlows()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 )
 
 // DialFunc reaches an instance on a traffic or health-check port. It must
@@ -13,11 +14,17 @@ type DialFunc func(ctx context.Context, port int32) (net.Conn, error)
 
 type instance struct {
 	id          string
+	zone        string
 	dial        DialFunc
 	onTerminate func()
 	terminated  bool
 	// group gives the instance its tags and its security group, and is nil until it joins one.
 	group *Group
+
+	ranges      []netip.Prefix
+	dialAddress DialAddressFunc
+	// owner is set where this stands for one address of another instance.
+	owner *instance
 }
 
 var errTerminated = errors.New("the instance is terminated")
@@ -25,9 +32,14 @@ var errTerminated = errors.New("the instance is terminated")
 // Launch starts an instance and returns its id. onTerminate may be nil; it runs
 // once, in a goroutine of its own, after the instance has stopped serving.
 func (c *Cloud) Launch(dial DialFunc, onTerminate func()) string {
+	return c.LaunchIn(Zone, dial, onTerminate)
+}
+
+// LaunchIn is Launch in any zone that is in use.
+func (c *Cloud) LaunchIn(zone string, dial DialFunc, onTerminate func()) string {
 	defer c.lock()()
 	id := "i-0" + randomHex(16)
-	c.instances[id] = &instance{id: id, dial: dial, onTerminate: onTerminate}
+	c.instances[id] = &instance{id: id, zone: zone, dial: dial, onTerminate: onTerminate}
 	return id
 }
 
@@ -59,7 +71,7 @@ func (c *Cloud) terminate(i *instance) {
 	for _, b := range c.balancers() {
 		for _, p := range b.pools {
 			for _, t := range p.targets {
-				if t.instance == i {
+				if t.instance == i || t.instance.owner == i {
 					t.cutFlows()
 				}
 			}

@@ -35,17 +35,26 @@ func (b *Balancer) listenerOn(port int32) int {
 	return slices.IndexFunc(b.listeners, func(l Listener) bool { return l.Port == port })
 }
 
-// route chooses where a new connection to a port goes. The target is nil if there is none.
-func (b *Balancer) route(port int32) (t *target, instancePort int32) {
+// poolOn returns what is behind a port, or nil.
+func (b *Balancer) poolOn(port int32) *pool {
 	n := b.listenerOn(port)
 	if n < 0 {
-		return nil, 0
+		return nil
 	}
 	// Classic listeners share one pool.
-	if t = b.pools[min(n, len(b.pools)-1)].pick(); t == nil {
+	return b.pools[min(n, len(b.pools)-1)]
+}
+
+// route chooses where the balancer's node in a zone sends a new connection. The target is nil if there is none.
+func (b *Balancer) route(port int32, zone string) (t *target, instancePort int32) {
+	p := b.poolOn(port)
+	if p == nil {
 		return nil, 0
 	}
-	return t, cmp.Or(t.port, b.listeners[n].InstancePort)
+	if t = p.pick(b.reachOf(p, zone)); t == nil {
+		return nil, 0
+	}
+	return t, cmp.Or(t.port, b.listeners[b.listenerOn(port)].InstancePort)
 }
 
 // attach makes an NLB's port forward to an unattached target group, in place of any other.

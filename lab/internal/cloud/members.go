@@ -18,9 +18,10 @@ const (
 	Draining  State = "draining"
 )
 
-// Member is an instance of a Classic balancer, or a target of one of an NLB's groups.
+// Member is an instance of a Classic balancer, or a target of a target group.
 type Member struct {
-	Instance string
+	// ID is an instance id or an IP address.
+	ID string
 	// Port is the target's port, and 0 on a Classic balancer.
 	Port  int32
 	State State
@@ -33,10 +34,15 @@ func (b *Balancer) Members() []Member {
 	defer b.cloud.lock()()
 	var members []Member
 	for _, p := range b.pools {
-		for _, t := range p.targets {
-			if t.phase != drained {
-				members = append(members, Member{Instance: t.instance.id, Port: t.port, State: t.state(), Connections: len(t.flows)})
-			}
+		members = append(members, p.members()...)
+	}
+	return members
+}
+
+func (p *pool) members() (members []Member) {
+	for _, t := range p.targets {
+		if t.phase != drained {
+			members = append(members, Member{ID: t.instance.id, Port: t.port, State: t.state(), Connections: len(t.flows)})
 		}
 	}
 	return members

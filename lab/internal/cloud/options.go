@@ -13,6 +13,12 @@ type Options struct {
 	// NetworkLag is the same for an NLB, after a target is reported draining
 	// or unhealthy. Default 2 s.
 	NetworkLag time.Duration
+	// ApplicationLag is the same for an ALB's new requests. Default 2 s.
+	ApplicationLag time.Duration
+	// Zones is how many are in use. Default 1.
+	Zones int
+	// DNSTTL is how long clients keep the address of a zone that has left DNS. Default 60 s.
+	DNSTTL time.Duration
 	// RegistrationLag passes before a new target's first health check. Default 1 s.
 	RegistrationLag time.Duration
 	// PageSize caps every page, whatever the caller asks for. Default: AWS's own sizes.
@@ -40,6 +46,8 @@ type Unverified struct {
 	ClassicOmitsTerminated bool
 	// ClassicDrainedReasonIsELB gives a drained instance another reason code than a failing one.
 	ClassicDrainedReasonIsELB bool
+	// ClassicZoneLeavesDNS takes a zone with no healthy instance out of DNS, as on an NLB.
+	ClassicZoneLeavesDNS bool
 	// ClassicMemory is how long a drained instance reads OutOfService before
 	// it becomes an InvalidInstance. Default 2 s.
 	ClassicMemory time.Duration
@@ -64,11 +72,16 @@ type Unverified struct {
 	ListsDrainedTargets bool
 	// FailOpenSparesDraining keeps fail-open traffic away from draining targets.
 	FailOpenSparesDraining bool
+	// FailOpenUsesRegistering gives fail-open traffic to a target whose registration is still in progress.
+	FailOpenUsesRegistering bool
 	// FailedChecksSpareDraining keeps the flows of a deregistered target whose checks fail.
 	FailedChecksSpareDraining bool
 
 	// AutoScalingIsUnthrottled lifts the limit, otherwise that of the balancer APIs.
 	AutoScalingIsUnthrottled bool
+	// GroupSparesDeregistered keeps an instance that someone has taken out of an attached
+	// balancer. Otherwise a group with the health check type ELB terminates it.
+	GroupSparesDeregistered bool
 	// PlainHookErrors leaves out the hook's name when another hook holds the instance.
 	PlainHookErrors bool
 }
@@ -76,6 +89,9 @@ type Unverified struct {
 func (o Options) withDefaults() Options {
 	o.ClassicLag = durationOr(o.ClassicLag, time.Second)
 	o.NetworkLag = durationOr(o.NetworkLag, 2*time.Second)
+	o.ApplicationLag = durationOr(o.ApplicationLag, 2*time.Second)
+	o.DNSTTL = durationOr(o.DNSTTL, time.Minute)
+	o.Zones = max(o.Zones, 1)
 	o.RegistrationLag = durationOr(o.RegistrationLag, time.Second)
 	o.Unverified.ClassicMemory = durationOr(o.Unverified.ClassicMemory, 2*time.Second)
 	if o.OnEvent == nil {

@@ -8,13 +8,16 @@ import (
 
 // pool is a set of targets under one set of rules: a Classic balancer or a target group.
 type pool struct {
-	cloud   *Cloud
-	classic bool
-	name    string
-	label   string // what events call it
-	arn     string // target groups only
-	port    int32  // target groups only
-	tags    Tags   // target groups only
+	cloud      *Cloud
+	classic    bool
+	name       string
+	label      string // what events call it
+	arn        string // target groups only
+	port       int32  // target groups only
+	tags       Tags   // target groups only
+	http       bool   // a group for an ALB
+	targetType TargetType
+	crossZone  string // the group's attribute, which can override the balancer's
 
 	check          HealthCheck
 	lag            time.Duration
@@ -24,7 +27,7 @@ type pool struct {
 	cutsUnhealthy  bool
 
 	targets []*target
-	turn    int
+	turns   map[string]int // by the zone that a choice is limited to
 }
 
 type phase int
@@ -46,7 +49,9 @@ type target struct {
 	// and wasServing whether it takes the target for healthy until then.
 	lagEnds    time.Time
 	wasServing bool
-	flows      map[*flow]struct{}
+	// knownAt is when the data plane learns of a registration.
+	knownAt time.Time
+	flows   map[*flow]struct{}
 }
 
 func (t *target) state() State {
@@ -106,7 +111,8 @@ func (p *pool) register(i *instance, port int32) {
 
 func (p *pool) startOver(t *target) {
 	t.health = Initial
-	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.cloud.options.RegistrationLag)}
+	t.knownAt = p.cloud.now.Add(p.cloud.options.RegistrationLag)
+	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: t.knownAt}
 }
 
 func (p *pool) deregister(t *target) {
@@ -158,24 +164,32 @@ func (p *pool) advance() {
 	}
 }
 
-// pick chooses the target of a new connection in turn, or nil if there is none.
-func (p *pool) pick() *target {
-	candidates := p.where(func(t *target) bool { return t.state() == Healthy || p.lagging(t) && t.wasServing })
+// pick chooses the target of a new connection in turn, or nil if there is none. A zone limits the choice.
+func (p *pool) pick(zone string) *target {
+	candidates := p.where(func(t *target) bool { return t.within(zone) && (t.state() == Healthy || p.lagging(t) && t.wasServing) })
 	if len(candidates) == 0 && !p.classic {
-		spareDraining := p.cloud.options.Unverified.FailOpenSparesDraining
-		candidates = p.where(func(t *target) bool {
-			return t.phase == registered || p.lagging(t) || t.phase == draining && !spareDraining
-		})
+		candidates = p.where(func(t *target) bool { return t.within(zone) && p.sharesFailOpen(t) })
 	}
 	if len(candidates) == 0 {
 		return nil
 	}
-	p.turn++
-	return candidates[p.turn%len(candidates)]
+	if p.turns == nil {
+		p.turns = map[string]int{}
+	}
+	p.turns[zone]++
+	return candidates[p.turns[zone]%len(candidates)]
 }
 
-func (p *pool) failsOpen() bool {
-	return !p.classic && !slices.ContainsFunc(p.targets, func(t *target) bool { return t.state() == Healthy })
+func (p *pool) sharesFailOpen(t *target) bool {
+	unverified := p.cloud.options.Unverified
+	known := unverified.FailOpenUsesRegistering || !p.cloud.now.Before(t.knownAt)
+	return t.phase == registered && known || p.lagging(t) || t.phase == draining && !unverified.FailOpenSparesDraining
+}
+
+// failsOpen reports whether the balancer's node in a zone finds no healthy target.
+func (p *pool) failsOpen(zone string) bool {
+	b := p.balancer()
+	return !p.classic && b != nil && !p.hasHealthy(b.reachOf(p, zone))
 }
 
 func (p *pool) where(keep func(*target) bool) []*target {

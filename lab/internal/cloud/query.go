@@ -129,6 +129,10 @@ func listOf[T any](name string, items []T, render func(T) element) element {
 	return list
 }
 
+func textList(name string, values []string) element {
+	return listOf(name, values, func(value string) element { return text("member", value) })
+}
+
 func (t Tags) element() element {
 	return listOf("Tags", slices.Sorted(maps.Keys(t)), func(key string) element {
 		return member(text("Key", key), text("Value", t[key]))

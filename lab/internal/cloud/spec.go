@@ -57,6 +57,8 @@ const defaultDrainingTime = 300 * time.Second
 
 var balancerName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]{0,30}[A-Za-z0-9])?$`)
 
+var errBadName = errors.New("the name must be at most 32 letters, digits and inner hyphens")
+
 func (h HealthCheck) withDefaults() HealthCheck {
 	h.Interval = cmp.Or(h.Interval, 5*time.Second)
 	h.Timeout = cmp.Or(h.Timeout, 2*time.Second)
@@ -86,7 +88,7 @@ func checkSeconds(what string, d time.Duration, least, most int) error {
 
 func checkNameAndListeners(name string, listeners []Listener) error {
 	if !balancerName.MatchString(name) {
-		return errors.New("the name must be at most 32 letters, digits and inner hyphens")
+		return errBadName
 	}
 	if len(listeners) == 0 {
 		return errors.New("a balancer needs a listener")

@@ -55,6 +55,7 @@ var actions = map[version]map[string]handler{
 		"ModifyLoadBalancerAttributes":   (*Cloud).modifyNetworkAttributes,
 		"CreateTargetGroup":              (*Cloud).createTargetGroup,
 		"ModifyTargetGroup":              (*Cloud).modifyTargetGroup,
+		"ModifyTargetGroupAttributes":    (*Cloud).modifyTargetGroupAttributes,
 		"DeleteTargetGroup":              (*Cloud).deleteTargetGroup,
 		"DescribeListeners":              (*Cloud).describeListeners,
 		"CreateListener":                 (*Cloud).createListener,
@@ -158,6 +159,9 @@ func (c *Cloud) admit(v version, action string, q query, authorization string) *
 	defer c.lock()()
 	if !q.byOwner {
 		c.calls[action]++
+		if !strings.HasPrefix(action, "Describe") {
+			c.writes[cmp.Or(q.Get("LoadBalancerName"), q.Get("TargetGroupArn"))]++
+		}
 	}
 	switch {
 	case authorization == "":

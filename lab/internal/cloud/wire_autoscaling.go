@@ -42,7 +42,10 @@ func (t Tags) match(filter string, values []string) bool {
 }
 
 func (g *Group) description() element {
-	desired := 0
+	desired, checkType := 0, "EC2"
+	if g.followsBalancers {
+		checkType = "ELB"
+	}
 	for _, m := range g.members {
 		if m.state == InService {
 			desired++
@@ -51,8 +54,8 @@ func (g *Group) description() element {
 	return member(
 		text("AutoScalingGroupName", g.name), text("AutoScalingGroupARN", g.arn),
 		text("MinSize", 0), text("MaxSize", len(g.members)), text("DesiredCapacity", desired),
-		text("HealthCheckType", "EC2"), node("AvailabilityZones", text("member", Zone)),
-		node("LoadBalancerNames"), node("TargetGroupARNs"), g.tags.element(),
+		text("HealthCheckType", checkType), textList("AvailabilityZones", g.cloud.zones()),
+		g.attachedList("LoadBalancerNames", true), g.attachedList("TargetGroupARNs", false), g.tags.element(),
 		listOf("Instances", sortedByKey(g.members), func(m *groupMember) element {
 			return member(append(m.fields(), text("HealthStatus", "Healthy"))...)
 		}),
@@ -62,7 +65,7 @@ func (g *Group) description() element {
 func (m *groupMember) fields() []element {
 	return []element{
 		text("InstanceId", m.instance.id), text("LifecycleState", m.state),
-		text("AvailabilityZone", Zone), text("ProtectedFromScaleIn", false),
+		text("AvailabilityZone", m.instance.zone), text("ProtectedFromScaleIn", false),
 	}
 }
 

@@ -32,8 +32,8 @@ func classicDescription(b *Balancer) element {
 	return member(
 		text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
 		text("Scheme", "internet-facing"), text("VPCId", VPC),
-		node("AvailabilityZones", text("member", Zone)), node("Subnets", text("member", Subnet)),
-		listOf("SecurityGroups", b.securityGroups, func(id string) element { return text("member", id) }),
+		textList("AvailabilityZones", b.cloud.zones()), textList("Subnets", b.cloud.subnets()),
+		textList("SecurityGroups", b.securityGroups),
 		listOf("ListenerDescriptions", b.listeners, func(l Listener) element {
 			return member(node("PolicyNames"), node("Listener",
 				text("Protocol", "TCP"), text("LoadBalancerPort", l.Port),

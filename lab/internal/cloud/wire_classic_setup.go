@@ -30,9 +30,9 @@ func classicListeners(q query) ([]Listener, *apiError) {
 	return listeners, nil
 }
 
-func checkSubnets(ids []string) *apiError {
-	if !slices.Equal(ids, []string{Subnet}) {
-		return refuse("SubnetNotFound", "One or more subnets were not found")
+func (c *Cloud) checkSubnets(ids []string) *apiError {
+	if !slices.Equal(slices.Sorted(slices.Values(ids)), c.subnets()) {
+		return refuse("SubnetNotFound", "One or more subnets were not found, or the stand-in was not given every zone's")
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ func (c *Cloud) createClassicBalancer(q query) (result, *apiError) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	if refusal := checkSubnets(q.list("Subnets", "")); refusal != nil {
+	if refusal := c.checkSubnets(q.list("Subnets", "")); refusal != nil {
 		return nil, refusal
 	}
 	if _, refusal := lookUp(securityGroups, c.securityGroupWithID); refusal != nil {

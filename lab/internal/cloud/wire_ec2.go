@@ -82,27 +82,38 @@ func (c *Cloud) describeInstances(q query) (result, *apiError) {
 			id: i.id, filters: map[string][]string{"instance-id": {i.id}, "instance-state-name": {state}},
 			element: item(node("instancesSet", item(
 				text("instanceId", i.id), node("instanceState", text("code", stateCode), text("name", state)),
-				node("placement", text("availabilityZone", Zone)), text("vpcId", VPC), text("subnetId", Subnet), groups, tags.tagSet(),
+				node("placement", text("availabilityZone", i.zone)), text("vpcId", VPC), text("subnetId", subnetOf(i.zone)), groups, tags.tagSet(),
 			))),
 		})
 	}
 	return c.list(q, listing{"InstanceId", "reservationSet", "InvalidInstanceID.NotFound"}, all...)
 }
 
+func zoneID(n int) string { return fmt.Sprintf("use1-az%d", n+1) }
+
 func (c *Cloud) describeZones(q query) (result, *apiError) {
-	return c.list(q, listing{"ZoneName", "availabilityZoneInfo", "InvalidParameterValue"}, resource{
-		id: Zone, element: item(text("zoneName", Zone), text("zoneId", "use1-az1"), text("zoneType", "availability-zone"), text("regionName", Region)),
-	})
+	var all []resource
+	for n, zone := range c.zones() {
+		all = append(all, resource{
+			id: zone, element: item(text("zoneName", zone), text("zoneId", zoneID(n)), text("zoneType", "availability-zone"), text("regionName", Region)),
+		})
+	}
+	return c.list(q, listing{"ZoneName", "availabilityZoneInfo", "InvalidParameterValue"}, all...)
 }
 
 func (c *Cloud) describeSubnets(q query) (result, *apiError) {
-	return c.list(q, listing{"SubnetId", "subnetSet", "InvalidSubnetID.NotFound"}, resource{
-		id: Subnet, filters: map[string][]string{"vpc-id": {VPC}, "subnet-id": {Subnet}},
-		element: item(text("subnetId", Subnet), text("vpcId", VPC), text("availabilityZone", Zone), text("cidrBlock", "10.0.0.0/16")),
-	})
+	var all []resource
+	for n, zone := range c.zones() {
+		id := subnetOf(zone)
+		all = append(all, resource{
+			id: id, filters: map[string][]string{"vpc-id": {VPC}, "subnet-id": {id}},
+			element: item(text("subnetId", id), text("vpcId", VPC), text("availabilityZone", zone), text("cidrBlock", fmt.Sprintf("10.0.%d.0/24", n))),
+		})
+	}
+	return c.list(q, listing{"SubnetId", "subnetSet", "InvalidSubnetID.NotFound"}, all...)
 }
 
-// describeRouteTables has the route that makes the one subnet public.
+// describeRouteTables has the route that makes every subnet public.
 func (c *Cloud) describeRouteTables(q query) (result, *apiError) {
 	const id = "rtb-0a1b2c3d4e5f60718"
 	return c.list(q, listing{"RouteTableId", "routeTableSet", "InvalidRouteTableID.NotFound"}, resource{

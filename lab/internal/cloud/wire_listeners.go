@@ -24,7 +24,7 @@ func (c *Cloud) listenerWithARN(arn string) (*Balancer, int32, *apiError) {
 
 func (b *Balancer) listenerDescription(l Listener) element {
 	return member(
-		text("ListenerArn", b.listenerARN(l.Port)), text("LoadBalancerArn", b.arn), text("Port", l.Port), text("Protocol", "TCP"),
+		text("ListenerArn", b.listenerARN(l.Port)), text("LoadBalancerArn", b.arn), text("Port", l.Port), text("Protocol", protocolName(b.application)),
 		node("DefaultActions", member(text("Type", "forward"), text("TargetGroupArn", b.pools[b.listenerOn(l.Port)].arn))),
 	)
 }
@@ -66,12 +66,15 @@ func (c *Cloud) modifyListener(q query) (result, *apiError) {
 
 // forwardTo points a port at the target group in the call's default action.
 func (c *Cloud) forwardTo(q query, b *Balancer, port int32) (result, *apiError) {
-	if q.Has("Protocol") && q.Get("Protocol") != "TCP" {
-		return nil, errOnlyTCP
+	if q.Has("Protocol") && q.Get("Protocol") != protocolName(b.application) {
+		return nil, errProtocol
 	}
 	g, refusal := c.targetGroupWithARN(q.Get(memberKey("DefaultActions", 1) + ".TargetGroupArn"))
 	if refusal != nil {
 		return nil, refusal
+	}
+	if g.http != b.application {
+		return nil, refuse("IncompatibleProtocols", "The listener and the target group have incompatible protocols")
 	}
 	if n := b.listenerOn(port); n < 0 || b.pools[n] != g.pool {
 		if g.balancer != nil {

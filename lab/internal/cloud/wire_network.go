@@ -77,11 +77,26 @@ func (c *Cloud) describeNetworkBalancers(q query) (result, *apiError) {
 	return append(next, listOf("LoadBalancers", balancers, networkDescription)), err
 }
 
+func protocolName(http bool) string {
+	if http {
+		return "HTTP"
+	}
+	return "TCP"
+}
+
 func networkDescription(b *Balancer) element {
+	kind, addressType := "network", "ipv4"
+	if b.application {
+		kind = "application"
+	}
+	if slices.ContainsFunc(b.pools, func(p *pool) bool { return p.targetType == IPv6Targets }) {
+		addressType = "dualstack"
+	}
 	return member(
 		text("LoadBalancerArn", b.arn), text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
-		text("Type", "network"), text("Scheme", "internet-facing"), text("VpcId", VPC),
-		node("State", text("Code", "active")), node("AvailabilityZones", member(text("ZoneName", Zone), text("SubnetId", Subnet))),
+		text("Type", kind), text("IpAddressType", addressType), text("Scheme", "internet-facing"), text("VpcId", VPC),
+		node("State", text("Code", "active")), textList("SecurityGroups", b.securityGroups),
+		listOf("AvailabilityZones", b.cloud.zones(), func(zone string) element { return member(text("ZoneName", zone), text("SubnetId", subnetOf(zone))) }),
 	)
 }
 
@@ -145,8 +160,8 @@ func (g targetGroup) description() element {
 		balancers = node("LoadBalancerArns", text("member", g.balancer.arn))
 	}
 	fields := []element{
-		text("TargetGroupArn", g.arn), text("TargetGroupName", g.name), text("TargetType", "instance"),
-		text("Protocol", "TCP"), text("Port", g.port), text("VpcId", VPC),
+		text("TargetGroupArn", g.arn), text("TargetGroupName", g.name), text("TargetType", g.targetType.String()),
+		text("IpAddressType", g.targetType.family()), text("Protocol", protocolName(g.http)), text("Port", g.port), text("VpcId", VPC),
 		balancers,
 		text("HealthCheckEnabled", true), text("HealthCheckPort", checkPort),
 		text("HealthCheckIntervalSeconds", seconds(g.check.Interval)), text("HealthCheckTimeoutSeconds", seconds(g.check.Timeout)),
@@ -155,29 +170,11 @@ func (g targetGroup) description() element {
 	if g.check.Path == "" {
 		return member(append(fields, text("HealthCheckProtocol", "TCP"))...)
 	}
-	return member(append(fields,
-		text("HealthCheckProtocol", "HTTP"), text("HealthCheckPath", g.check.Path), node("Matcher", text("HttpCode", "200-399")),
-	)...)
-}
-
-func (c *Cloud) describeTargetGroupAttributes(q query) (result, *apiError) {
-	g, err := c.targetGroupWithARN(q.Get("TargetGroupArn"))
-	if err != nil {
-		return nil, err
+	passing := "200-399"
+	if g.http {
+		passing = "200"
 	}
-	return result{node("Attributes",
-		attribute("deregistration_delay.timeout_seconds", seconds(g.drainingTime)),
-		attribute("deregistration_delay.connection_termination.enabled", g.cutsAfterDrain),
-		attribute("target_health_state.unhealthy.connection_termination.enabled", g.cutsUnhealthy),
-		attribute("target_health_state.unhealthy.draining_interval_seconds", 0),
-		attribute("load_balancing.cross_zone.enabled", "use_load_balancer_configuration"),
-		attribute("target_group_health.dns_failover.minimum_healthy_targets.count", 1),
-		attribute("target_group_health.dns_failover.minimum_healthy_targets.percentage", "off"),
-		attribute("target_group_health.unhealthy_state_routing.minimum_healthy_targets.count", 1),
-		attribute("target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage", "off"),
-	)}, nil
-}
-
-func attribute[T string | int | bool](key string, value T) element {
-	return member(text("Key", key), text("Value", value))
+	return member(append(fields,
+		text("HealthCheckProtocol", "HTTP"), text("HealthCheckPath", g.check.Path), node("Matcher", text("HttpCode", passing)),
+	)...)
 }

@@ -7,17 +7,22 @@ import (
 	"time"
 )
 
-const crossZoneAttribute = "load_balancing.cross_zone.enabled"
+var errProtocol = invalid("The stand-in forwards only TCP on an NLB, and HTTP on an ALB")
 
 func (c *Cloud) createNetworkBalancer(q query) (result, *apiError) {
 	name := q.Get("Name")
-	if refusal := checkSubnets(append(q.list("Subnets", ""), q.list("SubnetMappings", ".SubnetId")...)); refusal != nil {
+	if refusal := c.checkSubnets(append(q.list("Subnets", ""), q.list("SubnetMappings", ".SubnetId")...)); refusal != nil {
 		return nil, refusal
 	}
-	if q.Get("Type") != "network" || !balancerName.MatchString(name) {
-		return nil, invalid("The stand-in needs the type network, and a name of at most 32 letters, digits and inner hyphens")
+	kind, securityGroups := cmp.Or(q.Get("Type"), "application"), q.list("SecurityGroups", "")
+	if _, refusal := lookUp(securityGroups, c.securityGroupWithID); refusal != nil {
+		return nil, refuse("InvalidSecurityGroup", "%s", refusal.Message)
 	}
-	b := c.newNetwork(NetworkSpec{Name: name, Tags: q.tags("Tags")})
+	if kind != "network" && kind != "application" || !balancerName.MatchString(name) {
+		return nil, invalid("The stand-in needs the type network or application, and a name of at most 32 letters, digits and inner hyphens")
+	}
+	b := c.newBalancer(BalancerSpec{Name: name, Tags: q.tags("Tags"), Application: kind == "application"})
+	b.securityGroups = securityGroups
 	if err := b.open(c.network); err != nil {
 		return nil, refuse("DuplicateLoadBalancerName", "A load balancer with the same name '%s' exists", name)
 	}
@@ -49,7 +54,7 @@ func (c *Cloud) modifyNetworkAttributes(q query) (result, *apiError) {
 		return nil, err
 	}
 	for key, value := range q.tags("Attributes") {
-		if key != crossZoneAttribute {
+		if key != crossZoneAttribute || b.application && value != "true" {
 			return nil, invalid("The stand-in cannot change %s", key)
 		}
 		b.crossZone = value == "true"
@@ -60,21 +65,30 @@ func (c *Cloud) modifyNetworkAttributes(q query) (result, *apiError) {
 func (c *Cloud) createTargetGroup(q query) (result, *apiError) {
 	name := q.Get("Name")
 	port, err := parsePort(q.Get("Port"))
+	http, targetType := q.Get("Protocol") == "HTTP", InstanceTargets
+	if q.Get("TargetType") == "ip" {
+		targetType = IPv4Targets
+		if q.Get("IpAddressType") == "ipv6" {
+			targetType = IPv6Targets
+		}
+	}
 	switch _, missing := c.targetGroupNamed(name); {
 	case err != nil:
 		return nil, err
-	case q.Get("Protocol") != "TCP":
-		return nil, errOnlyTCP
-	case cmp.Or(q.Get("TargetType"), "instance") != "instance" || !balancerName.MatchString(name):
-		return nil, invalid("The stand-in needs the target type instance, and a name of at most 32 letters, digits and inner hyphens")
+	case q.Get("Protocol") != protocolName(http):
+		return nil, errProtocol
+	case cmp.Or(q.Get("TargetType"), "instance") != targetType.String() || !balancerName.MatchString(name):
+		return nil, invalid("The stand-in needs the target type instance or ip, and a name of at most 32 letters, digits and inner hyphens")
 	case missing == nil:
 		return nil, refuse("DuplicateTargetGroupName", "A target group with the same name '%s' exists", name)
 	}
 	check := HealthCheck{Interval: 30 * time.Second, Timeout: 10 * time.Second, HealthyThreshold: 5, UnhealthyThreshold: 2}
-	if q.Get("HealthCheckProtocol") == "HTTP" {
+	if http {
+		check.Timeout = 5 * time.Second
+	} else if q.Get("HealthCheckProtocol") == "HTTP" {
 		check.Timeout = 6 * time.Second
 	}
-	p := c.newTargetGroup(name, port, NetworkSpec{Tags: q.tags("Tags"), HealthCheck: check, DeregistrationDelay: cmp.Or(c.newGroupDelay, None)})
+	p := c.groupFromSpec(GroupSpec{Name: name, Tags: q.tags("Tags"), Port: port, HTTP: http, TargetType: targetType, HealthCheck: check})
 	if err := p.changeCheck(q); err != nil {
 		return nil, err
 	}

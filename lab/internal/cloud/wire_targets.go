@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 )
 
@@ -19,7 +20,12 @@ func (c *Cloud) targetBatch(q query) (*pool, []address, *apiError) {
 	var batch []address
 	for n, id := range q.list("Targets", ".Id") {
 		a, key := address{id: id, port: g.port}, memberKey("Targets", n+1)
-		if q.Has(key + ".AvailabilityZone") {
+		if g.targetType != InstanceTargets {
+			if err := g.checkAddress(id); err != nil {
+				return nil, nil, err
+			}
+			a.id = netip.MustParseAddr(id).String()
+		} else if q.Has(key + ".AvailabilityZone") {
 			return nil, nil, invalid("An Availability Zone cannot be specified for a target of type instance")
 		}
 		if q.Has(key + ".Port") {
@@ -62,7 +68,7 @@ func (c *Cloud) registerTargets(q query) (result, *apiError) {
 			p.startOver(t)
 			p.announce(t, "was registered twice, and starts over in")
 		}
-		p.register(c.instances[a.id], a.port)
+		p.register(p.host(a.id), a.port)
 	})
 }
 
@@ -85,6 +91,9 @@ func errNoInstance(id string) *apiError {
 }
 
 func (p *pool) checkRunning(a address) *apiError {
+	if p.targetType != InstanceTargets {
+		return p.checkAddress(a.id)
+	}
 	i := p.cloud.instances[a.id]
 	if i == nil {
 		return errNoInstance(a.id)
@@ -96,7 +105,7 @@ func (p *pool) checkRunning(a address) *apiError {
 }
 
 func (p *pool) checkNotVanished(a address) *apiError {
-	if p.holds(a) || p.cloud.running(a.id) || p.cloud.options.Unverified.VanishedTargetsAreValid {
+	if p.targetType != InstanceTargets || p.holds(a) || p.cloud.running(a.id) || p.cloud.options.Unverified.VanishedTargetsAreValid {
 		return nil
 	}
 	return errNoInstance(a.id)
@@ -129,9 +138,13 @@ func (c *Cloud) describeTargetHealth(q query) (result, *apiError) {
 		}
 	}
 	return result{listOf("TargetHealthDescriptions", batch, func(a address) element {
+		named := []element{text("Id", a.id), text("Port", a.port)}
+		// An instance target has no zone: the cloud controller sends this element back to deregister it.
+		if p.targetType != InstanceTargets {
+			named = append(named, text("AvailabilityZone", p.host(a.id).zone))
+		}
 		return member(
-			// An instance target has no zone: the cloud controller sends this element back to deregister it.
-			node("Target", text("Id", a.id), text("Port", a.port)),
+			node("Target", named...),
 			text("HealthCheckPort", cmp.Or(p.check.Port, a.port)),
 			p.targetHealth(p.find(a.id, a.port)),
 		)
