@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/realnode"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
@@ -24,7 +26,8 @@ type stageFlags struct {
 	sleep       time.Duration
 	json        bool
 
-	cloudController stage.CloudControllerKind
+	cloudController stage.ControllerKind
+	unverified      cloud.Unverified
 }
 
 func (f *stageFlags) register(cmd *cobra.Command) {
@@ -33,6 +36,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	f.registerNodes(cmd)
 	set.DurationVar(&f.sleep, "sleep", defaultSleep, "the fixed wait of --with sleep")
 	set.Var(&f.cloudController, "cloud-controller", "the AWS cloud controller manager: imitated (the default) or real")
+	set.Var(&f.unverified, "unverified", "take the other reading of what AWS does not document, for any of these, between commas:\n"+strings.Join(cloud.Switches(), "\n"))
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -42,7 +46,10 @@ func (f *stageFlags) registerNodes(cmd *cobra.Command) {
 
 // options also returns the arguments before "--".
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
-	options := stage.Options{With: stage.With(f.with), RealNodes: f.nodes == "real", CloudControllerKind: f.cloudController, Say: narrator(cmd.ErrOrStderr())}
+	options := stage.Options{
+		With: stage.With(f.with), RealNodes: f.nodes == "real", Say: narrator(cmd.ErrOrStderr()),
+		CloudControllerKind: f.cloudController, Unverified: f.unverified,
+	}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
 	}
@@ -74,7 +81,7 @@ func enterSite(ctx context.Context, options stage.Options) error {
 	if err := prepare(ctx, options.Say); err != nil {
 		return err
 	}
-	if options.CloudControllerKind == stage.RealCloudController {
+	if options.CloudControllerKind == stage.Real {
 		if _, err := binaries.CloudController(ctx, options.Say); err != nil {
 			return err
 		}

@@ -34,11 +34,12 @@ func upCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s := playground()
+			s, err := playground()
 			if len(args) > 0 {
-				if s, err = scenario.Load(args[0]); err != nil {
-					return err
-				}
+				s, err = scenario.Load(args[0])
+			}
+			if err != nil {
+				return err
 			}
 			if err := enterSite(cmd.Context(), options); err != nil {
 				return err
@@ -59,10 +60,11 @@ func upCommand() *cobra.Command {
 	return cmd
 }
 
-func playground() scenario.Scenario {
-	s := scenario.Bare()
-	s.Name, s.Nodes, s.Ingress = "up", 4, &scenario.Ingress{Balancer: scenario.NLB, Policy: scenario.Local, Replicas: 2}
-	return s
+// playground has the binding CRD, so that a user's own bindings can be applied.
+func playground() (scenario.Scenario, error) {
+	s, err := scenario.Parse([]byte("{nodes: 4, bindings: early, ingress: {balancer: nlb, policy: Local, replicas: 2}}"))
+	s.Name = "up"
+	return s, err
 }
 
 func stayUp(interrupt context.Context, s scenario.Scenario, options stage.Options, limit time.Duration, exports io.Writer) (play.Result, error) {

@@ -96,8 +96,8 @@ var events = []event{
 }
 
 func TestTheImitationActsAsTheRealCloudController(t *testing.T) {
-	setups := map[stage.CloudControllerKind]map[string][]setup{}
-	for _, kind := range []stage.CloudControllerKind{stage.RealCloudController, stage.ImitatedCloudController} {
+	setups := map[stage.ControllerKind]map[string][]setup{}
+	for _, kind := range []stage.ControllerKind{stage.Real, stage.Imitated} {
 		t.Run(kind.String(), func(t *testing.T) {
 			s := scenario.Bare()
 			s.Nodes = 0
@@ -118,7 +118,7 @@ func TestTheImitationActsAsTheRealCloudController(t *testing.T) {
 		return
 	}
 	for _, e := range events {
-		if diff := cmp.Diff(setups[stage.RealCloudController][e.name], setups[stage.ImitatedCloudController][e.name]); diff != "" {
+		if diff := cmp.Diff(setups[stage.Real][e.name], setups[stage.Imitated][e.name]); diff != "" {
 			t.Fatalf("after %q, the balancers differ (-real +imitated):\n%s", e.name, diff)
 		}
 	}

@@ -40,7 +40,7 @@ const (
 func TestOfframpAgainstMoto(t *testing.T) {
 	s := scenario.Bare()
 	s.Nodes = 0
-	l := start(t, s, stage.WithExternal, stage.ImitatedCloudController)
+	l := start(t, s, stage.WithExternal, stage.Imitated)
 	l.CloudController.Pause(true)
 	m := startMoto(l)
 	binary, err := binaries.Offramp(t.Context(), l.Say)

@@ -36,7 +36,7 @@ type lab struct {
 	t *testing.T
 }
 
-func start(t *testing.T, s scenario.Scenario, with stage.With, kind stage.CloudControllerKind) lab {
+func start(t *testing.T, s scenario.Scenario, with stage.With, kind stage.ControllerKind) lab {
 	t.Helper()
 	// Only the first build is worth hearing about.
 	say := func(sentence string) {

@@ -16,7 +16,7 @@ func TestScenariosWithTheRealCloudController(t *testing.T) {
 			t.Run(name+"/"+string(with), func(t *testing.T) {
 				s, err := scenario.Load(name)
 				must(t, err)
-				p, err := play.Begin(t.Context(), start(t, s, with, stage.RealCloudController).Stage)
+				p, err := play.Begin(t.Context(), start(t, s, with, stage.Real).Stage)
 				must(t, err)
 				result, err := p.Run(t.Context())
 				must(t, err)

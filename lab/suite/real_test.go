@@ -40,7 +40,7 @@ func TestRealNodes(t *testing.T) {
 	all, err := scenario.All()
 	must(t, err)
 	for _, s := range all {
-		if t.Failed() || !s.Has(scenario.TagE2E) && !s.Has(scenario.TagReal) && !*allScenarios {
+		if t.Failed() || s.NeedsSimulatedNodes() != "" || !s.Has(scenario.TagE2E) && !s.Has(scenario.TagReal) && !*allScenarios {
 			continue
 		}
 		t.Run(s.Name, func(t *testing.T) {

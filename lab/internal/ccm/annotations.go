@@ -26,12 +26,16 @@ func duration(service *corev1.Service, name string, fallbackSeconds int32) time.
 	return time.Duration(number(service, name, fallbackSeconds)) * time.Second
 }
 
+func enabled(service *corev1.Service, name string) bool {
+	on, _ := strconv.ParseBool(annotation(service, name))
+	return on
+}
+
 func isNetwork(service *corev1.Service) bool { return annotation(service, "type") == "nlb" }
 
 // draining gives a timeout of 0 where the balancer keeps its own.
-func draining(service *corev1.Service) (enabled bool, timeout time.Duration) {
-	enabled, _ = strconv.ParseBool(annotation(service, "connection-draining-enabled"))
-	return enabled, duration(service, "connection-draining-timeout", 0)
+func draining(service *corev1.Service) (on bool, timeout time.Duration) {
+	return enabled(service, "connection-draining-enabled"), duration(service, "connection-draining-timeout", 0)
 }
 
 // healthCheck has the real controller's defaults, which annotations override.

@@ -68,8 +68,6 @@ type Balancer struct {
 	*cloud.Balancer
 	// Service is NAMESPACE/NAME.
 	Service string
-	// Listeners are those that it was created with.
-	Listeners []cloud.Listener
 
 	// lastNodes is the only thing that a node sync compares with. AWS is not asked.
 	lastNodes map[string]string

@@ -48,23 +48,23 @@ func (b *Balancer) setMembers(wanted []string, network bool) error {
 		return err
 	}
 	for _, member := range b.Members() {
-		if !slices.Contains(wanted, member.Instance) {
-			b.Deregister(member.Instance)
+		if !slices.Contains(wanted, member.ID) {
+			b.Deregister(member.ID)
 		}
 	}
 	return err
 }
 
 func (c *Controller) create(service *corev1.Service) (b *Balancer, err error) {
-	b = &Balancer{Service: service.Namespace + "/" + service.Name, Listeners: listeners(service), check: healthCheck(service)}
+	b = &Balancer{Service: service.Namespace + "/" + service.Name, check: healthCheck(service)}
 	name := ("a" + strings.ReplaceAll(string(service.UID), "-", ""))[:32]
 	if isNetwork(service) {
 		spec := c.targetGroups(b, b.check)
-		spec.Name, spec.Listeners = name, b.Listeners
+		spec.Name, spec.Listeners = name, listeners(service)
 		b.Balancer, err = c.config.Cloud.CreateNetwork(spec)
 		return b, err
 	}
-	b.Balancer, err = c.config.Cloud.CreateClassic(cloud.ClassicSpec{Name: name, Tags: c.tags(b), Listeners: b.Listeners, HealthCheck: b.check})
+	b.Balancer, err = c.config.Cloud.CreateClassic(cloud.ClassicSpec{Name: name, Tags: c.tags(b), Listeners: listeners(service), HealthCheck: b.check})
 	return b, err
 }
 
@@ -74,6 +74,7 @@ func (c *Controller) configure(b *Balancer, service *corev1.Service) (err error)
 	if err := b.SetListeners(listeners(service), c.targetGroups(b, check)); err != nil {
 		return err
 	}
+	b.SetCrossZone(enabled(service, "cross-zone-load-balancing-enabled"))
 	switch {
 	case !isNetwork(service):
 		err = errors.Join(b.SetDraining(draining(service)), b.SetHealthCheck(check))

@@ -38,7 +38,6 @@ func StartReal(ctx context.Context, config Config, box *sandbox.Sandbox, path, k
 	if err != nil {
 		return nil, err
 	}
-	config.Cloud.SetDeregistrationDelay(config.DeregistrationDelay)
 	cmd := box.Command(ctx, path, "--cloud-provider=aws", "--cloud-config="+file, "--kubeconfig="+kubeconfig, "--cluster-name="+config.ClusterName,
 		"--controllers=service-lb-controller", "--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0", "--v=2")
 	cmd.Env = config.Cloud.OwnerEnv()
@@ -62,7 +61,7 @@ func (r *Real) Balancers() []*Balancer {
 				continue
 			}
 			if r.seen[b] == nil {
-				r.seen[b] = &Balancer{Balancer: b, Service: service.Namespace + "/" + service.Name, Listeners: b.Listeners()}
+				r.seen[b] = &Balancer{Balancer: b, Service: service.Namespace + "/" + service.Name}
 			}
 			balancers = append(balancers, r.seen[b])
 		}

@@ -24,6 +24,7 @@ const StartLimit = 3 * time.Minute
 var controllers = []string{
 	"deployment", "replicaset", "daemonset", "statefulset", "job", "ttl-after-finished", "disruption",
 	"endpointslice", "garbagecollector", "podgc", "namespace", "serviceaccount", "nodelifecycle", "root-ca-cert-publisher",
+	"horizontalpodautoscaling",
 }
 
 // ControlPlane is etcd, the API server, the controller manager and the scheduler.
@@ -87,13 +88,15 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, etcd string) error {
 	host, port, _ := net.SplitHostPort(c.address)
 	// Like EKS's, it has no kube-proxy, and reaches a webhook at its pod's own address.
 	args := []string{"--enable-aggregator-routing", "--enable-admission-plugins=NodeRestriction", "--kubelet-preferred-address-types=InternalIP"}
+	serviceRanges := "10.96.0.0/16"
 	if net.ParseIP(host).IsLoopback() {
 		// Simulated nodes are Ready from the moment they register.
 		args = []string{"--endpoint-reconciler-type=none", "--disable-admission-plugins=TaintNodesByCondition"}
+		serviceRanges += ",fd00:10:96::/112"
 	}
 	server, err := c.start(ctx, "kube-apiserver", c.programs.APIServer, append(args,
 		"--etcd-servers=http://"+etcd, "--bind-address="+host, "--secure-port="+port,
-		"--advertise-address="+host, "--service-cluster-ip-range=10.96.0.0/16",
+		"--advertise-address="+host, "--service-cluster-ip-range="+serviceRanges,
 		"--tls-cert-file="+c.box.Path(certFile), "--tls-private-key-file="+c.box.Path(keyFile),
 		"--token-auth-file="+c.box.Path(tokensFile), "--authorization-mode=Node,RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
@@ -118,6 +121,7 @@ func (c *ControlPlane) StartControllers(ctx context.Context) error {
 		c.startClient(ctx, controllerManager, c.programs.ControllerManager,
 			"--root-ca-file="+c.box.Path(certFile), "--use-service-account-credentials",
 			"--controllers="+strings.Join(controllers, ","), "--kube-api-qps=100", "--kube-api-burst=200",
+			"--horizontal-pod-autoscaler-sync-period=2s",
 			// Simulated kubelets send no heartbeats.
 			"--node-monitor-grace-period=1000h"),
 		c.startClient(ctx, scheduler, c.programs.Scheduler),

@@ -1,4 +1,4 @@
-// Package nginx imitates how nginx serves requests, and above all how it quits.
+// Package nginx imitates how nginx serves requests, and above all how it quits. The other simulated proxies serve with it too.
 package nginx
 
 import (
@@ -9,7 +9,10 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -24,6 +27,9 @@ const (
 	headerTimeout = 10 * time.Second
 	slowPieces    = 3
 	slowPause     = 500 * time.Millisecond
+
+	// A cold server can take half of the probe's usual 60 requests a second, and not all.
+	coldRate, coldBurst = 45, 30
 )
 
 // Ledger records the probe's idle connections that a server closed by itself.
@@ -42,6 +48,11 @@ type Server struct {
 	ledger   *Ledger
 	exited   chan struct{}
 
+	warmAt   time.Time
+	cold     *rate.Limiter
+	open     atomic.Int32
+	draining atomic.Bool
+
 	mu       sync.Mutex
 	quitting bool
 	// idle holds the probe's id of each connection that waits for a further request.
@@ -49,12 +60,14 @@ type Server struct {
 }
 
 // Start starts a server on a loopback port. When ctx ends it dies, as by SIGKILL.
-func Start(ctx context.Context, ledger *Ledger) (*Server, error) {
+// For the time of slowStart it answers 503 to what is more than it can take.
+func Start(ctx context.Context, ledger *Ledger, slowStart time.Duration) (*Server, error) {
 	listener, err := sandbox.Listen(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{listener: listener, ledger: ledger, exited: make(chan struct{}), idle: map[net.Conn]string{}}
+	s.warmAt, s.cold = time.Now().Add(slowStart), rate.NewLimiter(coldRate, coldBurst)
 	context.AfterFunc(ctx, s.stopListening)
 	go s.accept(ctx)
 	return s, nil
@@ -75,6 +88,12 @@ func (s *Server) Quit() {
 		_ = conn.Close()
 	}
 }
+
+// Drain ends each connection after its next response. New ones are still accepted.
+func (s *Server) Drain() { s.draining.Store(true) }
+
+// Connections counts those that are open.
+func (s *Server) Connections() int { return int(s.open.Load()) }
 
 // Exited is closed when the last connection has ended after Quit.
 func (s *Server) Exited() <-chan struct{} { return s.exited }
@@ -106,6 +125,8 @@ func (s *Server) accept(ctx context.Context) {
 }
 
 func (s *Server) serve(ctx context.Context, conn net.Conn) {
+	s.open.Add(1)
+	defer s.open.Add(-1)
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	opened, reader := time.Now(), bufio.NewReader(conn)
@@ -120,7 +141,11 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 		if _, err := io.Copy(io.Discard, request.Body); err != nil {
 			return
 		}
-		last := request.Close || time.Since(opened) > keepAliveTime || s.isQuitting()
+		if time.Now().Before(s.warmAt) && !s.cold.Allow() {
+			_, _ = io.WriteString(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
+			return
+		}
+		last := request.Close || time.Since(opened) > keepAliveTime || s.isQuitting() || s.draining.Load()
 		if respond(ctx, conn, request.URL.Path == SlowPath, last) != nil || last || !s.setIdle(conn, request.Header.Get(probe.ConnectionHeader)) {
 			return
 		}

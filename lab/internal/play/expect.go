@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lab/internal/ccm"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 // expectLimit is shorter than patience, so that a failed expectation is reported soon.
@@ -29,9 +29,9 @@ func (p *Play) expect(ctx context.Context, step scenario.Step) error {
 		if err != nil {
 			return err
 		}
-		err = errors.Join(p.checkCloud(ctx, step.Expect), inRange("ingress pods", step.Expect.IngressPods, len(s.podsWith(stage.IngressLabels))))
+		err = errors.Join(p.checkCloud(ctx, step.Expect), inRange("ingress pods", step.Expect.IngressPods, len(s.ingressPods())))
 		if p.judgesOfframp() {
-			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event))
+			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event), p.checkWrites(step.Expect.WritesOnlyTo))
 		}
 		return err
 	}
@@ -53,7 +53,10 @@ func (s snapshot) checkOfframp(e *scenario.Expectation) error {
 	errs := []error{inRange("labelled nodes", e.Labelled, labelled), inRange("placeholders", e.Placeholders, len(s.placeholders()))}
 	for _, wanted := range e.Departures {
 		n := count(s.departures, func(d v1alpha1.Departure) bool { return selects(wanted, &d) })
-		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s ]", wanted.Kind, wanted.Subject, wanted.Phase, wanted.Reason, wanted.Released)), " ")
+		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s %s ]", wanted.Kind, wanted.Subject, wanted.Phase, wanted.Reason, wanted.Released, wanted.Message)), " ")
+		if wanted.Returns != nil {
+			what += fmt.Sprintf(" with %s returns", wanted.Returns)
+		}
 		if err := inRange(what, cmp.Or(wanted.Count, &scenario.Range{Least: 1, Open: true}), n); err != nil {
 			errs = append(errs, fmt.Errorf("%w among %s", err, describe(s.departures)))
 		}
@@ -62,23 +65,25 @@ func (s snapshot) checkOfframp(e *scenario.Expectation) error {
 }
 
 func selects(wanted scenario.Departures, d *v1alpha1.Departure) bool {
+	returns := 0
+	for _, t := range d.Status.Targets {
+		returns += int(t.Returns)
+	}
 	return fits(wanted.Kind, d.Spec.Subject.Kind) && fits(wanted.Subject, d.Spec.Subject.Name) &&
-		fits(wanted.Phase, d.Status.Phase) && fits(wanted.Reason, d.Status.Reason) && fits(wanted.Released, releaseReason(d))
+		fits(wanted.Phase, d.Status.Phase) && fits(wanted.Reason, d.Status.Reason) && fits(wanted.Released, release(d).Reason) &&
+		strings.Contains(release(d).Message, wanted.Message) && (wanted.Returns == nil || wanted.Returns.Contains(returns))
 }
 
 func fits[T ~string](wanted, found T) bool { return wanted == "" || wanted == found }
 
-func releaseReason(d *v1alpha1.Departure) v1alpha1.Reason {
-	if d.Status.Release == nil {
-		return ""
-	}
-	return d.Status.Release.Reason
+func release(d *v1alpha1.Departure) *v1alpha1.Moment {
+	return cmp.Or(d.Status.Release, &v1alpha1.Moment{})
 }
 
 func describe(departures []v1alpha1.Departure) string {
 	var all []string
 	for _, d := range departures {
-		all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s %s %s", d.Spec.Subject.Name, d.Status.Phase, d.Status.Reason, releaseReason(&d))))
+		all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s %s %s", d.Spec.Subject.Name, d.Status.Phase, d.Status.Reason, release(&d).Reason)))
 	}
 	return "[ " + strings.Join(all, ", ") + " ]"
 }
@@ -91,20 +96,22 @@ func (p *Play) checkEvent(ctx context.Context, wanted *scenario.Event) error {
 	if err := p.Kube.List(ctx, &events, client.MatchingFields{"reason": string(wanted.Reason)}); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return fits(wanted.Node, e.InvolvedObject.Name) }) {
-		return fmt.Errorf("found no event %s about %s", wanted.Reason, cmp.Or(wanted.Node, "anything"))
+	if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool {
+		return fits(wanted.Node, e.InvolvedObject.Name) && strings.Contains(e.Message, wanted.Message)
+	}) {
+		return fmt.Errorf("found no event %s about %s that says %q", wanted.Reason, cmp.Or(wanted.Node, "anything"), wanted.Message)
 	}
 	return nil
 }
 
 func (p *Play) checkCloud(ctx context.Context, e *scenario.Expectation) error {
 	errs := []error{inRange("AWS writes", e.AWSWrites, p.awsWrites())}
-	balancers := p.CloudController.Balancers()
-	if len(balancers) == 0 && (e.Registered != nil || e.Healthy != nil || len(e.Targets) > 0) {
+	routes := p.Routes()
+	if len(routes) == 0 && (e.Registered != nil || e.Healthy != nil || len(e.Targets) > 0) {
 		errs = append(errs, errors.New("there is no balancer"))
 	}
-	for _, b := range balancers {
-		errs = append(errs, p.checkBalancer(b, e))
+	for _, route := range routes {
+		errs = append(errs, p.checkRoute(route, e))
 	}
 	if e.Returned != "" && !p.Returned(e.Returned) {
 		errs = append(errs, fmt.Errorf("%s has not left its balancers and come back", e.Returned))
@@ -132,6 +139,21 @@ func (p *Play) awsWrites() int {
 	return writes
 }
 
+// checkWrites wants some call for the ingress, so that an offramp which does nothing cannot pass.
+func (p *Play) checkWrites(ingress string) error {
+	if ingress == "" {
+		return nil
+	}
+	var errs []error
+	for _, route := range p.Routes() {
+		own := strings.TrimSuffix(route.Service, "-internal") == stage.IngressNamespace+"/"+ingress
+		if writes := route.Writes(); own != (writes > 0) {
+			errs = append(errs, fmt.Errorf("the balancer of %s has had %d writes", route.Service, writes))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 func (p *Play) checkStalled(ctx context.Context, action string) error {
 	if p.stalls[action] == nil {
 		return fmt.Errorf("%s is not stalled", action)
@@ -144,10 +166,10 @@ func (p *Play) checkStalled(ctx context.Context, action string) error {
 	return nil
 }
 
-func (p *Play) checkBalancer(b *ccm.Balancer, e *scenario.Expectation) error {
-	members, registered := b.Members(), b.Registered()
+func (p *Play) checkRoute(route traffic.Route, e *scenario.Expectation) error {
+	members, registered := route.Members(), route.Registered()
 	is := func(id string, state scenario.TargetState) bool {
-		own := slices.DeleteFunc(slices.Clone(members), func(m cloud.Member) bool { return m.Instance != id })
+		own := slices.DeleteFunc(slices.Clone(members), func(m cloud.Member) bool { return m.ID != id })
 		all := func(s cloud.State) bool {
 			return !slices.ContainsFunc(own, func(m cloud.Member) bool { return m.State != s })
 		}
@@ -167,8 +189,8 @@ func (p *Play) checkBalancer(b *ccm.Balancer, e *scenario.Expectation) error {
 		inRange("healthy targets", e.Healthy, count(registered, func(id string) bool { return is(id, scenario.Healthy) })),
 	}
 	for node, state := range e.Targets {
-		if !is(p.InstanceID(node), state) {
-			errs = append(errs, fmt.Errorf("%s is not %s in the balancer of %s", node, state, b.Service))
+		if !route.ByAddress() && !is(p.InstanceID(node), state) {
+			errs = append(errs, fmt.Errorf("%s is not %s in the balancer of %s", node, state, route.Service))
 		}
 	}
 	return errors.Join(errs...)

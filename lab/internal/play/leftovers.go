@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
 // Leftovers names whatever a departure has left behind. A node that is still cordoned may keep its own.
@@ -22,7 +24,12 @@ func (p *Play) Leftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found := s.leftovers()
+	found, routes := s.leftovers(), p.Routes()
+	for _, route := range routes {
+		if route.ByAddress() {
+			found = append(found, p.addressLeftovers(s, route)...)
+		}
+	}
 	for _, node := range s.nodes {
 		id := p.InstanceID(node.Name)
 		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
@@ -30,12 +37,14 @@ func (p *Play) Leftovers(ctx context.Context) error {
 		case id == "":
 		case p.Cloud.Terminated(id):
 			found = append(found, node.Name+" is terminated, and its Node is still there")
+		case p.Group.LifecycleState(id) == cloud.Terminating:
+			found = append(found, node.Name+" is still being terminated")
 		case p.Group.LifecycleState(id) == cloud.TerminatingWait:
 			found = append(found, "a lifecycle hook still holds "+node.Name)
 		case !node.Spec.Unschedulable && !excluded:
-			for _, b := range p.CloudController.Balancers() {
-				if !slices.Contains(b.Registered(), id) {
-					found = append(found, fmt.Sprintf("%s is not registered with the balancer of %s", node.Name, b.Service))
+			for _, route := range routes {
+				if !route.ByAddress() && !slices.Contains(route.Registered(), id) {
+					found = append(found, fmt.Sprintf("%s is not registered with the balancer of %s", node.Name, route.Service))
 				}
 			}
 		}
@@ -72,8 +81,20 @@ func (s snapshot) leftovers() (found []string) {
 		if len(marks) > 0 {
 			found = append(found, fmt.Sprintf("pod %s keeps %s", pod.Name, strings.Join(marks, ", ")))
 		}
+		if adrift(&pod) {
+			found = append(found, fmt.Sprintf("pod %s was taken from its ReplicaSet, and not given back", pod.Name))
+		}
 	}
 	return found
+}
+
+// adrift reports whether a Deployment's pod has lost its pod-template-hash, or is owned by the Deployment itself.
+func adrift(pod *corev1.Pod) bool {
+	if slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Deployment" }) {
+		return true
+	}
+	// A controller made it, and a ReplicaSet lets go of a pod that its selector no longer matches.
+	return pod.GenerateName != "" && len(pod.OwnerReferences) == 0 && pod.Labels[stage.InstanceLabel] != "" && pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == ""
 }
 
 func nodeMarks(node *corev1.Node) []string {
@@ -91,8 +112,8 @@ func nodeMarks(node *corev1.Node) []string {
 
 func ourAnnotations(object *metav1.ObjectMeta) (keys []string) {
 	for key := range object.Annotations {
-		// That one is the operator's.
-		if strings.Contains(key, "offramp") && key != v1alpha1.CordonAnnotation {
+		// Those two are the operator's.
+		if strings.Contains(key, "offramp") && key != v1alpha1.CordonAnnotation && key != v1alpha1.StopHookAnnotation {
 			keys = append(keys, key)
 		}
 	}

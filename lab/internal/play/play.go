@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -53,6 +55,10 @@ type Play struct {
 	leaderNode     string
 	// failedOpenBefore is the count from the lab's own start.
 	failedOpenBefore int
+
+	// background starts work that goes on beside the steps. endBackground ends all of it, and returns the first failure.
+	background    func(work func(context.Context) error)
+	endBackground func() error
 }
 
 // Begin starts the traffic, and the record of what happens to departures.
@@ -65,17 +71,29 @@ func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, failedOpenBefore: failedOpen}, nil
+	p := &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, failedOpenBefore: failedOpen}
+	var running errgroup.Group
+	ctx, cancel := context.WithCancel(ctx)
+	p.background = func(work func(context.Context) error) { running.Go(func() error { return work(ctx) }) }
+	p.endBackground = func() error {
+		cancel()
+		return running.Wait()
+	}
+	return p, nil
 }
 
 // Run takes every step, makes the closing checks and stops the traffic. Its only error is an interruption.
 func (p *Play) Run(ctx context.Context) (Result, error) {
 	err := sandbox.Sleep(ctx, leadIn)
 	began := time.Now()
+	if least := p.Scenario.Always.Serving; least > 0 && p.judgesOfframp() {
+		p.background(func(ctx context.Context) error { return p.keepServing(ctx, least) })
+	}
 	if err == nil {
 		err = p.Steps(ctx, p.Scenario.Steps)
 	}
 	took := time.Since(began)
+	err = errors.Join(err, p.endBackground())
 	if err == nil {
 		err = p.close(ctx)
 	}

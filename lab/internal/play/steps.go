@@ -16,6 +16,8 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
+var errInterrupted = errors.New("the scenario interrupted it")
+
 // Steps takes steps in order, until one fails.
 func (p *Play) Steps(ctx context.Context, steps []scenario.Step) error {
 	for _, step := range steps {
@@ -70,6 +72,13 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.helm(ctx, step)
 	case step.Apply != "":
 		return p.Apply(ctx, step.Apply)
+	case step.Rollout != "":
+		return p.rollout(ctx, step.Rollout)
+	case step.Evict != "":
+		return p.evict(ctx, step.Evict)
+	case step.Churn != 0:
+		p.background(func(ctx context.Context) error { return p.churn(ctx, step.Churn) })
+		return nil
 	case step.Drain != "":
 		return p.drain(ctx, step, step.Drain)
 	case step.Terminate != "":
@@ -126,7 +135,16 @@ func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error
 			return err
 		}
 	}
-	return p.kubectl(ctx, step, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data")
+	if step.InterruptAfter > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, step.InterruptAfter, errInterrupted)
+		defer cancel()
+	}
+	output, err := p.Kubectl(ctx, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data")
+	if errors.Is(err, errInterrupted) {
+		err = nil
+	}
+	return checkOutput(step, output, err)
 }
 
 // scaleIn with sleeps runs the drain script first, as a hook's handler would.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,8 +55,8 @@ func NewPool(ctx context.Context, box *sandbox.Sandbox, plane *controlplane.Cont
 
 type node struct {
 	machine.Spec
+	machine.Network
 	pool    *Pool
-	number  int
 	process *sandbox.Process
 }
 
@@ -66,7 +67,7 @@ func (p *Pool) NewNode(_ context.Context, spec machine.Spec) (machine.Machine, e
 	if len(p.nodes) == maxNodes {
 		return nil, fmt.Errorf("there can be at most %d real nodes", maxNodes)
 	}
-	n := &node{Spec: spec, pool: p, number: len(p.nodes) + 1}
+	n := &node{Spec: spec, Network: machine.Network(len(p.nodes) + 1), pool: p}
 	p.nodes = append(p.nodes, n)
 	return n, nil
 }
@@ -78,7 +79,7 @@ func (n *node) Join(ctx context.Context) error {
 	values := struct {
 		Number                                                         int
 		Dir, ProviderID, Plugins, PauseImage, Gateway, ProxyKubeconfig string
-	}{n.number, box.Path(dir), n.ProviderID, filepath.Join(os.Getenv(rootVariable), "usr", "lib", "cni"), PauseImage, Gateway, n.pool.proxyKubeconfig}
+	}{int(n.Network), box.Path(dir), n.ProviderID, filepath.Join(os.Getenv(rootVariable), "usr", "lib", "cni"), PauseImage, Gateway, n.pool.proxyKubeconfig}
 	for _, name := range []string{"containerd.toml", "cni/pods.conflist", "kubelet.yaml", "kube-proxy.yaml"} {
 		var content bytes.Buffer
 		if err := nodeFiles.ExecuteTemplate(&content, name, values); err != nil {
@@ -93,7 +94,7 @@ func (n *node) Join(ctx context.Context) error {
 		return err
 	}
 	n.process, err = box.Start(n.Name, box.Command(ctx, "sh", filepath.Join(os.Getenv(sandbox.ParentVariable), scriptFile),
-		"node", strconv.Itoa(n.number), n.Name, box.Path(dir), "--kubeconfig="+kubeconfig, "--node-labels="+labels.Set(n.Labels).String()))
+		"node", strconv.Itoa(int(n.Network)), n.Name, box.Path(dir), "--kubeconfig="+kubeconfig, "--node-labels="+labels.Set(n.Labels).String()))
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,12 @@ func (n *node) usable(ctx context.Context) error {
 }
 
 func (n *node) Dial(ctx context.Context, port int) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprintf("10.50.0.%d:%d", 10+n.number, port))
+	return n.DialAddress(ctx, netip.AddrPortFrom(n.Address(), uint16(port))) //nolint:gosec // a port fits
+}
+
+// DialAddress goes by the site's routes, which lead to each node's pods.
+func (n *node) DialAddress(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address.String())
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +134,6 @@ func (n *node) Dial(ctx context.Context, port int) (net.Conn, error) {
 
 // PowerOff pulls the cable first, so that the dying processes' sockets say nothing.
 func (n *node) PowerOff() {
-	_ = n.pool.box.Command(context.Background(), "ip", "link", "delete", fmt.Sprint("node", n.number)).Run()
+	_ = n.pool.box.Command(context.Background(), "ip", "link", "delete", fmt.Sprint("node", int(n.Network))).Run()
 	n.process.Kill()
 }

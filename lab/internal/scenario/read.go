@@ -77,6 +77,7 @@ func Parse(data []byte) (Scenario, error) {
 	if err := decodeStrictly(root, &s); err != nil {
 		return Scenario{}, err
 	}
+	s.fillDefaults()
 	return s, s.validate()
 }
 

@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -19,10 +20,17 @@ type Scenario struct {
 	// Nodes is the number of EC2 nodes, which are named by NodeName.
 	Nodes        int           `yaml:"nodes"`
 	ForeignNodes []ForeignNode `yaml:"foreignNodes"`
+	// Zones get the nodes in turn.
+	Zones     int       `yaml:"zones"`
+	DataPlane DataPlane `yaml:"dataPlane"`
+	// Bindings is when the TargetGroupBinding CRD arrives. If empty, it does when a balancer first needs it.
+	Bindings Arrival `yaml:"bindings"`
 	// Ingress is nil in a cluster that starts empty.
 	Ingress *Ingress `yaml:"ingress"`
 	Cloud   Cloud    `yaml:"cloud"`
 	Offramp Offramp  `yaml:"offramp"`
+	Traffic Traffic  `yaml:"traffic"`
+	Always  Always   `yaml:"always"`
 	Steps   []Step   `yaml:"steps"`
 }
 
@@ -46,37 +54,49 @@ type ForeignNode struct {
 	ProviderID string `yaml:"providerID"`
 }
 
-// Ingress is an ingress-nginx Deployment and its LoadBalancer Service.
-type Ingress struct {
-	Balancer Balancer `yaml:"balancer"`
-	Policy   Policy   `yaml:"policy"`
-	Replicas int      `yaml:"replicas"`
-	// ConnectionDraining is a Classic balancer's timeout. Zero turns draining off.
-	ConnectionDraining *time.Duration `yaml:"connectionDraining"`
-}
+// DataPlane is what forwards from a node's port to a pod.
+type DataPlane string
 
-// Balancer is a kind of load balancer.
-type Balancer string
-
-// The kinds of balancer.
+// The data planes. The other one never forwards to a terminating pod.
 const (
-	CLB Balancer = "clb"
-	NLB Balancer = "nlb"
+	KubeProxy      DataPlane = "kube-proxy"
+	OtherDataPlane DataPlane = "other"
 )
 
-// Policy is a Service's externalTrafficPolicy.
-type Policy string
+// Arrival is when something is installed.
+type Arrival string
 
-// The policies.
+// Early is before offramp starts, and Late is once it leads.
 const (
-	Cluster Policy = "Cluster"
-	Local   Policy = "Local"
+	Early Arrival = "early"
+	Late  Arrival = "late"
 )
 
-// Cloud holds what no Kubernetes object can set.
+// Cloud holds what no Kubernetes object can set. A lag that is left out has the stand-in's default.
 type Cloud struct {
 	// DeregistrationDelay is given to every target group.
 	DeregistrationDelay time.Duration `yaml:"deregistrationDelay"`
+
+	ClassicLag      *time.Duration `yaml:"classicLag"`
+	NetworkLag      *time.Duration `yaml:"networkLag"`
+	ApplicationLag  *time.Duration `yaml:"applicationLag"`
+	RegistrationLag *time.Duration `yaml:"registrationLag"`
+	DNSTTL          *time.Duration `yaml:"dnsTTL"`
+
+	// GroupFollowsBalancers gives the Auto Scaling group the health check type ELB.
+	GroupFollowsBalancers bool `yaml:"groupFollowsBalancers"`
+}
+
+// Traffic is the requests that are sent.
+type Traffic struct {
+	// Rate is in requests a second to each listener.
+	Rate int `yaml:"rate"`
+}
+
+// Always is what must hold from the first step to the last.
+type Always struct {
+	// Serving is the least number, in every balancer, of Ready pods whose target is healthy.
+	Serving int `yaml:"serving"`
 }
 
 // Offramp says how offramp is run.
@@ -90,7 +110,7 @@ type Offramp struct {
 
 // Bare returns the scenario that an empty file would be: three nodes and nothing on them.
 func Bare() Scenario {
-	return Scenario{Name: "bare", Nodes: 3, Cloud: Cloud{DeregistrationDelay: 6 * time.Second}}
+	return Scenario{Name: "bare", Nodes: 3, Zones: 1, DataPlane: KubeProxy, Traffic: Traffic{Rate: 60}, Cloud: Cloud{DeregistrationDelay: 6 * time.Second}}
 }
 
 // Has reports whether the scenario carries the tag.
@@ -99,10 +119,27 @@ func (s *Scenario) Has(tag Tag) bool { return slices.Contains(s.Tags, tag) }
 // NodeName names the EC2 node with the given number, counted from 1.
 func NodeName(number int) string { return fmt.Sprintf("node-%d", number) }
 
-// DrainingTimeout returns ConnectionDraining, or its default.
-func (i *Ingress) DrainingTimeout() time.Duration {
-	if i.ConnectionDraining == nil {
-		return 10 * time.Second
+// NeedsSimulatedNodes names the first thing that real nodes lack, or is empty.
+func (s *Scenario) NeedsSimulatedNodes() string {
+	switch i := s.Ingress; {
+	case s.DataPlane != KubeProxy:
+		return "a data plane other than kube-proxy"
+	case i == nil:
+	case i.Proxy != IngressNginx:
+		return "the proxy " + string(i.Proxy)
+	case i.Targets == IPv6:
+		return "IPv6"
+	case i.Network == HostPort:
+		return "hostPort"
 	}
-	return *i.ConnectionDraining
+	return ""
+}
+
+func (s *Scenario) fillDefaults() {
+	if s.Ingress == nil {
+		return
+	}
+	if s.Ingress.fillDefaults(s.Nodes); s.Ingress.HasBindings() {
+		s.Bindings = cmp.Or(s.Bindings, Early)
+	}
 }

@@ -54,7 +54,18 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		"steps: [{expect: {}}]":                      "expects nothing",
 		"steps: [{expect: {labelled: }}]":            "labelled has no value",
 		"offramp: {settings: {setle: 1s}}":           "offramp.settings",
-		"ingress: {balancer: alb, replicas: 1}":      "one of clb, nlb",
+		"ingress: {balancer: glb, replicas: 1}":      "one of clb, nlb, alb",
+		"zones: 4":                                   "from 1 to 3",
+		"always: {serving: 1}":                       "always.serving",
+		"cloud: {networkLag: -1s}":                   "cloud.networkLag",
+		"steps: [{rollout: ingress}]":                "the scenario has none",
+		"steps: [{wait: 1s, interruptAfter: 1s}]":    "only with drain",
+
+		"ingress: {balancer: clb, targets: ip, replicas: 1}":                          "has no clb",
+		"ingress: {balancer: nlb, owner: group, replicas: 1}":                         "hostNetwork or hostPort",
+		"ingress: {balancer: nlb, owner: cloud-controller, targets: ip, replicas: 1}": "has no ip targets",
+		"ingress: {balancer: nlb, policy: Local, workload: DaemonSet, replicas: 1}":   "a pod on every node",
+		"ingress: {balancer: nlb, policy: Local, replicas: 1, maxSurge: some}":        "a share such as",
 	} {
 		if _, err := scenario.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v; want %q", text, err, want)

@@ -16,11 +16,17 @@ const CloudController = "CloudController"
 // Leader is offramp's leader. As a node, it is the one that ran the leader when a step first named it.
 const Leader = "leader"
 
+// Every is what a rollout step names to restart all the ingresses at once.
+const Every = "all"
+
 // Step is one action, and the options that go with it.
 type Step struct {
 	Kubectl     Words         `yaml:"kubectl"`
 	Helm        Words         `yaml:"helm"`
 	Apply       string        `yaml:"apply"`
+	Rollout     string        `yaml:"rollout"`
+	Evict       string        `yaml:"evict"`
+	Churn       time.Duration `yaml:"churn"`
 	Drain       string        `yaml:"drain"`
 	Terminate   string        `yaml:"terminate"`
 	ScaleIn     string        `yaml:"scaleIn"`
@@ -34,6 +40,8 @@ type Step struct {
 	// Within bounds the step. For is how long an expectation must go on holding once it is met.
 	Within time.Duration `yaml:"within"`
 	For    time.Duration `yaml:"for"`
+	// InterruptAfter ends a drain that is still running, as Ctrl-C would.
+	InterruptAfter time.Duration `yaml:"interruptAfter"`
 	// Prints and NeverPrints check kubectl's output.
 	Prints      string `yaml:"prints"`
 	NeverPrints string `yaml:"neverPrints"`
@@ -67,6 +75,8 @@ type Expectation struct {
 
 	// AWSWrites counts the calls, since the lab started, that ask for a change.
 	AWSWrites *Range `yaml:"awsWrites"`
+	// WritesOnlyTo names the one ingress whose balancers have had such a call.
+	WritesOnlyTo string `yaml:"writesOnlyTo"`
 	// Stalled names an AWS action of which a call is being held by a stall.
 	Stalled    string `yaml:"stalled"`
 	Terminated string `yaml:"terminated"`
@@ -79,6 +89,10 @@ type Departures struct {
 	Phase    v1alpha1.Phase       `yaml:"phase"`
 	Reason   v1alpha1.Reason      `yaml:"reason"`
 	Released v1alpha1.Reason      `yaml:"released"`
+	// Message is a part of the release's message.
+	Message string `yaml:"message"`
+	// Returns is how often someone else registered its targets again.
+	Returns *Range `yaml:"returns"`
 	// Count is at least one if left out.
 	Count *Range `yaml:"count"`
 }
@@ -88,6 +102,8 @@ type Event struct {
 	// Node is the node that the Event is about. Left out, any object will do.
 	Node   string          `yaml:"node"`
 	Reason v1alpha1.Reason `yaml:"reason"`
+	// Message is a part of its message.
+	Message string `yaml:"message"`
 }
 
 // TargetState is a node's standing in a balancer.
@@ -151,6 +167,9 @@ func (s *Step) actions() []string {
 	add(len(s.Kubectl) > 0, "kubectl "+strings.Join(s.Kubectl, " "))
 	add(len(s.Helm) > 0, "helm "+strings.Join(s.Helm, " "))
 	add(s.Apply != "", "apply a manifest")
+	add(s.Rollout != "", "roll out "+s.Rollout)
+	add(s.Evict != "", "evict the ingress pods of "+s.Evict)
+	add(s.Churn != 0, "have a node join or leave every "+s.Churn.String())
 	add(s.Drain != "", "drain "+s.Drain)
 	add(s.Terminate != "", "terminate "+s.Terminate)
 	add(s.ScaleIn != "", "scale in "+s.ScaleIn)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
 const maxNodes = 50
@@ -28,8 +29,9 @@ func (s *Scenario) validate() error {
 	errs := []error{
 		between("nodes", s.Nodes, 1, maxNodes),
 		between("offramp.replicas", s.Offramp.Replicas, 0, 3),
-		wholeSeconds("cloud.deregistrationDelay", s.Cloud.DeregistrationDelay),
-		s.validateIngress(), s.validateSettings(),
+		between("zones", s.Zones, 1, cloud.MaxZones), between("traffic.rate", s.Traffic.Rate, 1, 1000),
+		oneOf("dataPlane", s.DataPlane, KubeProxy, OtherDataPlane), optional("bindings", s.Bindings, Early, Late),
+		s.Cloud.validate(), s.validateIngress(), s.validateSettings(),
 	}
 	for _, tag := range s.Tags {
 		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagReal, TagE2E))
@@ -65,19 +67,32 @@ func (s *Scenario) ec2Nodes() []string {
 }
 
 func (s *Scenario) validateIngress() error {
-	i := s.Ingress
-	if i == nil {
-		return nil
+	if s.Ingress == nil {
+		return between("always.serving", s.Always.Serving, 0, 0)
 	}
-	if i.Balancer == NLB && i.ConnectionDraining != nil {
-		return errors.New("ingress.connectionDraining is for a clb; for an nlb, set cloud.deregistrationDelay")
+	return cmp.Or(s.Ingress.validate(s.Nodes), between("always.serving", s.Always.Serving, 0, s.Ingress.Replicas))
+}
+
+func (c *Cloud) validate() error {
+	lag := func(name string, value *time.Duration) error {
+		return between("cloud."+name, *cmp.Or(value, new(time.Duration)), 0, time.Hour)
 	}
 	return cmp.Or(
-		oneOf("ingress.balancer", i.Balancer, CLB, NLB),
-		oneOf("ingress.policy", i.Policy, Cluster, Local),
-		between("ingress.replicas", i.Replicas, 1, s.Nodes),
-		wholeSeconds("ingress.connectionDraining", i.DrainingTimeout()),
+		wholeSeconds("cloud.deregistrationDelay", c.DeregistrationDelay),
+		lag("classicLag", c.ClassicLag), lag("networkLag", c.NetworkLag), lag("applicationLag", c.ApplicationLag),
+		lag("registrationLag", c.RegistrationLag), lag("dnsTTL", c.DNSTTL),
 	)
+}
+
+// ingressName checks a field that names one of the scenario's ingresses, if it is set.
+func (s *Scenario) ingressName(field, value string, others ...string) error {
+	if value == "" {
+		return nil
+	}
+	if s.Ingress == nil {
+		return fmt.Errorf("%s names an ingress, and the scenario has none; add one", field)
+	}
+	return oneOf(field, value, append(s.Ingress.Names(), others...)...)
 }
 
 // validateSettings checks names and forms. offramp itself judges the values when it starts.
@@ -99,21 +114,25 @@ func (s *Scenario) validateSettings() error {
 func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 	switch actions := step.actions(); {
 	case len(actions) == 0:
-		return errors.New("the step does nothing; give it one of kubectl, helm, apply, drain, terminate, scaleIn, wait, stall, resume, crash, stopTraffic, expect")
+		return errors.New("the step does nothing; give it one of kubectl, helm, apply, rollout, drain, evict, terminate, scaleIn, churn, wait, stall, resume, crash, stopTraffic, expect")
 	case len(actions) > 1:
 		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
 	case step.For != 0 && step.Expect == nil:
 		return errors.New("for goes only with expect; remove it")
 	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm) == 0:
 		return errors.New("prints and neverPrints go only with kubectl, helm and drain; remove them")
-	case len(step.Meanwhile) > 0 && step.Drain == "" && len(step.Kubectl) == 0:
-		return errors.New("meanwhile goes only with kubectl and drain; make its steps ordinary ones")
+	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict == "" && len(step.Kubectl) == 0:
+		return errors.New("meanwhile goes only with kubectl, rollout, drain and evict; make its steps ordinary ones")
+	case step.InterruptAfter != 0 && step.Drain == "":
+		return errors.New("interruptAfter goes only with drain; remove it")
 	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate, step.ScaleIn) == Leader):
 		return errors.New("the step needs offramp's pods; add the tag real")
 	}
 	instances := append(s.ec2Nodes(), Leader)
 	return cmp.Or(
 		between("wait", step.Wait, 0, time.Hour), between("within", step.Within, 0, time.Hour), between("for", step.For, 0, time.Hour),
+		between("interruptAfter", step.InterruptAfter, 0, time.Hour), between("churn", cmp.Or(step.Churn, time.Second), time.Second, time.Hour),
+		s.ingressName("rollout", step.Rollout, Every), optional("evict", step.Evict, allNodes...),
 		optional("drain", step.Drain, append(allNodes, Leader)...),
 		optional("terminate", step.Terminate, instances...),
 		optional("scaleIn", step.ScaleIn, instances...),
@@ -133,6 +152,10 @@ func (s *Scenario) validateExpectation(e *Expectation, allNodes []string) error 
 		return errors.New("the step expects nothing; say what must hold")
 	}
 	errs := []error{optional("returned", e.Returned, s.ec2Nodes()...), optional("terminated", e.Terminated, s.ec2Nodes()...), action("stalled", e.Stalled)}
+	if i := s.Ingress; i != nil && i.Targets != Instances && i.Internal == "" && len(e.Targets) > 0 {
+		return errors.New("targets names nodes, and the balancer has ip targets; use registered and healthy")
+	}
+	errs = append(errs, s.ingressName("writesOnlyTo", e.WritesOnlyTo))
 	for node, state := range e.Targets {
 		errs = append(errs, oneOf("a target", node, s.ec2Nodes()...), oneOf("a target's state", state, Registered, Healthy, Deregistered, Gone))
 	}

@@ -3,8 +3,6 @@ package simnode
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,39 +13,48 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
-const (
-	ingressProgram = "/nginx-ingress-controller"
-	// minimumGrace always remains for SIGTERM, however long preStop took.
-	minimumGrace = 2 * time.Second
-)
+// minimumGrace always remains for SIGTERM, however long preStop took.
+const minimumGrace = 2 * time.Second
 
-// container imitates ingress-nginx's controller if that is what it runs. Any
-// other program does nothing, passes its probes and exits at SIGTERM.
+// container runs the imitation of its program.
 type container struct {
-	pod   *pod
-	spec  corev1.Container
-	nginx *nginx.Server
-	ready atomic.Bool
+	pod     *pod
+	spec    corev1.Container
+	program program
+	// server is nil unless the program is a proxy.
+	server *nginx.Server
+	// failing is what the program's own health check says, and ready what the kubelet has made of that.
+	failing, ready atomic.Bool
 
 	// terminate sends SIGTERM, which closes terminated. kill sends SIGKILL.
 	terminate  func()
 	terminated chan struct{}
 	kill       context.CancelFunc
 	exited     chan struct{}
+	// drained is closed by a shutdown manager that has done its work.
+	drained chan struct{}
 }
 
 func startContainer(ctx context.Context, p *pod, spec corev1.Container) *container {
-	c := &container{pod: p, spec: spec, terminated: make(chan struct{}), exited: make(chan struct{})}
+	c := &container{
+		pod: p, spec: spec, program: programOf(&spec),
+		terminated: make(chan struct{}), exited: make(chan struct{}), drained: make(chan struct{}),
+	}
 	c.terminate = sync.OnceFunc(func() {
 		p.log.Info("SIGTERM", "container", spec.Name)
+		c.failing.Store(true)
 		close(c.terminated)
 	})
 	ctx, c.kill = context.WithCancel(ctx)
 
-	if slices.Contains(slices.Concat(spec.Command, spec.Args), ingressProgram) {
+	if c.program == crashing {
+		close(c.exited)
+		return c
+	}
+	if c.program.serves() {
 		var err error
-		if c.nginx, err = nginx.Start(ctx, &p.node.pool.ledger); err != nil {
-			p.log.Error("nginx did not start", "error", err)
+		if c.server, err = nginx.Start(ctx, &p.node.pool.ledger, durationFlag(spec.Args, "--slow-start", 0)); err != nil {
+			p.log.Error("The proxy did not start", "error", err)
 			c.terminate()
 		}
 	}
@@ -64,38 +71,46 @@ func (c *container) runProgram(ctx context.Context) {
 	defer close(c.exited)
 	select {
 	case <-ctx.Done():
-		return
 	case <-c.terminated:
-	}
-	if c.nginx != nil && sandbox.Sleep(ctx, c.secondsFlag("--shutdown-grace-period", 0)) == nil {
-		c.nginx.Quit()
-		<-c.nginx.Exited()
-		_ = sandbox.Sleep(ctx, c.secondsFlag("--post-shutdown-grace-period", 10))
+		c.shutDown(ctx)
 	}
 }
 
-func (c *container) secondsFlag(name string, fallback int32) time.Duration {
-	for _, arg := range c.spec.Args {
-		if text, ok := strings.CutPrefix(arg, name+"="); ok {
-			if n, err := strconv.ParseInt(text, 10, 32); err == nil {
-				return seconds(n)
-			}
-		}
+// listener returns the real address behind one of the container's ports, if anything listens there.
+func (c *container) listener(port int32) (string, bool) {
+	select {
+	case <-c.exited:
+		return "", false
+	default:
 	}
-	return seconds(fallback)
+	n := slices.IndexFunc(c.spec.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port })
+	checked := false
+	if probe := c.spec.ReadinessProbe; probe != nil && probe.HTTPGet != nil {
+		named := probe.HTTPGet.Port
+		checked = named.IntVal == port || n >= 0 && named.StrVal != "" && named.StrVal == c.spec.Ports[n].Name
+	}
+	switch {
+	case c.server == nil:
+		return "", false
+	case checked && c.failing.Load():
+		return c.pod.node.pool.unhealthy, true
+	case checked:
+		return c.pod.node.pool.healthy, true
+	case n >= 0:
+		return c.server.Address()
+	}
+	return "", false
 }
 
 func seconds[N int32 | int64](n N) time.Duration { return time.Duration(n) * time.Second }
 
-// probeReadiness applies the probe's timing to a check that fails from SIGTERM on, as ingress-nginx's does.
+// probeReadiness applies the probe's timing to the program's own check.
 func (c *container) probeReadiness(ctx context.Context, probe corev1.Probe) {
 	var streak int32
 	for pause := probe.InitialDelaySeconds; sandbox.Sleep(ctx, seconds(pause)) == nil; pause = probe.PeriodSeconds {
 		passes, threshold := true, probe.SuccessThreshold
-		select {
-		case <-c.terminated:
+		if c.failing.Load() {
 			passes, threshold = false, probe.FailureThreshold
-		default:
 		}
 		if passes == c.ready.Load() {
 			streak = 0
@@ -117,7 +132,7 @@ func (c *container) probeReadiness(ctx context.Context, probe corev1.Probe) {
 // stop runs preStop, sends SIGTERM, and sends SIGKILL when the grace period is over.
 func (c *container) stop(ctx context.Context, grace time.Duration) {
 	deadline := time.Now().Add(grace)
-	if c.spec.Lifecycle != nil && c.spec.Lifecycle.PreStop != nil && grace > 0 {
+	if c.spec.Lifecycle != nil && c.spec.Lifecycle.PreStop != nil && grace > 0 && c.program != crashing {
 		hookCtx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		if err := c.preStop(hookCtx, c.spec.Lifecycle.PreStop); err != nil {

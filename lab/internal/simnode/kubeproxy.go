@@ -30,6 +30,8 @@ type kubeProxy struct {
 	services  corelisters.ServiceLister
 	endpoints discoverylisters.EndpointSliceLister
 	rules     atomic.Pointer[rules]
+
+	dropsTerminating bool
 }
 
 // rules holds what each node port does.
@@ -38,6 +40,7 @@ type rules map[int]rule
 type rule struct {
 	local       bool
 	healthCheck bool
+	readyOnly   bool
 	endpoints   []endpoint
 }
 
@@ -47,9 +50,9 @@ type endpoint struct {
 	ready, serving, terminating bool
 }
 
-func startKubeProxy(ctx context.Context, factory informers.SharedInformerFactory) (*kubeProxy, error) {
+func startKubeProxy(ctx context.Context, factory informers.SharedInformerFactory, dropsTerminating bool) (*kubeProxy, error) {
 	services, endpoints := factory.Core().V1().Services(), factory.Discovery().V1().EndpointSlices()
-	k := &kubeProxy{nodes: factory.Core().V1().Nodes().Lister(), services: services.Lister(), endpoints: endpoints.Lister()}
+	k := &kubeProxy{nodes: factory.Core().V1().Nodes().Lister(), services: services.Lister(), endpoints: endpoints.Lister(), dropsTerminating: dropsTerminating}
 	k.rules.Store(&rules{})
 
 	type pending struct {
@@ -102,6 +105,7 @@ func (k *kubeProxy) read() rules {
 		check := rule{healthCheck: true}
 		for _, port := range service.Spec.Ports {
 			r := rule{local: service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal, endpoints: endpointsOf(slices, port.Name)}
+			r.readyOnly = k.dropsTerminating
 			check.endpoints = append(check.endpoints, r.endpoints...)
 			all[int(port.NodePort)] = r
 		}
@@ -148,7 +152,7 @@ func (r rule) choices(node string) []endpoint {
 		case r.local && e.node != node:
 		case e.ready:
 			ready = append(ready, e)
-		case e.serving && e.terminating:
+		case e.serving && e.terminating && !r.readyOnly:
 			terminating = append(terminating, e)
 		}
 	}

@@ -21,6 +21,7 @@ func TestKubeProxyRules(t *testing.T) {
 	}{
 		"a ready pod wins":                        {rule{local: true, endpoints: []endpoint{ready, terminating, elsewhere}}, []string{"ready"}, true},
 		"the last terminating pod still serves":   {rule{local: true, endpoints: []endpoint{terminating, elsewhere}}, []string{"terminating"}, false},
+		"but not on another data plane":           {rule{local: true, readyOnly: true, endpoints: []endpoint{terminating, elsewhere}}, nil, false},
 		"an unready pod never does":               {rule{local: true, endpoints: []endpoint{failing, starting, elsewhere}}, nil, false},
 		"under Cluster a ready pod anywhere wins": {rule{endpoints: []endpoint{terminating, elsewhere}}, []string{"elsewhere"}, false},
 	} {

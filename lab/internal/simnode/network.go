@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/netip"
+	"slices"
 	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Dial connects to a port of the node, as a balancer would. Where the real node
@@ -22,7 +26,7 @@ func (n *Node) Dial(ctx context.Context, port int) (net.Conn, error) {
 	case port == proxyHealthPort:
 		return n.connect(ctx, n.pool.unhealthy)
 	case !open:
-		return nil, n.refused(port)
+		return n.dialHostPort(ctx, port)
 	case r.healthCheck && r.passes(n.spec.Name):
 		return n.connect(ctx, n.pool.healthy)
 	case r.healthCheck:
@@ -34,15 +38,71 @@ func (n *Node) Dial(ctx context.Context, port int) (net.Conn, error) {
 	}
 
 	chosen := choices[rand.IntN(len(choices))] //nolint:gosec // load balancing needs no secrecy
-	target := n.pool.podAt(chosen.ip)
-	if target == nil || target.node.power.Err() != nil {
+	return n.pool.node(chosen.node).dialPod(ctx, n, chosen.ip, chosen.port)
+}
+
+// DialAddress is part of machine.Machine.
+func (n *Node) DialAddress(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
+	if address.Addr() == n.Address() {
+		return n.Dial(ctx, int(address.Port()))
+	}
+	return n.dialPod(ctx, n, address.Addr().String(), int32(address.Port()))
+}
+
+// dialPod connects to one of the node's pods, by way of a node that may be another.
+func (n *Node) dialPod(ctx context.Context, through *Node, ip string, port int32) (net.Conn, error) {
+	if n == nil || n.power.Err() != nil {
 		return nil, silence(ctx)
 	}
-	address, listening := target.listener(chosen.port)
-	if !listening {
-		return nil, n.refused(port)
+	// Pods on the host's network share its address.
+	pods := slices.DeleteFunc(n.allPods(), func(p *pod) bool { return !slices.Contains(p.ips, ip) })
+	for _, p := range pods {
+		if address, listening := p.listener(port); listening {
+			return through.connect(ctx, address)
+		}
 	}
-	return n.connect(ctx, address)
+	if len(pods) == 0 {
+		return nil, silence(ctx)
+	}
+	return nil, n.refused(int(port))
+}
+
+func (n *Node) dialHostPort(ctx context.Context, port int) (net.Conn, error) {
+	for _, p := range n.allPods() {
+		if address, listening := p.hostListener(int32(port)); listening { //nolint:gosec // a port fits
+			return n.connect(ctx, address)
+		}
+	}
+	return nil, n.refused(port)
+}
+
+func (n *Node) allPods() []*pod {
+	n.pool.mu.Lock()
+	defer n.pool.mu.Unlock()
+	return slices.Clone(n.pods)
+}
+
+// addressesFor hands the node's addresses out in turn, and takes one back only from a pod that is gone. It needs the pool's lock.
+func (n *Node) addressesFor(object *corev1.Pod) []string {
+	if object.Spec.HostNetwork {
+		return []string{n.Address().String()}
+	}
+	const hosts = 250
+	for {
+		n.lastHost = n.lastHost%hosts + 1
+		v4, v6 := n.Pods().Addr().As4(), n.PodsIPv6().Addr().As16()
+		v4[3], v6[15] = n.lastHost+1, n.lastHost+1
+		ips := []string{netip.AddrFrom4(v4).String()}
+		if n.pool.config.IPv6 {
+			ips = append(ips, netip.AddrFrom16(v6).String())
+		}
+		holds := func(p *pod) bool { return p.ips[0] == ips[0] }
+		n.pods = slices.DeleteFunc(n.pods, func(p *pod) bool { return holds(p) && p.removed.Load() })
+		// Pods that bypass the scheduler can outnumber the addresses, and must then share.
+		if !slices.ContainsFunc(n.pods, holds) || len(n.pods) >= hosts && n.lastHost == hosts {
+			return ips
+		}
+	}
 }
 
 func (n *Node) refused(port int) error {

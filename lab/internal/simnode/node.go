@@ -16,6 +16,7 @@ import (
 
 // Node is one simulated machine.
 type Node struct {
+	machine.Network
 	spec   machine.Spec
 	pool   *Pool
 	client kubernetes.Interface
@@ -23,6 +24,10 @@ type Node struct {
 	// power lasts while the machine is on.
 	power    context.Context
 	powerOff context.CancelFunc
+
+	// The pool's lock guards these. A pod stays in pods until another gets its address.
+	pods     []*pod
+	lastHost byte
 }
 
 // NewNode returns a machine that runs until ctx ends. It is no part of the cluster until it has joined.
@@ -38,6 +43,7 @@ func (p *Pool) NewNode(ctx context.Context, spec machine.Spec) (machine.Machine,
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.nodes[spec.Name] = n
+	n.Network = machine.Network(len(p.nodes))
 	return n, nil
 }
 
@@ -53,7 +59,8 @@ func (n *Node) Join(ctx context.Context) error {
 		Spec:       corev1.NodeSpec{ProviderID: n.spec.ProviderID},
 		Status: corev1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
-			NodeInfo: corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64", KubeletVersion: "simulated"},
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: n.Address().String()}},
+			NodeInfo:  corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64", KubeletVersion: "simulated"},
 			Conditions: []corev1.NodeCondition{{
 				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady",
 				LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),

@@ -20,7 +20,7 @@ type pod struct {
 	node *Node
 	// object is the pod as first seen. What the kubelet reads of it cannot change.
 	object *corev1.Pod
-	ip     string
+	ips    []string
 	log    *slog.Logger
 
 	// stop carries the grace period, and probed says that a container's readiness changed.
@@ -33,9 +33,9 @@ type pod struct {
 	containers []*container
 }
 
-func newPod(node *Node, object *corev1.Pod, ip string) *pod {
+func newPod(node *Node, object *corev1.Pod, ips []string) *pod {
 	return &pod{
-		node: node, object: object, ip: ip, stop: make(chan time.Duration, 1), probed: make(chan struct{}, 1),
+		node: node, object: object, ips: ips, stop: make(chan time.Duration, 1), probed: make(chan struct{}, 1),
 		log: node.pool.config.Log.With("node", node.spec.Name, "pod", object.Name),
 	}
 }
@@ -121,26 +121,44 @@ func (p *pod) retry(ctx context.Context, action string, write func() error) {
 }
 
 func (p *pod) container(name string) *container {
+	return p.find(func(c *container) bool { return c.spec.Name == name })
+}
+
+func (p *pod) running(wanted program) *container {
+	return p.find(func(c *container) bool { return c.program == wanted })
+}
+
+func (p *pod) find(match func(*container) bool) *container {
 	if p == nil {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range p.containers {
-		if c.spec.Name == name {
-			return c
-		}
+	if n := slices.IndexFunc(p.containers, match); n >= 0 {
+		return p.containers[n]
 	}
 	return nil
 }
 
 // listener returns the real address behind one of the pod's ports, if anything listens there.
-func (p *pod) listener(port int32) (string, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, c := range p.containers {
-		if c.nginx != nil && slices.ContainsFunc(c.spec.Ports, func(declared corev1.ContainerPort) bool { return declared.ContainerPort == port }) {
-			return c.nginx.Address()
+func (p *pod) listener(port int32) (address string, listening bool) {
+	p.find(func(c *container) bool {
+		address, listening = c.listener(port)
+		return listening
+	})
+	return address, listening
+}
+
+// hostListener is listener for a port of the pod's node.
+func (p *pod) hostListener(port int32) (string, bool) {
+	if p.object.Spec.HostNetwork {
+		return p.listener(port)
+	}
+	for _, c := range p.object.Spec.Containers {
+		for _, declared := range c.Ports {
+			if declared.HostPort == port {
+				return p.listener(declared.ContainerPort)
+			}
 		}
 	}
 	return "", false

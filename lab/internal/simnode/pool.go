@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -32,6 +31,10 @@ type Config struct {
 	// Toolbox is the directory of the containers' wget, timeout and wait-shutdown.
 	Toolbox string
 	Log     *slog.Logger
+	// IPv6 gives each pod a second address.
+	IPv6 bool
+	// DropsTerminating is a data plane that, unlike kube-proxy, never forwards to a terminating pod.
+	DropsTerminating bool
 }
 
 // Pool is all the simulated nodes of one cluster.
@@ -42,18 +45,15 @@ type Pool struct {
 	// The addresses of three small servers.
 	waitShutdown, healthy, unhealthy string
 
-	mu     sync.Mutex
-	nodes  map[string]*Node
-	pods   map[types.UID]*pod
-	podsAt map[string]*pod
-	lastIP netip.Addr
+	mu    sync.Mutex
+	nodes map[string]*Node
+	pods  map[types.UID]*pod
 }
 
 // NewPool returns a pool with no nodes, which works until ctx ends.
 func NewPool(ctx context.Context, config Config) (*Pool, error) {
 	p := &Pool{
-		config: config, nodes: map[string]*Node{}, pods: map[types.UID]*pod{}, podsAt: map[string]*pod{},
-		lastIP: netip.MustParseAddr("10.244.0.1"),
+		config: config, nodes: map[string]*Node{}, pods: map[types.UID]*pod{},
 	}
 	hooks := http.NewServeMux()
 	hooks.HandleFunc("GET /{pod}/{container}", p.serveWaitShutdown)
@@ -62,7 +62,7 @@ func NewPool(ctx context.Context, config Config) (*Pool, error) {
 	p.waitShutdown, errs[0] = serve(ctx, hooks)
 	p.healthy, errs[1] = serve(ctx, answer(http.StatusOK))
 	p.unhealthy, errs[2] = serve(ctx, answer(http.StatusServiceUnavailable))
-	p.proxy, errs[3] = startKubeProxy(ctx, config.Informers)
+	p.proxy, errs[3] = startKubeProxy(ctx, config.Informers, config.DropsTerminating)
 	errs[4] = watch.Changes(config.Informers.Core().V1().Pods().Informer(), func(before, after *corev1.Pod) {
 		if after == nil {
 			p.podRemoved(before)
@@ -84,9 +84,8 @@ func (p *Pool) podChanged(object *corev1.Pod) {
 		if node == nil {
 			return
 		}
-		p.lastIP = p.lastIP.Next()
-		running = newPod(node, object, p.lastIP.String())
-		p.pods[object.UID], p.podsAt[running.ip] = running, running
+		running = newPod(node, object, node.addressesFor(object))
+		p.pods[object.UID], node.pods = running, append(node.pods, running)
 		go running.run(node.power)
 	}
 	if object.DeletionGracePeriodSeconds != nil {
@@ -104,10 +103,10 @@ func (p *Pool) podRemoved(object *corev1.Pod) {
 	}
 }
 
-func (p *Pool) podAt(ip string) *pod {
+func (p *Pool) node(name string) *Node {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.podsAt[ip]
+	return p.nodes[name]
 }
 
 // serveWaitShutdown does the work of ingress-nginx's /wait-shutdown, which
@@ -117,13 +116,13 @@ func (p *Pool) serveWaitShutdown(w http.ResponseWriter, r *http.Request) {
 	running := p.pods[types.UID(r.PathValue("pod"))]
 	p.mu.Unlock()
 	c := running.container(r.PathValue("container"))
-	if c == nil || c.nginx == nil {
+	if c == nil || c.program != ingressNginx || c.server == nil {
 		http.NotFound(w, r)
 		return
 	}
 	c.terminate()
 	select {
-	case <-c.nginx.Exited():
+	case <-c.server.Exited():
 	case <-r.Context().Done():
 	}
 }

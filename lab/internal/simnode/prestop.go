@@ -22,6 +22,8 @@ func (c *container) preStop(ctx context.Context, hook *corev1.LifecycleHandler) 
 		return sandbox.Sleep(ctx, seconds(hook.Sleep.Seconds))
 	case hook.Exec != nil && len(hook.Exec.Command) > 0:
 		return c.exec(ctx, hook.Exec.Command)
+	case hook.HTTPGet != nil && hook.HTTPGet.Host == "" && hook.HTTPGet.Path == shutdownReadyPath:
+		return c.pod.awaitDrained(ctx)
 	case hook.HTTPGet != nil:
 		return httpGet(ctx, hook.HTTPGet)
 	}
@@ -48,6 +50,12 @@ func httpGet(ctx context.Context, get *corev1.HTTPGetAction) error {
 
 // exec runs the command on this machine, with the toolbox standing in for the image's files.
 func (c *container) exec(ctx context.Context, command []string) error {
+	switch {
+	case c.program == shutdownManager && isEnvoyShutdown(command):
+		return c.drainEnvoy(ctx, command)
+	case !c.program.hasShell():
+		return fmt.Errorf("the image has no program %q", command[0])
+	}
 	config := c.pod.node.pool.config
 	// env looks the program up on the container's PATH, not on ours.
 	cmd := config.Sandbox.Command(ctx, "env")
@@ -98,8 +106,12 @@ func (p *pod) field(path string) string {
 		return p.object.Spec.NodeName
 	case "spec.serviceAccountName":
 		return p.object.Spec.ServiceAccountName
-	case "status.podIP", "status.podIPs":
-		return p.ip
+	case "status.podIP":
+		return p.ips[0]
+	case "status.podIPs":
+		return strings.Join(p.ips, ",")
+	case "status.hostIP":
+		return p.node.Address().String()
 	}
 	return ""
 }

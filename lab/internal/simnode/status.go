@@ -29,16 +29,26 @@ func (p *pod) report(ctx context.Context, phase corev1.PodPhase, started metav1.
 func (p *pod) describe(status *corev1.PodStatus, phase corev1.PodPhase, started metav1.Time) {
 	running := phase == corev1.PodRunning
 	status.Phase, status.StartTime = phase, &started
-	status.PodIP, status.PodIPs = p.ip, []corev1.PodIP{{IP: p.ip}}
+	status.PodIP, status.PodIPs = p.ips[0], nil
+	for _, ip := range p.ips {
+		status.PodIPs = append(status.PodIPs, corev1.PodIP{IP: ip})
+	}
+	status.HostIP = p.node.Address().String()
+	status.HostIPs = []corev1.HostIP{{IP: status.HostIP}}
 
 	ready := running
 	status.ContainerStatuses = nil
 	for _, spec := range p.object.Spec.Containers {
 		one := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Started: &running}
-		if running {
+		switch {
+		case running && programOf(&spec) == crashing:
+			one.Started, one.RestartCount = new(false), 1
+			one.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 10s restarting failed container=" + spec.Name}
+			one.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 2, StartedAt: started, FinishedAt: started}
+		case running:
 			one.Ready = p.container(spec.Name).ready.Load()
 			one.State.Running = &corev1.ContainerStateRunning{StartedAt: started}
-		} else {
+		default:
 			one.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: started, FinishedAt: metav1.Now()}
 		}
 		ready = ready && one.Ready

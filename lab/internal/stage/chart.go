@@ -20,6 +20,7 @@ const labValues = `
 clusterName: ` + ClusterName + `
 settings:
   settle: {clb: 2s, nlb: 3s, alb: 3s}
+  warmUp: 1s
   holds: {causeGrace: 2s}
   webhooks: {checkInterval: 1s}
   stopHook: {kubeProxyLag: 2s}

@@ -18,25 +18,25 @@ type CloudController interface {
 	Err() error
 }
 
-// CloudControllerKind chooses the cloud controller. The zero value is the imitation. It can be a flag's value.
-type CloudControllerKind int
+// ControllerKind chooses between a controller and its imitation. The zero value is the imitation. It can be a flag's value.
+type ControllerKind int
 
 // The kinds.
 const (
-	ImitatedCloudController CloudControllerKind = iota
-	RealCloudController
+	Imitated ControllerKind = iota
+	Real
 )
 
-func (k CloudControllerKind) String() string {
-	if k == RealCloudController {
+func (k ControllerKind) String() string {
+	if k == Real {
 		return "real"
 	}
 	return "imitated"
 }
 
 // Set takes the word that String gives.
-func (k *CloudControllerKind) Set(word string) error {
-	for _, kind := range []CloudControllerKind{ImitatedCloudController, RealCloudController} {
+func (k *ControllerKind) Set(word string) error {
+	for _, kind := range []ControllerKind{Imitated, Real} {
 		if word == kind.String() {
 			*k = kind
 			return nil
@@ -46,7 +46,7 @@ func (k *CloudControllerKind) Set(word string) error {
 }
 
 // Type names the value in a flag's help.
-func (CloudControllerKind) Type() string { return "kind" }
+func (ControllerKind) Type() string { return "kind" }
 
 // startCloudController must come before the factory's start.
 func (st *Stage) startCloudController(ctx context.Context, factory informers.SharedInformerFactory) error {
@@ -54,7 +54,7 @@ func (st *Stage) startCloudController(ctx context.Context, factory informers.Sha
 		Cloud: st.Cloud, ClusterName: ClusterName, Kube: st.clientset, Informers: factory, Log: st.Log,
 		DeregistrationDelay: st.Scenario.Cloud.DeregistrationDelay,
 	}
-	if st.CloudControllerKind == ImitatedCloudController {
+	if st.CloudControllerKind == Imitated {
 		imitation, err := ccm.Start(ctx, config)
 		st.CloudController = imitation
 		return err

@@ -2,60 +2,67 @@ package stage
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strings"
-	"text/template"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/controlplane"
-	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 const startLimit = controlplane.StartLimit
 
-//go:embed ingress.yaml
-var ingressManifest string
+// Serves reports whether a pod is Ready and is not on its way out.
+func Serves(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
 
-var ingressTemplate = template.Must(template.New("ingress").Parse(ingressManifest))
-
-func (st *Stage) deployIngress(ctx context.Context) error {
-	if st.Scenario.Ingress == nil {
+// startPods returns once every workload has rolled out.
+func (st *Stage) startPods(ctx context.Context) error {
+	all := st.ingresses()
+	if len(all) == 0 {
 		return nil
 	}
 	st.Tell("Starting the ingress.")
-	values := struct {
-		*scenario.Ingress
-		Sleep int
-	}{Ingress: st.Scenario.Ingress}
-	if st.With == WithSleep {
-		values.Sleep = int(math.Ceil(st.Sleep.Seconds()))
-	}
-	var manifest strings.Builder
-	if err := ingressTemplate.Execute(&manifest, values); err != nil {
-		return err
-	}
-	if err := st.Apply(ctx, manifest.String()); err != nil {
-		return err
-	}
-	return sandbox.Eventually(ctx, startLimit+st.Sleep, func(ctx context.Context) error {
-		var deployment appsv1.Deployment
-		if err := st.Kube.Get(ctx, client.ObjectKey{Namespace: "ingress", Name: "ingress"}, &deployment); err != nil {
+	var manifests []string
+	for _, i := range all {
+		manifest, err := i.workload()
+		if err != nil {
 			return err
 		}
-		if available := int(deployment.Status.AvailableReplicas); available < values.Replicas {
-			return fmt.Errorf("%d of %d ingress pods are available", available, values.Replicas)
+		manifests = append(manifests, manifest)
+	}
+	if err := st.Apply(ctx, strings.Join(manifests, "\n---\n")); err != nil {
+		return err
+	}
+	// A StatefulSet waits out minReadySeconds for each pod in turn.
+	limit := startLimit + st.Sleep*time.Duration(all[0].Replicas)
+	_, err := st.Kubectl(ctx, "--namespace", IngressNamespace, "rollout", "status", string(all[0].Workload), "--timeout", limit.String())
+	return err
+}
+
+func (st *Stage) expose(ctx context.Context, bindings string) error {
+	for _, i := range st.ingresses() {
+		for _, object := range i.exposure() {
+			if err := st.Kube.Create(ctx, object); err != nil {
+				return err
+			}
 		}
+	}
+	if bindings == "" {
 		return nil
-	})
+	}
+	return st.Apply(ctx, bindings)
 }
 
 // warmUp spares every scenario the first health checks, and returns nil once the scene is set.
@@ -64,33 +71,49 @@ func (st *Stage) warmUp(ctx context.Context) error {
 	if ingress == nil {
 		return nil
 	}
-	balancers := st.CloudController.Balancers()
-	if len(balancers) == 0 || len(balancers[0].Registered()) < st.Scenario.Nodes {
-		return errors.New("the cloud controller has not registered every node")
+	routes, wanted := st.Routes(), len(ingress.Names())
+	if ingress.Internal != "" {
+		wanted *= 2
 	}
-	wanted := st.Scenario.Nodes
-	if ingress.Policy == scenario.Local {
-		wanted = ingress.Replicas
+	if len(routes) != wanted {
+		return fmt.Errorf("%d of %d balancers have been made", len(routes), wanted)
 	}
-	balancers[0].WarmUp(ctx)
-	healthy := 0
-	for _, member := range balancers[0].Members() {
-		if member.State == cloud.Healthy {
-			healthy++
-		}
+	var warming errgroup.Group
+	for _, route := range routes {
+		warming.Go(func() error { return st.warmRoute(ctx, route) })
 	}
-	if healthy != wanted {
-		return fmt.Errorf("%d targets are healthy, not %d", healthy, wanted)
-	}
-	if st.Offramp == nil {
-		return nil
+	if err := warming.Wait(); err != nil || st.Offramp == nil {
+		return err
 	}
 	var found v1alpha1.BalancerList
 	if err := st.Kube.List(ctx, &found); err != nil {
 		return err
 	}
-	if len(found.Items) == 0 || !meta.IsStatusConditionTrue(found.Items[0].Status.Conditions, v1alpha1.ConditionObserved) || int(found.Items[0].Status.Healthy) != wanted {
-		return errors.New("offramp has not seen the balancer's healthy targets")
+	for _, route := range routes {
+		if !slices.ContainsFunc(found.Items, func(b v1alpha1.Balancer) bool {
+			observed := meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionObserved)
+			return b.Spec.ID == route.ID() && observed && int(b.Status.Healthy) == len(route.Healthy())
+		}) {
+			return fmt.Errorf("offramp has not seen the healthy targets of %s", route.ID())
+		}
+	}
+	return nil
+}
+
+func (st *Stage) warmRoute(ctx context.Context, route traffic.Route) error {
+	ingress := st.Scenario.Ingress
+	registered, healthy := st.Scenario.Nodes, st.Scenario.Nodes
+	if route.ByAddress() {
+		registered, healthy = ingress.Replicas, ingress.Replicas
+	} else if ingress.Policy == scenario.Local || !ingress.HasService() {
+		healthy = ingress.Hosts()
+	}
+	if len(route.Registered()) < registered {
+		return errors.New("not every target is registered with the balancer of " + route.Service)
+	}
+	route.Balancer.WarmUp(ctx)
+	if n := len(route.Healthy()); n != healthy {
+		return fmt.Errorf("%d targets of %s are healthy, not %d", n, route.Service, healthy)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
 // The namespace is restricted, so that a pod of ours which is not would be refused.
@@ -43,6 +44,9 @@ func (st *Stage) prepare(ctx context.Context) error {
 		if err := st.applyCRDs(ctx); err != nil {
 			return err
 		}
+	}
+	if err := st.installBindings(ctx, scenario.Early); err != nil {
+		return err
 	}
 	return st.StartControllers(ctx)
 }

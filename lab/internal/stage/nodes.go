@@ -55,7 +55,10 @@ func (st *Stage) Host() string {
 
 // Dial connects to a port of a node.
 func (st *Stage) Dial(ctx context.Context, node string, port int32) (net.Conn, error) {
-	return st.machine(node).Dial(ctx, int(port))
+	if m := st.machine(node); m != nil {
+		return m.Dial(ctx, int(port))
+	}
+	return nil, fmt.Errorf("%s has not started", node)
 }
 
 func (st *Stage) machine(node string) machine.Machine {
@@ -72,14 +75,17 @@ func (st *Stage) newPool(ctx context.Context, factory informers.SharedInformerFa
 	if err != nil {
 		return nil, err
 	}
-	return simnode.NewPool(ctx, simnode.Config{Admin: st.Config, Informers: factory, Sandbox: st.Box, Toolbox: toolbox, Log: st.Log})
+	return simnode.NewPool(ctx, simnode.Config{
+		Admin: st.Config, Informers: factory, Sandbox: st.Box, Toolbox: toolbox, Log: st.Log,
+		IPv6: st.Scenario.Ingress != nil && st.Scenario.Ingress.Targets == scenario.IPv6, DropsTerminating: st.Scenario.DataPlane == scenario.OtherDataPlane,
+	})
 }
 
 // populate joins the later nodes last, so that the ingress pods, and offramp's, run on the first ones.
 func (st *Stage) populate(ctx context.Context) error {
 	var specs []machine.Spec
 	for number := range st.Scenario.Nodes {
-		spec, err := st.launch(ctx, scenario.NodeName(number+1))
+		spec, err := st.launch(ctx, scenario.NodeName(number+1), cloud.ZoneName(number%st.Scenario.Zones))
 		if err != nil {
 			return err
 		}
@@ -88,28 +94,40 @@ func (st *Stage) populate(ctx context.Context) error {
 	for _, foreign := range st.Scenario.ForeignNodes {
 		specs = append(specs, machine.Spec{Name: foreign.Name, ProviderID: foreign.ProviderID})
 	}
-	first := st.Scenario.Nodes
-	if st.Scenario.Ingress != nil {
-		first = st.Scenario.Ingress.Replicas
+	first, older := st.Scenario.Nodes, false
+	if ingress := st.Scenario.Ingress; ingress != nil {
+		first, older = ingress.Hosts(), ingress.Older
 	}
-	if err := st.join(ctx, specs[:first]); err != nil {
+	bindings, err := st.createOwnBalancers() //nolint:contextcheck // a balancer lasts as long as the stand-in
+	if err != nil {
 		return err
 	}
-	if err := st.protect(ctx); err != nil {
-		return err
+	before, after := st.protect, st.startPods
+	if older {
+		before, after = after, before
 	}
-	if err := st.deployIngress(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{
+		func(ctx context.Context) error { return st.join(ctx, specs[:first]) },
+		before, after,
+		func(ctx context.Context) error { return st.installBindings(ctx, scenario.Late) },
+		func(ctx context.Context) error { return st.expose(ctx, bindings) },
+		func(ctx context.Context) error { return st.join(ctx, specs[first:]) },
+		func(ctx context.Context) error { return sandbox.Eventually(ctx, startLimit, st.warmUp) },
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
-	if err := st.join(ctx, specs[first:]); err != nil {
-		return err
+	// Sooner, it would terminate the nodes whose pods were still starting.
+	if st.Scenario.Cloud.GroupFollowsBalancers {
+		st.Group.FollowBalancerChecks()
 	}
-	return sandbox.Eventually(ctx, startLimit, st.warmUp)
+	return nil
 }
 
-// launch makes the instance. Nothing dials or terminates it before its node has joined.
-func (st *Stage) launch(ctx context.Context, name string) (machine.Spec, error) {
-	id := st.Cloud.Launch(
+// launch makes the instance. Nothing terminates it before its node has joined.
+func (st *Stage) launch(ctx context.Context, name, zone string) (machine.Spec, error) {
+	id := st.Cloud.LaunchIn(zone,
 		func(ctx context.Context, port int32) (net.Conn, error) { return st.Dial(ctx, name, port) },
 		func() {
 			st.machine(name).PowerOff()
@@ -118,8 +136,8 @@ func (st *Stage) launch(ctx context.Context, name string) (machine.Spec, error) 
 	st.mu.Lock()
 	st.instances[name] = id
 	st.mu.Unlock()
-	zone := map[string]string{corev1.LabelTopologyZone: cloud.Zone}
-	return machine.Spec{Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", cloud.Zone, id), Labels: zone}, st.Group.Add(id)
+	labels := map[string]string{corev1.LabelTopologyZone: zone}
+	return machine.Spec{Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", zone, id), Labels: labels}, st.Group.Add(id)
 }
 
 func (st *Stage) join(ctx context.Context, specs []machine.Spec) error {
@@ -133,6 +151,11 @@ func (st *Stage) join(ctx context.Context, specs []machine.Spec) error {
 			st.mu.Lock()
 			st.machines[spec.Name] = node
 			st.mu.Unlock()
+			if id := st.InstanceID(spec.Name); id != "" {
+				if err := st.Cloud.Assign(id, node.Ranges(), node.DialAddress); err != nil {
+					return err
+				}
+			}
 			return node.Join(ctx)
 		})
 	}

@@ -3,6 +3,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/controlplane"
+	"github.com/offramp-dev/offramp/lab/internal/lbc"
 	"github.com/offramp-dev/offramp/lab/internal/machine"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
@@ -58,7 +60,9 @@ type Options struct {
 	// Say is told what happens, a sentence at a time, from any goroutine.
 	Say func(sentence string)
 
-	CloudControllerKind CloudControllerKind
+	CloudControllerKind ControllerKind
+	// Unverified picks a reading wherever AWS's behaviour is not known.
+	Unverified cloud.Unverified
 }
 
 // Stage is one running lab.
@@ -83,16 +87,23 @@ type Stage struct {
 	external  *sandbox.Process
 	cleanups  []func()
 
+	balancerControllers map[lbc.Flavour]balancerController
+
 	mu sync.Mutex
 	// instances has the id of each EC2 node, by name.
 	instances map[string]string
 	machines  map[string]machine.Machine
+	// ownRoutes are those of the balancers that no controller made.
+	ownRoutes []traffic.Route
 	// cloudEvents has all that the stand-in has announced.
 	cloudEvents []string
 }
 
 // Start returns once the scenario's ingress serves. The lab runs until ctx ends, and must be closed.
 func Start(ctx context.Context, s scenario.Scenario, options Options) (*Stage, error) {
+	if lacking := s.NeedsSimulatedNodes(); lacking != "" && options.RealNodes {
+		return nil, fmt.Errorf("%s needs %s, which real nodes lack; pass --nodes sim", s.Name, lacking)
+	}
 	box, err := sandbox.New()
 	if err != nil {
 		return nil, err
@@ -134,6 +145,9 @@ func (st *Stage) Err() error {
 	if st.CloudController != nil {
 		errs = append(errs, st.CloudController.Err())
 	}
+	for _, controller := range st.balancerControllers {
+		errs = append(errs, controller.Err())
+	}
 	if st.external != nil {
 		errs = append(errs, st.external.Err())
 	}
@@ -164,7 +178,7 @@ func (st *Stage) Tell(format string, args ...any) {
 // StartTraffic sends requests through every balancer that serves, now or later.
 func (st *Stage) StartTraffic(ctx context.Context) *traffic.Traffic {
 	return traffic.Start(ctx, traffic.Config{
-		Balancers: st.CloudController.Balancers, ClosedByProxy: st.pool.ClosedByProxy, Log: st.Log,
+		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, ClosedByProxy: st.pool.ClosedByProxy, Log: st.Log,
 		Began: func(service string) { st.Tell("Sending requests to %s.", service) },
 	})
 }
@@ -186,14 +200,28 @@ func (st *Stage) openLog(context.Context) error {
 func (st *Stage) startCloud(context.Context) (err error) {
 	// Small pages and other people's resources make every listing page.
 	const pageSize, foreign = 2, 3
-	st.Cloud, err = cloud.Start(cloud.Options{PageSize: pageSize, OnEvent: st.cloudEvent})
+	wanted := st.Scenario.Cloud
+	st.Cloud, err = cloud.Start(cloud.Options{
+		PageSize: pageSize, OnEvent: st.cloudEvent, Zones: st.Scenario.Zones, Unverified: st.Unverified,
+		ClassicLag: lag(wanted.ClassicLag), NetworkLag: lag(wanted.NetworkLag), ApplicationLag: lag(wanted.ApplicationLag),
+		RegistrationLag: lag(wanted.RegistrationLag), DNSTTL: lag(wanted.DNSTTL),
+	})
 	if err != nil {
 		return err
 	}
 	st.cleanups = append(st.cleanups, st.Cloud.Close)
+	st.Cloud.SetDeregistrationDelay(wanted.DeregistrationDelay)
 	st.Cloud.AddForeign(foreign)
-	st.Group, err = st.Cloud.CreateGroup("lab-nodes", cloud.Tags{"kubernetes.io/cluster/" + ClusterName: "owned"})
+	st.Group, err = st.Cloud.CreateGroup("lab-nodes", clusterTags())
 	return err
+}
+
+// lag translates a scenario's, where zero is none, into the stand-in's, where zero is the default.
+func lag(wanted *time.Duration) time.Duration {
+	if wanted == nil {
+		return 0
+	}
+	return cmp.Or(*wanted, cloud.None)
 }
 
 func (st *Stage) cloudEvent(sentence string) {
@@ -221,7 +249,7 @@ func (st *Stage) startCluster(ctx context.Context) (err error) {
 	if st.pool, err = st.newPool(ctx, factory); err != nil {
 		return err
 	}
-	err = st.startCloudController(ctx, factory)
+	err = errors.Join(st.startCloudController(ctx, factory), st.startBalancerControllers(ctx, factory))
 	factory.Start(ctx.Done())
 	return err
 }

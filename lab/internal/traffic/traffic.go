@@ -3,13 +3,13 @@ package traffic
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/offramp-dev/offramp/internal/probe"
-	"github.com/offramp-dev/offramp/lab/internal/ccm"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/nginx"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -17,34 +17,43 @@ import (
 
 const lookInterval = 200 * time.Millisecond
 
+// Route is one listener of a balancer.
+type Route struct {
+	cloud.Entrance
+	// Service is the NAMESPACE/NAME of what it leads to.
+	Service string
+}
+
 // Config is what Traffic needs.
 type Config struct {
-	Balancers     func() []*ccm.Balancer
+	Routes func() []Route
+	// Rate is in requests a second to each.
+	Rate          int
 	ClosedByProxy func(connection string) bool
-	// Log is told of each dropped request, and Began of each Service whose traffic begins.
+	// Log is told of each dropped request, and Began of each route whose traffic begins.
 	Log   *slog.Logger
 	Began func(service string)
 }
 
-// Traffic is one probe for each listener. It begins once the balancer has a
-// healthy member, and ends if the balancer is deleted.
+// Traffic is one probe for each route. It begins once the route has a
+// healthy member, and ends if the route does.
 type Traffic struct {
 	config  Config
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
 	mu      sync.Mutex
-	streams map[*ccm.Balancer]stream
+	streams map[Route]stream
 }
 
 type stream struct {
-	probes []*probe.Probe
+	probe  *probe.Probe
 	cancel context.CancelFunc
 }
 
 // Start sends until ctx ends or Stop is called.
 func Start(ctx context.Context, config Config) *Traffic {
-	t := &Traffic{config: config, streams: map[*ccm.Balancer]stream{}}
+	t := &Traffic{config: config, streams: map[Route]stream{}}
 	ctx, t.cancel = context.WithCancel(ctx)
 	t.follow(ctx)
 	t.running.Go(func() {
@@ -56,55 +65,37 @@ func Start(ctx context.Context, config Config) *Traffic {
 }
 
 func (t *Traffic) follow(ctx context.Context) {
-	for _, service := range t.update(ctx, t.config.Balancers()) {
+	for _, service := range t.update(ctx, t.config.Routes()) {
 		t.config.Began(service)
 	}
 }
 
-func (t *Traffic) update(ctx context.Context, balancers []*ccm.Balancer) (began []string) {
+func (t *Traffic) update(ctx context.Context, routes []Route) (began []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for b, s := range t.streams {
-		if !slices.Contains(balancers, b) {
+	for route, s := range t.streams {
+		if !slices.Contains(routes, route) {
 			s.cancel()
 		}
 	}
-	for _, b := range balancers {
-		if _, begun := t.streams[b]; !begun && serves(b) {
-			t.streams[b] = t.begin(ctx, b)
-			began = append(began, b.Service)
+	for _, route := range routes {
+		if _, begun := t.streams[route]; !begun && len(route.Healthy()) > 0 {
+			t.streams[route] = t.begin(ctx, route)
+			began = append(began, fmt.Sprintf("%s, port %d", route.Service, route.Port))
 		}
 	}
 	return began
 }
 
-// serves reports whether some instance is healthy behind every listener.
-func serves(b *ccm.Balancer) bool {
-	healthy := map[string]bool{}
-	for _, member := range b.Members() {
-		soFar, seen := healthy[member.Instance]
-		healthy[member.Instance] = (soFar || !seen) && member.State == cloud.Healthy
-	}
-	for _, everywhere := range healthy {
-		if everywhere {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *Traffic) begin(ctx context.Context, b *ccm.Balancer) (s stream) {
+func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
-	for _, listener := range b.Listeners {
-		p := probe.New(probe.Config{
-			Address: b.Addr(listener.Port), SlowPath: nginx.SlowPath, ClosedByProxy: t.config.ClosedByProxy,
-			OnDrop: func(failure probe.Failure, err error) {
-				t.config.Log.Warn("Dropped a request", "service", b.Service, "failure", failure, "error", err)
-			},
-		})
-		s.probes = append(s.probes, p)
-		t.running.Go(func() { p.Run(ctx) })
-	}
+	s.probe = probe.New(probe.Config{
+		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath, ClosedByProxy: t.config.ClosedByProxy,
+		OnDrop: func(failure probe.Failure, err error) {
+			t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", failure, "error", err)
+		},
+	})
+	t.running.Go(func() { s.probe.Run(ctx) })
 	return s
 }
 
@@ -119,12 +110,10 @@ func (t *Traffic) ByService() map[string]probe.Counts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	all := map[string]probe.Counts{}
-	for b, s := range t.streams {
-		counts := all[b.Service]
-		for _, p := range s.probes {
-			counts.Add(p.Counts())
-		}
-		all[b.Service] = counts
+	for route, s := range t.streams {
+		counts := all[route.Service]
+		counts.Add(s.probe.Counts())
+		all[route.Service] = counts
 	}
 	return all
 }

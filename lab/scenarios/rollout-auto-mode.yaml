@@ -1,0 +1,9 @@
+description: Restart the ingress Deployment, behind an NLB that EKS Auto Mode owns.
+nodes: 3
+ingress: {balancer: nlb, owner: auto-mode, targets: ip, replicas: 2}
+steps:
+  - rollout: ingress
+  - expect:
+      ingressPods: 2
+      departures: [{kind: Pod, phase: Done, count: 2}, {released: DeadlineReached, count: 0}]
+      labelled: 0

@@ -1,0 +1,10 @@
+description: Restart Traefik, which has no preStop and stops listening at SIGTERM.
+nodes: 2
+ingress: {proxy: traefik, balancer: clb, policy: Local, replicas: 1}
+offramp: {settings: {presets: [traefik]}}
+steps:
+  - rollout: ingress
+  - expect:
+      ingressPods: 1
+      departures: [{kind: Pod, phase: Done, count: 1}, {released: DeadlineReached, count: 0}]
+      labelled: 0

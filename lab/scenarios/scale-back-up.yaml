@@ -1,0 +1,17 @@
+description: Scale down, and up again while the pod is held and its node has left the balancer. Everything is restored.
+nodes: 2
+ingress: {balancer: nlb, policy: Local, replicas: 2}
+# The long settle keeps the hold open for the next step.
+offramp: {settings: {settle: {nlb: 10s}}}
+steps:
+  - kubectl: -n ingress scale deployment/ingress --replicas=1
+  # Without offramp, the pod has gone by now.
+  - wait: 3s
+  - expect:
+      departures: [{kind: Pod, phase: Draining}]
+  - kubectl: -n ingress scale deployment/ingress --replicas=2
+  - expect:
+      ingressPods: 2
+      healthy: 2
+      departures: [{kind: Pod, phase: Cancelled, count: 1}, {count: 1}]
+    within: 90s
