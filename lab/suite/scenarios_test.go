@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -69,5 +70,39 @@ func TestTheClosingCheckFindsEachLeftover(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), leftover) {
 			t.Errorf("%q is not among the findings: %v", leftover, err)
 		}
+	}
+}
+
+func TestTheClosingCheckFindsEachLeftoverOfAPod(t *testing.T) {
+	t.Parallel()
+	p := start(t, parse(t, "ingress: {balancer: nlb, targets: ip, replicas: 2}"), stage.WithNone)
+	steps(t, p, `
+  - kubectl: -n ingress annotate pods --all offramp.dev/stop-hook=none
+  - kubectl: -n ingress label pods --all offramp.dev/protect=true`)
+	must(t, p.Leftovers(t.Context()))
+
+	group, _ := p.Cloud.TargetGroupWithARN(p.Routes()[0].ID())
+	steps(t, p, `
+  - kubectl: -n ingress label pods --field-selector spec.nodeName=node-1 pod-template-hash-
+  - expect: {registered: 3}`)
+	group.Deregister(group.Registered()[0])
+	must(t, group.Register(cloud.Target{ID: "10.244.9.9", Port: 80}))
+	err := p.Leftovers(t.Context())
+	for _, leftover := range []string{"taken from its ReplicaSet", "is not registered", "keeps 10.244.9.9"} {
+		if err == nil || !strings.Contains(err.Error(), leftover) {
+			t.Errorf("%q is not among the findings: %v", leftover, err)
+		}
+	}
+}
+
+func TestTooFewServingPodsFailARun(t *testing.T) {
+	t.Parallel()
+	result := run(t, parse(t, `
+tags: [guard]
+ingress: {balancer: clb, policy: Local, replicas: 2}
+always: {serving: 2}
+steps: [{stopTraffic: true}, {evict: node-1}, {wait: 2s}]`), stage.WithNone)
+	if !strings.Contains(result.Problem, "only 1 Ready pods") {
+		t.Errorf("the problem is %q", result.Problem)
 	}
 }

@@ -102,7 +102,9 @@ type server struct {
 	refuses atomic.Bool  // traffic, but not checks
 }
 
-func (w *world) launch() *server {
+func (w *world) launch() *server { return w.launchIn(Zone) }
+
+func (w *world) launchIn(zone string) *server {
 	s := &server{}
 	s.status.Store(http.StatusOK)
 	health := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
@@ -115,7 +117,7 @@ func (w *world) launch() *server {
 	w.t.Cleanup(health.Close)
 	traffic := must(listenOnLoopback(w.t.Context()))
 	w.t.Cleanup(func() { _ = traffic.Close() })
-	s.id = w.Launch(func(ctx context.Context, port int32) (net.Conn, error) {
+	s.id = w.LaunchIn(zone, func(ctx context.Context, port int32) (net.Conn, error) {
 		switch {
 		case port == healthPort:
 			return dial(ctx, health.Listener.Addr().String())
