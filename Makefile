@@ -45,8 +45,8 @@ scenarios: bin/lab ## Run every scenario, several at a time
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -all
 
 .PHONY: e2e-owners
-e2e-owners: ## Test against the real AWS cloud controller manager and moto (needs micromamba)
-	go test -tags owners -count=1 -timeout=60m -v ./lab/owners
+e2e-owners: bin/lab ## Test against the real AWS controllers and moto; needs micromamba, root and Linux
+	go test -tags owners -count=1 -timeout=60m -v ./lab/owners -lab "$(CURDIR)/bin/lab"
 
 .PHONY: deflake
 deflake: ## Repeat the tests until one fails

@@ -26,8 +26,8 @@ type stageFlags struct {
 	sleep       time.Duration
 	json        bool
 
-	cloudController stage.ControllerKind
-	unverified      cloud.Unverified
+	cloudController, balancerController stage.ControllerKind
+	unverified                          cloud.Unverified
 }
 
 func (f *stageFlags) register(cmd *cobra.Command) {
@@ -36,6 +36,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	f.registerNodes(cmd)
 	set.DurationVar(&f.sleep, "sleep", defaultSleep, "the fixed wait of --with sleep")
 	set.Var(&f.cloudController, "cloud-controller", "the AWS cloud controller manager: imitated (the default) or real")
+	set.Var(&f.balancerController, "balancer-controller", "the AWS Load Balancer Controller: imitated (the default), or real with --nodes real")
 	set.Var(&f.unverified, "unverified", "take the other reading of what AWS does not document, for any of these, between commas:\n"+strings.Join(cloud.Switches(), "\n"))
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
@@ -48,7 +49,7 @@ func (f *stageFlags) registerNodes(cmd *cobra.Command) {
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
 	options := stage.Options{
 		With: stage.With(f.with), RealNodes: f.nodes == "real", Say: narrator(cmd.ErrOrStderr()),
-		CloudControllerKind: f.cloudController, Unverified: f.unverified,
+		CloudControllerKind: f.cloudController, BalancerControllerKind: f.balancerController, Unverified: f.unverified,
 	}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
@@ -62,6 +63,8 @@ func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, 
 		err = fmt.Errorf("--with cannot be %q; write offramp, none, sleep or external", f.with)
 	case f.nodes != "sim" && f.nodes != "real":
 		err = fmt.Errorf("--nodes cannot be %q; write sim or real", f.nodes)
+	case f.balancerController == stage.Real && !options.RealNodes:
+		err = errors.New("the real balancer controller listens on every address, so it needs a network of the lab's own; pass --nodes real")
 	case f.sleep < time.Second || f.sleep > 4*time.Minute:
 		err = fmt.Errorf("--sleep cannot be %s; write from 1s to 4m", f.sleep)
 	case len(options.Command) > 0 && options.With != stage.WithExternal:
@@ -83,6 +86,11 @@ func enterSite(ctx context.Context, options stage.Options) error {
 	}
 	if options.CloudControllerKind == stage.Real {
 		if _, err := binaries.CloudController(ctx, options.Say); err != nil {
+			return err
+		}
+	}
+	if options.BalancerControllerKind == stage.Real {
+		if _, err := binaries.BalancerController(ctx, options.Say); err != nil {
 			return err
 		}
 	}

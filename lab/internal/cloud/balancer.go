@@ -35,6 +35,8 @@ type Balancer struct {
 
 	// These are only reported: they change nothing in the traffic.
 	securityGroups []string
+	internal       bool
+	listenerTags   map[int32]Tags
 	idleTimeout    time.Duration
 }
 
@@ -141,7 +143,7 @@ func (c *Cloud) newBalancer(spec BalancerSpec) *Balancer {
 	}
 	return &Balancer{
 		cloud: c, name: spec.Name, tags: maps.Clone(spec.Tags), application: spec.Application, crossZone: spec.Application,
-		arn: fmt.Sprintf("%sloadbalancer/%s/%s/%s", balancingARN, kind, spec.Name, id), dnsName: dnsName,
+		arn: fmt.Sprintf("%sloadbalancer/%s/%s/%s", balancingARN, kind, spec.Name, id), dnsName: dnsName, listenerTags: map[int32]Tags{},
 	}
 }
 

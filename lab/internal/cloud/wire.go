@@ -58,6 +58,7 @@ var actions = map[version]map[string]handler{
 		"ModifyTargetGroupAttributes":    (*Cloud).modifyTargetGroupAttributes,
 		"DeleteTargetGroup":              (*Cloud).deleteTargetGroup,
 		"DescribeListeners":              (*Cloud).describeListeners,
+		"DescribeListenerAttributes":     (*Cloud).describeListenerAttributes,
 		"CreateListener":                 (*Cloud).createListener,
 		"ModifyListener":                 (*Cloud).modifyListener,
 		"DeleteListener":                 (*Cloud).deleteListener,
@@ -72,6 +73,7 @@ var actions = map[version]map[string]handler{
 	ec2API: {
 		"DescribeInstances":             (*Cloud).describeInstances,
 		"DescribeAvailabilityZones":     (*Cloud).describeZones,
+		"DescribeVpcs":                  (*Cloud).describeVPCs,
 		"DescribeSubnets":               (*Cloud).describeSubnets,
 		"DescribeRouteTables":           (*Cloud).describeRouteTables,
 		"DescribeSecurityGroups":        (*Cloud).describeSecurityGroups,

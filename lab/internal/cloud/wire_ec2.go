@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // EC2 has a dialect of its own: lists are Name.1 in a call and <item> in a reply, and there is no <ActionResult>.
@@ -37,6 +38,7 @@ func (t Tags) tagSet() element {
 type resource struct {
 	id      string
 	filters map[string][]string
+	tags    Tags
 	element element
 }
 
@@ -55,6 +57,10 @@ func (c *Cloud) list(q query, l listing, all ...resource) (result, *apiError) {
 	}
 	for _, filter := range q.entries("Filter", ".Name") {
 		name, wanted := q.Get(filter+".Name"), q.values(filter+".Value")
+		if name == "tag-key" || strings.HasPrefix(name, "tag:") {
+			all = slices.DeleteFunc(all, func(r resource) bool { return !r.tags.match(name, wanted) })
+			continue
+		}
 		if len(all) > 0 && !slices.Contains(slices.Collect(maps.Keys(all[0].filters)), name) {
 			return nil, refuse("InvalidParameterValue", "The filter '%s' is invalid", name)
 		}
@@ -79,26 +85,64 @@ func (c *Cloud) describeInstances(q query) (result, *apiError) {
 			state, stateCode, groups = "terminated", 48, node("groupSet")
 		}
 		all = append(all, resource{
-			id: i.id, filters: map[string][]string{"instance-id": {i.id}, "instance-state-name": {state}},
+			id: i.id, tags: tags, filters: map[string][]string{"instance-id": {i.id}, "instance-state-name": {state}},
 			element: item(node("instancesSet", item(
 				text("instanceId", i.id), node("instanceState", text("code", stateCode), text("name", state)),
 				node("placement", text("availabilityZone", i.zone)), text("vpcId", VPC), text("subnetId", subnetOf(i.zone)), groups, tags.tagSet(),
+				node("networkInterfaceSet", i.networkInterface(groups)),
 			))),
 		})
 	}
 	return c.list(q, listing{"InstanceId", "reservationSet", "InvalidInstanceID.NotFound"}, all...)
 }
 
+// networkInterface is the instance's only one, which has all its addresses.
+func (i *instance) networkInterface(groups element) element {
+	var addresses, v4, v6 []element
+	for _, r := range i.ranges {
+		switch {
+		case r.IsSingleIP():
+			addresses = append(addresses, item(text("privateIpAddress", r.Addr().String())))
+		case r.Addr().Is4():
+			v4 = append(v4, item(text("ipv4Prefix", r.String())))
+		default:
+			v6 = append(v6, item(text("ipv6Prefix", r.String())))
+		}
+	}
+	return item(
+		text("networkInterfaceId", "eni"+strings.TrimPrefix(i.id, "i")), node("attachment", text("deviceIndex", 0)), groups,
+		node("privateIpAddressesSet", addresses...), node("ipv4PrefixSet", v4...), node("ipv6PrefixSet", v6...),
+	)
+}
+
+func (c *Cloud) describeVPCs(q query) (result, *apiError) {
+	var v4, v6 []element
+	for _, r := range vpcRanges {
+		if r.Addr().Is4() {
+			v4 = append(v4, item(text("cidrBlock", r.String()), node("cidrBlockState", text("state", "associated"))))
+		} else {
+			v6 = append(v6, item(text("ipv6CidrBlock", r.String()), node("ipv6CidrBlockState", text("state", "associated"))))
+		}
+	}
+	return c.list(q, listing{"VpcId", "vpcSet", "InvalidVpcID.NotFound"}, resource{
+		id: VPC, element: item(text("vpcId", VPC), node("cidrBlockAssociationSet", v4...), node("ipv6CidrBlockAssociationSet", v6...)),
+	})
+}
+
 func zoneID(n int) string { return fmt.Sprintf("use1-az%d", n+1) }
 
 func (c *Cloud) describeZones(q query) (result, *apiError) {
 	var all []resource
+	by := "ZoneName"
+	if q.Has("ZoneId.1") {
+		by = "ZoneId"
+	}
 	for n, zone := range c.zones() {
 		all = append(all, resource{
-			id: zone, element: item(text("zoneName", zone), text("zoneId", zoneID(n)), text("zoneType", "availability-zone"), text("regionName", Region)),
+			id: map[string]string{"ZoneName": zone, "ZoneId": zoneID(n)}[by], element: item(text("zoneName", zone), text("zoneId", zoneID(n)), text("zoneType", "availability-zone"), text("regionName", Region)),
 		})
 	}
-	return c.list(q, listing{"ZoneName", "availabilityZoneInfo", "InvalidParameterValue"}, all...)
+	return c.list(q, listing{by, "availabilityZoneInfo", "InvalidParameterValue"}, all...)
 }
 
 func (c *Cloud) describeSubnets(q query) (result, *apiError) {
@@ -107,7 +151,10 @@ func (c *Cloud) describeSubnets(q query) (result, *apiError) {
 		id := subnetOf(zone)
 		all = append(all, resource{
 			id: id, filters: map[string][]string{"vpc-id": {VPC}, "subnet-id": {id}},
-			element: item(text("subnetId", id), text("vpcId", VPC), text("availabilityZone", zone), text("cidrBlock", fmt.Sprintf("10.0.%d.0/24", n))),
+			element: item(
+				text("subnetId", id), text("vpcId", VPC), text("availabilityZone", zone), text("availabilityZoneId", zoneID(n)),
+				text("cidrBlock", fmt.Sprintf("10.0.%d.0/24", n)), text("availableIpAddressCount", 250),
+			),
 		})
 	}
 	return c.list(q, listing{"SubnetId", "subnetSet", "InvalidSubnetID.NotFound"}, all...)

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -23,9 +24,10 @@ func (c *Cloud) listenerWithARN(arn string) (*Balancer, int32, *apiError) {
 }
 
 func (b *Balancer) listenerDescription(l Listener) element {
+	group := text("TargetGroupArn", b.poolOn(l.Port).arn)
 	return member(
 		text("ListenerArn", b.listenerARN(l.Port)), text("LoadBalancerArn", b.arn), text("Port", l.Port), text("Protocol", protocolName(b.application)),
-		node("DefaultActions", member(text("Type", "forward"), text("TargetGroupArn", b.pools[b.listenerOn(l.Port)].arn))),
+		node("DefaultActions", member(text("Type", "forward"), group, node("ForwardConfig", node("TargetGroups", member(group))))),
 	)
 }
 
@@ -36,6 +38,14 @@ func (c *Cloud) describeListeners(q query) (result, *apiError) {
 	}
 	listeners, next, err := page(c, q, v2Paging, b.listeners)
 	return append(next, listOf("Listeners", listeners, b.listenerDescription)), err
+}
+
+func (c *Cloud) describeListenerAttributes(q query) (result, *apiError) {
+	b, _, err := c.listenerWithARN(q.Get("ListenerArn"))
+	if err != nil || b.application {
+		return result{node("Attributes")}, err
+	}
+	return result{node("Attributes", attribute("tcp.idle_timeout.seconds", "350"))}, nil
 }
 
 func (c *Cloud) createListener(q query) (result, *apiError) {
@@ -50,6 +60,7 @@ func (c *Cloud) createListener(q query) (result, *apiError) {
 	if b.listenerOn(port) >= 0 {
 		return nil, errDuplicateListener
 	}
+	b.listenerTags[port] = q.tags("Tags")
 	return c.forwardTo(q, b, port)
 }
 
@@ -69,7 +80,12 @@ func (c *Cloud) forwardTo(q query, b *Balancer, port int32) (result, *apiError) 
 	if q.Has("Protocol") && q.Get("Protocol") != protocolName(b.application) {
 		return nil, errProtocol
 	}
-	g, refusal := c.targetGroupWithARN(q.Get(memberKey("DefaultActions", 1) + ".TargetGroupArn"))
+	action := memberKey("DefaultActions", 1)
+	weighted := q.list(action+".ForwardConfig.TargetGroups", ".TargetGroupArn")
+	if len(weighted) > 1 {
+		return nil, invalid("The stand-in forwards a listener to one target group only")
+	}
+	g, refusal := c.targetGroupWithARN(cmp.Or(append(weighted, q.Get(action+".TargetGroupArn"))...))
 	if refusal != nil {
 		return nil, refusal
 	}

@@ -85,7 +85,10 @@ func protocolName(http bool) string {
 }
 
 func networkDescription(b *Balancer) element {
-	kind, addressType := "network", "ipv4"
+	kind, addressType, scheme := "network", "ipv4", "internet-facing"
+	if b.internal {
+		scheme = "internal"
+	}
 	if b.application {
 		kind = "application"
 	}
@@ -94,7 +97,7 @@ func networkDescription(b *Balancer) element {
 	}
 	return member(
 		text("LoadBalancerArn", b.arn), text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
-		text("Type", kind), text("IpAddressType", addressType), text("Scheme", "internet-facing"), text("VpcId", VPC),
+		text("Type", kind), text("IpAddressType", addressType), text("Scheme", scheme), text("VpcId", VPC),
 		node("State", text("Code", "active")), textList("SecurityGroups", b.securityGroups),
 		listOf("AvailabilityZones", b.cloud.zones(), func(zone string) element { return member(text("ZoneName", zone), text("SubnetId", subnetOf(zone))) }),
 	)
@@ -119,6 +122,13 @@ func (c *Cloud) tagsOf(arn string) (Tags, *apiError) {
 			return nil, err
 		}
 		return g.tags, nil
+	}
+	if strings.Contains(arn, ":listener/") {
+		b, port, err := c.listenerWithARN(arn)
+		if err != nil {
+			return nil, err
+		}
+		return b.listenerTags[port], nil
 	}
 	b, err := c.networkWithARN(arn)
 	if err != nil {

@@ -22,7 +22,7 @@ func (c *Cloud) createNetworkBalancer(q query) (result, *apiError) {
 		return nil, invalid("The stand-in needs the type network or application, and a name of at most 32 letters, digits and inner hyphens")
 	}
 	b := c.newBalancer(BalancerSpec{Name: name, Tags: q.tags("Tags"), Application: kind == "application"})
-	b.securityGroups = securityGroups
+	b.securityGroups, b.internal = securityGroups, q.Get("Scheme") == "internal"
 	if err := b.open(c.network); err != nil {
 		return nil, refuse("DuplicateLoadBalancerName", "A load balancer with the same name '%s' exists", name)
 	}

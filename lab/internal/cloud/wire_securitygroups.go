@@ -55,7 +55,7 @@ func (c *Cloud) describeSecurityGroups(q query) (result, *apiError) {
 	var all []resource
 	for _, g := range sortedByKey(c.securityGroups) {
 		all = append(all, resource{
-			id: g.id, filters: map[string][]string{"group-id": {g.id}, "group-name": {g.name}, "vpc-id": {VPC}, "ip-permission.group-id": g.sources()},
+			id: g.id, tags: g.tags, filters: map[string][]string{"group-id": {g.id}, "group-name": {g.name}, "vpc-id": {VPC}, "ip-permission.group-id": g.sources()},
 			element: item(text("groupId", g.id), text("groupName", g.name), text("vpcId", VPC), g.tags.tagSet(), listOf("ipPermissions", g.rules, rule.element)),
 		})
 	}

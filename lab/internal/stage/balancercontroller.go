@@ -1,11 +1,13 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/lbc"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
@@ -35,14 +37,27 @@ func (st *Stage) startBalancerControllers(ctx context.Context, factory informers
 	st.balancerControllers = map[lbc.Flavour]balancerController{}
 	for _, flavour := range []lbc.Flavour{lbc.OpenSource, lbc.AutoMode} {
 		config := lbc.Config{Flavour: flavour, Cloud: st.Cloud, ClusterName: ClusterName, Kube: st.clientset, Dynamic: untyped, Informers: factory, Log: st.Log}
-		st.balancerControllers[flavour] = lbc.Start(ctx, config)
+		if flavour != lbc.OpenSource || st.BalancerControllerKind == Imitated {
+			st.balancerControllers[flavour] = lbc.Start(ctx, config)
+			continue
+		}
+		program, err := binaries.BalancerController(ctx, st.Say)
+		if err != nil {
+			return err
+		}
+		st.balancerControllers[flavour] = lbc.NewReal(config, program, st.Box, st.ControlPlane)
 	}
 	return nil
 }
 
 // installBindings does nothing unless this is when the scenario wants their CRD.
 func (st *Stage) installBindings(ctx context.Context, now scenario.Arrival) error {
-	if st.Scenario.Bindings != now {
+	wanted := st.Scenario.Bindings
+	// Only the imitation can install its own when it needs it.
+	if st.BalancerControllerKind == Real {
+		wanted = cmp.Or(wanted, scenario.Early)
+	}
+	if wanted != now {
 		return nil
 	}
 	st.Tell("Installing the TargetGroupBinding CRD.")

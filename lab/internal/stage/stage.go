@@ -61,6 +61,8 @@ type Options struct {
 	Say func(sentence string)
 
 	CloudControllerKind ControllerKind
+	// BalancerControllerKind can be Real only with RealNodes: see lbc.Real.
+	BalancerControllerKind ControllerKind
 	// Unverified picks a reading wherever AWS's behaviour is not known.
 	Unverified cloud.Unverified
 }
