@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -12,7 +14,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -23,20 +27,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/internal/certs"
-	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 const shutdownTimeout = 10 * time.Second
 
-// newManager also returns the placeholders' cache. One label selector cannot take both them and the ingress pods.
-func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, cache.Cache, error) {
+// newManager returns one that caches no pods: see podCaches.
+func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	ours := map[string]cache.Config{s.Namespace: {}}
 	serving := webhook.Options{Host: host, Port: port, CertDir: s.Webhooks.CertDir}
@@ -50,8 +54,8 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Pod{}:           {Label: marks.Ingress, Namespaces: ingressNamespaces(s)},
-				&coordinationv1.Lease{}: {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
+				&policyv1.PodDisruptionBudget{}: {Namespaces: ingressNamespaces(s)},
+				&coordinationv1.Lease{}:         {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
 			},
 		},
 		// The HTTP API serves the metrics.
@@ -64,28 +68,42 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 		GracefulShutdownTimeout:       new(shutdownTimeout),
 	})
 	if err != nil {
-		return nil, nil, fmt.Errorf("set up the manager: %w", err)
+		return nil, fmt.Errorf("set up the manager: %w", err)
 	}
 
 	// The holds read these on replicas that run no reconciler.
-	cached := []client.Object{&corev1.Node{}, &corev1.Pod{}, &corev1.Namespace{}, &v1alpha1.Balancer{}}
+	cached := []client.Object{&corev1.Node{}, &policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &v1alpha1.Balancer{}}
 	if s.LeaderElection.Enabled {
 		cached = append(cached, &coordinationv1.Lease{})
 	}
 	for _, kind := range cached {
 		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
-			return nil, nil, fmt.Errorf("watch %T: %w", kind, err)
+			return nil, fmt.Errorf("watch %T: %w", kind, err)
 		}
 	}
+	return mgr, nil
+}
 
-	placeholders, err := cluster.New(kube, func(o *cluster.Options) {
-		o.Scheme, o.HTTPClient = scheme, mgr.GetHTTPClient()
-		o.Cache = cache.Options{DefaultNamespaces: ours, DefaultLabelSelector: marks.Placeholders}
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("watch the placeholders: %w", err)
+// podCaches adds a cache for each selector, so that memory does not grow with other pods.
+func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, selectors ...labels.Selector) (caches observe.PodCaches, err error) {
+	for _, selector := range selectors {
+		pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
+			o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
+			o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
+			o.Cache = cache.Options{DefaultNamespaces: maps.Clone(namespaces), DefaultLabelSelector: selector, DefaultTransform: cache.TransformStripManagedFields()}
+		})
+		if err == nil {
+			_, err = pods.GetCache().GetInformer(ctx, &corev1.Pod{})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("watch the pods with %s: %w", selector, err)
+		}
+		if err := mgr.Add(pods); err != nil {
+			return nil, err
+		}
+		caches = append(caches, pods.GetCache())
 	}
-	return mgr, placeholders.GetCache(), mgr.Add(placeholders)
+	return caches, nil
 }
 
 // ingressNamespaces is nil for all of them.

@@ -12,11 +12,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/offramp-dev/offramp/controllers/internal/admit"
+	"github.com/offramp-dev/offramp/controllers/internal/audit"
 	"github.com/offramp-dev/offramp/controllers/internal/balancer"
 	"github.com/offramp-dev/offramp/controllers/internal/cause"
 	"github.com/offramp-dev/offramp/controllers/internal/departure"
@@ -28,6 +30,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/watchdog"
 	"github.com/offramp-dev/offramp/internal/certs"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
@@ -40,17 +43,23 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	if s.Webhooks.Enabled && s.Webhooks.CertSecret != "" {
 		certificates = &certs.Keeper{Settings: s}
 	}
-	mgr, placeholders, err := newManager(ctx, kube, s, certificates)
+	mgr, err := newManager(ctx, kube, s, certificates)
 	if err != nil {
 		return nil, err
 	}
+	ingress, ingressErr := podCaches(ctx, mgr, ingressNamespaces(s), s.PodSelectors()...)
+	ours, err := podCaches(ctx, mgr, map[string]cache.Config{s.Namespace: {}}, marks.Placeholders)
+	if err = errors.Join(ingressErr, err); err != nil {
+		return nil, err
+	}
+	placeholders := ours[0]
 	desk, err := request.NewDesk(ctx, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetFieldIndexer())
 	if err = errors.Join(err, observe.Index(ctx, mgr.GetFieldIndexer())); err != nil {
 		return nil, fmt.Errorf("index the cache: %w", err)
 	}
 	var (
 		self      = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
-		observer  = &observe.Observer{Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(), Settings: s, Self: self}
+		observer  = &observe.Observer{Cached: mgr.GetClient(), Pods: ingress, Uncached: mgr.GetAPIReader(), Settings: s, Self: self}
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
 		measures  = metrics.New(mgr.GetCache())
 		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
@@ -59,7 +68,7 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	)
 	signals := &cause.Signals{Observer: observer, Desk: desk, Hooks: hooks, Events: events}
 	departures := &departure.Reconciler{
-		Observer: observer, Monitor: monitor, Hooks: hooks, Events: events, Metrics: measures,
+		Observer: observer, Desk: desk, Monitor: monitor, Hooks: hooks, Events: events, Metrics: measures,
 		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},
 	}
 	holds := &hold.Holds{
@@ -79,7 +88,8 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		err,
 		ctrlmetrics.Registry.Register(measures),
 		signals.Setup(mgr),
-		balancer.Setup(mgr, observer, balancers, monitor, events),
+		balancer.Setup(mgr, observer, balancers, monitor, hooks, events),
+		(&audit.Auditor{Observer: observer, Events: events, Metrics: measures}).Setup(mgr),
 		admit.Setup(mgr, observer, monitor),
 		departures.Setup(mgr, placeholders),
 		mgr.Add(&manager.Server{Name: "stop hook", Listener: stopHook, Server: &http.Server{

@@ -2,6 +2,7 @@ package lb
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -25,10 +26,32 @@ func (c classic) list(ctx context.Context) ([]frontEnd, error) {
 			return nil, errEmptyReply
 		}
 		for _, b := range page.LoadBalancerDescriptions {
-			found = append(found, frontEnd{kind: v1alpha1.KindCLB, id: aws.ToString(b.LoadBalancerName), hostname: aws.ToString(b.DNSName)})
+			found = append(found, classicFront(b))
 		}
 	}
 	return found, nil
+}
+
+func classicFront(b types.LoadBalancerDescription) frontEnd {
+	front := frontEnd{id: aws.ToString(b.LoadBalancerName), hostname: aws.ToString(b.DNSName)}
+	for _, description := range b.ListenerDescriptions {
+		if description.Listener != nil {
+			front.ports = append(front.ports, aws.ToInt32(description.Listener.InstancePort))
+		}
+	}
+	slices.Sort(front.ports)
+	return front
+}
+
+func (c classic) named(ctx context.Context, name string) ([]Balancer, error) {
+	reply, err := c.api.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerNames: []string{name}})
+	if err != nil {
+		return nil, classify(err)
+	}
+	if len(reply.LoadBalancerDescriptions) == 0 {
+		return nil, errEmptyReply
+	}
+	return c.balancers(ctx, classicFront(reply.LoadBalancerDescriptions[0]))
 }
 
 func (c classic) tags(ctx context.Context, name string) ([]tag, error) {
@@ -56,7 +79,9 @@ func (c classic) balancers(ctx context.Context, front frontEnd) ([]Balancer, err
 	if reply.LoadBalancerAttributes == nil {
 		return nil, errEmptyReply
 	}
-	b := Balancer{Ref: v1alpha1.BalancerRef{Kind: front.kind, ID: front.id}, TargetType: v1alpha1.TargetTypeInstance}
+	b := Balancer{Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindCLB, ID: front.id}, TargetType: v1alpha1.TargetTypeInstance, Ports: front.ports}
+	crossZone := reply.LoadBalancerAttributes.CrossZoneLoadBalancing
+	b.CrossZoneOff = crossZone == nil || !crossZone.Enabled
 	// AWS reports a timeout even where draining is off.
 	if draining := reply.LoadBalancerAttributes.ConnectionDraining; draining != nil && draining.Enabled {
 		b.DrainingSeconds = aws.ToInt32(draining.Timeout)

@@ -42,7 +42,7 @@ func New(config aws.Config, budget Budget) *Client {
 	limit := budget.middleware()
 	return &Client{
 		classic: classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
-		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit))},
+		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
 	}
 }
 

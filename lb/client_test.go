@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 	"time"
 
@@ -102,20 +103,69 @@ func TestFindTellsTheTypesOfLoadBalancerApart(t *testing.T) {
 			<member><LoadBalancerArn>app</LoadBalancerArn><Type>application</Type><DNSName>app.elb.test</DNSName></member>
 		</LoadBalancers>`,
 		"DescribeTags":                  "<TagDescriptions/>",
-		"DescribeTargetGroups":          "<TargetGroups><member><TargetGroupArn>group</TargetGroupArn><TargetType>ip</TargetType></member></TargetGroups>",
+		"DescribeTargetGroups":          "<TargetGroups><member><TargetGroupArn>group</TargetGroupArn><TargetType>ip</TargetType><Protocol>HTTP</Protocol><Port>80</Port></member></TargetGroups>",
 		"DescribeTargetGroupAttributes": "<Attributes/>",
 	}
-	config := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	config := serve(t, replying(results))
+	findings := New(config, generous).Find(t.Context(), "lab", []string{"app.elb.test", ""})
+	alb := Balancer{Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindALB, ID: "group"}, TargetType: "ip", DrainingSeconds: 300, Ports: []int32{80}}
+	equal(t, Finding{Balancers: []Balancer{alb}}, findings["app.elb.test"])
+	if findings[""].Err == nil {
+		t.Errorf("no host name at all found %v", findings[""].Balancers)
+	}
+}
+
+func TestAGroupsCrossZoneSettingGoesOverItsBalancers(t *testing.T) {
+	attributes := func(value string) string {
+		return "<Attributes><member><Key>" + crossZoneAttribute + "</Key><Value>" + value + "</Value></member></Attributes>"
+	}
+	const inherit = "use_load_balancer_configuration"
+	for _, test := range []struct {
+		protocol, group, balancer string
+		off                       bool
+	}{
+		{"TCP", inherit, "false", true}, {"TCP", inherit, "true", false}, {"TLS", "true", "false", false}, {"TCP", "false", "true", true},
+		{"HTTP", inherit, "false", false}, {"HTTPS", "false", "true", true},
+	} {
+		config := serve(t, replying(map[string]string{
+			"DescribeTargetGroups": "<TargetGroups><member><TargetGroupArn>arn:group</TargetGroupArn><Protocol>" + test.protocol +
+				"</Protocol><LoadBalancerArns><member>arn:balancer</member></LoadBalancerArns></member></TargetGroups>",
+			"DescribeTargetGroupAttributes": attributes(test.group), "DescribeLoadBalancerAttributes": attributes(test.balancer),
+		}))
+		if found := New(config, generous).Describe(t.Context(), "arn:group"); found.Err != nil || found.Balancers[0].CrossZoneOff != test.off {
+			t.Errorf("%+v gives %+v", test, found)
+		}
+	}
+}
+
+func TestAnAddressHasOneSpellingAndGoesBackWithItsDetails(t *testing.T) {
+	sent := make(chan url.Values, 1)
+	health := replying(map[string]string{"RegisterTargets": "", "DescribeTargetHealth": `<TargetHealthDescriptions><member>
+		<Target><Id>2600:1F14:0:0::00A</Id><Port>443</Port><AvailabilityZone>all</AvailabilityZone><QuicServerId>0xab</QuicServerId></Target>
+		<TargetHealth><State>healthy</State></TargetHealth></member></TargetHealthDescriptions>`})
+	groups := New(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("Action") == "RegisterTargets" {
+			sent <- r.Form
+		}
+		health(w, r)
+	}), generous).groups
+	target := v1alpha1.Target{ID: "2600:1f14::a", Port: 443}
+	members, err := groups.health(t.Context(), "group")
+	if err = errors.Join(err, groups.register(t.Context(), "group", []v1alpha1.Target{target})); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, map[v1alpha1.Target]v1alpha1.Health{target: v1alpha1.HealthHealthy}, members)
+	form := <-sent
+	equal(t, []string{"all", "0xab"}, []string{form.Get("Targets.member.1.AvailabilityZone"), form.Get("Targets.member.1.QuicServerId")})
+}
+
+// replying takes the content of each action's result.
+func replying(results map[string]string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		for action, result := range results {
 			if action == r.FormValue("Action") {
 				_, _ = io.WriteString(w, "<Response><"+action+"Result>"+result+"</"+action+"Result></Response>")
 			}
 		}
-	})
-	findings := New(config, generous).Find(t.Context(), "lab", []string{"app.elb.test", ""})
-	alb := Balancer{Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindALB, ID: "group"}, TargetType: "ip", DrainingSeconds: 300}
-	equal(t, Finding{Balancers: []Balancer{alb}}, findings["app.elb.test"])
-	if findings[""].Err == nil {
-		t.Errorf("no host name at all found %v", findings[""].Balancers)
 	}
 }

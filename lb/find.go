@@ -16,6 +16,9 @@ type Balancer struct {
 	TargetType      string
 	DrainingSeconds int32
 	ResetsUnhealthy bool
+	CrossZoneOff    bool
+	// Ports are the targets' ports that get the traffic.
+	Ports []int32
 }
 
 // Finding is what stands behind one host name: its balancers, or the reason for none.
@@ -26,8 +29,9 @@ type Finding struct {
 
 // frontEnd is what AWS itself calls a load balancer: the thing with a host name.
 type frontEnd struct {
-	kind         v1alpha1.BalancerKind
 	id, hostname string
+	// ports are a Classic balancer's instance ports.
+	ports []int32
 }
 
 // answersTo allows for Gateway Load Balancers, which have no host name.
@@ -76,6 +80,20 @@ func (c *Client) Find(ctx context.Context, cluster string, hostnames []string) m
 		findings[hostname] = Finding{Err: notFound}
 	}
 	return findings
+}
+
+// Describe returns the Classic balancer with that name, or the target group with that ARN.
+// Whoever names a balancer vouches for it, so its tags are not looked at.
+func (c *Client) Describe(ctx context.Context, id string) Finding {
+	named := c.classic.named
+	if strings.HasPrefix(id, "arn:") {
+		named = c.groups.named
+	}
+	balancers, err := named(ctx, id)
+	if err != nil {
+		return Finding{Err: fmt.Errorf("describe %s: %w", id, err)}
+	}
+	return Finding{Balancers: balancers}
 }
 
 // inspect reads tags one balancer at a time: in a batch, one that was just deleted fails them all.

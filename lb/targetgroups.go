@@ -3,6 +3,7 @@ package lb
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -12,8 +13,13 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
+const crossZoneAttribute = "load_balancing.cross_zone.enabled"
+
 // targetGroups drives the target groups of NLBs and ALBs.
-type targetGroups struct{ api *elbv2.Client }
+type targetGroups struct {
+	api     *elbv2.Client
+	details *details
+}
 
 func (g targetGroups) list(ctx context.Context) ([]frontEnd, error) {
 	var found []frontEnd
@@ -26,11 +32,7 @@ func (g targetGroups) list(ctx context.Context) ([]frontEnd, error) {
 			return nil, errEmptyReply
 		}
 		for _, b := range page.LoadBalancers {
-			kind := v1alpha1.KindNLB
-			if b.Type == types.LoadBalancerTypeEnumApplication {
-				kind = v1alpha1.KindALB
-			}
-			found = append(found, frontEnd{kind: kind, id: aws.ToString(b.LoadBalancerArn), hostname: aws.ToString(b.DNSName)})
+			found = append(found, frontEnd{id: aws.ToString(b.LoadBalancerArn), hostname: aws.ToString(b.DNSName)})
 		}
 	}
 	return found, nil
@@ -54,8 +56,18 @@ func (g targetGroups) tags(ctx context.Context, arn string) ([]tag, error) {
 }
 
 func (g targetGroups) balancers(ctx context.Context, front frontEnd) ([]Balancer, error) {
+	return g.matching(ctx, &elbv2.DescribeTargetGroupsInput{LoadBalancerArn: &front.id})
+}
+
+func (g targetGroups) named(ctx context.Context, arn string) ([]Balancer, error) {
+	return g.matching(ctx, &elbv2.DescribeTargetGroupsInput{TargetGroupArns: []string{arn}})
+}
+
+// matching takes a filter whose groups all belong to one load balancer, or to none.
+func (g targetGroups) matching(ctx context.Context, filter *elbv2.DescribeTargetGroupsInput) ([]Balancer, error) {
 	var found []Balancer
-	for pages := elbv2.NewDescribeTargetGroupsPaginator(g.api, &elbv2.DescribeTargetGroupsInput{LoadBalancerArn: &front.id}); pages.HasMorePages(); {
+	var inherited *bool
+	for pages := elbv2.NewDescribeTargetGroupsPaginator(g.api, filter); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, classify(err)
@@ -64,9 +76,16 @@ func (g targetGroups) balancers(ctx context.Context, front frontEnd) ([]Balancer
 			return nil, errEmptyReply
 		}
 		for _, group := range page.TargetGroups {
-			b, err := g.describe(ctx, front.kind, group)
+			b, inherits, err := g.describe(ctx, group)
+			if err == nil && inherits && inherited == nil {
+				inherited = new(bool)
+				*inherited, err = g.crossZoneOff(ctx, group.LoadBalancerArns[0])
+			}
 			if err != nil {
 				return nil, err
+			}
+			if inherits {
+				b.CrossZoneOff = *inherited
 			}
 			found = append(found, b)
 		}
@@ -74,34 +93,56 @@ func (g targetGroups) balancers(ctx context.Context, front frontEnd) ([]Balancer
 	return found, nil
 }
 
-func (g targetGroups) describe(ctx context.Context, kind v1alpha1.BalancerKind, group types.TargetGroup) (Balancer, error) {
+// describe also reports whether the group takes its cross-zone setting from an NLB. An ALB's is always on.
+func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b Balancer, inherits bool, err error) {
 	reply, err := g.api.DescribeTargetGroupAttributes(ctx, &elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: group.TargetGroupArn})
 	if err != nil {
-		return Balancer{}, classify(err)
+		return Balancer{}, false, classify(err)
 	}
 	if reply.Attributes == nil {
-		return Balancer{}, errEmptyReply
+		return Balancer{}, false, errEmptyReply
+	}
+	kind := v1alpha1.KindNLB
+	if group.Protocol == types.ProtocolEnumHttp || group.Protocol == types.ProtocolEnumHttps || group.TargetType == types.TargetTypeEnumLambda {
+		kind = v1alpha1.KindALB
 	}
 	// These are AWS's defaults, for an attribute that it does not list.
-	b := Balancer{
+	b = Balancer{
 		Ref:             v1alpha1.BalancerRef{Kind: kind, ID: aws.ToString(group.TargetGroupArn)},
 		TargetType:      string(group.TargetType),
+		Ports:           []int32{aws.ToInt32(group.Port)},
 		DrainingSeconds: 300,
 		ResetsUnhealthy: kind == v1alpha1.KindNLB,
 	}
+	inherits = kind == v1alpha1.KindNLB && len(group.LoadBalancerArns) > 0
 	for _, attribute := range reply.Attributes {
 		switch value := aws.ToString(attribute.Value); aws.ToString(attribute.Key) {
 		case "deregistration_delay.timeout_seconds":
 			seconds, err := strconv.ParseInt(value, 10, 32)
 			if err != nil {
-				return Balancer{}, fmt.Errorf("read the deregistration delay of %s: %w", b.Ref.ID, err)
+				return Balancer{}, false, fmt.Errorf("read the deregistration delay of %s: %w", b.Ref.ID, err)
 			}
 			b.DrainingSeconds = int32(seconds)
 		case "target_health_state.unhealthy.connection_termination.enabled":
 			b.ResetsUnhealthy = value != "false"
+		case crossZoneAttribute:
+			b.CrossZoneOff, inherits = value == "false", inherits && value != "false" && value != "true"
 		}
 	}
-	return b, nil
+	return b, inherits, nil
+}
+
+func (g targetGroups) crossZoneOff(ctx context.Context, nlb string) (bool, error) {
+	reply, err := g.api.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &nlb})
+	if err != nil {
+		return false, classify(err)
+	}
+	if reply.Attributes == nil {
+		return false, errEmptyReply
+	}
+	return !slices.ContainsFunc(reply.Attributes, func(a types.LoadBalancerAttribute) bool {
+		return aws.ToString(a.Key) == crossZoneAttribute && aws.ToString(a.Value) == "true"
+	}), nil
 }
 
 func (g targetGroups) health(ctx context.Context, arn string) (map[v1alpha1.Target]v1alpha1.Health, error) {
@@ -118,8 +159,11 @@ func (g targetGroups) health(ctx context.Context, arn string) (map[v1alpha1.Targ
 			return nil, errEmptyReply
 		}
 		// The port is the one that AWS reports: deregistering any other succeeds and changes nothing.
-		members[v1alpha1.Target{ID: aws.ToString(d.Target.Id), Port: aws.ToInt32(d.Target.Port)}] = groupHealth(*d.TargetHealth)
+		target := v1alpha1.Target{ID: v1alpha1.CanonicalID(aws.ToString(d.Target.Id)), Port: aws.ToInt32(d.Target.Port)}
+		members[target] = groupHealth(*d.TargetHealth)
+		g.details.note(arn, target, *d.Target)
 	}
+	g.details.forgetOld()
 	return members, nil
 }
 
@@ -145,19 +189,11 @@ func groupHealth(health types.TargetHealth) v1alpha1.Health {
 }
 
 func (g targetGroups) register(ctx context.Context, arn string, targets []v1alpha1.Target) error {
-	_, err := g.api.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions(targets)})
+	_, err := g.api.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{TargetGroupArn: &arn, Targets: g.details.describe(arn, targets)})
 	return classify(err)
 }
 
 func (g targetGroups) deregister(ctx context.Context, arn string, targets []v1alpha1.Target) error {
-	_, err := g.api.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions(targets)})
+	_, err := g.api.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: g.details.describe(arn, targets)})
 	return classify(err)
-}
-
-func descriptions(targets []v1alpha1.Target) []types.TargetDescription {
-	list := make([]types.TargetDescription, len(targets))
-	for i, target := range targets {
-		list[i] = types.TargetDescription{Id: &target.ID, Port: &target.Port}
-	}
-	return list
 }

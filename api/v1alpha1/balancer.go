@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"net/netip"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -12,6 +14,8 @@ import (
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Kind",type=string,JSONPath=`.spec.kind`
+// +kubebuilder:printcolumn:name="Targets",type=string,JSONPath=`.spec.targetType`
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.source`
 // +kubebuilder:printcolumn:name="Namespace",type=string,JSONPath=`.spec.service.namespace`
 // +kubebuilder:printcolumn:name="Service",type=string,JSONPath=`.spec.service.name`
 // +kubebuilder:printcolumn:name="Policy",type=string,JSONPath=`.spec.service.trafficPolicy`
@@ -60,6 +64,7 @@ type BalancerRef struct {
 
 // Target is one member of a balancer.
 type Target struct {
+	// ID is an instance's id or an IP address.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	ID string `json:"id"`
@@ -68,12 +73,34 @@ type Target struct {
 	Port int32 `json:"port,omitempty"`
 }
 
+// IsAddress reports whether the target is a pod's address, and not an instance.
+func (t Target) IsAddress() bool {
+	_, err := netip.ParseAddr(t.ID)
+	return err == nil
+}
+
+// CanonicalID gives each address one spelling. IPv6 has many.
+func CanonicalID(id string) string {
+	if address, err := netip.ParseAddr(id); err == nil {
+		return address.String()
+	}
+	return id
+}
+
 // BalancerSpec is how the balancer is set up.
 type BalancerSpec struct {
 	BalancerRef `json:",inline"`
 	// +required
-	Service ServiceRef `json:"service"`
-	// TargetType is AWS's word. Only instance targets are taken out.
+	Source Source `json:"source"`
+	// Service is left out where the balancer leads to no Service, but to a host port.
+	// +optional
+	Service ServiceRef `json:"service,omitzero"`
+	// Ports are the instances' ports that get the traffic. They are kept only where there is no Service.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Ports []int32 `json:"ports,omitempty"`
+	// TargetType is AWS's word. Only instance and ip targets are taken out.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	TargetType string `json:"targetType"`
@@ -84,10 +111,34 @@ type BalancerSpec struct {
 	// ResetsUnhealthy is set where a failing health check cuts open connections.
 	// +optional
 	ResetsUnhealthy bool `json:"resetsUnhealthy,omitempty"`
+	// CrossZoneOff is set where each zone's traffic goes only to that zone's targets.
+	// +optional
+	CrossZoneOff bool `json:"crossZoneOff,omitempty"`
 }
 
-// TargetTypeInstance is the TargetType of a balancer whose targets are nodes.
-const TargetTypeInstance = "instance"
+// The target types whose members are nodes, and pods.
+const (
+	TargetTypeInstance = "instance"
+	TargetTypeIP       = "ip"
+)
+
+// Source is what led offramp to a balancer.
+// +kubebuilder:validation:Enum=Service;Binding;Group;Settings
+type Source string
+
+const (
+	// SourceService is the host name in a Service's status.
+	SourceService Source = "Service"
+	// SourceBinding is a TargetGroupBinding.
+	SourceBinding Source = "Binding"
+	// SourceGroup is one of the cluster's Auto Scaling groups.
+	SourceGroup Source = "Group"
+	// SourceSettings is the setting balancers.
+	SourceSettings Source = "Settings"
+)
+
+// Unowned reports whether no controller keeps the balancer's members, so that the exclusion label means nothing to it.
+func (s Source) Unowned() bool { return s == SourceGroup || s == SourceSettings }
 
 // TrafficPolicy is a Service's externalTrafficPolicy.
 // +kubebuilder:validation:Enum=Cluster;Local
@@ -99,7 +150,7 @@ const (
 	PolicyLocal   TrafficPolicy = "Local"
 )
 
-// ServiceRef is the Service that a balancer was found from.
+// ServiceRef is the Service that a balancer leads to.
 type ServiceRef struct {
 	// +required
 	Namespace string `json:"namespace"`
@@ -109,9 +160,9 @@ type ServiceRef struct {
 	UID types.UID `json:"uid"`
 	// +required
 	TrafficPolicy TrafficPolicy `json:"trafficPolicy"`
-	// Balancers is how many the Service has, so that a reader can tell when it has seen them all.
-	// +required
-	Balancers int32 `json:"balancers"`
+	// Balancers is how many stand behind the Service's host name, so that a reader can tell when it has seen them all.
+	// +optional
+	Balancers int32 `json:"balancers,omitempty"`
 }
 
 // Health is a target's state in AWS, in the same words for every kind of balancer.

@@ -108,7 +108,7 @@ const (
 	FloorOne FloorClass = "One"
 )
 
-// Evictor says who moves a node's pods.
+// Evictor says who moves a node's pods, or evicts a pod.
 // +kubebuilder:validation:Enum=Remover;Offramp
 type Evictor string
 

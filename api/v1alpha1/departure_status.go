@@ -138,6 +138,10 @@ type TargetStatus struct {
 	// the floor's denominator.
 	// +optional
 	Counted bool `json:"counted,omitempty"`
+	// LastInZone is set if cross-zone balancing is off and no other target served the
+	// zone. Clients then keep the zone's address for a while, which adds to settle.
+	// +optional
+	LastInZone bool `json:"lastInZone,omitempty"`
 	// Owed is set while an undo would have to register the target again.
 	// +optional
 	Owed bool `json:"owed,omitempty"`

@@ -26,6 +26,7 @@ const (
 	ReasonFloorReached       Reason = "FloorReached"
 	ReasonAwaitingCapacity   Reason = "AwaitingCapacity"
 	ReasonAwaitingTurn       Reason = "AwaitingTurn"
+	ReasonDisruptionBudget   Reason = "DisruptionBudget"
 	ReasonAwaitingDrain      Reason = "AwaitingDrain"
 	ReasonDrainingOff        Reason = "DrainingOff"
 )
@@ -46,6 +47,7 @@ const (
 	ReasonSettling            Reason = "Settling"
 	ReasonConnectionDraining  Reason = "ConnectionDraining"
 	ReasonAwaitingHealthCheck Reason = "AwaitingHealthCheck"
+	ReasonAwaitingTermination Reason = "AwaitingTermination"
 	ReasonAwaitingNode        Reason = "AwaitingNode"
 	ReasonEvicting            Reason = "Evicting"
 	ReasonPodsUnreadable      Reason = "PodsUnreadable"
@@ -68,6 +70,8 @@ const (
 const (
 	ReasonOpened             Reason = "Opened"
 	ReasonRegisteredAgain    Reason = "RegisteredAgain"
+	ReasonReplacing          Reason = "Replacing"
+	ReasonNoStopHook         Reason = "NoStopHook"
 	ReasonRestoreRejected    Reason = "RestoreRejected"
 	ReasonHookCompleted      Reason = "HookCompleted"
 	ReasonDone               Reason = "Done"

@@ -39,8 +39,10 @@ func (c *Cleanup) Run(ctx context.Context) error {
 	// One failure must not keep the rest from being undone.
 	var errs []error
 	for _, step := range []func(context.Context) error{
-		c.deleteWebhooks, c.deletePlaceholders, c.unlatchPods,
+		c.deleteWebhooks, c.deletePlaceholders,
 		func(ctx context.Context) error { return c.restoreNodes(ctx, terminating) },
+		// A ReplicaSet that gets a pod back deletes another, so the targets go in first.
+		c.unmarkPods,
 	} {
 		errs = append(errs, again(func() error { return step(ctx) }))
 	}

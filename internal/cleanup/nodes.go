@@ -29,16 +29,17 @@ func (c *Cleanup) restoreNodes(ctx context.Context, terminating map[string]fleet
 	if err != nil {
 		return err
 	}
+	known, unknown := c.creditors(ctx)
 	var owed []v1alpha1.TargetRef
 	var noted []string
-	var faults []error
+	faults := []error{unknown}
 	for _, node := range nodes.Items {
 		if _, dying := terminating[fleet.InstanceID(node.Spec.ProviderID)]; dying {
 			c.say("Left %s as it is: Auto Scaling is terminating it.", node.Name)
 			continue
 		}
-		targets, err := owedTo(&node, departures)
-		if owed = append(owed, targets...); err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(node.Annotations)), isNote) {
+		targets, err := known.owedTo(&node, departures)
+		if owed = append(owed, targets...); err == nil && unknown == nil && slices.ContainsFunc(slices.Collect(maps.Keys(node.Annotations)), isNote) {
 			noted = append(noted, node.Name)
 		}
 		faults = append(faults, err, c.unmark(ctx, &node))
@@ -54,8 +55,33 @@ func (c *Cleanup) restoreNodes(ctx context.Context, terminating map[string]fleet
 
 func isNote(key string) bool { return strings.HasPrefix(key, v1alpha1.OwedAnnotationPrefix) }
 
-// owedTo takes only the node's own instance from a note, since a kubelet may annotate its Node.
-func owedTo(node *corev1.Node, departures []v1alpha1.Departure) (owed []v1alpha1.TargetRef, err error) {
+// creditors is what tells which of the noted registrations are still due.
+type creditors struct {
+	// nodeOfAddress has the addresses of the ingress pods that stay.
+	nodeOfAddress map[string]string
+	// unowned has the balancers to which no controller would ever bring a node back.
+	unowned map[v1alpha1.BalancerRef]bool
+}
+
+func (c *Cleanup) creditors(ctx context.Context) (creditors, error) {
+	known := creditors{map[string]string{}, map[v1alpha1.BalancerRef]bool{}}
+	pods, podsErr := c.ingressPods(ctx)
+	for _, pod := range pods {
+		for _, ip := range pod.Status.PodIPs {
+			if pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
+				known.nodeOfAddress[v1alpha1.CanonicalID(ip.IP)] = pod.Spec.NodeName
+			}
+		}
+	}
+	balancers, err := c.balancers(ctx)
+	for _, b := range balancers {
+		known.unowned[b.Spec.BalancerRef] = b.Spec.Source.Unowned()
+	}
+	return known, errors.Join(podsErr, err)
+}
+
+// owedTo takes only the node's own instance, and its pods' addresses, from a note, since a kubelet may annotate its Node.
+func (known creditors) owedTo(node *corev1.Node, departures []v1alpha1.Departure) (owed []v1alpha1.TargetRef, err error) {
 	for key, note := range node.Annotations {
 		var targets []v1alpha1.TargetRef
 		if isNote(key) && json.Unmarshal([]byte(note), &targets) != nil {
@@ -71,7 +97,13 @@ func owedTo(node *corev1.Node, departures []v1alpha1.Departure) (owed []v1alpha1
 		}
 	}
 	id := fleet.InstanceID(node.Spec.ProviderID)
-	return slices.DeleteFunc(owed, func(t v1alpha1.TargetRef) bool { return id == "" || t.ID != id || marks.ExcludedByOthers(node) }), err
+	return slices.DeleteFunc(owed, func(t v1alpha1.TargetRef) bool {
+		if t.IsAddress() {
+			nodeName, stays := known.nodeOfAddress[t.ID]
+			return !stays || nodeName != node.Name
+		}
+		return id == "" || t.ID != id || marks.ExcludedByOthers(node) && !known.unowned[t.Balancer]
+	}), err
 }
 
 func (c *Cleanup) unmark(ctx context.Context, node *corev1.Node) error {

@@ -12,11 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 func (c *Cleanup) delete(ctx context.Context, what string, object client.Object) error {
@@ -59,19 +61,35 @@ func (c *Cleanup) deletePlaceholders(ctx context.Context) error {
 	return err
 }
 
-func (c *Cleanup) unlatchPods(ctx context.Context) (err error) {
+// ingressPods has those of every preset, since the settings may have changed since they were marked.
+func (c *Cleanup) ingressPods(ctx context.Context) (found map[types.UID]corev1.Pod, err error) {
 	namespaces := c.Settings.IngressNamespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
+	found = map[types.UID]corev1.Pod{}
 	for _, namespace := range namespaces {
-		var pods corev1.PodList
-		err = errors.Join(err, c.Kube.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: marks.Ingress}))
-		for _, pod := range pods.Items {
-			unlatched := pod.DeepCopy()
-			marks.Latch(unlatched, false)
-			err = errors.Join(err, marks.Store(ctx, c.Kube, &pod, unlatched))
+		for _, selector := range settings.AnyPodSelectors() {
+			var pods corev1.PodList
+			err = errors.Join(err, c.Kube.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}))
+			for _, pod := range pods.Items {
+				found[pod.UID] = pod
+			}
 		}
+	}
+	return found, err
+}
+
+func (c *Cleanup) unmarkPods(ctx context.Context) error {
+	pods, err := c.ingressPods(ctx)
+	for _, pod := range pods {
+		bare := pod.DeepCopy()
+		marks.Latch(bare, false)
+		marks.GiveBack(bare)
+		if _, replaced := pod.Annotations[v1alpha1.ReplacedAnnotation]; replaced {
+			c.say("Gave pod %s/%s back to its ReplicaSet.", pod.Namespace, pod.Name)
+		}
+		err = errors.Join(err, marks.Store(ctx, c.Kube, &pod, bare))
 	}
 	return err
 }
@@ -81,6 +99,14 @@ func (c *Cleanup) departures(ctx context.Context) ([]v1alpha1.Departure, error) 
 	var list v1alpha1.DepartureList
 	if err := c.Kube.List(ctx, &list); !definitionGone(err) && err != nil {
 		return nil, fmt.Errorf("list departures: %w", err)
+	}
+	return list.Items, nil
+}
+
+func (c *Cleanup) balancers(ctx context.Context) ([]v1alpha1.Balancer, error) {
+	var list v1alpha1.BalancerList
+	if err := c.Kube.List(ctx, &list); !definitionGone(err) && err != nil {
+		return nil, fmt.Errorf("list balancers: %w", err)
 	}
 	return list.Items, nil
 }
@@ -98,11 +124,9 @@ func (c *Cleanup) deleteDepartures(ctx context.Context) error {
 			err = c.delete(ctx, "the departure", &d)
 		}
 	}
-	var balancers v1alpha1.BalancerList
-	if listErr := c.Kube.List(ctx, &balancers); !definitionGone(listErr) {
-		err = errors.Join(err, listErr)
-	}
-	for _, b := range balancers.Items {
+	balancers, listErr := c.balancers(ctx)
+	err = errors.Join(err, listErr)
+	for _, b := range balancers {
 		err = errors.Join(err, client.IgnoreNotFound(c.Kube.Delete(ctx, &b)))
 	}
 	return err

@@ -18,7 +18,7 @@ func iamPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "iam-policy",
 		Short: "Print the least IAM policy for the enabled features",
-		Long:  "Print the least IAM policy for the enabled features. Its writes are limited to resources with the cluster's tags.\nIt calls neither AWS nor the cluster.",
+		Long:  "Print the least IAM policy for the enabled features. Its writes are limited to resources with the cluster's tags,\nand to the balancers that the settings name.\nIt calls neither AWS nor the cluster.",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := flags.settings("")
@@ -30,7 +30,11 @@ func iamPolicyCommand() *cobra.Command {
 				// This shell's region need not be the cluster's, so it narrows nothing.
 				scope.Partition = cmp.Or(scope.Partition, iam.PartitionOf(cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))))
 			}
-			policy, err := iam.New(scope, iam.Features{AutoScaling: s.AutoScaling.Enabled})
+			named, err := s.NamedBalancers()
+			if err != nil {
+				return err
+			}
+			policy, err := iam.New(scope, iam.Features{AutoScaling: s.AutoScaling.Enabled, Named: named})
 			if err != nil {
 				return err
 			}

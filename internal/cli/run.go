@@ -116,6 +116,9 @@ func serveAPI(mgr manager.Manager, listener net.Listener, s *settings.Settings) 
 	if s.Webhooks.Enabled {
 		from.webhooksUp = mgr.GetWebhookServer().StartedChecker()
 	}
+	if err := mgr.Add(from); err != nil {
+		return err
+	}
 	return mgr.Add(&manager.Server{Name: "API", Listener: listener, Server: &http.Server{
 		Handler:           api.New(from, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{})),
 		ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,

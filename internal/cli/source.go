@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,17 @@ type clusterSource struct {
 	cache cache.Cache
 	// webhooksUp is nil where the webhooks are off.
 	webhooksUp healthz.Checker
+	filled     atomic.Bool
 }
+
+// Start is called by the manager once every one of its caches has filled.
+func (c *clusterSource) Start(context.Context) error {
+	c.filled.Store(true)
+	return nil
+}
+
+// NeedLeaderElection has Start called on every replica.
+func (*clusterSource) NeedLeaderElection() bool { return false }
 
 func (c *clusterSource) Departures(ctx context.Context) ([]v1alpha1.Departure, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncWait)
@@ -46,9 +57,7 @@ func (c *clusterSource) Node(ctx context.Context, name string) (*view.NodeIdenti
 
 // Ready does not depend on AWS or on the lease: an unready replica could not even let requests pass.
 func (c *clusterSource) Ready(r *http.Request) error {
-	ctx, cancel := context.WithTimeout(r.Context(), syncWait)
-	defer cancel()
-	if !c.cache.WaitForCacheSync(ctx) {
+	if !c.filled.Load() {
 		return errors.New("the cache of the cluster is still filling")
 	}
 	if c.webhooksUp == nil {

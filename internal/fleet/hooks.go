@@ -39,6 +39,8 @@ type Hooks struct {
 
 	mu      sync.Mutex
 	actions map[string]Action
+	// attached is nil until the groups have been listed.
+	attached map[string]Attachment
 }
 
 // NewHooks has a client of its own, so that no heartbeat waits for the load balancers' budget.
@@ -68,6 +70,8 @@ func (h *Hooks) Poll(ctx context.Context) (map[string]Action, error) {
 	defer h.mu.Unlock()
 	if listErr != nil {
 		maps.Copy(found, h.actions)
+	} else {
+		h.attached = attachments(groups)
 	}
 	h.actions = found
 	return maps.Clone(found), errors.Join(faults...)

@@ -5,11 +5,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // Features are the settings that change what offramp calls.
 type Features struct {
 	AutoScaling bool
+	// Named may be written to whatever their tags.
+	Named settings.Named
 }
 
 // Policy is an IAM policy document.
@@ -66,13 +70,23 @@ func New(scope Scope, features Features) (Policy, error) {
 		clusterTag = hasTag(clusterTagPrefix + scope.Cluster)
 	)
 	// The conditions of one statement must all hold, so each owner's tag needs its own.
-	// Only the cloud controller makes Classic balancers.
+	// Only the cloud controller makes Classic balancers. Its tag also serves for a balancer that people made.
 	statements := []statement{
 		allow("ReadBalancers", inRegion, readBalancers),
 		allow("CloudControllerTargets", clusterTag, classic, targets),
 		allow("LegacyCloudControllerTargets", tagIs("KubernetesCluster", scope.Cluster), classic, targets),
 		allow("LoadBalancerControllerTargets", tagIs("elbv2.k8s.aws/cluster", scope.Cluster), targets),
 		allow("AutoModeTargets", tagIs("eks:eks-cluster-name", scope.Cluster), targets),
+	}
+	if names := features.Named.Classic; len(names) > 0 {
+		classic.resources = nil
+		for _, name := range names {
+			classic.resources = append(classic.resources, scope.arn(balancing, "loadbalancer/"+name)...)
+		}
+		statements = append(statements, allow("NamedClassicBalancers", condition{}, classic))
+	}
+	if arns := features.Named.TargetGroups; len(arns) > 0 {
+		statements = append(statements, allow("NamedTargetGroups", condition{}, grant{targets.actions, arns}))
 	}
 	if features.AutoScaling {
 		statements = append(statements, allow("ReadGroups", inRegion, readGroups), allow("LifecycleHook", clusterTag, hooks))

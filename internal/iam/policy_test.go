@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // What the policy allows and denies is tested against the AWS stand-in, in lab/suite.
@@ -47,7 +49,8 @@ func calledIn(t *testing.T, dirs ...string) []string {
 }
 
 func TestTheActionsAreThoseInTheSource(t *testing.T) {
-	for features, dirs := range map[Features][]string{{}: {"../../lb"}, {AutoScaling: true}: {"../../lb", "../fleet"}} {
+	for autoScaling, dirs := range map[bool][]string{false: {"../../lb"}, true: {"../../lb", "../fleet"}} {
+		features := Features{AutoScaling: autoScaling}
 		var allowed []string
 		for _, s := range policy(t, Scope{Cluster: "lab"}, features).Statement {
 			allowed = append(allowed, s.Action...)
@@ -72,6 +75,19 @@ func TestEveryARNIsInTheRegionsPartition(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestNamedBalancersNeedNoTagAndOpenNoOther(t *testing.T) {
+	const group = "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/edge/0123"
+	var untagged []string
+	for _, s := range policy(t, Scope{Cluster: "lab"}, Features{Named: settings.Named{Classic: []string{"edge"}, TargetGroups: []string{group}}}).Statement {
+		if !strings.HasPrefix(s.Sid, "Read") && len(s.Condition.Null)+len(s.Condition.StringEquals) == 0 {
+			untagged = append(untagged, s.Resource...)
+		}
+	}
+	if diff := cmp.Diff([]string{"arn:aws:elasticloadbalancing:*:*:loadbalancer/edge", group}, untagged); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -19,12 +19,8 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
-var (
-	// Ingress selects the pods that offramp protects, and may mark. The chart repeats it.
-	Ingress = labels.SelectorFromSet(labels.Set{"app.kubernetes.io/name": "ingress-nginx", "app.kubernetes.io/component": "controller"})
-	// Placeholders selects the pods that keep a drain from returning.
-	Placeholders = labels.SelectorFromSet(labels.Set{v1alpha1.PlaceholderLabel: "true"})
-)
+// Placeholders selects the pods that keep a drain from returning.
+var Placeholders = labels.SelectorFromSet(labels.Set{v1alpha1.PlaceholderLabel: "true"})
 
 // Exclude sets or removes our exclusion label.
 func Exclude(node *corev1.Node, on bool) {

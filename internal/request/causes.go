@@ -17,3 +17,10 @@ func Cordon(since time.Time) v1alpha1.Cause {
 func Removal(causeType v1alpha1.CauseType, since time.Time, hold time.Duration) v1alpha1.Cause {
 	return v1alpha1.Cause{Type: causeType, Since: metav1.NewTime(since), Ceiling: &metav1.Time{Time: since.Add(hold)}, Floor: v1alpha1.FloorOne}
 }
+
+// OwnEviction is the cause for an ingress pod on a node that offramp drains itself.
+func OwnEviction(since, ceiling time.Time) v1alpha1.Cause {
+	cause := Removal(v1alpha1.CauseEviction, since, ceiling.Sub(since))
+	cause.Evictor = v1alpha1.EvictorOfframp
+	return cause
+}

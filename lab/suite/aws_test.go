@@ -134,18 +134,18 @@ func TestAWSFind(t *testing.T) {
 	a.wantErrAbout(found[nowhere].Err, "no load balancer in this account and region")
 	delete(found, theirs)
 	delete(found, nowhere)
-	balancer := func(kind v1alpha1.BalancerKind, id string, seconds int32, resets bool) lb.Balancer {
-		return lb.Balancer{Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, ResetsUnhealthy: resets}
+	balancer := func(kind v1alpha1.BalancerKind, id string, seconds int32, resets bool, ports ...int32) lb.Balancer {
+		return lb.Balancer{Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports}
 	}
 	groups := network.TargetGroupARNs()
 	awsEqual(t, map[string]lb.Finding{
-		draining:          {Balancers: []lb.Balancer{balancer(v1alpha1.KindCLB, "draining", 60, false)}},
-		untagged:          {Balancers: []lb.Balancer{balancer(v1alpha1.KindCLB, "untagged", 0, true)}},
-		network.DNSName(): {Balancers: []lb.Balancer{balancer(v1alpha1.KindNLB, groups[0], 45, true), balancer(v1alpha1.KindNLB, groups[1], 45, true)}},
+		draining:          {Balancers: []lb.Balancer{balancer(v1alpha1.KindCLB, "draining", 60, false, 30080, 30443)}},
+		untagged:          {Balancers: []lb.Balancer{balancer(v1alpha1.KindCLB, "untagged", 0, true, 30080, 30443)}},
+		network.DNSName(): {Balancers: []lb.Balancer{balancer(v1alpha1.KindNLB, groups[0], 45, true, 30080), balancer(v1alpha1.KindNLB, groups[1], 45, true, 30443)}},
 	}, found)
 	// One listing of each API, and nothing more about the foreign balancers.
 	awsEqual(t, map[string]int{
-		"DescribeLoadBalancers": 10, "DescribeTags": 4, "DescribeLoadBalancerAttributes": 2, "DescribeTargetGroups": 2, "DescribeTargetGroupAttributes": 2,
+		"DescribeLoadBalancers": 10, "DescribeTags": 4, "DescribeLoadBalancerAttributes": 3, "DescribeTargetGroups": 2, "DescribeTargetGroupAttributes": 2,
 	}, a.CallsByAction())
 }
 

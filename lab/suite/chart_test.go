@@ -11,11 +11,15 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 )
@@ -70,17 +74,18 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 	const (
 		evictsAnyPod   = "resources: [pods/eviction], verbs: [create]"
 		patchesAnyPod  = "resources: [pods], verbs: [get, list, watch, patch]"
+		deletesAnyPod  = "resources: [pods], verbs: [delete]"
 		readsItsSecret = "resources: [secrets], resourceNames: [offramp-ca]"
 	)
 	for name, test := range map[string]struct {
 		values     string
 		has, lacks []string
 	}{
-		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy"}},
+		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy"}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
 		"no scale-in":               {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
-		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", "replicasets", "helm.sh/hook: test"}},
-		"no held deletes":           {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev"}},
+		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", deletesAnyPod, "helm.sh/hook: test"}},
+		"no held deletes":           {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev", deletesAnyPod}},
 		"named namespaces":          {"ingressNamespaces: [a, '1']", []string{`namespace: "1"`, `values: ["a","1","system"]`}, nil},
 		"cert-manager":              {"certManager: {enabled: true}", []string{"inject-ca-from: system/offramp", "isCA: true", "secretName: offramp-tls"}, []string{"secrets", "certSecret"}},
 		"one's own issuer":          {"certManager: {enabled: true, issuerRef: {name: mine, kind: ClusterIssuer}}", []string{`"name":"mine"`}, []string{"kind: Issuer"}},
@@ -111,6 +116,44 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTheWebhooksAreCalledOnceForExactlyTheProtectedPods(t *testing.T) {
+	t.Parallel()
+	const name, component = "app.kubernetes.io/name", "app.kubernetes.io/component"
+	for _, values := range []string{"", "settings: {presets: []}", "settings: {presets: [traefik, envoy-gateway]}"} {
+		manifest, err := template(t, values)
+		must(t, err)
+		s := settingsOf(t, manifest)
+		var selectors []*metav1.LabelSelector
+		for _, object := range objects(t, manifest) {
+			switch configuration := object.(type) {
+			case *admissionv1.MutatingWebhookConfiguration:
+				for _, webhook := range configuration.Webhooks {
+					selectors = append(selectors, webhook.ObjectSelector)
+				}
+			case *admissionv1.ValidatingWebhookConfiguration:
+				for _, webhook := range configuration.Webhooks {
+					selectors = append(selectors, webhook.ObjectSelector)
+				}
+			}
+		}
+		for _, proxy := range []labels.Set{{name: "ingress-nginx", component: "controller"}, {name: "ingress-nginx"}, {name: "traefik"}, {name: "envoy", component: "proxy"}, {}} {
+			for _, protect := range []labels.Set{{}, {v1alpha1.ProtectLabel: "true"}, {v1alpha1.ProtectLabel: "false"}, {v1alpha1.ProtectLabel: "maybe"}} {
+				pod, calls := labels.Merge(proxy, protect), 0
+				for _, selector := range selectors {
+					parsed, err := metav1.LabelSelectorAsSelector(selector)
+					if must(t, err); parsed.Matches(pod) {
+						calls++
+					}
+				}
+				// Once for the stop hook, and once for the deletion.
+				if found, _ := s.Proxy(pod, nil); found.Protected && calls != 2 || !found.Protected && calls != 0 {
+					t.Errorf("with %q, the pod {%s} makes %d calls", values, pod, calls)
+				}
+			}
+		}
 	}
 }
 

@@ -18,6 +18,12 @@ spec:
     - jsonPath: .spec.kind
       name: Kind
       type: string
+    - jsonPath: .spec.targetType
+      name: Targets
+      type: string
+    - jsonPath: .spec.source
+      name: Source
+      type: string
     - jsonPath: .spec.service.namespace
       name: Namespace
       type: string
@@ -60,6 +66,10 @@ spec:
           spec:
             description: BalancerSpec is how the balancer is set up.
             properties:
+              crossZoneOff:
+                description: CrossZoneOff is set where each zone's traffic goes only
+                  to that zone's targets.
+                type: boolean
               drainingSeconds:
                 description: |-
                   DrainingSeconds is the connection draining timeout or the deregistration
@@ -78,16 +88,26 @@ spec:
                 - NLB
                 - ALB
                 type: string
+              ports:
+                description: Ports are the instances' ports that get the traffic.
+                  They are kept only where there is no Service.
+                items:
+                  format: int32
+                  type: integer
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               resetsUnhealthy:
                 description: ResetsUnhealthy is set where a failing health check cuts
                   open connections.
                 type: boolean
               service:
-                description: ServiceRef is the Service that a balancer was found from.
+                description: Service is left out where the balancer leads to no Service,
+                  but to a host port.
                 properties:
                   balancers:
-                    description: Balancers is how many the Service has, so that a
-                      reader can tell when it has seen them all.
+                    description: Balancers is how many stand behind the Service's
+                      host name, so that a reader can tell when it has seen them all.
                     format: int32
                     type: integer
                   name:
@@ -107,22 +127,29 @@ spec:
                       intent and helps make sure that UIDs and names do not get conflated.
                     type: string
                 required:
-                - balancers
                 - name
                 - namespace
                 - trafficPolicy
                 - uid
                 type: object
+              source:
+                description: Source is what led offramp to a balancer.
+                enum:
+                - Service
+                - Binding
+                - Group
+                - Settings
+                type: string
               targetType:
-                description: TargetType is AWS's word. Only instance targets are taken
-                  out.
+                description: TargetType is AWS's word. Only instance and ip targets
+                  are taken out.
                 maxLength: 63
                 type: string
             required:
             - drainingSeconds
             - id
             - kind
-            - service
+            - source
             - targetType
             type: object
           status:
@@ -207,6 +234,7 @@ spec:
                       - Gone
                       type: string
                     id:
+                      description: ID is an instance's id or an IP address.
                       maxLength: 63
                       type: string
                     port:

@@ -368,6 +368,7 @@ spec:
                       format: date-time
                       type: string
                     id:
+                      description: ID is an instance's id or an IP address.
                       maxLength: 63
                       type: string
                     idleSince:
@@ -376,6 +377,11 @@ spec:
                         with no pod behind it, beside a healthy target.
                       format: date-time
                       type: string
+                    lastInZone:
+                      description: |-
+                        LastInZone is set if cross-zone balancing is off and no other target served the
+                        zone. Clients then keep the zone's address for a while, which adds to settle.
+                      type: boolean
                     owed:
                       description: Owed is set while an undo would have to register
                         the target again.

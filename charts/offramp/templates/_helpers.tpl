@@ -40,9 +40,23 @@ labels:
   {{- include "offramp.labels" . | nindent 2 }}
 {{- end -}}
 
-{{- define "offramp.ingressLabels" -}}
-app.kubernetes.io/name: ingress-nginx
-app.kubernetes.io/component: controller
+{{- define "offramp.presets" -}}
+{{- dig "presets" (list "ingress-nginx") .Values.settings | toYaml -}}
+{{- end -}}
+
+{{/* A map of label selectors, by name. Together they take each protected pod once. */}}
+{{- define "offramp.ingressSelectors" -}}
+{{- $labels := dict
+  "ingress-nginx" (dict "app.kubernetes.io/name" "ingress-nginx" "app.kubernetes.io/component" "controller")
+  "traefik" (dict "app.kubernetes.io/name" "traefik")
+  "envoy-gateway" (dict "app.kubernetes.io/name" "envoy" "app.kubernetes.io/component" "proxy") -}}
+opted-in:
+  matchLabels: {offramp.dev/protect: "true"}
+{{- range include "offramp.presets" . | fromYamlArray }}
+{{ . }}:
+  matchLabels: {{ get $labels . | toJson }}
+  matchExpressions: [{key: offramp.dev/protect, operator: NotIn, values: ["true", "false"]}]
+{{- end }}
 {{- end -}}
 
 {{/* Each switch is "true" or empty. In a values file, YAML reads a bare off as false. */}}
@@ -52,6 +66,10 @@ app.kubernetes.io/component: controller
 
 {{- define "offramp.webhooks" -}}
 {{- if and (include "offramp.enforcing" .) (dig "webhooks" "enabled" true .Values.settings) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.holdsDeletes" -}}
+{{- if and (include "offramp.webhooks" .) (dig "webhooks" "holdDeletes" true .Values.settings) }}true{{ end -}}
 {{- end -}}
 
 {{- define "offramp.issuesCertificate" -}}

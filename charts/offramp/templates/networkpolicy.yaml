@@ -20,14 +20,14 @@ spec:
       {{- end }}
     - ports: [{port: {{ $.Values.ports.stopHook }}}]
       from:
-        - podSelector:
-            matchLabels:
-              {{- include "offramp.ingressLabels" $ | nindent 14 }}
+        {{- range include "offramp.ingressSelectors" $ | fromYaml }}
+        - podSelector: {{ toJson . }}
           namespaceSelector:
             {{- with $.Values.ingressNamespaces }}
             {{- include "offramp.inNamespaces" . | nindent 12 }}
             {{- else }} {}
             {{- end }}
+        {{- end }}
         {{- with .stopHookFrom }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -50,18 +50,17 @@ spec:
   egress: [{}]
 {{- end }}
 {{- range $namespace := .stopHookEgressNamespaces }}
+{{- range $name, $selector := include "offramp.ingressSelectors" $ | fromYaml }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: {{ include "offramp.fullname" $ }}-stop-hook
+  name: {{ include "offramp.fullname" $ }}-stop-hook-{{ $name }}
   namespace: {{ $namespace | quote }}
   labels:
     {{- include "offramp.labels" $ | nindent 4 }}
 spec:
-  podSelector:
-    matchLabels:
-      {{- include "offramp.ingressLabels" $ | nindent 6 }}
+  podSelector: {{ toJson $selector }}
   policyTypes: [Egress]
   egress:
     - ports: [{port: {{ $.Values.ports.stopHook }}}]
@@ -74,5 +73,6 @@ spec:
             {{- include "offramp.inNamespaces" (list $.Release.Namespace) | nindent 12 }}
       {{- end }}
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,7 +1,12 @@
 {{- define "offramp.ingressRules" -}}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
-{{- if include "offramp.webhooks" . }}
-- {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get]}
+{{- if include "offramp.enforcing" . }}
+- {apiGroups: [apps], resources: [deployments, replicasets, daemonsets, statefulsets], verbs: [get]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+{{- end }}
+{{- if include "offramp.holdsDeletes" . }}
+# A DaemonSet may never ask again for the pod that was held, so offramp deletes it.
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
 {{- end }}
 {{- end -}}
 
@@ -49,6 +54,7 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   # A node leaves the balancers of every Service, so the floor must know them all.
   - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
+  - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
   # The cleanup finds and deletes our webhooks.
   - {apiGroups: [admissionregistration.k8s.io], resources: &webhooks [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list]}

@@ -24,11 +24,10 @@ matchExpressions:
   - {key: kubernetes.io/metadata.name, operator: In, values: {{ uniq . | toJson }}}
 {{- end -}}
 
+{{- /* Takes the root and a label selector. One selector cannot say "or", so each has a webhook of its own. */}}
 {{- define "offramp.ingressPods" -}}
-objectSelector:
-  matchLabels:
-    {{- include "offramp.ingressLabels" . | nindent 4 }}
-{{- with .Values.ingressNamespaces }}
+objectSelector: {{ index . 1 | toJson }}
+{{- with (index . 0).Values.ingressNamespaces }}
 namespaceSelector:
   {{- include "offramp.inNamespaces" . | nindent 2 }}
 {{- end }}
@@ -50,18 +49,20 @@ webhooks:
     namespaceSelector:
       {{- include "offramp.inNamespaces" (append . $.Release.Namespace) | nindent 6 }}
     {{- end }}
-  {{- if dig "webhooks" "holdDeletes" true .Values.settings }}
-  - name: deletions.offramp.dev
-    {{- include "offramp.webhook" (list . "/gate/deletion") | nindent 4 }}
+  {{- if include "offramp.holdsDeletes" . }}
+  {{- range $name, $selector := include "offramp.ingressSelectors" . | fromYaml }}
+  - name: {{ $name }}.deletions.offramp.dev
+    {{- include "offramp.webhook" (list $ "/gate/deletion") | nindent 4 }}
     sideEffects: NoneOnDryRun
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
-    {{- include "offramp.ingressPods" . | nindent 4 }}
+    {{- include "offramp.ingressPods" (list $ $selector) | nindent 4 }}
     matchConditions:
       - name: from-a-controller
         expression: >-
           request.userInfo.username == 'system:kube-controller-manager' ||
           request.userInfo.username.startsWith('system:serviceaccount:kube-system:')
+  {{- end }}
   {{- end }}
   # It never refuses. It puts the placeholder in place before kubectl drain lists the pods.
   - name: cordons.offramp.dev
@@ -80,10 +81,12 @@ kind: MutatingWebhookConfiguration
 metadata:
   {{- include "offramp.webhookMetadata" . | nindent 2 }}
 webhooks:
-  - name: stop-hook.offramp.dev
-    {{- include "offramp.webhook" (list . "/stop-hook") | nindent 4 }}
+  {{- range $name, $selector := include "offramp.ingressSelectors" . | fromYaml }}
+  - name: {{ $name }}.stop-hook.offramp.dev
+    {{- include "offramp.webhook" (list $ "/stop-hook") | nindent 4 }}
     sideEffects: None
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-    {{- include "offramp.ingressPods" . | nindent 4 }}
+    {{- include "offramp.ingressPods" (list $ $selector) | nindent 4 }}
+  {{- end }}
 {{- end }}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,11 +26,11 @@ type reconciler struct {
 
 // Setup adds the reconciler to the manager.
 func Setup(mgr manager.Manager, observer *observe.Observer, monitor *lb.Monitor) error {
-	return builder.ControllerManagedBy(mgr).Named("admit").WithOptions(wake.Options(1)).
+	return observer.Pods.Watch(builder.ControllerManagedBy(mgr), wake.Always()).Named("admit").WithOptions(wake.Options(1)).
 		Watches(&v1alpha1.Departure{}, wake.Always()).
 		Watches(&v1alpha1.Balancer{}, wake.Always()).
 		Watches(&corev1.Service{}, wake.Always()).
-		Watches(&corev1.Pod{}, wake.Always()).
+		Watches(&policyv1.PodDisruptionBudget{}, wake.Always()).
 		Watches(&corev1.Node{}, wake.Always(), builder.WithPredicates(wake.NodeChanged())).
 		WatchesRawSource(wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).
 		Complete(&reconciler{observer, monitor})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,8 +51,11 @@ func (r *publisher) named(ctx context.Context, ref v1alpha1.BalancerRef) []recon
 
 func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	b := &v1alpha1.Balancer{}
-	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || b.Spec.TargetType != v1alpha1.TargetTypeInstance {
+	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if matters, err := r.matters(ctx, b.Spec); !matters {
+		return wake.At(time.Now().Add(r.Settings.AWS.IdleInterval), err)
 	}
 	reading := r.monitor.Reading(b.Spec.BalancerRef)
 	r.monitor.ReadAt(b.Spec.BalancerRef, reading.At.Add(r.Settings.AWS.IdleInterval))
@@ -61,6 +65,18 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	}
 	b.Status = status
 	return wake.At(time.Time{}, client.IgnoreNotFound(r.Cached.Status().Update(ctx, b)))
+}
+
+// matters reports whether a node or an ingress pod can be among a balancer's targets. No call is spent on any other.
+func (r *publisher) matters(ctx context.Context, spec v1alpha1.BalancerSpec) (bool, error) {
+	if spec.TargetType != v1alpha1.TargetTypeIP {
+		return spec.TargetType == v1alpha1.TargetTypeInstance, nil
+	}
+	service := &corev1.Service{}
+	if err := r.Cached.Get(ctx, client.ObjectKey{Namespace: spec.Service.Namespace, Name: spec.Service.Name}, service); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	return leadsToIngress(ctx, r.Observer, service)
 }
 
 // statusOf keeps the last members through a failed read, and through a new leader's start.

@@ -40,8 +40,7 @@ func (s *Signals) Setup(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	err = builder.ControllerManagedBy(mgr).Named("termination").WithOptions(wake.Options(workers)).
-		For(&corev1.Pod{}).
+	err = s.Pods.Watch(builder.ControllerManagedBy(mgr), &handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectPod)).
 		Complete(reconcile.Func(s.termination))
 	if err != nil || !s.Settings.AutoScaling.Enabled {

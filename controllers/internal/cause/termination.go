@@ -1,24 +1,28 @@
 package cause
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/controllers/internal/workload"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
 // termination covers an ingress pod that stops without having been held at the
-// gate, and one that was let through the gate and then did not stop.
+// gate, and one that was held there and is then left to stay.
 func (s *Signals) termination(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	pod := &corev1.Pod{}
-	if err := s.Cached.Get(ctx, req.NamespacedName, pod); err != nil {
+	if err := s.pod(ctx, req.NamespacedName, pod); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	open, err := s.Desk.Open(ctx, pod.UID)
@@ -29,6 +33,21 @@ func (s *Signals) termination(ctx context.Context, req reconcile.Request) (recon
 		return wake.At(time.Time{}, s.terminating(ctx, pod, open))
 	}
 	return wake.At(s.staying(ctx, pod, open))
+}
+
+// pod looks past the cache for one that has lost its label in mid-hold, or its departure would never end.
+func (s *Signals) pod(ctx context.Context, key client.ObjectKey, pod *corev1.Pod) error {
+	missing := s.Pods.Get(ctx, key, pod)
+	if !apierrors.IsNotFound(missing) {
+		return missing
+	}
+	departures, err := s.Unfinished(ctx)
+	if !slices.ContainsFunc(departures, func(d v1alpha1.Departure) bool {
+		return d.Spec.Subject.Namespace == key.Namespace && d.Spec.Subject.Name == key.Name
+	}) {
+		return cmp.Or(err, missing)
+	}
+	return s.Uncached.Get(ctx, key, pod)
 }
 
 func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alpha1.Departure) error {
@@ -43,32 +62,52 @@ func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alp
 	if pod == nil || len(open) == 0 && !world.NeedsDeparture(world.Pods[pod.UID]) {
 		return err
 	}
-	// The deletion timestamp is the end of the grace period.
-	var grace time.Duration
-	if seconds := pod.DeletionGracePeriodSeconds; seconds != nil {
-		grace = time.Duration(*seconds) * time.Second
-	}
-	cause := request.Removal(v1alpha1.CauseTermination, pod.DeletionTimestamp.Add(-grace), min(grace, s.Settings.StopHook.Cap))
+	cause := request.Removal(v1alpha1.CauseTermination, world.Pods[pod.UID].TerminatingSince, min(observe.GracePeriod(pod), s.Settings.StopHook.Cap))
 	_, err = s.Desk.Add(ctx, request.Pod(pod), cause)
 	return err
 }
 
+// staying withdraws the causes of a remover that has lost interest. None of them says so.
 func (s *Signals) staying(ctx context.Context, pod *corev1.Pod, open []v1alpha1.Departure) (time.Time, error) {
+	if len(open) == 0 {
+		return time.Time{}, nil
+	}
+	world, err := s.World(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	var next time.Time
 	for i := range open {
-		due, released := plan.Abandoned(&open[i], s.Settings.Holds.WithdrawAfter)
-		if !released {
-			continue
+		d := &open[i]
+		abandoned, again := world.Abandoned(d)
+		if abandoned {
+			return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout, v1alpha1.CauseEviction)
 		}
-		if time.Now().Before(due) {
-			return due, nil
-		}
-		current := &corev1.Pod{}
-		if err := s.Uncached.Get(ctx, client.ObjectKeyFromObject(pod), current); err != nil || current.DeletionTimestamp != nil {
-			return time.Time{}, client.IgnoreNotFound(err)
-		}
-		if err := s.Desk.Withdraw(ctx, &open[i], v1alpha1.CauseRollout, v1alpha1.CauseEviction); err != nil {
-			return time.Time{}, err
+		if next = again; d.Cause(v1alpha1.CauseRollout) != nil {
+			return s.checkRollout(ctx, pod, d)
 		}
 	}
-	return time.Time{}, nil
+	return next, nil
+}
+
+// checkRollout notices a rollout that is undone, or a workload that is scaled back up, before the pod is let go.
+func (s *Signals) checkRollout(ctx context.Context, pod *corev1.Pod, d *v1alpha1.Departure) (time.Time, error) {
+	// The controller may have seen pods that our cache has not.
+	if due := d.Cause(v1alpha1.CauseRollout).Since.Add(s.Settings.Holds.CauseGrace); time.Now().Before(due) {
+		return due, nil
+	}
+	owner, err := workload.Of(ctx, s.Observer, pod)
+	if err != nil || !owner.Content {
+		return time.Now().Add(s.Settings.AWS.PollInterval), err
+	}
+	return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout)
+}
+
+// withdraw checks the cache's word that the pod is not terminating.
+func (s *Signals) withdraw(ctx context.Context, pod *corev1.Pod, d *v1alpha1.Departure, causes ...v1alpha1.CauseType) error {
+	current := &corev1.Pod{}
+	if err := s.Uncached.Get(ctx, client.ObjectKeyFromObject(pod), current); err != nil || current.UID != pod.UID || current.DeletionTimestamp != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return s.Desk.Withdraw(ctx, d, causes...)
 }

@@ -26,12 +26,14 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/lb"
 )
 
 // Reconciler is the only writer of a Departure's phase, and the only caller that changes AWS.
 type Reconciler struct {
 	*observe.Observer
+	Desk         *request.Desk
 	Monitor      *lb.Monitor
 	Hooks        *fleet.Hooks
 	Placeholders placeholder.Keeper
@@ -49,9 +51,9 @@ type scene struct {
 }
 
 // Reconcile takes one step.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	d := &v1alpha1.Departure{}
-	if err := r.Cached.Get(ctx, request.NamespacedName, d); err != nil {
+	if err := r.Cached.Get(ctx, req.NamespacedName, d); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if d.Finished() && !controllerutil.ContainsFinalizer(d, v1alpha1.Finalizer) {
@@ -59,7 +61,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return wake.At(time.Time{}, r.Placeholders.LetGo(ctx, d))
 	}
 	d = &v1alpha1.Departure{}
-	if err := r.Uncached.Get(ctx, request.NamespacedName, d); err != nil {
+	if err := r.Uncached.Get(ctx, req.NamespacedName, d); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if d.Open() && controllerutil.AddFinalizer(d, v1alpha1.Finalizer) {
@@ -172,7 +174,10 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 		err = errors.Join(err, r.completeHook(ctx, s.departure))
 	}
 	if nodeErr == nil {
-		err = errors.Join(err, evict.Pods(ctx, r.Cached, step.Evict))
+		err = errors.Join(err, evict.Pods(ctx, r.Cached, step.Evict), r.requestDepartures(ctx, step))
+	}
+	if step.Delete {
+		err = errors.Join(err, r.deletePod(ctx, s.pod))
 	}
 	return err
 }

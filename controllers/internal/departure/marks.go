@@ -2,6 +2,7 @@ package departure
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,12 +42,19 @@ func (r *Reconciler) markPod(ctx context.Context, pod *corev1.Pod, wanted plan.M
 	}
 	marked := pod.DeepCopy()
 	applyPodMarks(marked, wanted)
-	return marks.Store(ctx, r.Cached, pod, marked)
+	var err error
+	if wanted.Replace == plan.Set {
+		err = r.replace(ctx, marked)
+	}
+	return errors.Join(err, marks.Store(ctx, r.Cached, pod, marked))
 }
 
 func applyPodMarks(pod *corev1.Pod, wanted plan.Marks) {
 	if wanted.Latch != plan.Leave {
 		marks.Latch(pod, wanted.Latch == plan.Set)
+	}
+	if wanted.Replace == plan.Clear {
+		marks.GiveBack(pod)
 	}
 	if !wanted.Nudge.IsZero() {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.GateOpenAnnotation, wanted.Nudge.UTC().Format(time.RFC3339))

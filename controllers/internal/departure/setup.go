@@ -28,10 +28,9 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		})
 	}
 	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
-	err := builder.ControllerManagedBy(mgr).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
+	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onNode(podsNode)).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
 		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
-		Watches(&corev1.Pod{}, onNode(podsNode)).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(podsNode))).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
 		WatchesRawSource(wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {

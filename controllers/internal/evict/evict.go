@@ -21,25 +21,21 @@ import (
 
 // Residents lists the pods that have to leave a node. Only ingress pods are cached, so it asks the API server.
 func Residents(ctx context.Context, observer *observe.Observer, nodeName string) ([]plan.Resident, error) {
-	services, err := observer.Services(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var pods corev1.PodList
 	if err := observer.Uncached.List(ctx, &pods, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
 		return nil, err
 	}
+	moving := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !moves(&pod) })
+	reduced, err := observer.Reduce(ctx, moving...)
 	var residents []plan.Resident
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; moves(pod) {
-			residents = append(residents, plan.Resident{
-				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: pod.DeletionTimestamp != nil,
-				Self:    client.ObjectKeyFromObject(pod) == observer.Self,
-				Backend: slices.ContainsFunc(services, func(s corev1.Service) bool { return observe.Selects(&s, pod) }),
-			})
-		}
+	for i, pod := range reduced {
+		key := client.ObjectKeyFromObject(&moving[i])
+		residents = append(residents, plan.Resident{
+			Namespace: key.Namespace, Name: key.Name, UID: pod.UID, Terminating: pod.Terminating,
+			Self: key == observer.Self, Backend: len(pod.Behind) > 0,
+		})
 	}
-	return residents, nil
+	return residents, err
 }
 
 // moves leaves out the pods that would only come back, as kubectl drain does.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,19 +15,22 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/workload"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
-// replicaSetController retries a refused DELETE. Kubelets, people and the other
+// retriers try a refused DELETE again. Kubelets, people and the other
 // controllers do not, or must not wait, so only the stop hook covers them.
-const replicaSetController = "system:serviceaccount:kube-system:replicaset-controller"
-
-// controllerManager is every controller's name where they have no credentials of their own.
-const controllerManager = "system:kube-controller-manager"
+var retriers = []string{
+	"system:serviceaccount:kube-system:replicaset-controller",
+	"system:serviceaccount:kube-system:daemon-set-controller",
+	"system:serviceaccount:kube-system:statefulset-controller",
+	// Every controller has this name where they have no credentials of their own.
+	"system:kube-controller-manager",
+}
 
 func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answer, error) {
-	user := req.UserInfo.Username
-	if !h.Settings.Webhooks.HoldDeletes || !h.Settings.Covers(req.Namespace) || user != replicaSetController && user != controllerManager {
+	if !h.Settings.Webhooks.HoldDeletes || !h.Settings.Covers(req.Namespace) || !slices.Contains(retriers, req.UserInfo.Username) {
 		return pass, nil
 	}
 	pod, options := &corev1.Pod{}, &metav1.DeleteOptions{}
@@ -41,31 +45,28 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answe
 	if err != nil {
 		return pass, err
 	}
-	services, err := h.Services(ctx)
+	reduced, err := h.Reduce(ctx, *pod)
 	attempt := h.attempt(ctx, req, options)
 	attempt.Disrupted = observe.HasCondition(pod, corev1.DisruptionTarget)
-	if err != nil || attempt.Exempt() || !world.Holds(observe.Pod(pod, services)) {
+	if err != nil || attempt.Exempt() || !world.Holds(reduced[0]) {
 		return pass, err
 	}
-	owner, err := h.workloadOf(ctx, pod)
-	attempt.OwnerEnding = owner.ending || owner.recreates
-	if err != nil || attempt.Exempt() || owner.replicaSet == "" {
+	owner, err := workload.Of(ctx, h.Observer, pod)
+	attempt.OwnerEnding = owner.Ending || owner.Recreates
+	if err != nil || attempt.Exempt() || owner.Controller == "" {
 		return pass, err
 	}
 
 	if answer, err := h.latch(ctx, world, pod, owner); err != nil || !answer.Open {
 		return answer, err
 	}
-	cause := request.Removal(v1alpha1.CauseRollout, time.Now(), plan.RolloutHold(h.Settings.Holds.Rollout, owner.progressDeadline))
-	cause.Controller = owner.replicaSet
+	cause := request.Removal(v1alpha1.CauseRollout, time.Now(), plan.RolloutHold(h.Settings.Holds.Rollout, owner.ProgressDeadline))
+	cause.Controller = owner.Controller
 	return h.hold(ctx, request.Pod(pod), cause)
 }
 
-func (h *Holds) latch(ctx context.Context, world plan.World, pod *corev1.Pod, owner workload) (plan.Answer, error) {
-	// A ReplicaSet retries within milliseconds, sooner than the cache shows its last victim.
-	if err := h.RefreshDepartures(ctx, &world); err != nil {
-		return pass, err
-	}
-	running, err := h.runningPods(ctx, pod.Namespace, owner.replicaSet)
-	return world.Latch(pod.UID, owner.replicaSet, running-owner.replicas), err
+func (h *Holds) latch(ctx context.Context, world plan.World, pod *corev1.Pod, owner workload.Workload) (plan.Answer, error) {
+	// A controller retries within milliseconds, sooner than the cache shows its last victim.
+	err := h.RefreshDepartures(ctx, &world)
+	return world.Latch(pod.UID, owner.Controller, owner.MustGo), err
 }

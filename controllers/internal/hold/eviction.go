@@ -16,6 +16,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/workload"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/selfcheck"
 )
@@ -37,15 +38,17 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	}
 
 	key, pod := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}
-	pods := client.Reader(h.Cached)
+	var err error
 	switch {
 	case h.Placeholders.MayBe(key):
 		// It is often only milliseconds old.
-		pods = h.Uncached
-	case !h.Settings.Covers(key.Namespace):
+		err = h.Uncached.Get(ctx, key, pod)
+	case h.Settings.Covers(key.Namespace):
+		err = h.Pods.Get(ctx, key, pod)
+	default:
 		return pass, nil
 	}
-	if err := pods.Get(ctx, key, pod); err != nil || namesAnother(eviction.DeleteOptions, pod) {
+	if err != nil || namesAnother(eviction.DeleteOptions, pod) {
 		return pass, client.IgnoreNotFound(err)
 	}
 	world, err := h.World(ctx)
@@ -60,8 +63,8 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	if !world.Holds(world.Pods[pod.UID]) {
 		return pass, nil
 	}
-	owner, err := h.workloadOf(ctx, pod)
-	attempt.Disrupted, attempt.OwnerEnding = observe.HasCondition(pod, corev1.DisruptionTarget), owner.ending
+	owner, err := workload.Of(ctx, h.Observer, pod)
+	attempt.Disrupted, attempt.OwnerEnding = observe.HasCondition(pod, corev1.DisruptionTarget), owner.Ending
 	if err != nil || attempt.Exempt() {
 		return pass, err
 	}

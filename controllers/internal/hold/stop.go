@@ -8,14 +8,13 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
-	"github.com/offramp-dev/offramp/internal/marks"
 )
 
 // inject patches the difference between two encodings of our own, so that
@@ -24,8 +23,8 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 	var pod corev1.Pod
 	decodeErr := json.Unmarshal(req.Object.Raw, &pod)
 	before, beforeErr := json.Marshal(&pod)
-	if h.Settings.Covers(req.Namespace) && marks.Ingress.Matches(labels.Set(pod.Labels)) {
-		stophook.Inject(&pod, h.Settings)
+	if proxy, _ := h.Settings.Proxy(pod.Labels, pod.Annotations); proxy.Protected && h.Settings.Covers(req.Namespace) {
+		stophook.Inject(&pod, proxy, h.Settings.StopHook, h.hookWaits(ctx, pod, req.Namespace))
 	}
 	after, afterErr := json.Marshal(&pod)
 	if err := errors.Join(decodeErr, beforeErr, afterErr); err != nil {
@@ -33,6 +32,19 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 		return admission.Allowed("")
 	}
 	return admission.PatchResponseFromRaw(before, after)
+}
+
+// hookWaits falls back on the settings alone: a pod must get its hook even while the caches fill.
+func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) plan.HookWaits {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout/4)
+	defer cancel()
+	pod.Namespace = namespace
+	world, worldErr := h.World(ctx)
+	reduced, err := h.Reduce(ctx, pod)
+	if worldErr != nil || err != nil {
+		return (&plan.World{Settings: h.Settings}).HookWaits(plan.Pod{})
+	}
+	return world.HookWaits(reduced[0])
 }
 
 // StopHandler answers the stop hooks, and says nothing but go or wait. With no
@@ -61,11 +73,10 @@ func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
 		return world.MayStop(uid), err
 	}
 	// The kubelet may have heard of the deletion before this replica's cache.
-	var pods corev1.PodList
-	err = h.Cached.List(ctx, &pods, client.UnsafeDisableDeepCopy)
-	for i := range pods.Items {
-		if pods.Items[i].UID == uid {
-			_, err = h.RefreshPod(ctx, &world, client.ObjectKeyFromObject(&pods.Items[i]), uid)
+	pods, err := h.Pods.List(ctx)
+	for _, pod := range pods {
+		if pod.UID == uid {
+			_, err = h.RefreshPod(ctx, &world, client.ObjectKeyFromObject(pod), uid)
 		}
 	}
 	return world.MayStop(uid), err

@@ -19,6 +19,7 @@ type Metrics struct {
 	releases   *prometheus.CounterVec
 	waits      *prometheus.HistogramVec
 	reachable  *prometheus.GaugeVec
+	unhooked   *prometheus.GaugeVec
 	departures *prometheus.Desc
 	healthy    *prometheus.Desc
 }
@@ -34,7 +35,10 @@ func New(cache client.Reader) *Metrics {
 			Name: "offramp_release_duration_seconds", Help: "Time from the start of a departure to its release.",
 			Buckets: []float64{1, 5, 10, 20, 30, 60, 120, 180, 300, 450, 600, 900, 1800, 3600},
 		}, []string{"kind"}),
-		// A vector with no labels, so that a replica which does not check reports nothing.
+		// Vectors with no labels, so that a replica which does not check reports nothing.
+		unhooked: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "offramp_unhooked_pods", Help: "Ready ingress pods behind a balancer that have no stop hook.",
+		}, nil),
 		reachable: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "offramp_webhook_reachable", Help: "1 if the API server called the gate at the leader's last check, else 0.",
 		}, nil),
@@ -59,11 +63,15 @@ func (m *Metrics) WebhookChecked(reachable bool) {
 	m.reachable.WithLabelValues().Set(value)
 }
 
+// Unhooked records how many pods only the gate protects.
+func (m *Metrics) Unhooked(pods int) { m.unhooked.WithLabelValues().Set(float64(pods)) }
+
 // Describe is part of prometheus.Collector.
 func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 	m.releases.Describe(descriptions)
 	m.waits.Describe(descriptions)
 	m.reachable.Describe(descriptions)
+	m.unhooked.Describe(descriptions)
 	descriptions <- m.departures
 	descriptions <- m.healthy
 }
@@ -73,6 +81,7 @@ func (m *Metrics) Collect(samples chan<- prometheus.Metric) {
 	m.releases.Collect(samples)
 	m.waits.Collect(samples)
 	m.reachable.Collect(samples)
+	m.unhooked.Collect(samples)
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()

@@ -2,7 +2,9 @@
 package notify
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,6 +30,27 @@ func (e Events) Moment(d *v1alpha1.Departure, moment v1alpha1.Moment) {
 // BalancerNotFound tells why a Service's load balancer is not known.
 func (e Events) BalancerNotFound(service *corev1.Service, err error) {
 	e.send(service, corev1.EventTypeWarning, v1alpha1.ReasonBalancerNotFound, "Discover", fmt.Sprintf("Cannot find the load balancer: %v.", err))
+}
+
+// BalancerUnusable tells of a balancer that no Service names, on offramp's own lease.
+func (e Events) BalancerUnusable(namespace string, err error) {
+	lease := &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: namespace, Name: v1alpha1.LeaseName}
+	e.send(lease, corev1.EventTypeWarning, v1alpha1.ReasonBalancerNotFound, "Discover", fmt.Sprintf("A balancer is not protected: %v.", err))
+}
+
+// NoStopHook tells that only the gate protects a pod. That is a Warning if a restart would help.
+func (e Events) NoStopHook(pod *corev1.Pod, fits bool) {
+	const consequence = "Its rollout and its eviction are held, but kubectl delete and preemption are not."
+	if fits {
+		e.send(pod, corev1.EventTypeWarning, v1alpha1.ReasonNoStopHook, "Check", "The pod started without offramp's stop hook. "+consequence+" Restart its workload once.")
+		return
+	}
+	e.send(pod, corev1.EventTypeNormal, v1alpha1.ReasonNoStopHook, "Check", "The pod's own preStop leaves no room for offramp's stop hook. "+consequence)
+}
+
+// InvalidMarks tells which of an object's labels and annotations are not taken as written.
+func (e Events) InvalidMarks(object runtime.Object, faults []error) {
+	e.send(object, corev1.EventTypeWarning, v1alpha1.ReasonInvalidAnnotation, "Check", strings.ReplaceAll(errors.Join(faults...).Error(), "\n", ". ")+".")
 }
 
 // PlaceholderRefused tells that a drain will not wait for the node's balancers.

@@ -4,8 +4,6 @@ package observe
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +14,6 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/settings"
-	"github.com/offramp-dev/offramp/lb"
 )
 
 const (
@@ -27,8 +24,9 @@ const (
 
 // Observer reads the cluster. What it returns from the cache is shared, and must not be changed.
 type Observer struct {
-	// Cached has, of the pods, only the ingress pods.
+	// Cached has no pods.
 	Cached   client.Client
+	Pods     PodCaches
 	Uncached client.Reader
 	Settings *settings.Settings
 	// Self names the pod that this replica runs in, if any.
@@ -55,68 +53,63 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 
 // World returns a snapshot of the caches.
 func (o *Observer) World(ctx context.Context) (plan.World, error) {
-	var (
-		nodes     corev1.NodeList
-		pods      corev1.PodList
-		balancers v1alpha1.BalancerList
-	)
-	for _, list := range []client.ObjectList{&nodes, &pods, &balancers} {
-		if err := o.Cached.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return plan.World{}, fmt.Errorf("read the cache: %w", err)
-		}
+	var nodes corev1.NodeList
+	if err := o.Cached.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return plan.World{}, fmt.Errorf("list nodes: %w", err)
 	}
-	services, err := o.Services(ctx)
+	pods, err := o.Pods.List(ctx)
 	if err != nil {
 		return plan.World{}, err
 	}
-	w := plan.World{Now: time.Now(), Settings: o.Settings, Nodes: map[string]plan.Node{}, Pods: map[types.UID]plan.Pod{}}
-	for i := range nodes.Items {
-		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings.Cordon)
+	around, err := o.surroundings(ctx)
+	if err != nil {
+		return plan.World{}, err
 	}
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; !Stopped(pod) {
-			w.Pods[pod.UID] = Pod(pod, services)
+	w := plan.World{
+		Now: time.Now(), Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
+		Nodes: map[string]plan.Node{}, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
+	}
+	for i := range nodes.Items {
+		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings)
+	}
+	for _, pod := range pods {
+		if !Stopped(pod) {
+			w.Pods[pod.UID] = around.pod(pod)
 		}
 	}
-	w.Balancers, w.Unfound = match(services, balancers.Items)
+	for _, budgets := range around.budgets {
+		for _, b := range budgets {
+			w.Budgets[b.uid] = b.Budget
+		}
+	}
 	w.Departures, err = o.Unfinished(ctx)
 	return w, err
 }
 
-// match takes the traffic policy from the Service itself, which changes before the Balancer does.
-func match(services []corev1.Service, balancers []v1alpha1.Balancer) (found []v1alpha1.BalancerSpec, unfound []v1alpha1.ServiceRef) {
-	byService := map[types.UID][]v1alpha1.BalancerSpec{}
-	for _, b := range balancers {
-		byService[b.Spec.Service.UID] = append(byService[b.Spec.Service.UID], b.Spec)
+// Reduce turns pods, which need not be in the cache, into what the decisions need.
+func (o *Observer) Reduce(ctx context.Context, pods ...corev1.Pod) ([]plan.Pod, error) {
+	around, err := o.surroundings(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for i := range services {
-		service := &services[i]
-		specs := byService[service.UID]
-		ref := ServiceRef(service, len(specs))
-		complete := len(specs) > 0
-		for _, spec := range specs {
-			complete = complete && spec.Service.Balancers <= ref.Balancers
-			if spec.Service = ref; spec.TargetType == v1alpha1.TargetTypeInstance {
-				found = append(found, spec)
-			}
-		}
-		if !complete && lb.IsHostname(Hostname(service)) {
-			unfound = append(unfound, ref)
-		}
+	reduced := make([]plan.Pod, len(pods))
+	for i := range pods {
+		reduced[i] = around.pod(&pods[i])
 	}
-	// A cache lists in no fixed order, and messages must not change with it.
-	slices.SortFunc(found, func(a, b v1alpha1.BalancerSpec) int { return strings.Compare(a.ID, b.ID) })
-	slices.SortFunc(unfound, func(a, b v1alpha1.ServiceRef) int { return strings.Compare(string(a.UID), string(b.UID)) })
-	return found, unfound
+	return reduced, nil
 }
 
-// Services returns those of type LoadBalancer.
-func (o *Observer) Services(ctx context.Context) ([]corev1.Service, error) {
+// LoadBalancerServices returns the Services of that type.
+func (o *Observer) LoadBalancerServices(ctx context.Context) ([]*corev1.Service, error) {
 	var list corev1.ServiceList
 	if err := o.Cached.List(ctx, &list, client.MatchingFields{loadBalancerIndex: yes}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list Services: %w", err)
 	}
-	return list.Items, nil
+	services := make([]*corev1.Service, len(list.Items))
+	for i := range list.Items {
+		services[i] = &list.Items[i]
+	}
+	return services, nil
 }
 
 // Unfinished returns the unfinished departures, from the cache.
@@ -153,7 +146,7 @@ func (o *Observer) RefreshNode(ctx context.Context, w *plan.World, name string) 
 	if err := o.Uncached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	w.Nodes[name] = Node(node, o.Settings.Cordon)
+	w.Nodes[name] = Node(node, o.Settings)
 	return node, nil
 }
 
@@ -164,10 +157,10 @@ func (o *Observer) RefreshPod(ctx context.Context, w *plan.World, key client.Obj
 	if err := o.Uncached.Get(ctx, key, pod); err != nil || pod.UID != uid || Stopped(pod) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	services, err := o.Services(ctx)
+	reduced, err := o.Reduce(ctx, *pod)
 	if err != nil {
 		return nil, err
 	}
-	w.Pods[uid] = Pod(pod, services)
+	w.Pods[uid] = reduced[0]
 	return pod, nil
 }

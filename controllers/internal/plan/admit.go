@@ -9,9 +9,6 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
-// hardDeadlineLead is how long before a hard deadline, on top of settle, the floor gives way.
-const hardDeadlineLead = 30 * time.Second
-
 // Admission is what Admit decided.
 type Admission struct {
 	// Changed has the departures whose status is to be stored, in this order.
@@ -106,7 +103,7 @@ func (a applicant) decide(reads Reads) (v1alpha1.Claim, []v1alpha1.TargetStatus)
 
 func (a applicant) nearHardDeadline() bool {
 	hook := a.departure.Status.Hook
-	return hook != nil && hook.CompletedAt == nil && hook.HardDeadline.Sub(a.Now) <= a.Settings.Settle.Longest()+hardDeadlineLead
+	return hook != nil && hook.CompletedAt == nil && hook.HardDeadline.Sub(a.Now) <= a.Settings.Settle.Longest()+timeToSpare
 }
 
 // needed lists the balancers whose targets the subject may be among.
@@ -162,27 +159,35 @@ func sameTargets(a, b []v1alpha1.TargetStatus) bool {
 	return slices.EqualFunc(a, b, func(x, y v1alpha1.TargetStatus) bool { return x.TargetRef == y.TargetRef })
 }
 
-// putBack revokes the newest cordon-only claim on a balancer that has lost its
-// floor since. Targets on their way in count, or one loss would undo every cordon.
+// putBack revokes the newest cordon-only claim that has come to stand in the way.
 func (w *World) putBack() *v1alpha1.Departure {
 	l := w.ledger("", v1alpha1.FloorHalf)
-	for _, b := range w.Balancers {
-		t := l.tally(b, "")
-		if !w.fresh(b.BalancerRef, time.Time{}) || t.keepsHalf(t.capacity+t.coming) {
+	for i := range slices.Backward(w.Departures) {
+		d := &w.Departures[i]
+		if s := w.subject(d); !s.present || removal(d) || !claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed) || s.node.Exclusion == Theirs {
 			continue
 		}
-		for i := range slices.Backward(w.Departures) {
-			d := &w.Departures[i]
-			s := w.subject(d)
-			counted := slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && t.Counted })
-			if !counted || !s.present || removal(d) || !claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed) || s.node.Exclusion == Theirs || !l.hasBackend(b, s.node) {
-				continue
-			}
-			claim := w.claim(v1alpha1.ClaimRevoked, v1alpha1.ReasonFloorBroken, fmt.Sprintf(
-				"The node is being put back: %s is down to %d of %d targets.", balancerName(b), t.capacity+t.coming, t.total))
+		if reason, message, needed := l.neededBack(d); needed {
+			claim := w.claim(v1alpha1.ClaimRevoked, reason, "The node is being put back: "+message)
 			d.Status.Claim, d.Status.Release = &claim, nil
 			return d
 		}
 	}
 	return nil
+}
+
+// neededBack counts the targets on their way in, or one loss would undo every cordon.
+func (l ledger) neededBack(d *v1alpha1.Departure) (reason v1alpha1.Reason, message string, needed bool) {
+	node := l.subject(d).node
+	for _, target := range d.Status.Targets {
+		b := l.balancer(target.Balancer)
+		if _, backed := l.backends(b, node, target.ID); !target.Counted || !backed || b.TargetType == "" || !l.fresh(b.BalancerRef, time.Time{}) {
+			continue
+		}
+		if t := l.tally(b, subject{}, everyZone); !t.keeps(b, t.capacity+t.coming) {
+			return v1alpha1.ReasonFloorBroken, fmt.Sprintf("%s is down to %d of %d targets.", balancerName(b), t.capacity+t.coming, t.total), true
+		}
+	}
+	budget, blocks := l.blocksEviction(d)
+	return v1alpha1.ReasonDisruptionBudget, fmt.Sprintf("an eviction needs what PodDisruptionBudget %s allows.", budget.Name), blocks
 }

@@ -22,11 +22,27 @@ func removal(d *v1alpha1.Departure) bool {
 	return slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Floor == v1alpha1.FloorOne })
 }
 
+// removalSince is when the first real removal began.
+func removalSince(d *v1alpha1.Departure) (since time.Time) {
+	for _, cause := range standing(d) {
+		if cause.Floor == v1alpha1.FloorOne {
+			since = earliest(since, cause.Since.Time)
+		}
+	}
+	return since
+}
+
+// deleted reports whether a workload controller wants the pod gone, and sees to any replacement itself.
+func deleted(d *v1alpha1.Departure) bool {
+	return slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Controller != "" })
+}
+
 // Evicts reports whether offramp has to move the pods of the departure's node.
 func Evicts(d *v1alpha1.Departure) bool {
-	return d.Spec.Subject.Kind == v1alpha1.SubjectNode &&
-		slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Evictor == v1alpha1.EvictorOfframp })
+	return d.Spec.Subject.Kind == v1alpha1.SubjectNode && slices.ContainsFunc(standing(d), byOfframp)
 }
+
+func byOfframp(c v1alpha1.Cause) bool { return c.Evictor == v1alpha1.EvictorOfframp }
 
 // Deadline is when the departure is released whatever has happened. It is zero
 // for a bare cordon, which holds nobody. Where offramp evicts, another remover's
@@ -38,7 +54,7 @@ func Deadline(d *v1alpha1.Departure) time.Time {
 			continue
 		}
 		first = earliest(first, cause.Ceiling.Time)
-		if cause.Evictor == v1alpha1.EvictorOfframp {
+		if byOfframp(cause) && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
 			own = earliest(own, cause.Ceiling.Time)
 		}
 	}
@@ -53,13 +69,4 @@ func reached(deadline, now time.Time) bool { return !deadline.IsZero() && !now.B
 // claimIs reports whether there is a claim, in one of the given states.
 func claimIs(claim *v1alpha1.Claim, states ...v1alpha1.ClaimState) bool {
 	return claim != nil && slices.Contains(states, claim.State)
-}
-
-// Abandoned returns when a pod that was let go, but is not terminating, counts
-// as staying. Nobody says when a rollout or an eviction is called off.
-func Abandoned(d *v1alpha1.Departure, withdrawAfter time.Duration) (at time.Time, ok bool) {
-	if d.Status.Release == nil {
-		return time.Time{}, false
-	}
-	return d.Status.Release.At.Add(withdrawAfter), true
 }

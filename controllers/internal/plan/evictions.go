@@ -14,7 +14,7 @@ type Resident struct {
 	Namespace, Name string
 	UID             types.UID
 	Terminating     bool
-	// Backend is set if a Service of type LoadBalancer selects it.
+	// Backend is set if a Service with a balancer selects it.
 	Backend bool
 	// Self is set for the leader's own pod.
 	Self bool
@@ -45,7 +45,17 @@ func (s *stepper) evictions() {
 	var names []string
 	for _, pod := range s.instance.Pods {
 		names = append(names, pod.Namespace+"/"+pod.Name)
-		if !pod.Terminating && s.mayEvict(pod) {
+		switch own := s.removalOf(pod.UID); {
+		case pod.Terminating:
+		case !s.Holds(s.Pods[pod.UID]):
+			if s.mayEvict(pod) {
+				s.Evict = append(s.Evict, pod)
+			}
+		// An ingress pod passes its own gate, as in anyone's drain, and in time for a graceful stop.
+		case own == nil:
+			s.Request = append(s.Request, pod)
+			s.RequestUntil = earliest(s.Now.Add(s.Settings.Holds.Eviction), Deadline(s.departure).Add(-s.Settings.StopHook.ExitAllowance))
+		case own.Status.GateOpenedAt != nil:
 			s.Evict = append(s.Evict, pod)
 		}
 	}
@@ -61,11 +71,20 @@ func (s *stepper) mayEvict(pod Resident) bool {
 	switch {
 	case pod.Self:
 		// It goes last, so that all its successor has to do is complete the hook.
-		return len(s.instance.Pods) == 1 && (s.refused() || s.allAt(s.point()))
+		return len(s.instance.Pods) == 1 && (s.refused() || s.finished())
 	case pod.Backend:
-		return s.refused() || s.allAt(v1alpha1.TargetQuiet)
+		return s.refused() || s.all(func(t v1alpha1.TargetStatus) bool { return atPoint(t, v1alpha1.TargetQuiet) || s.futile(t) })
 	}
 	return s.refused() || s.confirmed()
+}
+
+func (w *World) removalOf(uid types.UID) *v1alpha1.Departure {
+	for i := range w.Departures {
+		if d := &w.Departures[i]; d.Spec.Subject.UID == uid && removal(d) {
+			return d
+		}
+	}
+	return nil
 }
 
 // othersEvict reports whether another departure has taken the taint over, and recorded that.

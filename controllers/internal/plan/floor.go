@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
@@ -35,40 +34,41 @@ func (w *World) applicant(d *v1alpha1.Departure) applicant {
 	return applicant{ledger: w.ledger(d.Name, class), subject: w.subject(d), departure: d, class: class}
 }
 
-// leaves reports whether the subject takes its node out of a balancer. A pod
-// does only under Local, and only if no sibling stays.
-func (l ledger) leaves(s subject, b v1alpha1.BalancerSpec) bool {
-	return s.affects(b.Service) && (!s.isPod || local(b) && !l.siblingServes(b.Service, s.node.Name, s.pod.UID))
+// leaves reports whether the subject takes a target out of a balancer. A pod takes its
+// address; or its node, where that serves only through its own pods and no sibling stays.
+func (l ledger) leaves(s subject, b Balancer) bool {
+	return s.affects(b) && (!s.isPod || !b.spread() && !l.siblingServes(b, s))
 }
 
 // targets lists what the subject must leave: what is registered, what has left
 // too lately to be quiet, and what another departure has yet to put back.
 func (l ledger) targets(s subject) []v1alpha1.TargetStatus {
-	found := map[v1alpha1.TargetRef]bool{}
+	found, lastInZone := map[v1alpha1.TargetRef]bool{}, map[v1alpha1.BalancerRef]bool{}
 	for _, b := range l.Balancers {
 		if !l.leaves(s, b) {
 			continue
 		}
+		lastInZone[b.BalancerRef] = l.lastInZone(s, b)
+		settle := l.settle(b, lastInZone[b.BalancerRef])
 		for target, member := range l.Readings[b.BalancerRef].Members {
-			settling := l.Now.Before(member.LeftAt.Add(l.Settings.Settle.For(b.Kind)))
-			if target.ID == s.node.InstanceID && (member.Health != v1alpha1.HealthGone || settling) {
+			if s.is(b, target.ID) && (member.Health != v1alpha1.HealthGone || l.Now.Before(member.LeftAt.Add(settle))) {
 				// One on its way in was in the floor's total too, and must not drop out of it.
-				counted := member.Health == v1alpha1.HealthHealthy || live(member.Health) && l.hasBackend(b, s.node)
-				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = counted
+				_, backed := l.backends(b, s.node, target.ID)
+				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy || live(member.Health) && backed
 			}
 		}
 		for ref, e := range l.entries {
-			if ref.Balancer == b.BalancerRef && ref.ID == s.node.InstanceID && (e.owed || e.held) {
+			if ref.Balancer == b.BalancerRef && s.is(b, ref.ID) && (e.owed || e.held) {
 				found[ref] = found[ref] || e.counted
 			}
 		}
 	}
 	var targets []v1alpha1.TargetStatus
 	for ref, counted := range found {
-		targets = append(targets, v1alpha1.TargetStatus{TargetRef: ref, State: v1alpha1.TargetRegistered, Counted: counted})
+		targets = append(targets, v1alpha1.TargetStatus{TargetRef: ref, State: v1alpha1.TargetRegistered, Counted: counted, LastInZone: lastInZone[ref.Balancer]})
 	}
 	slices.SortFunc(targets, func(a, b v1alpha1.TargetStatus) int {
-		return cmp.Or(cmp.Compare(a.Balancer.ID, b.Balancer.ID), cmp.Compare(a.Port, b.Port))
+		return cmp.Or(cmp.Compare(a.Balancer.ID, b.Balancer.ID), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Port, b.Port))
 	})
 	return targets
 }
@@ -83,7 +83,7 @@ func (a applicant) beforeReading() *objection {
 		}
 	}
 	for _, service := range a.Unfound {
-		if a.affects(service) {
+		if a.affects(unfound(service)) {
 			return &objection{reason: v1alpha1.ReasonBalancerNotFound, message: fmt.Sprintf(
 				"The load balancer of Service %s has not been found, so its floor cannot be checked. The Service's events say why.", serviceName(service))}
 		}
@@ -99,8 +99,8 @@ func (a applicant) floor(targets []v1alpha1.TargetStatus) *objection {
 	var first *objection
 	for _, b := range a.Balancers {
 		var o *objection
-		if a.isPod && !local(b) && a.affects(b.Service) {
-			o = a.needsSibling(b.Service)
+		if a.isPod && a.affects(b) && !a.leaves(a.subject, b) {
+			o = a.needsSibling(b)
 		} else {
 			o = a.needsCapacity(b, targets)
 		}
@@ -109,10 +109,10 @@ func (a applicant) floor(targets []v1alpha1.TargetStatus) *objection {
 		}
 		first = cmp.Or(first, o)
 	}
-	return first
+	return cmp.Or(first, a.budget())
 }
 
-func (a applicant) needsCapacity(b v1alpha1.BalancerSpec, targets []v1alpha1.TargetStatus) *objection {
+func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *objection {
 	taken := 0
 	for _, t := range targets {
 		taken += count(t.Balancer == b.BalancerRef && !a.entries[t.TargetRef].confirmed && a.costs(t.TargetRef))
@@ -120,73 +120,32 @@ func (a applicant) needsCapacity(b v1alpha1.BalancerSpec, targets []v1alpha1.Tar
 	if taken == 0 {
 		return nil
 	}
-	t := a.tally(b, a.node.InstanceID)
+	t := a.tally(b, a.subject, everyZone)
 	t.total += taken
 	name := balancerName(b)
 	switch {
 	case !removal(a.departure) && b.Kind == v1alpha1.KindCLB && b.DrainingSeconds == 0:
 		return &objection{reason: v1alpha1.ReasonDrainingOff, message: fmt.Sprintf(
 			"Connection draining is off on %s, so deregistering would cut requests. The node stays until it is drained.", name)}
-	case a.class == v1alpha1.FloorHalf && !t.keepsHalf(t.capacity):
+	case a.class == v1alpha1.FloorHalf && !t.keeps(b, t.capacity):
 		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf(
-			"The node stays registered: %s would be left with %d of %d targets, and a cordon leaves at least half.", name, t.capacity, t.total)}
+			"The node stays registered: %s would be left with %d of %d targets, and a cordon leaves at least %d.", name, t.capacity, t.total, b.Floor.Of(t.total))}
+	case a.class == v1alpha1.FloorHalf && a.lastInZone(a.subject, b):
+		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf(
+			"The node stays registered until it is drained: cross-zone balancing is off, and nothing else serves %s in %s.", name, a.node.Zone)}
 	case a.class == v1alpha1.FloorHalf:
 		return nil
 	case t.capacity == 0:
-		return a.lastOf(name, t.coming > 0 || t.willEnd > 0 || local(b) && a.replacementComing(b.Service))
-	case t.removing > 0 && 2*(t.removing+taken) > t.total:
-		return &objection{reason: v1alpha1.ReasonAwaitingTurn, message: fmt.Sprintf("Waiting for others to leave %s: at most half of its targets leave at once.", name)}
+		return a.lastOf(b, name, t.coming > 0 || t.willEnd > 0 || !b.spread() && a.replacementComing(b, everyZone))
+	case t.removing > 0 && !t.keeps(b, t.total-t.removing-taken):
+		return &objection{reason: v1alpha1.ReasonAwaitingTurn, message: fmt.Sprintf(
+			"Waiting for others to leave %s: %d of its %d targets stay while they do.", name, b.Floor.Of(t.total), t.total)}
 	}
-	return nil
+	return cmp.Or(a.prefersZone(b), a.prefersMore(b, t))
 }
 
 // costs reports whether taking a target out takes anything from its balancer.
 func (l ledger) costs(ref v1alpha1.TargetRef) bool {
 	reading := l.Readings[ref.Balancer]
 	return live(reading.Member(ref.Target).Health) || reading.Pending[ref.Target] || l.entries[ref].returning
-}
-
-func (a applicant) needsSibling(service v1alpha1.ServiceRef) *objection {
-	for _, pod := range a.podsOfService[service.UID] {
-		if pod.UID != a.pod.UID && pod.Ready && a.stays(pod) {
-			return nil
-		}
-	}
-	return a.lastOf("Service "+serviceName(service), a.replacementComing(service))
-}
-
-// replacementComing is asked when nothing else serves, so any pod that stays is yet to serve.
-func (a applicant) replacementComing(service v1alpha1.ServiceRef) bool {
-	if a.isPod && a.Now.Before(a.replacementDue()) {
-		return true
-	}
-	for _, pod := range a.podsOfService[service.UID] {
-		leavesToo := pod.UID == a.pod.UID || !a.isPod && pod.NodeName == a.node.Name
-		// Under Local, a pod on an excluded node will never be behind a target.
-		unreachable := service.TrafficPolicy == v1alpha1.PolicyLocal && a.Nodes[pod.NodeName].Exclusion != Nobody
-		if !leavesToo && !unreachable && (a.stays(pod) || a.awaitsStop(pod)) {
-			return true
-		}
-	}
-	return false
-}
-
-// awaitsStop reports whether a claimed pod has yet to be stopped, which is what starts its replacement.
-func (a applicant) awaitsStop(pod Pod) bool {
-	return !pod.Terminating && slices.ContainsFunc(a.Departures, func(d v1alpha1.Departure) bool {
-		return d.Spec.Subject.UID == pod.UID && claimIs(d.Status.Claim, v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed)
-	})
-}
-
-// replacementDue allows for a Deployment that names its victim before it creates the new pod.
-func (a applicant) replacementDue() time.Time {
-	return a.departure.CreationTimestamp.Add(a.Settings.Holds.ReplacementGrace)
-}
-
-func (a applicant) lastOf(name string, capacityComing bool) *objection {
-	if capacityComing {
-		return &objection{reason: v1alpha1.ReasonAwaitingCapacity, message: fmt.Sprintf("Waiting for a replacement: nothing else serves %s yet.", name)}
-	}
-	return &objection{reason: v1alpha1.ReasonLastTarget, hopeless: true, message: fmt.Sprintf(
-		"Nothing else serves %s and nothing is starting, so nothing was deregistered. Requests may be dropped.", name)}
 }

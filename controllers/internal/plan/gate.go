@@ -31,11 +31,11 @@ func (a Attempt) Exempt() bool {
 	return a.DryRun || a.Own || a.Forced || a.Disrupted || a.OwnerEnding || a.NoLeader
 }
 
-// Guards reports whether a pod is behind a balancer with instance targets, on a node that can be one.
+// Guards reports whether a pod is protected, and behind a balancer that can send it traffic.
 func (w *World) Guards(pod Pod) bool {
 	s := subject{isPod: true, pod: pod, node: w.Nodes[pod.NodeName]}
-	return slices.ContainsFunc(w.Unfound, s.affects) ||
-		slices.ContainsFunc(w.Balancers, func(b v1alpha1.BalancerSpec) bool { return s.affects(b.Service) })
+	awaited := func(service v1alpha1.ServiceRef) bool { return s.affects(unfound(service)) }
+	return !pod.OptedOut && (slices.ContainsFunc(w.Unfound, awaited) || slices.ContainsFunc(w.Balancers, s.affects))
 }
 
 // Holds reports whether the gate has anything to protect in a pod.

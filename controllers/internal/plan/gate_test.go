@@ -30,7 +30,7 @@ func TestGateSaysWhatItWaitsForAndOpensByItself(t *testing.T) {
 	}
 }
 
-func TestGateHoldsOnlyAPodThatServesAnInstanceTarget(t *testing.T) {
+func TestGateHoldsOnlyAPodThatServesATarget(t *testing.T) {
 	for name, test := range map[string]struct {
 		change func(*plan.World, *plan.Pod)
 		holds  bool
@@ -38,7 +38,11 @@ func TestGateHoldsOnlyAPodThatServesAnInstanceTarget(t *testing.T) {
 		"a Ready pod":              {func(*plan.World, *plan.Pod) {}, true},
 		"an unready pod":           {func(_ *plan.World, p *plan.Pod) { p.Ready = false }, false},
 		"a terminating pod":        {func(_ *plan.World, p *plan.Pod) { p.Terminating = true }, false},
-		"a pod behind no balancer": {func(_ *plan.World, p *plan.Pod) { p.Services = nil }, false},
+		"a pod behind no balancer": {func(_ *plan.World, p *plan.Pod) { p.Behind = nil }, false},
+		"a pod that is opted out":  {func(_ *plan.World, p *plan.Pod) { p.OptedOut = true }, false},
+		"an address that is not on EC2": {func(w *plan.World, _ *plan.Pod) {
+			w.Nodes["n1"], w.Balancers[0].TargetType = plan.Node{Name: "n1"}, v1alpha1.TargetTypeIP
+		}, true},
 		"a pod that is not on EC2": {func(w *plan.World, _ *plan.Pod) { w.Nodes["n1"] = plan.Node{Name: "n1"} }, false},
 		"a pod of an unfound Service": {func(w *plan.World, _ *plan.Pod) {
 			w.Unfound, w.Balancers = []v1alpha1.ServiceRef{w.Balancers[0].Service}, nil

@@ -55,10 +55,11 @@ func (m *model) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureStatu
 
 func (m *model) checkQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus, b *balancer) {
 	node, isPod := m.nodeOf(d), d.Spec.Subject.Kind == v1alpha1.SubjectPod
-	if isPod && (!b.local() || hasSibling(m.pods, d, node) || hasSibling(m.cache.pods, d, node)) {
+	handsOver := len(b.Ports) == 0 && (!b.local() || hasSibling(m.pods, d, node) || hasSibling(m.cache.pods, d, node))
+	if b.byAddress() && !isPod || !b.byAddress() && isPod && handsOver {
 		return
 	}
-	t := b.targets["i-"+node]
+	t := b.targets[m.targetOf(b, d)]
 	reached := t.drainedAt
 	// Under Local, a node that has had no pod since its traffic stopped has no connections to drain.
 	empty := b.local() && (t.emptyAt.After(t.stopped) || !runsPod(m.pods, node) || !runsPod(m.cache.pods, node))
@@ -74,6 +75,13 @@ func (m *model) checkQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus,
 	if reached.Before(m.now) && !unseen && !returned {
 		m.t.Fatalf("%s was released as %s, but has been %s in %s for only %s", d.Name, next.Release.Reason, t.health, b.ID, m.now.Sub(t.since))
 	}
+}
+
+func (m *model) targetOf(b *balancer, d *v1alpha1.Departure) string {
+	if b.byAddress() {
+		return addressOf(d.Spec.Subject.UID)
+	}
+	return "i-" + m.nodeOf(d)
 }
 
 func runsPod(pods map[types.UID]plan.Pod, node string) bool {
@@ -92,7 +100,7 @@ func hasSibling(pods map[types.UID]plan.Pod, d *v1alpha1.Departure, node string)
 // checkHalf: where every node has always served, a cordon's claim leaves half of them unclaimed.
 func (m *model) checkHalf(d *v1alpha1.Departure) {
 	for _, b := range m.balancers {
-		if b.local() || len(m.broken) > 0 || len(m.nodes) < len(b.targets) || m.takenOut(b, d.Spec.Subject.Name) {
+		if b.local() || b.byAddress() || b.Floor != (settings.Floor{}) || len(m.broken) > 0 || len(m.nodes) < len(b.targets) || m.takenOut(b, m.targetOf(b, d)) {
 			continue
 		}
 		left, total := 0, 1
@@ -114,9 +122,9 @@ func (m *model) checkHalf(d *v1alpha1.Departure) {
 	}
 }
 
-func (m *model) takenOut(b *balancer, node string) bool {
-	register, queued := b.queued["i-"+node]
-	return m.nodes[node].Exclusion == plan.Ours || queued && !register || !b.targets["i-"+node].health.Registered()
+func (m *model) takenOut(b *balancer, id string) bool {
+	register, queued := b.queued[id]
+	return m.nodes[subjectOf(id)].Exclusion == plan.Ours && !b.Source.Unowned() || queued && !register || !b.targets[id].health.Registered()
 }
 
 // checkEffects: what is changed was recorded first, and no removal takes a balancer's last target.
@@ -126,33 +134,41 @@ func (m *model) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 		return
 	}
 	for _, b := range m.balancers {
+		if b.byAddress() && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+			continue
+		}
+		id, goesAnyway := m.targetOf(b, d), b.byAddress() && m.pods[d.Spec.Subject.UID].Terminating
 		deregisters := slices.ContainsFunc(step.Deregister, func(t v1alpha1.TargetRef) bool { return t.Balancer == b.BalancerRef })
 		recorded := slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && t.Owed })
-		if deregisters && (!recorded || d.Status.Claim.State != v1alpha1.ClaimConfirmed) {
+		if deregisters && (!recorded && !goesAnyway || d.Status.Claim.State != v1alpha1.ClaimConfirmed) {
 			m.t.Fatalf("%s deregisters from %s with no claim or no record", d.Name, b.ID)
 		}
-		labels := step.Marks.Exclusion == plan.Set && m.nodes[node].Exclusion == plan.Nobody
+		labels := step.Marks.Exclusion == plan.Set && m.nodes[node].Exclusion == plan.Nobody && !b.Source.Unowned()
 		// One that has only just become healthy may not have been read as such.
-		t := b.targets["i-"+node]
-		costs := t.health == v1alpha1.HealthHealthy && m.now.Sub(t.since) > m.settings.AWS.MaxReadAge && !m.takenOut(b, node)
-		if (deregisters || labels) && costs && d.Status.Claim.Reason != v1alpha1.ReasonHardDeadline && !m.keepsAnother(b, node) {
+		t := b.targets[id]
+		costs := t.health == v1alpha1.HealthHealthy && m.now.Sub(t.since) > m.settings.AWS.MaxReadAge && !m.takenOut(b, id)
+		if (deregisters || labels) && costs && d.Status.Claim.Reason != v1alpha1.ReasonHardDeadline && !m.keepsAnother(b, id) {
 			m.t.Fatalf("%s takes the last target out of %s", d.Name, b.ID)
 		}
 	}
 	for _, t := range step.Register {
-		if m.nodes[node].Exclusion == plan.Theirs {
-			m.t.Fatalf("%s registers %s, which someone else has excluded", d.Name, t.ID)
+		pod, runs := m.pods[d.Spec.Subject.UID]
+		if b := m.balancer(t.Balancer); b.byAddress() && (!runs || pod.Terminating) || !b.byAddress() && !b.Source.Unowned() && m.nodes[node].Exclusion == plan.Theirs {
+			m.t.Fatalf("%s registers %s, which has gone or which someone else has excluded", d.Name, t.ID)
 		}
 	}
 }
 
 // keepsAnother allows for a target that others have taken away since a read that still counts as fresh.
-func (m *model) keepsAnother(b *balancer, node string) bool {
+func (m *model) keepsAnother(b *balancer, own string) bool {
 	for id, t := range b.targets {
-		other := id[len("i-"):]
+		other := subjectOf(id)
 		_, exists := m.nodes[other]
 		byOthers := !exists || m.nodes[other].Exclusion == plan.Theirs || m.broken[other]
-		if other != node && m.now.Sub(t.healthyAt) <= m.settings.AWS.MaxReadAge && (byOthers || !m.takenOut(b, other)) {
+		if b.byAddress() {
+			byOthers = !t.ownerLeftAt.Before(t.healthyAt)
+		}
+		if id != own && m.now.Sub(t.healthyAt) <= m.settings.AWS.MaxReadAge && (byOthers || !m.takenOut(b, id)) {
 			return true
 		}
 	}
@@ -200,8 +216,15 @@ func (m *model) checkAllUndone(excludedByOthers map[string]bool) {
 			m.t.Fatalf("%s keeps a mark: %+v", name, node)
 		}
 		for _, b := range m.balancers {
-			if !excludedByOthers[name] && !b.targets[node.InstanceID].health.Registered() {
+			if !b.byAddress() && (!excludedByOthers[name] || b.Source.Unowned()) && !b.targets[node.InstanceID].health.Registered() {
 				m.t.Fatalf("%s is not back in %s", name, b.ID)
+			}
+		}
+	}
+	for uid, pod := range m.pods {
+		for _, b := range m.balancers {
+			if pod.Replaced || b.byAddress() && pod.Ready && !pod.Terminating && !b.targets[addressOf(uid)].health.Registered() {
+				m.t.Fatalf("%s is not back in %s, or in its ReplicaSet", uid, b.ID)
 			}
 		}
 	}

@@ -32,9 +32,11 @@ type ledger struct {
 	leaving map[types.UID]bool
 	// named has those with any removal, even one that still waits for its claim.
 	named map[types.UID]bool
+	// claimed has those with a claim, and confirmedFor those whose claim is confirmed.
+	claimed, confirmedFor map[types.UID]bool
 
 	nodeOfInstance map[string]Node
-	podsOfService  map[types.UID][]Pod
+	podsBehind     map[types.UID][]Pod
 }
 
 // ledger leaves out the departure named except. A cordon, which can wait for
@@ -43,14 +45,15 @@ func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 	l := ledger{
 		World:   w,
 		entries: map[v1alpha1.TargetRef]entry{}, leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
-		nodeOfInstance: make(map[string]Node, len(w.Nodes)), podsOfService: map[types.UID][]Pod{},
+		claimed: map[types.UID]bool{}, confirmedFor: map[types.UID]bool{},
+		nodeOfInstance: make(map[string]Node, len(w.Nodes)), podsBehind: map[types.UID][]Pod{},
 	}
 	for _, node := range w.Nodes {
 		l.nodeOfInstance[node.InstanceID] = node
 	}
 	for _, pod := range w.Pods {
-		for _, service := range pod.Services {
-			l.podsOfService[service] = append(l.podsOfService[service], pod)
+		for _, key := range pod.Behind {
+			l.podsBehind[key] = append(l.podsBehind[key], pod)
 		}
 	}
 	for i := range w.Departures {
@@ -66,12 +69,10 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 	holds := claimIs(claim, v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed)
 	confirmed := claimIs(claim, v1alpha1.ClaimConfirmed)
 	letGo := release != nil || claimIs(claim, v1alpha1.ClaimRefused) || reached(Deadline(d), l.Now)
-	if holds || removal(d) && (letGo || class == v1alpha1.FloorHalf) {
-		l.leaving[d.Spec.Subject.UID] = true
-	}
-	if removal(d) {
-		l.named[d.Spec.Subject.UID] = true
-	}
+	uid := d.Spec.Subject.UID
+	l.leaving[uid] = l.leaving[uid] || holds || removal(d) && (letGo || class == v1alpha1.FloorHalf)
+	l.named[uid] = l.named[uid] || removal(d)
+	l.claimed[uid], l.confirmedFor[uid] = l.claimed[uid] || holds, l.confirmedFor[uid] || confirmed
 	longReleased := release != nil && l.Now.Sub(release.At.Time) >= l.Settings.Holds.ReplacementGrace
 	for _, t := range d.Status.Targets {
 		e := l.entries[t.TargetRef]
@@ -98,9 +99,9 @@ func undoing(t v1alpha1.TargetStatus) bool {
 // stays reports whether a pod can be counted on, once it is Ready.
 func (l ledger) stays(pod Pod) bool { return !pod.Terminating && !l.leaving[pod.UID] }
 
-// serving returns the Service's Ready pods that stay on a node.
-func (l ledger) serving(service v1alpha1.ServiceRef, nodeName string) (pods []Pod) {
-	for _, pod := range l.podsOfService[service.UID] {
+// serving returns the Ready pods that stay on a node, behind a balancer.
+func (l ledger) serving(b Balancer, nodeName string) (pods []Pod) {
+	for _, pod := range l.podsBehind[b.Key()] {
 		if pod.NodeName == nodeName && pod.Ready && l.stays(pod) {
 			pods = append(pods, pod)
 		}
@@ -108,74 +109,11 @@ func (l ledger) serving(service v1alpha1.ServiceRef, nodeName string) (pods []Po
 	return pods
 }
 
-// siblingServes reports whether another pod takes over a pod's node. One that
-// is to go too does not, or each of the two would leave the node to the other.
-func (l ledger) siblingServes(service v1alpha1.ServiceRef, nodeName string, of types.UID) bool {
-	return slices.ContainsFunc(l.serving(service, nodeName), func(pod Pod) bool { return pod.UID != of && !l.named[pod.UID] })
-}
-
-// hasBackend knows sooner than a health check when a Local node has lost its
-// pod. Of a Service that is not an ingress's we see no pods, and trust the check.
-func (l ledger) hasBackend(b v1alpha1.BalancerSpec, node Node) bool {
-	return !local(b) || len(l.podsOfService[b.Service.UID]) == 0 || len(l.serving(b.Service, node.Name)) > 0
-}
-
-// tally counts one balancer's targets for the floor.
-type tally struct {
-	// capacity is healthy, can serve and is not spoken for.
-	capacity int
-	// coming will be capacity if all goes well.
-	coming int
-	// total has our own removals in it, or "half" would ratchet down to one.
-	total    int
-	removing int
-	willEnd  int
-}
-
-func (t tally) keepsHalf(left int) bool { return left >= 1 && 2*left >= t.total }
-
-// tally counts everything but the targets of one instance.
-func (l ledger) tally(b v1alpha1.BalancerSpec, except string) tally {
-	var t tally
-	for ref, e := range l.entries {
-		if ref.Balancer != b.BalancerRef || ref.ID == except || !e.counted {
-			continue
-		}
-		t.total++
-		t.removing += count(e.removing)
-		t.willEnd += count(e.willEnd)
-		t.coming += count(!e.held)
+// siblingServes reports whether another pod takes over a pod's node. One that is to go too does
+// not, or each of the two would leave the node to the other. Nor can two share a host port.
+func (l ledger) siblingServes(b Balancer, s subject) bool {
+	if b.byAddress() || b.byHostPort() && s.present {
+		return false
 	}
-	for target, member := range l.Readings[b.BalancerRef].Members {
-		e := l.entries[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}]
-		// A node of ours that is gone still passes for healthy for some time.
-		node, known := l.nodeOfInstance[target.ID]
-		if target.ID == except || e.held || e.counted || !known || !live(member.Health) {
-			continue
-		}
-		if node.Exclusion == Theirs || !l.hasBackend(b, node) {
-			continue
-		}
-		t.total++
-		switch {
-		case l.leaving[node.UID]:
-		case member.Health == v1alpha1.HealthHealthy && !e.returning && !l.Readings[b.BalancerRef].Pending[target]:
-			t.capacity++
-		default:
-			t.coming++
-		}
-	}
-	return t
-}
-
-// live reports whether a target takes traffic, or may at any moment.
-func live(health v1alpha1.Health) bool {
-	return health.Registered() && health != v1alpha1.HealthUnhealthy
-}
-
-func count(yes bool) int {
-	if yes {
-		return 1
-	}
-	return 0
+	return slices.ContainsFunc(l.serving(b, s.node.Name), func(pod Pod) bool { return pod.UID != s.pod.UID && !l.named[pod.UID] })
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
-// nudgeInterval is how often a ReplicaSet is reminded. Its own retries slow to minutes.
+// nudgeInterval is how often a workload controller is reminded. Its own retries slow to minutes.
 const nudgeInterval = 2 * time.Second
 
 // Wish is what should become of a mark.
@@ -29,13 +29,15 @@ type Marks struct {
 	Placeholder Wish
 	// Latch gives the pod the lowest deletion cost.
 	Latch Wish
+	// Replace takes the pod from its ReplicaSet, so that another starts.
+	Replace Wish
 	// Nudge, unless zero, is to be written to the pod, so that its controller asks again.
 	Nudge time.Time
 }
 
 // Leftovers is what a finished departure wants. Its label and taint were gone
 // before it finished, and may by now be a successor's.
-func Leftovers() Marks { return Marks{Placeholder: Clear, Latch: Clear} }
+func Leftovers() Marks { return Marks{Placeholder: Clear, Latch: Clear, Replace: Clear} }
 
 func (s *stepper) marks() {
 	for _, t := range s.Status.Targets {
@@ -78,7 +80,10 @@ func (s *stepper) nodeMarks() {
 }
 
 func (s *stepper) podMarks() {
-	if s.pod.Terminating || !slices.ContainsFunc(standing(s.departure), func(c v1alpha1.Cause) bool { return c.Controller != "" }) {
+	if s.needsReplacement() {
+		s.Marks.Replace = Set
+	}
+	if s.pod.Terminating || !deleted(s.departure) {
 		return
 	}
 	s.Marks.Latch = Set
@@ -93,7 +98,8 @@ func (s *stepper) podMarks() {
 // instance is taken to be a target until its departure has read otherwise: it
 // may have joined since the last read. cluster-autoscaler gives up on finding a new pod.
 func (w *World) NeedsPlaceholder(node Node) bool {
-	return w.Settings.Webhooks.Enabled && node.InstanceID != "" && !node.ScalingDown && len(w.Balancers)+len(w.Unfound) > 0
+	balanced := len(w.Unfound) > 0 || slices.ContainsFunc(w.Balancers, subject{node: node}.affects)
+	return w.Settings.Webhooks.Enabled && node.InstanceID != "" && !node.ScalingDown && balanced
 }
 
 // HandOver returns until when a deleted departure keeps its placeholder for the

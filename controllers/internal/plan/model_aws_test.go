@@ -3,9 +3,13 @@ package plan_test
 import (
 	"errors"
 	"maps"
+	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -16,8 +20,10 @@ var errThrottled = errors.New("rate exceeded")
 
 // balancer is one balancer as it really is, and as the leader's watcher knows it.
 type balancer struct {
-	v1alpha1.BalancerSpec
+	plan.Balancer
 	targets map[string]*target
+	// endpoints is what the owner of ip targets last acted on.
+	endpoints []string
 
 	reading lb.Reading
 	// queued has the writes not yet sent: true registers.
@@ -37,9 +43,26 @@ type target struct {
 	healthyAt, quietAt, drainedAt, emptyAt time.Time
 	// returnedAt is when someone other than offramp last gave it traffic again.
 	returnedAt time.Time
+	// ownerLeftAt is when the balancer's owner last did not want it.
+	ownerLeftAt time.Time
 }
 
-func (b *balancer) local() bool { return b.Service.TrafficPolicy == v1alpha1.PolicyLocal }
+func (b *balancer) byAddress() bool { return b.TargetType == v1alpha1.TargetTypeIP }
+
+func (b *balancer) local() bool {
+	return len(b.Ports) > 0 || !b.byAddress() && b.Service.TrafficPolicy == v1alpha1.PolicyLocal
+}
+
+// The model's pods p1, p2 have the addresses fd00::1, fd00::2.
+func addressOf(pod types.UID) string { return "fd00::" + string(pod[1:]) }
+
+// subjectOf names the node or the pod that a target stands for.
+func subjectOf(id string) string {
+	if node, ok := strings.CutPrefix(id, "i-"); ok {
+		return node
+	}
+	return "p" + strings.TrimPrefix(id, "fd00::")
+}
 
 func (b *balancer) register(id string, now time.Time) {
 	t := b.targets[id]

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -42,6 +43,9 @@ type model struct {
 	placeholders map[string]bool
 	owedNotes    map[string]int
 
+	// minAvailable, unless zero, is that of a disruption budget over every pod.
+	minAvailable int
+
 	// self is the pod that the leader runs in, if any.
 	self types.UID
 	// cloudSyncDue is set when the cloud controller has a node sync queued.
@@ -62,15 +66,20 @@ func (o objects) clone() objects {
 }
 
 type shape struct {
-	kind   v1alpha1.BalancerKind
-	policy v1alpha1.TrafficPolicy
+	kind v1alpha1.BalancerKind
+	// policy is empty for a balancer that reaches the pods directly.
+	policy     v1alpha1.TrafficPolicy
+	targetType string
 }
 
 var (
-	nlbCluster = shape{v1alpha1.KindNLB, v1alpha1.PolicyCluster}
-	nlbLocal   = shape{v1alpha1.KindNLB, v1alpha1.PolicyLocal}
-	clbCluster = shape{v1alpha1.KindCLB, v1alpha1.PolicyCluster}
-	clbLocal   = shape{v1alpha1.KindCLB, v1alpha1.PolicyLocal}
+	nlbCluster = shape{v1alpha1.KindNLB, v1alpha1.PolicyCluster, v1alpha1.TargetTypeInstance}
+	nlbLocal   = shape{v1alpha1.KindNLB, v1alpha1.PolicyLocal, v1alpha1.TargetTypeInstance}
+	clbCluster = shape{v1alpha1.KindCLB, v1alpha1.PolicyCluster, v1alpha1.TargetTypeInstance}
+	clbLocal   = shape{v1alpha1.KindCLB, v1alpha1.PolicyLocal, v1alpha1.TargetTypeInstance}
+	clbHost    = shape{v1alpha1.KindCLB, "", v1alpha1.TargetTypeInstance}
+	nlbIP      = shape{v1alpha1.KindNLB, "", v1alpha1.TargetTypeIP}
+	albIP      = shape{v1alpha1.KindALB, "", v1alpha1.TargetTypeIP}
 )
 
 const drainingTime = 300 * time.Second
@@ -84,11 +93,15 @@ func newModel(t reporter, nodes, pods int, shapes ...shape) *model {
 	}
 	for i, s := range shapes {
 		name := fmt.Sprintf("web%d", i+1)
-		b := &balancer{targets: map[string]*target{}, BalancerSpec: v1alpha1.BalancerSpec{
-			BalancerRef:     v1alpha1.BalancerRef{Kind: s.kind, ID: name},
+		b := &balancer{targets: map[string]*target{}}
+		b.BalancerSpec = v1alpha1.BalancerSpec{
+			BalancerRef: v1alpha1.BalancerRef{Kind: s.kind, ID: name}, Source: v1alpha1.SourceService, TargetType: s.targetType,
 			Service:         v1alpha1.ServiceRef{Namespace: "ingress", Name: name, UID: types.UID(name), TrafficPolicy: s.policy},
 			DrainingSeconds: int32(drainingTime / time.Second), ResetsUnhealthy: s.kind == v1alpha1.KindNLB,
-		}}
+		}
+		if s == clbHost {
+			b.Source, b.Service, b.Ports = v1alpha1.SourceGroup, v1alpha1.ServiceRef{}, []int32{80}
+		}
 		b.forget()
 		m.balancers = append(m.balancers, b)
 	}
@@ -99,7 +112,9 @@ func newModel(t reporter, nodes, pods int, shapes ...shape) *model {
 			m.setReady(m.addPod(name), true)
 		}
 		for _, b := range m.balancers {
-			b.targets["i-"+name] = &target{health: v1alpha1.HealthInitial}
+			if !b.byAddress() {
+				b.targets["i-"+name] = &target{health: v1alpha1.HealthInitial}
+			}
 		}
 	}
 	m.pass(0)
@@ -110,8 +125,12 @@ func newModel(t reporter, nodes, pods int, shapes ...shape) *model {
 func (m *model) addPod(node string) types.UID {
 	m.serial++
 	pod := plan.Pod{UID: types.UID(fmt.Sprintf("p%d", m.serial)), NodeName: node, Hooked: true}
+	pod.Name, pod.Addresses, pod.Budgets = string(pod.UID), []string{addressOf(pod.UID)}, []types.UID{"budget"}
 	for _, b := range m.balancers {
-		pod.Services = append(pod.Services, b.Service.UID)
+		pod.Behind = append(pod.Behind, b.Key())
+		if b.byAddress() {
+			b.targets[addressOf(pod.UID)] = &target{health: v1alpha1.HealthGone}
+		}
 	}
 	m.pods[pod.UID] = pod
 	return pod.UID
@@ -125,7 +144,35 @@ func (m *model) changePod(uid types.UID, change func(*plan.Pod)) {
 }
 
 func (m *model) setReady(uid types.UID, ready bool) {
-	m.changePod(uid, func(p *plan.Pod) { p.Ready = ready })
+	m.changePod(uid, func(p *plan.Pod) {
+		if p.Ready != ready {
+			p.Ready, p.ReadySince = ready, m.now
+		}
+	})
+}
+
+// budgets is what the disruption controller makes of some pods.
+func (m *model) budgets(pods map[types.UID]plan.Pod) map[types.UID]plan.Budget {
+	allowed := -m.minAvailable
+	for _, pod := range pods {
+		if pod.Ready && !pod.Terminating {
+			allowed++
+		}
+	}
+	if m.minAvailable == 0 {
+		allowed = math.MaxInt32
+	}
+	return map[types.UID]plan.Budget{"budget": {Name: "ingress/budget", Allowed: max(allowed, 0)}}
+}
+
+// inZones turns cross-zone balancing off, and puts n1, n2 and so on in these zones.
+func (m *model) inZones(zones ...string) {
+	for i, zone := range zones {
+		m.changeNode(fmt.Sprintf("n%d", i+1), func(n *plan.Node) { n.Zone = zone })
+	}
+	for _, b := range m.balancers {
+		b.CrossZoneOff = true
+	}
 }
 
 func (m *model) changeNode(name string, change func(*plan.Node)) {
@@ -138,40 +185,70 @@ func (m *model) changeNode(name string, change func(*plan.Node)) {
 
 // pass lets time go by in AWS alone.
 func (m *model) pass(d time.Duration) {
+	for _, b := range m.balancers {
+		m.syncAddresses(b)
+	}
 	m.now = m.now.Add(d)
 	for _, b := range m.balancers {
 		for id, t := range b.targets {
-			if !runsPod(m.pods, id[len("i-"):]) {
+			if !runsPod(m.pods, subjectOf(id)) {
 				t.emptyAt = m.now
 			}
-			b.advance(t, m.serves(b, id[len("i-"):]), m.now, m.settings.Settle.For(b.Kind))
+			b.advance(t, m.serves(b, subjectOf(id)), m.now, m.settings.Settle.For(b.Kind))
 		}
 	}
 }
 
-func (m *model) serves(b *balancer, node string) bool {
-	if _, exists := m.nodes[node]; !exists || m.broken[node] {
+func (m *model) serves(b *balancer, subject string) bool {
+	if pod, runs := m.pods[types.UID(subject)]; b.byAddress() {
+		return runs && pod.Ready && !m.broken[pod.NodeName]
+	}
+	if _, exists := m.nodes[subject]; !exists || m.broken[subject] {
 		return false
 	}
 	for _, pod := range m.pods {
-		if pod.NodeName == node && pod.Ready && !pod.Terminating {
+		if pod.NodeName == subject && pod.Ready && (!pod.Terminating || len(b.Ports) > 0) {
 			return true
 		}
 	}
 	return !b.local()
 }
 
+// syncAddresses is the owner of ip targets. It acts only when the endpoints change, and then on all of them.
+func (m *model) syncAddresses(b *balancer) {
+	var endpoints []string
+	for uid, pod := range m.pods {
+		if pod.Ready && !pod.Terminating {
+			endpoints = append(endpoints, addressOf(uid))
+		}
+	}
+	if slices.Sort(endpoints); b.byAddress() && !slices.Equal(endpoints, b.endpoints) {
+		b.endpoints = endpoints
+		m.setMembers(b, func(id string) bool { return slices.Contains(endpoints, id) })
+	}
+}
+
 // cloudSync registers every node that is not excluded, whoever took it out.
 func (m *model) cloudSync() {
 	m.cloudSyncDue = false
 	for _, b := range m.balancers {
-		for id, t := range b.targets {
-			if node, exists := m.nodes[id[len("i-"):]]; !exists || node.Exclusion != plan.Nobody {
-				b.deregister(id, m.now)
-			} else if !t.health.Registered() {
-				b.register(id, m.now)
-				t.returnedAt = m.now
-			}
+		if !b.byAddress() && !b.Source.Unowned() {
+			m.setMembers(b, func(id string) bool {
+				node, exists := m.nodes[subjectOf(id)]
+				return exists && node.Exclusion == plan.Nobody
+			})
+		}
+	}
+}
+
+func (m *model) setMembers(b *balancer, wanted func(id string) bool) {
+	for id, t := range b.targets {
+		if !wanted(id) {
+			b.deregister(id, m.now)
+			t.ownerLeftAt = m.now
+		} else if !t.health.Registered() {
+			b.register(id, m.now)
+			t.returnedAt = m.now
 		}
 	}
 }
@@ -218,8 +295,17 @@ func (m *model) roll(uid types.UID) {
 	m.addCause(v1alpha1.SubjectPod, string(uid), cause)
 }
 
+// evict is anyone's try at evicting a pod.
+func (m *model) evict(uid types.UID) {
+	m.addCause(v1alpha1.SubjectPod, string(uid), request.Removal(v1alpha1.CauseEviction, m.now, m.settings.Holds.Eviction))
+}
+
 func (m *model) startStopping(uid types.UID) {
-	m.changePod(uid, func(p *plan.Pod) { p.Terminating = true })
+	m.changePod(uid, func(p *plan.Pod) {
+		if !p.Terminating {
+			p.Terminating, p.TerminatingSince = true, m.now
+		}
+	})
 	m.addCause(v1alpha1.SubjectPod, string(uid), request.Removal(v1alpha1.CauseTermination, m.now, m.settings.StopHook.Cap))
 }
 
@@ -271,12 +357,12 @@ func (m *model) of(subject string) *v1alpha1.Departure {
 	return nil
 }
 
-// registered names the nodes that are registered with the first balancer.
+// registered names the nodes or pods that are registered with the first balancer.
 func (m *model) registered() []string {
 	var nodes []string
 	for id, t := range m.balancers[0].targets {
 		if t.health.Registered() {
-			nodes = append(nodes, id[len("i-"):])
+			nodes = append(nodes, subjectOf(id))
 		}
 	}
 	return slices.Sorted(slices.Values(nodes))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -24,9 +25,9 @@ func (m *model) balancer(ref v1alpha1.BalancerRef) *balancer {
 
 func (m *model) world(seen objects) plan.World {
 	seen = seen.clone()
-	w := plan.World{Now: m.now, Settings: &m.settings, Nodes: seen.nodes, Pods: seen.pods, Departures: unfinished(seen.departures), Unfound: m.unfound}
+	w := plan.World{Now: m.now, Settings: &m.settings, Nodes: seen.nodes, Pods: seen.pods, Departures: unfinished(seen.departures), Unfound: m.unfound, Budgets: m.budgets(seen.pods)}
 	for _, b := range m.balancers {
-		w.Balancers = append(w.Balancers, b.BalancerSpec)
+		w.Balancers = append(w.Balancers, b.Balancer)
 	}
 	w.Read(func(ref v1alpha1.BalancerRef) lb.Reading { return m.balancer(ref).reading })
 	return w
@@ -104,7 +105,10 @@ func (m *model) nodeOf(d *v1alpha1.Departure) string {
 func (m *model) reconcile(i int, acts bool) {
 	d := m.departures[i]
 	if d.Finished() {
-		m.mark(&d, plan.Leftovers())
+		if len(d.Finalizers) > 0 {
+			m.mark(&d, plan.Leftovers())
+			m.departures[i].Finalizers = nil
+		}
 		return
 	}
 	step := m.decide(d)
@@ -129,7 +133,13 @@ func (m *model) reconcile(i int, acts bool) {
 	for _, pod := range step.Evict {
 		m.startStopping(pod.UID)
 	}
-	m.writes += len(step.Deregister) + len(step.Register) + len(step.Evict)
+	for _, pod := range step.Request {
+		m.addCause(v1alpha1.SubjectPod, string(pod.UID), request.OwnEviction(m.now, step.RequestUntil))
+	}
+	if step.Delete {
+		m.startStopping(d.Spec.Subject.UID)
+	}
+	m.writes += len(step.Request) + len(step.Deregister) + len(step.Register) + len(step.Evict)
 	if step.CompleteHook {
 		m.store(d.Name, plan.HookCompleted(&d, m.now).Status)
 		m.terminate(d.Spec.Subject.Name)
@@ -141,6 +151,12 @@ func (m *model) mark(d *v1alpha1.Departure, marks plan.Marks) {
 	if marks.Placeholder != plan.Leave {
 		m.placeholders[d.Name] = marks.Placeholder == plan.Set
 	}
+	m.changePod(d.Spec.Subject.UID, func(p *plan.Pod) {
+		if replace := marks.Replace == plan.Set; marks.Replace != plan.Leave && p.Replaced != replace {
+			p.Replaced, p.Replaceable = replace, !replace
+			m.writes++
+		}
+	})
 	m.changeNode(m.nodeOf(d), func(n *plan.Node) {
 		before := *n
 		switch {
@@ -171,6 +187,7 @@ func (m *model) settle() {
 	for range patience {
 		before := m.writes
 		m.cache = m.clone()
+		m.withdrawAbandoned()
 		m.admit(len(m.departures))
 		for i := range len(m.departures) {
 			m.reconcile(i, true)
@@ -180,6 +197,17 @@ func (m *model) settle() {
 		}
 	}
 	m.t.Fatalf("repeating the steps still changes something after %d passes", patience)
+}
+
+func (m *model) withdrawAbandoned() {
+	w := m.world(m.cache)
+	for _, d := range w.Departures {
+		pod, runs := m.pods[d.Spec.Subject.UID]
+		if abandoned, _ := w.Abandoned(&d); abandoned && runs && !pod.Terminating && len(d.Spec.Causes) > 0 {
+			m.withdraw(d.Spec.Subject.Name, v1alpha1.CauseRollout, v1alpha1.CauseEviction)
+			m.writes++
+		}
+	}
 }
 
 // run is a healthy leader. It reads a balancer only when asked to, after a write, or when it has been idle.

@@ -37,8 +37,9 @@ func TestRandomHistories(t *testing.T) {
 	released := map[v1alpha1.Reason]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(1, 5).Draw(t, "nodes")
-		shapes := rapid.SliceOfN(rapid.SampledFrom([]shape{nlbCluster, nlbLocal, clbCluster, clbLocal}), 1, 2).Draw(t, "balancers")
+		shapes := rapid.SliceOfN(rapid.SampledFrom([]shape{nlbCluster, nlbLocal, clbCluster, clbLocal, clbHost, nlbIP, albIP}), 1, 2).Draw(t, "balancers")
 		h := history{newModel(t, nodes, rapid.IntRange(1, nodes).Draw(t, "pods"), shapes...), map[string]bool{}}
+		h.vary(t)
 		actions := h.leaderActions()
 		maps.Copy(actions, h.removerActions())
 		if rapid.Bool().Draw(t, "faults") {
@@ -70,6 +71,19 @@ func TestRandomHistories(t *testing.T) {
 			t.Errorf("no history ended with a release for %s: %v", reason, released)
 		}
 	}
+}
+
+// vary draws what differs between clusters, beyond the shape of their balancers.
+func (h history) vary(t *rapid.T) {
+	h.minAvailable = rapid.SampledFrom([]int{0, 0, 1, 2}).Draw(t, "minAvailable")
+	if rapid.Bool().Draw(t, "zones") {
+		h.inZones("a", "b", "a", "b", "c")
+	}
+	hooked, replaceable := rapid.Bool().Draw(t, "hooked"), rapid.Bool().Draw(t, "replaceable")
+	for uid := range h.pods {
+		h.changePod(uid, func(p *plan.Pod) { p.Hooked, p.Replaceable = hooked, replaceable })
+	}
+	h.cache = h.clone()
 }
 
 func (h history) leaderActions() map[string]func(*rapid.T) {
@@ -116,8 +130,9 @@ func (h history) removerActions() map[string]func(*rapid.T) {
 		"drain":    func(t *rapid.T) { h.drain(h.someNode(t)) },
 		"uncordon": func(t *rapid.T) { h.uncordon(h.someNode(t)) },
 		"roll":     func(t *rapid.T) { h.roll(h.somePod(t)) },
+		"evict":    func(t *rapid.T) { h.evict(h.somePod(t)) },
 		"roll back": func(t *rapid.T) {
-			h.withdraw(string(h.somePod(t)), v1alpha1.CauseRollout)
+			h.withdraw(string(h.somePod(t)), v1alpha1.CauseRollout, v1alpha1.CauseEviction)
 		},
 		"start a pod": func(t *rapid.T) { h.addPod(h.someNode(t)) },
 		"move a pod on": func(t *rapid.T) {

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // release ends the holds, and always records why.
@@ -27,6 +26,9 @@ func (s *stepper) release() {
 	if s.isPod && s.present && status.GateOpenedAt == nil && (status.Release != nil || s.stopHookCanWait()) {
 		status.GateOpenedAt = stamp(s.Now)
 	}
+	// A DaemonSet names another pod at each try, and may never come back to this one.
+	s.Delete = status.GateOpenedAt != nil && s.present && !s.pod.Terminating && s.pod.DaemonSet != "" && !s.pod.OptedOut &&
+		slices.ContainsFunc(standing(s.departure), func(c v1alpha1.Cause) bool { return c.Controller == s.pod.DaemonSet })
 	s.CompleteHook = status.Release != nil && status.Hook != nil && status.Hook.CompletedAt == nil
 }
 
@@ -43,11 +45,9 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 		return v1alpha1.ReasonSubjectGone, "The subject went before it was released. Requests may have been dropped.", true
 	case s.refused() && s.evicted():
 		return s.Status.Claim.Reason, s.Status.Claim.Message, true
-	case s.allAt(s.point()) && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows() && s.absentElsewhere():
+	case s.finished() && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows() && s.absentElsewhere():
 		reason, message = s.orderlyReason()
 		return reason, message, true
-	case s.confirmed() && s.isPod && !s.pod.Hooked && slices.ContainsFunc(s.Status.Targets, s.givenUp):
-		return v1alpha1.ReasonWriteFailed, "AWS refuses to deregister the node, and the pod has no stop hook to wait in. Requests may be dropped.", true
 	case reached(Deadline(s.departure), s.Now):
 		_, _, waiting := s.waitingFor()
 		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf("The hold reached its deadline, %s. Requests may be dropped. %s", clock(Deadline(s.departure)), waiting), true
@@ -56,33 +56,39 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 }
 
 func (s *stepper) orderlyReason() (v1alpha1.Reason, string) {
-	left := slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return !undoing(t) })
+	left := slices.DeleteFunc(slices.Clone(s.Status.Targets), undoing)
 	switch {
-	case !left && s.isPod && s.Guards(s.pod):
+	case slices.ContainsFunc(left, s.futile):
+		return v1alpha1.ReasonWriteFailed, "AWS refuses the deregistration, and nothing else would take the target out. Requests may be dropped." + s.trouble()
+	case len(left) == 0 && s.isPod && s.Guards(s.pod):
 		return v1alpha1.ReasonSiblingServes, "Another pod takes the traffic."
-	case !left:
+	case len(left) == 0:
 		return v1alpha1.ReasonNoTargets, "It is a target of no balancer."
-	case s.point() == v1alpha1.TargetQuiet:
+	case slices.ContainsFunc(left, func(t v1alpha1.TargetStatus) bool { return s.pointOf(t) == v1alpha1.TargetQuiet }):
 		return v1alpha1.ReasonQuiet, "No balancer sends new connections any more."
 	}
 	return v1alpha1.ReasonDrained, "Every balancer has finished draining."
 }
 
-// point is the state that releases this kind of subject.
-func (s *stepper) point() v1alpha1.TargetState {
-	point := s.Settings.ReleaseAt.Node
-	if s.isPod {
-		point = s.Settings.ReleaseAt.Pod
-	}
-	if point == settings.Quiet {
-		return v1alpha1.TargetQuiet
-	}
-	return v1alpha1.TargetDrained
+func (s *stepper) pointOf(t v1alpha1.TargetStatus) v1alpha1.TargetState {
+	return s.point(s.balancer(t.Balancer), s.subject)
 }
 
-// allAt reports whether every target has come as far as a state. The slowest decides.
+// finishedWith reports whether a target gives no more reason to wait.
+func (s *stepper) finishedWith(t v1alpha1.TargetStatus) bool {
+	return atPoint(t, s.pointOf(t)) || s.futile(t)
+}
+
+func (s *stepper) finished() bool { return s.all(s.finishedWith) }
+
+// all reports whether something holds for every claimed target. The slowest decides.
+func (s *stepper) all(holds func(v1alpha1.TargetStatus) bool) bool {
+	return s.confirmed() && !slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return !holds(t) })
+}
+
+// allAt reports whether every target has come as far as a state.
 func (s *stepper) allAt(point v1alpha1.TargetState) bool {
-	return s.confirmed() && !slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return !atPoint(t, point) })
+	return s.all(func(t v1alpha1.TargetStatus) bool { return atPoint(t, point) })
 }
 
 func (s *stepper) evicted() bool {
@@ -93,7 +99,7 @@ func (s *stepper) evicted() bool {
 func (s *stepper) awaitedNode() *v1alpha1.Departure {
 	for i := range s.Departures {
 		d := &s.Departures[i]
-		if s.isPod && d.Spec.Subject.UID == s.node.UID && removal(d) && d.Status.Release == nil &&
+		if s.isPod && d.Spec.Subject.UID == s.node.UID && removal(d) && d.Status.Release == nil && d.Status.Phase != v1alpha1.PhaseEvicting &&
 			!claimIs(d.Status.Claim, v1alpha1.ClaimRefused) && !meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionQuiet) {
 			return d
 		}
@@ -124,23 +130,4 @@ func (s *stepper) kubeProxyKnows() bool {
 	at := s.Status.Claim.At.Add(s.Settings.StopHook.KubeProxyLag)
 	s.wakeAt(at)
 	return !s.Now.Before(at)
-}
-
-// stopHookCanWait reports whether the rest of the wait can be spent terminating,
-// so that the replacement starts meanwhile.
-func (s *stepper) stopHookCanWait() bool {
-	if !s.pod.Hooked || !s.confirmed() || !s.absentElsewhere() {
-		return false
-	}
-	if slices.ContainsFunc(s.Status.Targets, s.givenUp) {
-		return true
-	}
-	// Draining can outlast the stop hook's cap, and so can a node's wait for its claim.
-	if node := s.awaitedNode(); s.point() != v1alpha1.TargetQuiet || node != nil && node.Status.Phase != v1alpha1.PhaseDraining {
-		return false
-	}
-	return !slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool {
-		// Terminating fails the health check, and some balancers then cut open connections.
-		return !atPoint(t, v1alpha1.TargetQuiet) && (t.DeregisteredAt == nil || s.balancer(t.Balancer).ResetsUnhealthy)
-	})
 }

@@ -12,6 +12,7 @@ import (
 
 const (
 	nlbSettle, clbSettle = 120 * time.Second, 15 * time.Second
+	warmUp               = 10 * time.Second
 	// slack covers the reads before and after a wait.
 	slack = 5 * time.Second
 )
@@ -40,10 +41,10 @@ func TestReleaseComesWhenDueAndNoLater(t *testing.T) {
 			m.balancers[0].DrainingSeconds = 3600
 			drain(m)
 		}, nlbSettle, v1alpha1.ReasonQuiet},
-		"a pod with a sibling on its node at once": {[]shape{nlbLocal}, "p1", func(m *model) {
+		"a pod with a sibling on its node, once that is warm": {[]shape{nlbLocal}, "p1", func(m *model) {
 			m.setReady(m.addPod("n1"), true)
 			roll(m)
-		}, 0, v1alpha1.ReasonSiblingServes},
+		}, warmUp, v1alpha1.ReasonSiblingServes},
 		"two pods that leave one node, at quiet": {[]shape{nlbLocal}, "p1", func(m *model) {
 			sibling := m.addPod("n1")
 			m.setReady(sibling, true)

@@ -23,6 +23,10 @@ func (s *stepper) report() {
 		s.News = append(s.News, claim.Moment)
 	}
 
+	if s.pod.Replaced && !slices.ContainsFunc(status.Timeline, func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonReplacing }) {
+		s.note(v1alpha1.ReasonReplacing, "No other Ready pod would be left, so this one was taken from its ReplicaSet, which now starts a replacement.")
+	}
+
 	phase, reason, message := s.summary()
 	status.Phase, status.Reason, status.Message = phase, reason, clip(message)
 	if release := status.Release; release != nil && before.Release == nil && reason != release.Reason {
@@ -91,8 +95,11 @@ func (s *stepper) waitingFor() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	case !s.confirmed() && !s.refused():
 		return v1alpha1.PhaseWaiting, v1alpha1.ReasonReadingBalancers, readingMessage
 	}
-	if names, _ := s.balancersAt(v1alpha1.TargetRegistered); names != "" {
-		if s.isPod && slices.ContainsFunc(s.Status.Targets, s.givenUp) {
+	if names, _ := s.balancersAt(v1alpha1.TargetRegistered); names != "" && (!s.leavesByTerminating() || s.awaitedNode() == nil) {
+		if s.leavesByTerminating() {
+			return v1alpha1.PhaseDeregistering, v1alpha1.ReasonAwaitingTermination, fmt.Sprintf("The pod may terminate. It then leaves %s, and waits in its stop hook.", names)
+		}
+		if slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return s.fallsBack(t) && !t.IsAddress() }) {
 			return v1alpha1.PhaseDraining, v1alpha1.ReasonAwaitingHealthCheck, fmt.Sprintf("Waiting for the health check of %s to fail, because the node does not stay deregistered.%s", names, s.trouble())
 		}
 		if trouble := s.trouble(); trouble != "" {
@@ -103,7 +110,7 @@ func (s *stepper) waitingFor() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	if names, quietAt := s.balancersAt(v1alpha1.TargetDraining); names != "" {
 		return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, fmt.Sprintf("Waiting until %s for %s to stop sending new connections.%s", clock(quietAt), names, s.trouble())
 	}
-	if names, _ := s.balancersAt(v1alpha1.TargetQuiet); names != "" && s.point() == v1alpha1.TargetDrained {
+	if names, _ := s.balancersAt(v1alpha1.TargetQuiet); names != "" {
 		return v1alpha1.PhaseDraining, v1alpha1.ReasonConnectionDraining, fmt.Sprintf("Waiting for %s to finish connection draining.%s", names, s.trouble())
 	}
 	if evicted := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionEvicted); evicted != nil {
@@ -118,12 +125,12 @@ func (s *stepper) waitingFor() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, "Waiting for kube-proxy to catch up."
 }
 
-// balancersAt names the balancers with a target in a state, and when the last of them is quiet.
+// balancersAt names the balancers that are waited for with a target in a state, and when the last of them is quiet.
 func (s *stepper) balancersAt(state v1alpha1.TargetState) (string, time.Time) {
 	var names []string
 	var quietAt time.Time
 	for _, t := range s.Status.Targets {
-		if t.State != state {
+		if t.State != state || s.finishedWith(t) {
 			continue
 		}
 		names = append(names, balancerName(s.balancer(t.Balancer)))

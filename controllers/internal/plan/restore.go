@@ -26,15 +26,14 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	if !s.isPod {
 		return false
 	}
-	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
-	return stopped || s.siblingServes(s.balancer(t.Balancer).Service, s.node.Name, s.departure.Spec.Subject.UID)
+	stopped := !s.present && (t.IsAddress() || t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
+	return stopped || s.siblingServes(s.balancer(t.Balancer), s.subject)
 }
 
 // restore pays the registration that we owe, or learns that we no longer do.
 func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 	settle := func() { t.State, t.Owed = v1alpha1.TargetRestored, false }
-	// A node that is gone, or that someone else has excluded, is not ours to put back.
-	if !t.Owed || s.node.Name == "" || s.node.Exclusion == Theirs {
+	if !t.Owed || !s.oursToRestore(*t) {
 		settle()
 		return
 	}
@@ -64,6 +63,15 @@ func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 	default:
 		s.Register = append(s.Register, t.TargetRef)
 	}
+}
+
+// oursToRestore leaves out a node that is gone or that someone else has excluded, unless no
+// controller would ever bring it back; and the address of a pod that goes, which another may get.
+func (s *stepper) oursToRestore(t v1alpha1.TargetStatus) bool {
+	if t.IsAddress() {
+		return s.present && !s.pod.Terminating
+	}
+	return s.node.Name != "" && (s.node.Exclusion != Theirs || s.balancer(t.Balancer).Source.Unowned())
 }
 
 // undone reports whether no target is out and the node's label is off.

@@ -27,7 +27,12 @@ type Step struct {
 
 	Deregister, Register []v1alpha1.TargetRef
 	Evict                []Resident
-	CompleteHook         bool
+	// Request has the ingress pods that need a departure of their own before they are evicted, until RequestUntil.
+	Request      []Resident
+	RequestUntil time.Time
+	// Delete is for the departure's own pod, if its controller still wants that.
+	Delete       bool
+	CompleteHook bool
 
 	Reads Reads
 	// Wake is when to look again if nothing else happens. Zero is never.

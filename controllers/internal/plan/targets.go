@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,9 +9,6 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lb"
 )
-
-// maxReturns is how often a pod's node may be registered again before we stop fighting over it.
-const maxReturns = 2
 
 func (s *stepper) moveTargets() {
 	if s.confirmed() && s.present {
@@ -43,7 +39,7 @@ func (s *stepper) addLateTargets() {
 		i := slices.IndexFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.TargetRef == late.TargetRef })
 		switch {
 		case i >= 0 && !undoing(s.Status.Targets[i]):
-		case i < 0 && (!s.costs(late.TargetRef) || !s.isPod && s.node.Exclusion != Nobody):
+		case i < 0 && (!s.costs(late.TargetRef) || !s.isPod && s.node.Exclusion != Nobody && s.balancer(late.Balancer).obeysLabel()):
 			s.Status.Targets = append(s.Status.Targets, late)
 		default:
 			s.revoke(v1alpha1.ReasonTargetsChanged, fmt.Sprintf("The claim does not cover %s, so it is asked for again.", balancerName(s.balancer(late.Balancer))))
@@ -67,7 +63,7 @@ func (s *stepper) follow(t *v1alpha1.TargetStatus) {
 	quiet := t.QuietAt != nil && !reading.At.Before(t.QuietAt.Time) && (t.IdleSince != nil || !reading.Pending[t.Target])
 	switch {
 	case t.QuietAt != nil && t.State == v1alpha1.TargetDrained:
-	case quiet && (reading.Member(t.Target).Health == v1alpha1.HealthGone || t.IdleSince != nil && !s.runsPodOf(b.Service, false)):
+	case quiet && (reading.Member(t.Target).Health == v1alpha1.HealthGone || t.IdleSince != nil && !s.runsPodOf(b, func(Pod) bool { return true })):
 		t.State, t.DrainedAt = v1alpha1.TargetDrained, stamp(s.Now)
 	case quiet, t.QuietAt != nil && t.State == v1alpha1.TargetQuiet:
 		t.State = v1alpha1.TargetQuiet
@@ -79,18 +75,17 @@ func (s *stepper) follow(t *v1alpha1.TargetStatus) {
 	s.scheduleRead(*t, b)
 }
 
-func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b v1alpha1.BalancerSpec, reading lb.Reading) {
+func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b Balancer, reading lb.Reading) {
 	member := reading.Member(t.Target)
 	if cameBack(*t, member) {
-		*t = v1alpha1.TargetStatus{TargetRef: t.TargetRef, State: v1alpha1.TargetRegistered, Counted: t.Counted, Owed: t.Owed, Returns: t.Returns + 1}
+		*t = v1alpha1.TargetStatus{TargetRef: t.TargetRef, State: v1alpha1.TargetRegistered, Counted: t.Counted, LastInZone: t.LastInZone, Owed: t.Owed, Returns: t.Returns + 1}
 		s.note(v1alpha1.ReasonRegisteredAgain, fmt.Sprintf("Someone registered %s with %s again, so its wait starts over.", t.ID, balancerName(b)))
 	}
-	settle := s.Settings.Settle.For(b.Kind)
-	switch since, idle := s.idleSince(b, reading, member); {
+	switch since, alone, idle := s.idleSince(*t, b, member); {
 	case member.Health.Registered() && !idle:
 		t.IdleSince, t.QuietAt = nil, nil
 	case member.Health.Registered() && t.IdleSince == nil:
-		t.IdleSince, t.QuietAt = stamp(since), stamp(since.Add(settle))
+		t.IdleSince, t.QuietAt = stamp(since), stamp(since.Add(s.settle(b, alone)))
 	case !member.Health.Registered() && t.DeregisteredAt == nil:
 		// Of a target that left before this leader's first read, another departure may know when.
 		left := member.LeftAt
@@ -99,7 +94,7 @@ func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b v1alpha1.BalancerSpec, r
 		}
 		t.DeregisteredAt = stamp(earliest(earliest(left, member.Since), s.Now))
 		if t.QuietAt == nil {
-			t.QuietAt = stamp(t.DeregisteredAt.Add(settle))
+			t.QuietAt = stamp(t.DeregisteredAt.Add(s.settle(b, t.LastInZone)))
 		}
 	}
 }
@@ -110,30 +105,38 @@ func cameBack(t v1alpha1.TargetStatus, member lb.Member) bool {
 	return t.DeregisteredAt != nil && (member.Health.Registered() || drainsAnew || stamp(member.LeftAt).After(t.DeregisteredAt.Time))
 }
 
-// idleSince is for a Local target that fails its check and has no Ready pod to
-// change that. It needs a healthy peer, without which an NLB sends to all.
-func (s *stepper) idleSince(b v1alpha1.BalancerSpec, reading lb.Reading, member lb.Member) (since time.Time, idle bool) {
-	if !local(b) || member.Health != v1alpha1.HealthUnhealthy || s.runsPodOf(b.Service, true) {
-		return time.Time{}, false
+// idleSince is for a target that fails its check and has no Ready pod to change that. It needs
+// a healthy peer, without which an NLB sends to all. alone is set if its zone has none.
+func (s *stepper) idleSince(t v1alpha1.TargetStatus, b Balancer, member lb.Member) (since time.Time, alone, idle bool) {
+	// A node that is registered anew has to pass a check before it gets traffic.
+	cannotStart := member.Health == v1alpha1.HealthInitial && s.fallsBack(t) &&
+		!s.runsPodOf(b, func(pod Pod) bool { return pod.Ready && !s.longTerminating(pod) })
+	// A host port is checked directly, and answers for as long as its pod runs.
+	passing := s.runsPodOf(b, func(pod Pod) bool { return b.byHostPort() || pod.Ready && !pod.Terminating })
+	if !b.local() || passing || member.Health != v1alpha1.HealthUnhealthy && !cannotStart {
+		return time.Time{}, false, false
 	}
-	for _, peer := range reading.Members {
-		if peer.Health == v1alpha1.HealthHealthy {
-			since = earliest(since, peer.Since)
+	var inZone time.Time
+	for target, peer := range s.Readings[b.BalancerRef].Members {
+		if peer.Health != v1alpha1.HealthHealthy {
+			continue
+		}
+		since = earliest(since, peer.Since)
+		if !b.CrossZoneOff || s.nodeOfTarget(b, target.ID).Zone == s.node.Zone {
+			inZone = earliest(inZone, peer.Since)
 		}
 	}
-	return latest(since, member.Since), !since.IsZero()
+	return latest(cmp.Or(inZone, since), member.Since), inZone.IsZero(), !since.IsZero()
 }
 
-// runsPodOf reports whether the node runs a pod of the Service; with passing, one that passes the health check.
-func (s *stepper) runsPodOf(service v1alpha1.ServiceRef, passing bool) bool {
-	return slices.ContainsFunc(s.podsOfService[service.UID], func(pod Pod) bool {
-		return pod.NodeName == s.node.Name && (!passing || pod.Ready && !pod.Terminating)
-	})
+// runsPodOf reports whether the subject's node runs such a pod behind a balancer.
+func (s *stepper) runsPodOf(b Balancer, such func(Pod) bool) bool {
+	return slices.ContainsFunc(s.podsBehind[b.Key()], func(pod Pod) bool { return pod.NodeName == s.node.Name && such(pod) })
 }
 
 // scheduleRead asks for a read when something is due. A pod's node has no label
 // to keep it out, so it is also watched for coming back.
-func (s *stepper) scheduleRead(t v1alpha1.TargetStatus, b v1alpha1.BalancerSpec) {
+func (s *stepper) scheduleRead(t v1alpha1.TargetStatus, b Balancer) {
 	poll := s.nextPoll(t.Balancer)
 	switch {
 	case t.DeregisteredAt == nil, s.isPod && s.Status.Release == nil:
@@ -154,7 +157,7 @@ func (s *stepper) deregister() {
 	var due []*v1alpha1.TargetStatus
 	for i := range s.Status.Targets {
 		t := &s.Status.Targets[i]
-		if undoing(*t) || s.noLongerNeeded(*t) || s.isPod && (s.Status.Release != nil || s.givenUp(*t)) {
+		if undoing(*t) || s.noLongerNeeded(*t) || s.isPod && s.leavesAlone(*t) {
 			continue
 		}
 		b, reading := s.balancer(t.Balancer), s.Readings[t.Balancer]
@@ -164,7 +167,7 @@ func (s *stepper) deregister() {
 		case !s.fresh(t.Balancer, time.Time{}):
 			s.Reads.ask(t.Balancer, s.Now)
 			return
-		case live(health) && s.tally(b, t.ID).capacity == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
+		case live(health) && s.tally(b, s.subject, everyZone).capacity == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
 			// A claim that is shared with another departure would be granted again at once.
 			if s.Status.Release == nil && !s.entries[t.TargetRef].confirmed {
 				s.revoke(v1alpha1.ReasonFloorBroken, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))
@@ -176,27 +179,17 @@ func (s *stepper) deregister() {
 	}
 	s.mayLeave = true
 	for _, t := range due {
-		t.Owed = true
+		t.Owed = t.Owed || !t.IsAddress() || !s.pod.Terminating
 		if !s.Readings[t.Balancer].Pending[t.Target] {
 			s.Deregister = append(s.Deregister, t.TargetRef)
 		}
 	}
 }
 
-// givenUp reports whether a pod has to wait for its failing health check instead.
-// Only a stop hook can, because a pod held at the gate passes the check.
-func (s *stepper) givenUp(t v1alpha1.TargetStatus) bool {
-	failure := s.writeFailure(t)
-	refused := errors.Is(failure, lb.ErrDenied) || errors.Is(failure, lb.ErrCredentials)
-	return t.DeregisteredAt == nil && (s.pod.Hooked && t.Returns >= maxReturns || refused)
-}
-
-// writeFailure returns why AWS did not take the latest write under this claim.
-func (s *stepper) writeFailure(t v1alpha1.TargetStatus) error {
-	if failure := s.Readings[t.Balancer].Failures[t.Target]; failure.At.After(s.Status.Claim.At.Time) {
-		return failure.Err
-	}
-	return nil
+// leavesAlone reports whether a pod's target is not to be deregistered now. One that keeps coming
+// back is removed each time until it fails its check, so that a reset finds few connections.
+func (s *stepper) leavesAlone(t v1alpha1.TargetStatus) bool {
+	return s.Status.Release != nil || s.leavesByTerminating() || s.writeRefused(t) || s.fallsBack(t) && t.IdleSince != nil
 }
 
 // atPoint reports whether a target is at least quiet, or at least drained.

@@ -35,7 +35,7 @@ func clock(t time.Time) string { return t.UTC().Format("15:04:05Z") }
 
 func serviceName(s v1alpha1.ServiceRef) string { return s.Namespace + "/" + s.Name }
 
-func balancerName(b v1alpha1.BalancerSpec) string {
+func balancerName(b Balancer) string {
 	if b.Service.Name == "" {
 		return fmt.Sprintf("%s %s", b.Kind, b.ID)
 	}

@@ -24,8 +24,10 @@ type World struct {
 	// Departures has the unfinished ones.
 	Departures []v1alpha1.Departure
 
-	// Balancers has those with instance targets.
-	Balancers []v1alpha1.BalancerSpec
+	Budgets map[types.UID]Budget
+
+	// Balancers has those with instance or ip targets.
+	Balancers []Balancer
 	// Unfound has the Services whose AWS load balancer is provisioned but not known.
 	Unfound []v1alpha1.ServiceRef
 	// Readings is filled on the leader only.
@@ -48,6 +50,7 @@ type Node struct {
 	UID  types.UID
 	// InstanceID is empty for a node that cannot be an instance target.
 	InstanceID string
+	Zone       string
 	Cordoned   bool
 	CordonMode settings.CordonMode
 	// Exclusion is who keeps the node out of every balancer, by label or by deleting it.
@@ -56,22 +59,42 @@ type Node struct {
 	Tainted bool
 	// ScalingDown is set if it has cluster-autoscaler's taint.
 	ScalingDown bool
+	// SkipsTerminating is set if its data plane may not forward to a terminating pod.
+	SkipsTerminating bool
 }
+
+// closed reports whether the node takes no new pods.
+func (n Node) closed() bool { return n.Cordoned || n.Tainted || n.ScalingDown }
 
 // Pod is what the decisions need of an ingress pod.
 type Pod struct {
 	UID      types.UID
+	Name     string
 	NodeName string
-	// Services has the Services of type LoadBalancer that select it.
-	Services    []types.UID
-	Ready       bool
-	Terminating bool
-	Hooked      bool
+	// Addresses are in their canonical form.
+	Addresses []string
+	// Behind has the Key of each balancer, found or not, that leads to it.
+	Behind  []types.UID
+	Budgets []types.UID
+	// OptedOut is set for a pod that serves beside the others, but is never held.
+	OptedOut bool
+
+	Ready      bool
+	ReadySince time.Time
+	// Trouble says why it does not become Ready, if that is known, as in "is unschedulable".
+	Trouble          string
+	Terminating      bool
+	TerminatingSince time.Time
+	// Hooked is set if its stop hook asks us when to go on.
+	Hooked bool
+
+	// DaemonSet is the UID of its controller, if that is one.
+	DaemonSet types.UID
+	// Replaceable is set if it may be possible to take it from its ReplicaSet, and Replaced once that is done.
+	Replaceable, Replaced bool
 }
 
-func (p Pod) behind(service v1alpha1.ServiceRef) bool {
-	return slices.Contains(p.Services, service.UID)
-}
+func (p Pod) behind(b Balancer) bool { return slices.Contains(p.Behind, b.Key()) }
 
 // Read fills Readings, for the known balancers and for those that a departure still names.
 func (w *World) Read(reading func(v1alpha1.BalancerRef) lb.Reading) {
@@ -89,16 +112,6 @@ func (w *World) Read(reading func(v1alpha1.BalancerRef) lb.Reading) {
 			read(t.Balancer)
 		}
 	}
-}
-
-// balancer returns a bare spec for one whose Service has gone.
-func (w *World) balancer(ref v1alpha1.BalancerRef) v1alpha1.BalancerSpec {
-	for _, b := range w.Balancers {
-		if b.BalancerRef == ref {
-			return b
-		}
-	}
-	return v1alpha1.BalancerSpec{BalancerRef: ref}
 }
 
 // fresh reports whether a balancer was read lately, and not before the given time.
@@ -133,12 +146,22 @@ func (w *World) subject(d *v1alpha1.Departure) subject {
 	return subject{isPod: true}
 }
 
-// affects reports whether the subject's leaving takes anything from a Service.
-func (s subject) affects(service v1alpha1.ServiceRef) bool {
-	return s.node.InstanceID != "" && (!s.isPod || s.pod.behind(service))
+// affects reports whether the subject's leaving takes anything from a balancer.
+// A node's addresses leave with its pods, which have departures of their own.
+func (s subject) affects(b Balancer) bool {
+	if b.byAddress() {
+		return s.pod.behind(b)
+	}
+	return s.node.InstanceID != "" && (!s.isPod || s.pod.behind(b))
 }
 
-func local(b v1alpha1.BalancerSpec) bool { return b.Service.TrafficPolicy == v1alpha1.PolicyLocal }
+// is reports whether a balancer's target with that id stands for the subject.
+func (s subject) is(b Balancer, id string) bool {
+	if b.byAddress() {
+		return slices.Contains(s.pod.Addresses, id)
+	}
+	return id == s.node.InstanceID
+}
 
 // Reads says when each balancer should next be read.
 type Reads map[v1alpha1.BalancerRef]time.Time

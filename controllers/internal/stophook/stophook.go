@@ -3,6 +3,7 @@
 package stophook
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -10,7 +11,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -26,8 +29,8 @@ const (
 	marker = "offramp"
 	// uidVariable comes by the downward API, because a pod has no UID yet at admission.
 	uidVariable = "OFFRAMP_POD_UID"
-	// mainContainer is ingress-nginx's name for the one that serves.
-	mainContainer = "controller"
+	// defaultContainer names the one that kubectl logs and kubectl exec choose.
+	defaultContainer = "kubectl.kubernetes.io/default-container"
 )
 
 // Every value arrives as an argument, so nothing from the cluster is read as
@@ -44,8 +47,8 @@ while :; do
 done
 exec "$@"`
 
-// Present reports whether a pod has the stop hook.
-func Present(pod *corev1.Pod) bool {
+// Asks reports whether a pod has the stop hook that asks us when to go on.
+func Asks(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 		if c.Lifecycle == nil || c.Lifecycle.PreStop == nil || c.Lifecycle.PreStop.Exec == nil {
 			return false
@@ -55,46 +58,66 @@ func Present(pod *corev1.Pod) bool {
 	})
 }
 
-// Inject adds the stop hook, unless it is there or the pod's own preStop cannot follow it.
-func Inject(pod *corev1.Pod, s *settings.Settings) {
-	if Present(pod) || len(pod.Spec.Containers) == 0 {
+// Waits reports whether a pod has the kind of stop hook that its proxy can have.
+func Waits(pod *corev1.Pod, proxy settings.Proxy) bool {
+	return Asks(pod) || proxy.Hook == settings.HookSleep && preStop(serving(pod, proxy)).Sleep != nil
+}
+
+// Fits reports whether the hook can go in front of the pod's own preStop. A container has only one, so a
+// sleep can replace nothing but another; and an httpGet is sent by the kubelet, so no shell can follow with it.
+func Fits(pod *corev1.Pod, proxy settings.Proxy) bool {
+	own := preStop(serving(pod, proxy))
+	return own.HTTPGet == nil && own.TCPSocket == nil && (proxy.Hook == settings.HookShell || proxy.Hook == settings.HookSleep && own.Exec == nil)
+}
+
+// Inject adds the stop hook, unless it is there or does not fit.
+func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits plan.HookWaits) {
+	if len(pod.Spec.Containers) == 0 || Asks(pod) || !Fits(pod, proxy) {
 		return
 	}
-	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == mainContainer })
-	container := &pod.Spec.Containers[max(i, 0)]
-	own, ok := ownCommand(container.Lifecycle)
-	if !ok {
-		return
+	container, longest := serving(pod, proxy), hook.Cap
+	own, handler := preStop(container), corev1.LifecycleHandler{}
+	if proxy.Hook == settings.HookSleep {
+		// Until Kubernetes 1.33, a sleep of no time makes the pod invalid.
+		longest = max(waits.Sleep, time.Second, time.Duration(ptr.Deref(own.Sleep, corev1.SleepAction{}).Seconds)*time.Second)
+		handler.Sleep = &corev1.SleepAction{Seconds: seconds(longest)}
+	} else {
+		command := []string{"sh", "-c", script, marker, strings.TrimRight(hook.URL, "/"), wholeSeconds(hook.KubeProxyLag), wholeSeconds(waits.Fallback), wholeSeconds(hook.Cap)}
+		handler.Exec = &corev1.ExecAction{Command: append(command, asCommand(own)...)}
+		container.Env = append(container.Env, corev1.EnvVar{
+			Name: uidVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
+		})
 	}
-	hook := s.StopHook
-	command := []string{
-		"sh", "-c", script, marker, strings.TrimRight(hook.URL, "/"),
-		wholeSeconds(hook.KubeProxyLag), wholeSeconds(max(s.Settle.Longest(), hook.KubeProxyLag)), wholeSeconds(hook.Cap),
-	}
-	if container.Lifecycle == nil {
-		container.Lifecycle = &corev1.Lifecycle{}
-	}
-	container.Lifecycle.PreStop = &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: append(command, own...)}}
-	container.Env = append(container.Env, corev1.EnvVar{
-		Name: uidVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
-	})
-	needed := int64(math.Ceil((hook.Cap + hook.ExitAllowance).Seconds()))
+	container.Lifecycle = cmp.Or(container.Lifecycle, &corev1.Lifecycle{})
+	container.Lifecycle.PreStop = &handler
+	// A sleep that outlasts the grace period would make the pod invalid, too.
+	needed := seconds(longest + hook.ExitAllowance)
 	if grace := pod.Spec.TerminationGracePeriodSeconds; grace == nil || *grace < needed {
 		pod.Spec.TerminationGracePeriodSeconds = &needed
 	}
 }
 
-// ownCommand returns the pod's own preStop as a command. An httpGet is sent by the kubelet, and has none.
-func ownCommand(lifecycle *corev1.Lifecycle) (command []string, ok bool) {
-	switch {
-	case lifecycle == nil || lifecycle.PreStop == nil:
-		return nil, true
-	case lifecycle.PreStop.Exec != nil:
-		return lifecycle.PreStop.Exec.Command, true
-	case lifecycle.PreStop.Sleep != nil:
-		return []string{"sleep", strconv.FormatInt(lifecycle.PreStop.Sleep.Seconds, 10)}, true
+// serving returns the container that takes the traffic.
+func serving(pod *corev1.Pod, proxy settings.Proxy) *corev1.Container {
+	for _, name := range []string{proxy.Container, pod.Annotations[defaultContainer]} {
+		if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+			return &pod.Spec.Containers[i]
+		}
 	}
-	return nil, false
+	return &pod.Spec.Containers[0]
 }
 
-func wholeSeconds(d time.Duration) string { return strconv.Itoa(int(math.Ceil(d.Seconds()))) }
+func preStop(container *corev1.Container) corev1.LifecycleHandler {
+	return ptr.Deref(ptr.Deref(container.Lifecycle, corev1.Lifecycle{}).PreStop, corev1.LifecycleHandler{})
+}
+
+func asCommand(own corev1.LifecycleHandler) []string {
+	if own.Sleep != nil {
+		return []string{"sleep", strconv.FormatInt(own.Sleep.Seconds, 10)}
+	}
+	return ptr.Deref(own.Exec, corev1.ExecAction{}).Command
+}
+
+func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
+
+func wholeSeconds(d time.Duration) string { return strconv.FormatInt(seconds(d), 10) }

@@ -11,14 +11,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-func hookSettings() *settings.Settings {
-	s := settings.Default()
-	s.StopHook.URL = "http://offramp.example:8081/"
-	return &s
+func inject(pod *corev1.Pod, kind settings.HookKind) {
+	hook := settings.Default().StopHook
+	hook.URL = "http://offramp.example:8081/"
+	stophook.Inject(pod, settings.Proxy{Container: "controller", Hook: kind}, hook, plan.HookWaits{Fallback: 2 * time.Minute, Sleep: 18 * time.Second})
 }
 
 func podWith(preStop *corev1.LifecycleHandler, grace int64) *corev1.Pod {
@@ -44,27 +45,46 @@ func TestInjectKeepsThePodsOwnHookAndRaisesGraceOnlyByWhatIsMissing(t *testing.T
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod := podWith(test.own, test.grace)
-			stophook.Inject(pod, hookSettings())
+			inject(pod, settings.HookShell)
 			command := pod.Spec.Containers[1].Lifecycle.PreStop.Exec.Command
 			want := strings.TrimSpace("offramp http://offramp.example:8081 3 120 240 " + test.then)
 			if diff := cmp.Diff(want, strings.Join(command[3:], " ")) + cmp.Diff(test.wantGrace, *pod.Spec.TerminationGracePeriodSeconds); diff != "" {
 				t.Errorf("(-want +got)\n%s", diff)
 			}
 			again := pod.DeepCopy()
-			stophook.Inject(again, hookSettings())
-			if diff := cmp.Diff(pod, again); diff != "" || !stophook.Present(pod) {
+			inject(again, settings.HookShell)
+			if diff := cmp.Diff(pod, again); diff != "" || !stophook.Asks(pod) {
 				t.Errorf("the hook is not recognised, or a second injection changed the pod:\n%s", diff)
 			}
 		})
 	}
 }
 
-func TestInjectLeavesAnHTTPHookAlone(t *testing.T) {
-	pod := podWith(&corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/quit"}}, 30)
-	injected := pod.DeepCopy()
-	stophook.Inject(injected, hookSettings())
-	if diff := cmp.Diff(pod, injected); diff != "" {
-		t.Error(diff)
+func TestInjectLeavesAPodAloneWhereTheHookDoesNotFit(t *testing.T) {
+	http := &corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/quit"}}
+	for _, test := range []struct {
+		kind settings.HookKind
+		own  *corev1.LifecycleHandler
+	}{{settings.HookShell, http}, {settings.HookSleep, http}, {settings.HookSleep, execs("drain")}, {settings.HookNone, nil}} {
+		pod := podWith(test.own, 30)
+		injected := pod.DeepCopy()
+		inject(injected, test.kind)
+		if diff := cmp.Diff(pod, injected); diff != "" || stophook.Waits(pod, settings.Proxy{Container: "controller", Hook: test.kind}) {
+			t.Errorf("%s counts as there, or changed the pod:\n%s", test.kind, diff)
+		}
+	}
+}
+
+func TestASleepNeverShortensThePodsOwnAndFitsItsGracePeriod(t *testing.T) {
+	for own, want := range map[int64]int64{0: 18, 5: 18, 60: 60} {
+		pod := podWith(nil, 10)
+		if own > 0 {
+			pod = podWith(&corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: own}}, 10)
+		}
+		inject(pod, settings.HookSleep)
+		if sleep := pod.Spec.Containers[1].Lifecycle.PreStop.Sleep.Seconds; sleep != want || *pod.Spec.TerminationGracePeriodSeconds != want+30 || stophook.Asks(pod) {
+			t.Errorf("a sleep of %d s became %d s, in a grace period of %d s", own, sleep, *pod.Spec.TerminationGracePeriodSeconds)
+		}
 	}
 }
 
@@ -97,7 +117,7 @@ func TestScript(t *testing.T) {
 			}
 			const awkward = `two words; $(exit 1) "`
 			pod := podWith(execs("own", awkward), 300)
-			stophook.Inject(pod, hookSettings())
+			inject(pod, settings.HookShell)
 			container := pod.Spec.Containers[1]
 			command := container.Lifecycle.PreStop.Exec.Command
 			cmd := exec.CommandContext(t.Context(), command[0], command[1:]...) //nolint:gosec // the script under test

@@ -19,6 +19,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -75,6 +76,7 @@ func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.Bala
 func NodeChanged() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
-		return observe.Node(before, "") != observe.Node(after, "") || !reflect.DeepEqual(before.Annotations, after.Annotations)
+		s := &settings.Settings{DataPlane: settings.DataPlaneAuto}
+		return observe.Node(before, s) != observe.Node(after, s) || !reflect.DeepEqual(before.Annotations, after.Annotations)
 	}}
 }

@@ -1,0 +1,96 @@
+package balancer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+)
+
+// publish writes before it deletes. It keeps the Balancers of a lead that cannot be followed, and of a source that is unread.
+func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1.Source) error {
+	var list v1alpha1.BalancerList
+	if err := r.Cached.List(ctx, &list); err != nil {
+		return fmt.Errorf("list Balancers: %w", err)
+	}
+	stored := map[string]v1alpha1.Balancer{}
+	for _, b := range list.Items {
+		stored[b.Name] = b
+	}
+	var faults []error
+	unanswered := map[string]bool{}
+	for _, l := range leads {
+		unanswered[l.key()] = r.lookups[l.key()].found == nil && l.refusal == nil
+		specs, err := r.specs(ctx, l)
+		faults = append(faults, err)
+		for _, spec := range specs {
+			name := nameOf(spec)
+			b, exists := stored[name]
+			delete(stored, name)
+			if !exists {
+				faults = append(faults, client.IgnoreAlreadyExists(r.Cached.Create(ctx, &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})))
+			} else if !equality.Semantic.DeepEqual(b.Spec, spec) {
+				b.Spec = spec
+				faults = append(faults, r.Cached.Update(ctx, &b))
+			}
+		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return fmt.Errorf("publish Balancers: %w", err)
+	}
+	for _, b := range stored {
+		if !unanswered[keyOf(b.Spec)] && !slices.Contains(unread, b.Spec.Source) {
+			faults = append(faults, client.IgnoreNotFound(r.Cached.Delete(ctx, &b)))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.BalancerSpec, err error) {
+	if l.refusal != nil {
+		return nil, nil
+	}
+	found := r.lookups[l.key()].found
+	for _, b := range found {
+		spec := v1alpha1.BalancerSpec{
+			BalancerRef: b.Ref, Source: l.source, TargetType: b.TargetType,
+			DrainingSeconds: b.DrainingSeconds, ResetsUnhealthy: b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff,
+		}
+		service := l.service
+		if service == nil && b.TargetType == v1alpha1.TargetTypeInstance {
+			if service, err = r.serviceAt(ctx, b.Ports); err != nil {
+				return nil, err
+			}
+		}
+		if service == nil {
+			spec.Ports = b.Ports
+		} else {
+			spec.Service = observe.ServiceRef(service)
+		}
+		if l.source == v1alpha1.SourceService {
+			spec.Service.Balancers = int32(len(found)) //nolint:gosec // a load balancer has at most 100 target groups
+		}
+		specs = append(specs, spec)
+	}
+	return specs, nil
+}
+
+func nameOf(spec v1alpha1.BalancerSpec) string {
+	prefix := spec.Service.Namespace + "-" + spec.Service.Name
+	if spec.Service.Name == "" {
+		// A target group's ARN ends in NAME/ID.
+		prefix = path.Base(strings.TrimSuffix(spec.ID, "/"+path.Base(spec.ID)))
+	}
+	sum := sha256.Sum256([]byte(string(spec.Service.UID) + "/" + spec.ID))
+	return strings.ToLower(fmt.Sprintf("%s-%s-%x", prefix, spec.Kind, sum[:4]))
+}

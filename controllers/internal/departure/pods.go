@@ -1,0 +1,59 @@
+package departure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/workload"
+	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/request"
+)
+
+// requestDepartures does for our own evictions what the gate does for anyone else's.
+func (r *Reconciler) requestDepartures(ctx context.Context, step plan.Step) (err error) {
+	for _, resident := range step.Request {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: resident.Namespace, Name: resident.Name, UID: resident.UID}}
+		_, addErr := r.Desk.Add(ctx, request.Pod(pod), request.OwnEviction(time.Now(), step.RequestUntil))
+		err = errors.Join(err, addErr)
+	}
+	return err
+}
+
+// deletePod deletes an ingress pod in its controller's place, if that still has work to do.
+func (r *Reconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
+	owner, err := workload.Of(ctx, r.Observer, pod)
+	if err != nil || owner.Content {
+		return err
+	}
+	if err := r.Cached.Delete(ctx, pod.DeepCopy(), client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete pod %s/%s: %w", pod.Namespace, pod.Name, err)
+	}
+	return nil
+}
+
+// replace leaves a pod alone if its Deployment allows no second one, or if it would drop out of a Service.
+func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
+	owner, err := workload.Of(ctx, r.Observer, pod)
+	if err != nil || owner.Deployment == nil || owner.Recreates || owner.Ending {
+		return err
+	}
+	var services corev1.ServiceList
+	if err := r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("list Services: %w", err)
+	}
+	for i := range services.Items {
+		if _, byHash := services.Items[i].Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; byHash && observe.Selects(&services.Items[i], pod) {
+			return nil
+		}
+	}
+	return marks.Replace(pod, *owner.Deployment)
+}

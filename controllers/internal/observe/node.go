@@ -1,0 +1,53 @@
+package observe
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+const scaleDownTaint = "ToBeDeletedByClusterAutoscaler"
+
+// Node reduces a Node to what the decisions need.
+func Node(node *corev1.Node, s *settings.Settings) plan.Node {
+	mode := s.Cordon
+	if own := settings.CordonMode(node.Annotations[v1alpha1.CordonAnnotation]); own.Valid() {
+		mode = own
+	}
+	return plan.Node{
+		Name: node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID),
+		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
+		Tainted: hasTaint(node, v1alpha1.EvictingTaint), ScalingDown: hasTaint(node, scaleDownTaint),
+		Zone: node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
+	}
+}
+
+func exclusion(node *corev1.Node) plan.Owner {
+	switch {
+	case node.Labels[corev1.LabelNodeExcludeBalancers] == v1alpha1.ExclusionValue:
+		return plan.Ours
+	case marks.ExcludedByOthers(node):
+		return plan.Theirs
+	}
+	return plan.Nobody
+}
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+// skipsTerminating goes by the condition that Cilium and Calico set. Either may
+// run beside kube-proxy, and then holding at the gate only takes longer.
+func skipsTerminating(node *corev1.Node, plane settings.DataPlane) bool {
+	return plane == settings.DataPlaneOther || plane == settings.DataPlaneAuto &&
+		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeNetworkUnavailable && (strings.HasPrefix(c.Reason, "Cilium") || strings.HasPrefix(c.Reason, "Calico"))
+		})
+}

@@ -1,0 +1,114 @@
+package observe
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+)
+
+// pod reduces an ingress pod to what the decisions need.
+func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
+	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
+	result := plan.Pod{
+		UID: pod.UID, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
+		Trouble: trouble(pod), Hooked: stophook.Asks(pod), Terminating: pod.DeletionTimestamp != nil,
+	}
+	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
+		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
+	}
+	if result.Terminating {
+		result.TerminatingSince = pod.DeletionTimestamp.Add(-GracePeriod(pod))
+	}
+	for _, ip := range pod.Status.PodIPs {
+		result.Addresses = append(result.Addresses, v1alpha1.CanonicalID(ip.IP))
+	}
+	_, result.Replaced = pod.Annotations[v1alpha1.ReplacedAnnotation]
+	_, result.Replaceable = pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
+	result.Replaceable = result.Replaceable && owner.Kind == "ReplicaSet"
+	if owner.Kind == "DaemonSet" && owner.APIVersion == appsv1.SchemeGroupVersion.String() {
+		result.DaemonSet = owner.UID
+	}
+	s.connect(&result, pod)
+	return result
+}
+
+// connect adds what leads to the pod, and what covers it.
+func (s *surroundings) connect(result *plan.Pod, pod *corev1.Pod) {
+	for _, service := range s.services {
+		if Selects(service, pod) {
+			result.Behind = append(result.Behind, service.UID)
+		}
+	}
+	for _, b := range s.balancers {
+		if slices.ContainsFunc(b.Ports, func(port int32) bool { return listensOnHost(pod, port) }) {
+			result.Behind = append(result.Behind, b.Key())
+		}
+	}
+	for _, budget := range s.budgets[pod.Namespace] {
+		if budget.selector.Matches(labels.Set(pod.Labels)) {
+			result.Budgets = append(result.Budgets, budget.uid)
+		}
+	}
+}
+
+// listensOnHost covers hostNetwork too, under which the API server makes each declared port a host port.
+func listensOnHost(pod *corev1.Pod, port int32) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
+			return p.HostPort == port || pod.Spec.HostNetwork && p.ContainerPort == port
+		})
+	})
+}
+
+func trouble(pod *corev1.Pod) string {
+	const crashLoop = "CrashLoopBackOff"
+	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable {
+		return "is unschedulable"
+	}
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		switch waiting := ptr.Deref(c.State.Waiting, corev1.ContainerStateWaiting{}).Reason; {
+		case c.Ready:
+		// Between two back-offs it runs for a moment.
+		case waiting == crashLoop, c.RestartCount > 1:
+			return "keeps crashing (" + crashLoop + ")"
+		case waiting != "" && waiting != "ContainerCreating" && waiting != "PodInitializing":
+			return fmt.Sprintf("cannot start (%.60s)", waiting)
+		}
+	}
+	return ""
+}
+
+// GracePeriod is that of a terminating pod. Its deletion timestamp is the end of it.
+func GracePeriod(pod *corev1.Pod) time.Duration {
+	return time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+}
+
+// Stopped reports whether all of a pod's containers have ended for good.
+func Stopped(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// HasCondition reports whether a pod's condition is true.
+func HasCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) bool {
+	return condition(pod, conditionType).Status == corev1.ConditionTrue
+}
+
+func condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

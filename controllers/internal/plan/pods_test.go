@@ -1,0 +1,463 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+const (
+	albSettle, dnsTTL = 30 * time.Second, time.Minute
+	// pastGrace is past the time for which a replacement is expected.
+	pastGrace = 15 * time.Second
+)
+
+func unhooked(m *model) {
+	for uid := range m.pods {
+		m.changePod(uid, func(p *plan.Pod) { p.Hooked = false })
+	}
+}
+
+func (m *model) says(subject, part string) {
+	m.t.Helper()
+	if message := m.of(subject).Status.Message; !strings.Contains(message, part) {
+		m.t.Fatalf("%s says %q, without %q", subject, message, part)
+	}
+}
+
+func (m *model) gateIsOpen(subject string, want bool) {
+	m.t.Helper()
+	if status := m.of(subject).Status; (status.GateOpenedAt != nil) != want {
+		m.t.Fatalf("the gate of %s should be open: %t. It says: %s", subject, want, status.Message)
+	}
+}
+
+func TestAddresses(t *testing.T) {
+	tell(t, map[string]story{
+		"a pod with the stop hook stays in until it terminates": {
+			2, 2, []shape{nlbIP},
+			func(m *model) { m.roll("p1"); m.run(slack); m.gateIsOpen("p1", true) },
+			[]string{"p1", "p2"}, reasons{"p1": v1alpha1.ReasonAwaitingTermination},
+		},
+		"it is released a settle after that": {
+			2, 2, []shape{albIP},
+			func(m *model) {
+				m.roll("p1")
+				m.run(slack)
+				m.startStopping("p1")
+				m.run(albSettle - slack)
+				m.says("p1", "to stop sending")
+				m.run(2 * slack)
+			},
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"a pod without it is deregistered at the gate": {
+			2, 2, []shape{albIP},
+			func(m *model) { unhooked(m); m.roll("p1"); m.run(slack); m.gateIsOpen("p1", false); m.run(albSettle) },
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"and registered again if it stays": {
+			2, 2, []shape{albIP},
+			func(m *model) { unhooked(m); m.roll("p1"); m.run(2 * time.Minute) },
+			[]string{"p1", "p2"}, reasons{"p1": v1alpha1.ReasonCancelled},
+		},
+		"but not if it has gone": {
+			2, 2, []shape{albIP},
+			func(m *model) {
+				unhooked(m)
+				m.roll("p1")
+				m.run(albSettle + slack)
+				delete(m.pods, "p1")
+				m.run(slack)
+			},
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonDone},
+		},
+		"the last address waits until AWS calls its replacement healthy": {
+			2, 1, []shape{nlbIP},
+			func(m *model) {
+				m.setReady(m.addPod("n2"), true)
+				m.roll("p1")
+				m.run(pastGrace)
+				m.says("p1", "p2 is not healthy in AWS")
+			},
+			[]string{"p1", "p2"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"the pods of cordoned nodes are still capacity": {
+			2, 2, []shape{nlbIP},
+			func(m *model) { m.cordon("n1", "n2"); m.run(slack); m.evict("p1"); m.run(slack) },
+			[]string{"p1", "p2"}, reasons{"n1": v1alpha1.ReasonNoTargets, "p1": v1alpha1.ReasonAwaitingTermination},
+		},
+		"beside a balancer that holds the gate, an address leaves at once": {
+			2, 2, []shape{albIP, nlbLocal},
+			func(m *model) { m.roll("p1"); m.run(slack); m.gateIsOpen("p1", false) },
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonSettling},
+		},
+		"a scale-in evicts a pod only when its address is quiet": {
+			2, 2, []shape{albIP},
+			func(m *model) {
+				unhooked(m)
+				m.scaleIn("n1", time.Hour)
+				m.run(albSettle - slack)
+				m.gateIsOpen("p1", false)
+			},
+			[]string{"p2"}, reasons{"n1": v1alpha1.ReasonEvicting},
+		},
+	})
+}
+
+func TestHostPorts(t *testing.T) {
+	all := []string{"n1", "n2"}
+	tell(t, map[string]story{
+		"a pod takes its node out, and its successor brings it back": {
+			2, 2, []shape{clbHost},
+			func(m *model) {
+				m.balancers[0].DrainingSeconds = 20
+				m.roll("p1")
+				m.run(clbSettle + slack)
+				m.says("p1", "No balancer sends")
+				delete(m.pods, "p1")
+				m.setReady(m.addPod("n1"), true)
+				m.run(2 * slack)
+			},
+			all, reasons{"p1": v1alpha1.ReasonDone},
+		},
+		"a node that others exclude is put back, since nobody else would": {
+			2, 2, []shape{clbHost},
+			func(m *model) {
+				m.cordon("n1")
+				m.run(drainingTime + slack)
+				m.changeNode("n1", func(n *plan.Node) { n.Exclusion = plan.Theirs })
+				m.uncordon("n1")
+				m.run(slack)
+			},
+			all, reasons{"n1": v1alpha1.ReasonCancelled},
+		},
+		"nobody is kept waiting for a write that IAM denies": {
+			2, 2, []shape{clbHost},
+			func(m *model) { m.balancers[0].writeErr = lb.ErrDenied; m.drain("n1"); m.roll("p1"); m.run(2 * slack) },
+			all, reasons{"n1": v1alpha1.ReasonWriteFailed, "p1": v1alpha1.ReasonWriteFailed},
+		},
+	})
+}
+
+func TestCapacity(t *testing.T) {
+	tell(t, map[string]story{
+		"a healthy replacement counts only once it is warm": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) {
+				m.settings.WarmUp = time.Minute
+				m.setReady(m.addPod("n2"), true)
+				m.roll("p1")
+				m.run(time.Minute - slack)
+				m.says("p1", "p2 is warming up until 12:11:00Z")
+				m.run(2 * slack)
+			},
+			[]string{"n2"}, reasons{"p1": v1alpha1.ReasonSettling},
+		},
+		"so too under Cluster": {
+			2, 1, []shape{nlbCluster},
+			func(m *model) { m.setReady(m.addPod("n2"), true); m.roll("p1"); m.run(slack) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"a rollout does not outrun its replacements' health checks": {
+			6, 3, []shape{clbLocal},
+			func(m *model) {
+				m.roll("p1")
+				m.run(clbSettle + slack)
+				m.setReady(m.addPod("n4"), true)
+				m.roll("p2")
+				m.run(checkTime - slack)
+				m.says("p2", "Waiting for more capacity")
+				m.run(2 * slack)
+			},
+			[]string{"n3", "n4", "n5", "n6"}, reasons{"p2": v1alpha1.ReasonSettling},
+		},
+		"a preference gives way in time to leave in good order": {
+			3, 2, []shape{nlbLocal},
+			func(m *model) {
+				m.balancers[0].Floor = settings.Floor{Targets: 2}
+				m.addPod("n3")
+				m.roll("p1")
+				m.run(5 * time.Minute)
+				m.says("p1", "its floor is 2")
+				m.run(time.Minute + nlbSettle - 15*time.Second)
+			},
+			[]string{"n2", "n3"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"a stuck replacement is named at the deadline": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) {
+				m.changePod(m.addPod(""), func(p *plan.Pod) { p.Trouble = "is unschedulable" })
+				m.roll("p1")
+				m.run(m.settings.Holds.Rollout + slack)
+				m.says("p1", "Pod p2 is unschedulable.")
+			},
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonDeadlineReached},
+		},
+	})
+}
+
+func TestZones(t *testing.T) {
+	tell(t, map[string]story{
+		"a zone's last pod waits for the one that is starting there": {
+			3, 2, []shape{nlbLocal},
+			func(m *model) {
+				m.inZones("a", "b", "a")
+				m.addPod("n3")
+				m.roll("p1")
+				m.run(time.Minute)
+				m.says("p1", "replacement in a")
+			},
+			[]string{"n1", "n2", "n3"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"if none is, it goes, and waits for DNS too": {
+			3, 2, []shape{clbLocal},
+			func(m *model) {
+				m.inZones("a", "b", "b")
+				unhooked(m)
+				m.addPod("n3")
+				m.roll("p1")
+				m.run(clbSettle + dnsTTL + slack)
+				m.gateIsOpen("p1", false)
+				m.run(pastGrace)
+			},
+			[]string{"n2", "n3"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"a cordon leaves each zone a target": {
+			4, 1, []shape{nlbCluster},
+			func(m *model) { m.inZones("a", "a", "b", "b"); m.cordon("n1", "n2"); m.run(slack) },
+			[]string{"n2", "n3", "n4"}, reasons{"n2": v1alpha1.ReasonFloorReached},
+		},
+		"with cross-zone on, zones do not matter": {
+			4, 1, []shape{nlbCluster},
+			func(m *model) {
+				m.inZones("a", "a", "b", "b")
+				m.balancers[0].CrossZoneOff = false
+				m.cordon("n1", "n2")
+				m.run(slack)
+			},
+			[]string{"n3", "n4"}, reasons{"n2": v1alpha1.ReasonSettling},
+		},
+	})
+}
+
+func TestBudgets(t *testing.T) {
+	tell(t, map[string]story{
+		"of two drains, the second stays in service": {
+			5, 4, []shape{nlbLocal},
+			func(m *model) {
+				m.minAvailable = 3
+				m.drain("n1", "n2")
+				m.evict("p1")
+				m.evict("p2")
+				m.run(time.Minute)
+			},
+			[]string{"n2", "n3", "n4", "n5"}, reasons{"p1": v1alpha1.ReasonSettling, "n2": v1alpha1.ReasonDisruptionBudget, "p2": v1alpha1.ReasonDisruptionBudget},
+		},
+		"until the first pod's replacement is Ready": {
+			5, 4, []shape{nlbLocal},
+			func(m *model) {
+				m.minAvailable = 3
+				m.drain("n1", "n2")
+				m.run(nlbSettle + slack)
+				m.startStopping("p1")
+				m.run(time.Minute)
+				m.says("n2", "ingress/budget")
+				m.setReady(m.addPod("n5"), true)
+				m.run(time.Minute)
+			},
+			[]string{"n3", "n4", "n5"}, reasons{"n2": v1alpha1.ReasonSettling},
+		},
+		"a bare cordon gives its share to a drain": {
+			4, 4, []shape{nlbLocal},
+			func(m *model) {
+				m.minAvailable = 3
+				m.cordon("n1")
+				m.run(time.Minute)
+				m.drain("n2")
+				m.run(time.Minute)
+			},
+			[]string{"n1", "n3", "n4"}, reasons{"n1": v1alpha1.ReasonDisruptionBudget, "n2": v1alpha1.ReasonSettling},
+		},
+		"a rollout asks no budget, but uses it up": {
+			4, 4, []shape{nlbLocal},
+			func(m *model) {
+				m.minAvailable = 4
+				m.roll("p1")
+				m.run(slack)
+				m.minAvailable = 3
+				m.evict("p2")
+				m.run(slack)
+			},
+			[]string{"n2", "n3", "n4"}, reasons{"p1": v1alpha1.ReasonSettling, "p2": v1alpha1.ReasonDisruptionBudget},
+		},
+		"under Cluster a node leaves its pods in service": {
+			4, 2, []shape{nlbCluster},
+			func(m *model) { m.minAvailable = 2; m.drain("n1"); m.evict("p1"); m.run(slack) },
+			[]string{"n2", "n3", "n4"}, reasons{"p1": v1alpha1.ReasonDisruptionBudget},
+		},
+	})
+}
+
+func TestReplacementFirst(t *testing.T) {
+	replaced := func(m *model, want bool) {
+		m.t.Helper()
+		if m.pods["p1"].Replaced != want {
+			m.t.Fatalf("the pod should be replaced: %t", want)
+		}
+	}
+	drain := func(m *model) {
+		m.changePod("p1", func(p *plan.Pod) { p.Replaceable = true })
+		m.drain("n1")
+		m.evict("p1")
+		m.run(slack)
+	}
+	tell(t, map[string]story{
+		"a lone replica waits for the replacement that it has caused, whatever its budget": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) {
+				m.minAvailable = 1
+				drain(m)
+				replaced(m, true)
+				m.setReady(m.addPod("n2"), true)
+				m.run(time.Minute)
+			},
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling, "p1": v1alpha1.ReasonSettling},
+		},
+		"it is not given back while its node is closed": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) { drain(m); m.setReady(m.addPod("n2"), true); m.run(8 * time.Minute); replaced(m, true) },
+			[]string{"n2"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"a scale-in does the same": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) {
+				m.changePod("p1", func(p *plan.Pod) { p.Replaceable = true })
+				m.scaleIn("n1", time.Hour)
+				m.run(slack)
+				replaced(m, true)
+			},
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"with a Ready pod elsewhere none is needed": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) { drain(m); replaced(m, false) },
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
+		},
+		"with no other node none is tried": {
+			1, 1, []shape{nlbLocal},
+			func(m *model) { drain(m); replaced(m, false) },
+			[]string{"n1"}, reasons{"n1": v1alpha1.ReasonLastTarget},
+		},
+	})
+}
+
+func TestOverridesApplyToTheirOwnBalancer(t *testing.T) {
+	tell(t, map[string]story{
+		"settle": {
+			2, 2, []shape{nlbLocal, clbLocal},
+			func(m *model) {
+				m.settings.Settle.NLB, m.balancers[0].Settle = 0, new(time.Minute)
+				m.roll("p1")
+				m.run(time.Minute - slack)
+				m.says("p1", "for the NLB of ingress/web1 to stop")
+				m.run(2 * slack)
+			},
+			[]string{"n2"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"the release point": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				m.balancers[0].ReleaseAt = settings.Drained
+				m.roll("p1")
+				m.run(time.Minute)
+				m.gateIsOpen("p1", false)
+			},
+			[]string{"n2"}, reasons{"p1": v1alpha1.ReasonConnectionDraining},
+		},
+		"a higher floor": {
+			4, 1, []shape{nlbCluster},
+			func(m *model) { m.balancers[0].Floor = settings.Floor{Percent: 75}; m.cordon("n1", "n2"); m.run(slack) },
+			[]string{"n2", "n3", "n4"}, reasons{"n2": v1alpha1.ReasonFloorReached},
+		},
+		"a lower floor": {
+			4, 1, []shape{nlbCluster},
+			func(m *model) {
+				m.balancers[0].Floor = settings.Floor{Targets: 1}
+				m.cordon("n1", "n2", "n3", "n4")
+				m.run(slack)
+			},
+			[]string{"n4"}, reasons{"n4": v1alpha1.ReasonFloorReached},
+		},
+		"no floor blocks a drain for which nothing is coming": {
+			2, 1, []shape{nlbCluster},
+			func(m *model) { m.balancers[0].Floor = settings.Floor{Targets: 9}; m.drain("n1"); m.run(slack) },
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
+		},
+	})
+}
+
+func TestAPodOutlastsANodeThatKeepsComingBack(t *testing.T) {
+	m := newModel(t, 2, 2, nlbLocal)
+	m.roll("p1")
+	for returns := range 20 {
+		m.run(pastGrace)
+		m.gateIsOpen("p1", returns >= 2)
+		if m.cloudSync(); returns == 2 {
+			m.startStopping("p1")
+		}
+		if release := m.of("p1").Status.Release; release != nil {
+			if release.Reason != v1alpha1.ReasonQuiet {
+				t.Fatalf("it was released for %s", release.Reason)
+			}
+			return
+		}
+	}
+	t.Fatalf("it is still held: %s", m.of("p1").Status.Message)
+}
+
+func TestOnlyKubeProxyLetsAPodWaitInItsStopHook(t *testing.T) {
+	m := newModel(t, 2, 2, clbLocal)
+	m.changeNode("n1", func(n *plan.Node) { n.SkipsTerminating = true })
+	m.roll("p1")
+	m.run(clbSettle - slack)
+	m.gateIsOpen("p1", false)
+	m.run(2 * slack)
+	m.gateIsOpen("p1", true)
+}
+
+func TestOnlyADaemonSetsOwnVictimIsDeletedForIt(t *testing.T) {
+	for daemonSet, deleted := range map[string]bool{"replicaset": true, "another": false, "": false} {
+		m := newModel(t, 2, 2, clbLocal)
+		m.changePod("p1", func(p *plan.Pod) { p.DaemonSet = types.UID(daemonSet) })
+		m.roll("p1")
+		if m.run(slack); m.pods["p1"].Terminating != deleted {
+			t.Errorf("the pod of the DaemonSet %q should be deleted: %t", daemonSet, deleted)
+		}
+	}
+}
+
+func TestHookWaits(t *testing.T) {
+	const lag = 3 * time.Second
+	for name, test := range map[string]struct {
+		shapes []shape
+		sleep  time.Duration
+	}{
+		"Cluster needs only kube-proxy":          {[]shape{nlbCluster}, lag},
+		"the slowest direct balancer":            {[]shape{clbLocal, albIP}, albSettle + lag},
+		"not where terminating cuts connections": {[]shape{nlbLocal}, lag},
+	} {
+		m := newModel(t, 1, 1, test.shapes...)
+		w := m.world(m.objects)
+		if got := w.HookWaits(m.pods["p1"]); got != (plan.HookWaits{Fallback: nlbSettle, Sleep: test.sleep}) {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
