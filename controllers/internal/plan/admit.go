@@ -184,7 +184,8 @@ func (l ledger) neededBack(d *v1alpha1.Departure) (reason v1alpha1.Reason, messa
 		if _, backed := l.backends(b, node, target.ID); !target.Counted || !backed || b.TargetType == "" || !l.fresh(b.BalancerRef, time.Time{}) {
 			continue
 		}
-		if t := l.tally(b, subject{}, everyZone); !t.keeps(b, t.capacity+t.coming) {
+		// A target that another departure holds too would stay out all the same.
+		if t := l.tally(b, subject{}, everyZone); !t.keeps(b, t.capacity+t.coming) && !l.ledger(d.Name, v1alpha1.FloorHalf).entries[target.TargetRef].confirmed {
 			return v1alpha1.ReasonFloorBroken, fmt.Sprintf("%s is down to %d of %d targets.", balancerName(b), t.capacity+t.coming, t.total), true
 		}
 	}

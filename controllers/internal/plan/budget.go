@@ -48,17 +48,21 @@ func (l ledger) spent(pod Pod) bool {
 	return l.leaving[pod.UID] || l.leaving[node.UID] && l.leavesWithNode(pod) && (node.Exclusion != Theirs || l.named[node.UID])
 }
 
-// budget keeps a pod in service until it can be evicted. One disruption is enough
-// for a node, whose pods are evicted one by one as the budget allows.
+// budget keeps a pod in service until it can be evicted. One disruption is enough for a
+// drain, which evicts the node's pods one by one. A cordon needs one for each.
 func (a applicant) budget() *objection {
 	own := a.disrupts(a.departure)
 	var exhausted []string
+	needed := map[types.UID]int{}
 	for _, pod := range own {
 		if a.confirmedFor[pod.UID] || a.confirmedFor[a.node.UID] && a.leavesWithNode(pod) {
 			continue
 		}
 		for _, uid := range pod.Budgets {
-			if a.allowance(uid, own) < 1 {
+			if needed[uid]++; a.class == v1alpha1.FloorOne {
+				needed[uid] = 1
+			}
+			if a.allowance(uid, own) < needed[uid] {
 				exhausted = append(exhausted, a.Budgets[uid].Name)
 			}
 		}

@@ -112,6 +112,17 @@ func TestFloor(t *testing.T) {
 			func(m *model) { m.cordon("n1"); m.run(long); m.broken["n2"] = true; m.run(2 * time.Minute) },
 			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonFloorReached},
 		},
+		"but not while its pod's departure keeps it out": {
+			2, 2, []shape{clbHost},
+			func(m *model) {
+				m.evict("p1")
+				m.drain("n2")
+				m.setReady(m.addPod("n1"), true)
+				m.cordon("n1")
+				m.run(moment)
+			},
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
+		},
 		"with on-drain a cordon does nothing": {
 			3, 1, []shape{nlbCluster},
 			func(m *model) {
