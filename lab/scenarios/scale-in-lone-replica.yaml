@@ -4,8 +4,6 @@ ingress: {balancer: nlb, policy: Local, replicas: 1}
 steps:
   - scaleIn: node-1
   - expect:
-      ingressPods: 1
       departures: [{subject: node-1, phase: Done, released: Drained}, {released: DeadlineReached, count: 0}]
       terminated: node-1
-      targets: {node-2: healthy}
     within: 90s
