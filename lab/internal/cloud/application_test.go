@@ -37,7 +37,10 @@ func (c *client) ask(path string) *client {
 }
 
 func (c *client) answer() string {
-	response := must(http.ReadResponse(c.lines, nil))
+	response, err := http.ReadResponse(c.lines, nil)
+	if err != nil {
+		return err.Error()
+	}
 	defer func() { _ = response.Body.Close() }()
 	return fmt.Sprint(response.StatusCode, " ", string(must(io.ReadAll(response.Body))))
 }

@@ -59,6 +59,7 @@ var actions = map[version]map[string]handler{
 		"DeleteTargetGroup":              (*Cloud).deleteTargetGroup,
 		"DescribeListeners":              (*Cloud).describeListeners,
 		"DescribeListenerAttributes":     (*Cloud).describeListenerAttributes,
+		"DescribeRules":                  (*Cloud).describeRules,
 		"CreateListener":                 (*Cloud).createListener,
 		"ModifyListener":                 (*Cloud).modifyListener,
 		"DeleteListener":                 (*Cloud).deleteListener,

@@ -24,11 +24,27 @@ func (c *Cloud) listenerWithARN(arn string) (*Balancer, int32, *apiError) {
 }
 
 func (b *Balancer) listenerDescription(l Listener) element {
-	group := text("TargetGroupArn", b.poolOn(l.Port).arn)
 	return member(
 		text("ListenerArn", b.listenerARN(l.Port)), text("LoadBalancerArn", b.arn), text("Port", l.Port), text("Protocol", protocolName(b.application)),
-		node("DefaultActions", member(text("Type", "forward"), group, node("ForwardConfig", node("TargetGroups", member(group))))),
+		node("DefaultActions", b.forwardAction(l.Port)),
 	)
+}
+
+func (b *Balancer) forwardAction(port int32) element {
+	group := text("TargetGroupArn", b.poolOn(port).arn)
+	return member(text("Type", "forward"), group, node("ForwardConfig", node("TargetGroups", member(group))))
+}
+
+// describeRules has the default rule, which is the only one here.
+func (c *Cloud) describeRules(q query) (result, *apiError) {
+	b, port, err := c.listenerWithARN(q.Get("ListenerArn"))
+	if err != nil {
+		return nil, err
+	}
+	arn := strings.Replace(b.listenerARN(port), ":listener/", ":listener-rule/", 1) + "/0000000000000000"
+	return result{node("Rules", member(
+		text("RuleArn", arn), text("Priority", "default"), text("IsDefault", true), node("Conditions"), node("Actions", b.forwardAction(port)),
+	))}, nil
 }
 
 func (c *Cloud) describeListeners(q query) (result, *apiError) {

@@ -97,7 +97,8 @@ func networkDescription(b *Balancer) element {
 	}
 	return member(
 		text("LoadBalancerArn", b.arn), text("LoadBalancerName", b.name), text("DNSName", b.dnsName),
-		text("Type", kind), text("IpAddressType", addressType), text("Scheme", scheme), text("VpcId", VPC),
+		text("Type", kind), text("IpAddressType", addressType), text("EnablePrefixForIpv6SourceNat", "off"),
+		text("Scheme", scheme), text("VpcId", VPC),
 		node("State", text("Code", "active")), textList("SecurityGroups", b.securityGroups),
 		listOf("AvailabilityZones", b.cloud.zones(), func(zone string) element { return member(text("ZoneName", zone), text("SubnetId", subnetOf(zone))) }),
 	)
@@ -122,6 +123,9 @@ func (c *Cloud) tagsOf(arn string) (Tags, *apiError) {
 			return nil, err
 		}
 		return g.tags, nil
+	}
+	if strings.Contains(arn, ":listener-rule/") {
+		return nil, nil
 	}
 	if strings.Contains(arn, ":listener/") {
 		b, port, err := c.listenerWithARN(arn)
