@@ -34,7 +34,7 @@ func (l ledger) disrupts(d *v1alpha1.Departure) []Pod {
 }
 
 func (w *World) leavesWithNode(pod Pod) bool {
-	return slices.ContainsFunc(w.Balancers, func(b Balancer) bool { return b.local() && pod.behind(b) })
+	return slices.ContainsFunc(w.Balancers, func(b Balancer) bool { return pod.behind(b) && (b.local() || b.byAddress() && pod.DaemonSet != "") })
 }
 
 // spent reports whether a pod is as good as disrupted, though its budget does not know yet.

@@ -152,7 +152,11 @@ func (m *model) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 		}
 	}
 	for _, t := range step.Register {
-		pod, runs := m.pods[d.Spec.Subject.UID]
+		// A node's departure sees its pods through the cache.
+		pod, runs := m.pods[types.UID(subjectOf(t.ID))]
+		if d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+			pod, runs = m.cache.pods[types.UID(subjectOf(t.ID))]
+		}
 		if b := m.balancer(t.Balancer); b.byAddress() && (!runs || pod.Terminating) || !b.byAddress() && !b.Source.Unowned() && m.nodes[node].Exclusion == plan.Theirs {
 			m.t.Fatalf("%s registers %s, which has gone or which someone else has excluded", d.Name, t.ID)
 		}

@@ -98,7 +98,7 @@ func (s *stepper) podMarks() {
 // instance is taken to be a target until its departure has read otherwise: it
 // may have joined since the last read. cluster-autoscaler gives up on finding a new pod.
 func (w *World) NeedsPlaceholder(node Node) bool {
-	balanced := len(w.Unfound) > 0 || slices.ContainsFunc(w.Balancers, subject{node: node}.affects)
+	balanced := len(w.Unfound) > 0 || slices.ContainsFunc(w.Balancers, w.nodeSubject(node).affects)
 	return w.Settings.Webhooks.Enabled && node.InstanceID != "" && !node.ScalingDown && balanced
 }
 

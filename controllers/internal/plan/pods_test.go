@@ -25,6 +25,12 @@ func unhooked(m *model) {
 	}
 }
 
+func daemons(m *model) {
+	for uid := range m.pods {
+		m.changePod(uid, func(p *plan.Pod) { p.DaemonSet = "daemonset" })
+	}
+}
+
 func (m *model) says(subject, part string) {
 	m.t.Helper()
 	if message := m.of(subject).Status.Message; !strings.Contains(message, part) {
@@ -93,6 +99,16 @@ func TestAddresses(t *testing.T) {
 			2, 2, []shape{nlbIP},
 			func(m *model) { m.cordon("n1", "n2"); m.run(slack); m.evict("p1"); m.run(slack) },
 			[]string{"p1", "p2"}, reasons{"n1": v1alpha1.ReasonNoTargets, "p1": v1alpha1.ReasonAwaitingTermination},
+		},
+		"a DaemonSet's addresses leave with their nodes, down to the floor": {
+			4, 4, []shape{nlbIP},
+			func(m *model) { daemons(m); m.cordon("n1", "n2", "n3"); m.run(drainingTime + slack) },
+			[]string{"p3", "p4"}, reasons{"n1": v1alpha1.ReasonDrained, "n3": v1alpha1.ReasonFloorReached},
+		},
+		"and come back with them": {
+			2, 2, []shape{nlbIP},
+			func(m *model) { daemons(m); m.drain("n1"); m.run(time.Minute); m.uncordon("n1"); m.run(slack) },
+			[]string{"p1", "p2"}, reasons{"n1": v1alpha1.ReasonCancelled},
 		},
 		"beside a balancer that holds the gate, an address leaves at once": {
 			2, 2, []shape{albIP, nlbLocal},

@@ -83,6 +83,9 @@ func (h history) vary(t *rapid.T) {
 	for uid := range h.pods {
 		h.changePod(uid, func(p *plan.Pod) { p.Hooked, p.Replaceable = hooked, replaceable })
 	}
+	if !replaceable && rapid.Bool().Draw(t, "DaemonSet") {
+		daemons(h.model)
+	}
 	h.cache = h.clone()
 }
 

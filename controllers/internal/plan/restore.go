@@ -23,10 +23,11 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	if s.node.Name == "" {
 		return true
 	}
-	if !s.isPod {
-		return false
+	// Another pod may get the address of one that has gone.
+	if _, found := s.podAt(t.ID); t.IsAddress() || !s.isPod {
+		return t.IsAddress() && !found
 	}
-	stopped := !s.present && (t.IsAddress() || t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
+	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
 	return stopped || s.siblingServes(s.balancer(t.Balancer), s.subject)
 }
 
@@ -66,10 +67,10 @@ func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 }
 
 // oursToRestore leaves out a node that is gone or that someone else has excluded, unless no
-// controller would ever bring it back; and the address of a pod that goes, which another may get.
+// controller would ever bring it back; and the address of a pod that goes.
 func (s *stepper) oursToRestore(t v1alpha1.TargetStatus) bool {
-	if t.IsAddress() {
-		return s.present && !s.pod.Terminating
+	if pod, found := s.podAt(t.ID); t.IsAddress() {
+		return found && !pod.Terminating
 	}
 	return s.node.Name != "" && (s.node.Exclusion != Theirs || s.balancer(t.Balancer).Source.Unowned())
 }

@@ -54,7 +54,7 @@ func (l ledger) tally(b Balancer, except subject, zone string) tally {
 		t.total++
 		warm := len(pods) == 0 || slices.ContainsFunc(pods, l.warm)
 		switch {
-		case l.leaving[node.UID] && !b.byAddress():
+		case l.leaving[node.UID] && (!b.byAddress() || pods[0].DaemonSet != ""):
 		case member.Health == v1alpha1.HealthHealthy && warm && !e.returning && !reading.Pending[target]:
 			t.capacity++
 		default:

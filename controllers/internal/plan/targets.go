@@ -134,12 +134,12 @@ func (s *stepper) runsPodOf(b Balancer, such func(Pod) bool) bool {
 	return slices.ContainsFunc(s.podsBehind[b.Key()], func(pod Pod) bool { return pod.NodeName == s.node.Name && such(pod) })
 }
 
-// scheduleRead asks for a read when something is due. A pod's node has no label
-// to keep it out, so it is also watched for coming back.
+// scheduleRead asks for a read when something is due. No label keeps out an address or
+// a pod's node, so those are also watched for coming back.
 func (s *stepper) scheduleRead(t v1alpha1.TargetStatus, b Balancer) {
 	poll := s.nextPoll(t.Balancer)
 	switch {
-	case t.DeregisteredAt == nil, s.isPod && s.Status.Release == nil:
+	case t.DeregisteredAt == nil, (s.isPod || t.IsAddress()) && s.Status.Release == nil:
 		s.Reads.ask(t.Balancer, poll)
 	case t.State == v1alpha1.TargetQuiet && b.Kind == v1alpha1.KindCLB:
 		s.Reads.ask(t.Balancer, poll)

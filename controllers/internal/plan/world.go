@@ -127,13 +127,25 @@ type subject struct {
 	pod     Pod
 	// node is the one that leaves, or runs the pod. It is zero if that is gone.
 	node Node
+	// daemons has a leaving node's DaemonSet pods. No drain evicts them, so their addresses leave with the node.
+	daemons []Pod
+}
+
+func (w *World) nodeSubject(node Node) subject {
+	s := subject{present: true, node: node}
+	for _, pod := range w.Pods {
+		if pod.NodeName == node.Name && pod.DaemonSet != "" && !pod.OptedOut {
+			s.daemons = append(s.daemons, pod)
+		}
+	}
+	return s
 }
 
 func (w *World) subject(d *v1alpha1.Departure) subject {
 	ref := d.Spec.Subject
 	if ref.Kind == v1alpha1.SubjectNode {
 		if node := w.Nodes[ref.Name]; node.UID == ref.UID {
-			return subject{present: true, node: node}
+			return w.nodeSubject(node)
 		}
 		return subject{}
 	}
@@ -147,10 +159,9 @@ func (w *World) subject(d *v1alpha1.Departure) subject {
 }
 
 // affects reports whether the subject's leaving takes anything from a balancer.
-// A node's addresses leave with its pods, which have departures of their own.
 func (s subject) affects(b Balancer) bool {
 	if b.byAddress() {
-		return s.pod.behind(b)
+		return s.pod.behind(b) || slices.ContainsFunc(s.daemons, func(pod Pod) bool { return pod.behind(b) })
 	}
 	return s.node.InstanceID != "" && (!s.isPod || s.pod.behind(b))
 }
@@ -158,9 +169,20 @@ func (s subject) affects(b Balancer) bool {
 // is reports whether a balancer's target with that id stands for the subject.
 func (s subject) is(b Balancer, id string) bool {
 	if b.byAddress() {
-		return slices.Contains(s.pod.Addresses, id)
+		_, found := s.podAt(id)
+		return found
 	}
 	return id == s.node.InstanceID
+}
+
+// podAt returns the subject's pod that has an address.
+func (s subject) podAt(address string) (Pod, bool) {
+	for _, pod := range append([]Pod{s.pod}, s.daemons...) {
+		if slices.Contains(pod.Addresses, address) {
+			return pod, true
+		}
+	}
+	return Pod{}, false
 }
 
 // Reads says when each balancer should next be read.
