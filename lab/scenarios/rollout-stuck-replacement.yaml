@@ -16,8 +16,9 @@ steps:
     within: 45s
   - kubectl: -n ingress rollout undo deployment/ingress
   - kubectl: -n ingress rollout status deployment/ingress
+  # Until two checks have failed, the one healthy target can still be the old pod's node.
+  - wait: 12s
   - expect: {ingressPods: 1, healthy: 1}
-    for: 3s
   - kubectl:
       - --namespace=ingress
       - patch
