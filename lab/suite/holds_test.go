@@ -160,3 +160,21 @@ func answers(t *testing.T, url, part string) {
 		return err
 	})
 }
+
+func TestAMalformedAnnotationIsNamedAndTheOthersApply(t *testing.T) {
+	t.Parallel()
+	p := start(t, parse(t, `
+ingress:
+  balancer: nlb
+  policy: Cluster
+  replicas: 1
+  annotations: {offramp.dev/floor: most, offramp.dev/settle: 1s, offramp.dev/release-at: quiet}
+cloud: {deregistrationDelay: 1h}
+offramp: {settings: {settle: {nlb: 2m}}}`), stage.WithOfframp)
+	p.Traffic.Stop()
+	steps(t, p, `
+  - expect: {event: {reason: InvalidAnnotation, message: 'offramp.dev/floor cannot be "most"'}}
+  - kubectl: cordon node-3
+  - expect: {departures: [{subject: node-3, released: Quiet}]}`)
+	must(t, p.Err())
+}

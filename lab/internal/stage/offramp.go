@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
@@ -129,7 +130,7 @@ func (st *Stage) FailedOpen(ctx context.Context) (calls int, err error) {
 // stopHookIsInjected shows that the API server has begun to call the webhooks. They fail open, so nothing else would.
 func (st *Stage) stopHookIsInjected(ctx context.Context) error {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ingress", Name: "trial", Labels: IngressLabels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ingress", Name: "trial", Labels: map[string]string{v1alpha1.ProtectLabel: "true"}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "controller", Image: "ingress-nginx"}}},
 	}
 	if err := st.Kube.Create(ctx, pod, client.DryRunAll); err != nil || pod.Spec.Containers[0].Lifecycle != nil {
