@@ -66,7 +66,12 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		monitor   = balancers.Monitor(ctx)
 		hooks     = fleet.NewHooks(cloud, s.ClusterName, s.AutoScaling.HookName, s.AWS.CallTimeout)
 	)
-	signals := &cause.Signals{Observer: observer, Desk: desk, Hooks: hooks, Events: events}
+	signals := &cause.Signals{Observer: observer, Desk: desk, Hooks: hooks, Monitor: monitor, Events: events, Metrics: measures}
+	if s.Queue.URL != "" {
+		// The settings are valid.
+		queue, _ := s.Queue.Parse()
+		signals.Queue = fleet.NewQueue(cloud, s.Queue.URL, queue.Region, s.AWS.CallTimeout)
+	}
 	departures := &departure.Reconciler{
 		Observer: observer, Desk: desk, Monitor: monitor, Hooks: hooks, Events: events, Metrics: measures,
 		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},

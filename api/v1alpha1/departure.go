@@ -95,20 +95,31 @@ const (
 	CauseRollout       CauseType = "Rollout"
 	CauseTermination   CauseType = "Termination"
 	CauseLifecycleHook CauseType = "LifecycleHook"
+	CauseAutoscaler    CauseType = "Autoscaler"
+	CauseKarpenter     CauseType = "Karpenter"
+	CauseNodeDeletion  CauseType = "NodeDeletion"
+	CauseTaint         CauseType = "Taint"
+	CauseSpot          CauseType = "Spot"
+	CauseMaintenance   CauseType = "Maintenance"
+	CauseRebalance     CauseType = "Rebalance"
+	CauseShutdown      CauseType = "Shutdown"
+	CauseNodeRemoval   CauseType = "NodeRemoval"
 )
 
 // FloorClass says how much of a balancer must stay healthy for a cause.
-// +kubebuilder:validation:Enum=Half;One
+// +kubebuilder:validation:Enum=All;Half;One
 type FloorClass string
 
 const (
+	// FloorAll is for an early hint. It takes nothing out, but has a hold ready.
+	FloorAll FloorClass = "All"
 	// FloorHalf is for a subject that may yet stay, such as a cordoned node.
 	FloorHalf FloorClass = "Half"
 	// FloorOne is for a subject that is really being removed.
 	FloorOne FloorClass = "One"
 )
 
-// Evictor says who moves a node's pods, or evicts a pod.
+// Evictor says who moves a node's pods.
 // +kubebuilder:validation:Enum=Remover;Offramp
 type Evictor string
 
@@ -119,7 +130,7 @@ const (
 )
 
 // Cause is one reason for a departure.
-// +kubebuilder:validation:XValidation:rule="self.floor == 'Half' || has(self.ceiling)",message="a cause with floor One needs a ceiling, so that its hold ends"
+// +kubebuilder:validation:XValidation:rule="self.floor != 'One' || has(self.ceiling)",message="a cause with floor One needs a ceiling, so that its hold ends"
 type Cause struct {
 	// +required
 	Type CauseType `json:"type"`
@@ -136,6 +147,11 @@ type Cause struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
 	Ceiling *metav1.Time `json:"ceiling,omitempty"`
+	// GateBy is when the gate opens for a remover that would give up by the ceiling. A stop hook can wait on.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
+	GateBy *metav1.Time `json:"gateBy,omitempty"`
 	// +required
 	Floor FloorClass `json:"floor"`
 	// Evictor is Remover if left out.
@@ -147,6 +163,9 @@ type Cause struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
 	Controller types.UID `json:"controller,omitempty"`
+	// WithNode is set on a pod's cause that stands for as long as its node is being removed.
+	// +optional
+	WithNode bool `json:"withNode,omitempty"`
 }
 
 // Finished reports whether the departure has ended. A finished one never reopens.

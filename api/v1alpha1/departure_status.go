@@ -33,6 +33,10 @@ type DepartureStatus struct {
 	// +optional
 	Deadline *metav1.Time `json:"deadline,omitempty"`
 
+	// HardDeadline is when AWS takes the instance, whatever we do. It is read from the Node's notices.
+	// +optional
+	HardDeadline *metav1.Time `json:"hardDeadline,omitempty"`
+
 	// NodeName is the node that leaves, or the one that runs the pod that leaves.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253

@@ -32,6 +32,14 @@ const (
 	// a replacement starts. It holds what is needed to give it back, as JSON.
 	ReplacedAnnotation = "offramp.dev/replaced"
 
+	// DelayDeletionAnnotation has cluster-autoscaler wait before it deletes a node that it has drained.
+	DelayDeletionAnnotation = "delay-deletion.cluster-autoscaler.kubernetes.io/offramp"
+
+	// NoticesAnnotation holds, as JSON, the notices that the agent sees in its instance's metadata.
+	NoticesAnnotation = "offramp.dev/notices"
+	// QueuedNoticesAnnotation holds, in the same form, those that came through the queue.
+	QueuedNoticesAnnotation = "offramp.dev/queued-notices"
+
 	// PlaceholderLabel marks the pod that keeps a drain from returning.
 	PlaceholderLabel = "offramp.dev/placeholder"
 

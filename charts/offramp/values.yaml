@@ -38,6 +38,29 @@ cleanup:
   # -- Run `offramp cleanup` before `helm uninstall` removes anything.
   enabled: true
 
+agent:
+  # -- Run a DaemonSet that reads each instance's spot, rebalance and maintenance notices, in place of a queue. It needs Kubernetes 1.30.
+  enabled: false
+  # -- Use the node's network, which a metadata hop limit of 1 requires. The namespace must then allow privileged pods.
+  hostNetwork: true
+  # -- Its node selector, such as `eks.amazonaws.com/capacityType: SPOT`. Fargate and hybrid nodes are always left out.
+  nodeSelector:
+    kubernetes.io/os: linux
+  # -- Its tolerations.
+  # @default -- every taint
+  tolerations:
+    - operator: Exists
+  # -- Its priority class.
+  priorityClassName: system-node-critical
+  # -- Its container's resources.
+  # @default -- requests of 5m and 32Mi
+  resources:
+    requests:
+      cpu: 5m
+      memory: 32Mi
+  # -- Further environment variables, such as `AWS_EC2_METADATA_SERVICE_ENDPOINT` on an IPv6-only node.
+  extraEnv: []
+
 certManager:
   # -- Have cert-manager issue the webhooks' certificate. Otherwise offramp does.
   enabled: false

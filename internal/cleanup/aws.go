@@ -34,11 +34,23 @@ func (c *Cleanup) completeHooks(ctx context.Context) map[string]fleet.Action {
 				c.say("Completed the lifecycle hook of %s.", id)
 			}
 		}
+		c.removeHooks(ctx, hooks)
 	}
 	if err != nil {
 		c.say("Lifecycle hooks are left to time out: %v.", err)
 	}
 	return held
+}
+
+// removeHooks only tells of a fault, since a hook that is left delays a scale-in by no more than its timeout.
+func (c *Cleanup) removeHooks(ctx context.Context, hooks *fleet.Hooks) {
+	for _, group := range hooks.Groups() {
+		if deleted, err := hooks.Remove(ctx, group); deleted {
+			c.say("Deleted the lifecycle hook that offramp put on %s.", group)
+		} else if err != nil {
+			c.say("A lifecycle hook of offramp's may be left: %v.", err)
+		}
+	}
 }
 
 // register returns once every target reads as registered, or can never be.

@@ -110,13 +110,16 @@ func (c *Cleanup) unmark(ctx context.Context, node *corev1.Node) error {
 	bare := node.DeepCopy()
 	marks.Exclude(bare, false)
 	marks.Taint(bare, false)
+	marks.DelayDeletion(bare, false)
+	delete(bare.Annotations, v1alpha1.NoticesAnnotation)
+	delete(bare.Annotations, v1alpha1.QueuedNoticesAnnotation)
 	if equality.Semantic.DeepEqual(node, bare) {
 		return nil
 	}
 	if err := marks.Store(ctx, c.Kube, node, bare); err != nil {
 		return err
 	}
-	c.say("Took offramp's label and taint off %s.", node.Name)
+	c.say("Took offramp's marks off %s.", node.Name)
 	return nil
 }
 

@@ -23,7 +23,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; %s --help lists the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), cleanupCommand(), iamPolicyCommand(), selfCheckCommand(), versionCommand()) //nolint:contextcheck // cobra hands ctx on
+	root.AddCommand(runCommand(), agentCommand(), cleanupCommand(), explainEventCommand(), iamPolicyCommand(), selfCheckCommand(), versionCommand()) //nolint:contextcheck // cobra hands ctx on
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -15,7 +15,7 @@ import (
 type runFlags struct {
 	set *pflag.FlagSet
 
-	config, kubeconfig                   string
+	config, kubeconfig, queueURL         string
 	clusterName, listen, settle, certDir string
 	webhooks, leaderElect                bool
 }
@@ -33,9 +33,14 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	f.registerCommon(set)
 	set.StringVar(&f.listen, "listen", defaults.Listen, "`address` of the HTTP API and the metrics")
 	set.StringVar(&f.settle, "settle", "", "how long AWS may still send new connections to a leaving target: a `duration`, or one per kind as in nlb=60s,clb=5s")
+	f.registerQueue(set)
 	set.StringVar(&f.certDir, "webhook-cert-dir", defaults.Webhooks.CertDir, "`folder` with the webhooks' tls.crt and tls.key")
 	set.BoolVar(&f.webhooks, "webhooks", defaults.Webhooks.Enabled, "serve the webhooks; without them no drain or rollout is held")
 	set.BoolVar(&f.leaderElect, "leader-elect", defaults.LeaderElection.Enabled, "elect a leader, as more than one replica must")
+}
+
+func (f *runFlags) registerQueue(set *pflag.FlagSet) {
+	set.StringVar(&f.queueURL, "queue-url", "", "`URL` of the SQS queue with AWS's notices")
 }
 
 func (f *runFlags) cluster() clientcmd.ClientConfig {
@@ -54,6 +59,7 @@ func (f *runFlags) given() (*settings.Settings, error) {
 		}
 	}
 	override(f.set, "cluster-name", &s.ClusterName, f.clusterName)
+	override(f.set, "queue-url", &s.Queue.URL, f.queueURL)
 	override(f.set, "listen", &s.Listen, f.listen)
 	override(f.set, "webhook-cert-dir", &s.Webhooks.CertDir, f.certDir)
 	override(f.set, "webhooks", &s.Webhooks.Enabled, f.webhooks)

@@ -30,11 +30,7 @@ func iamPolicyCommand() *cobra.Command {
 				// This shell's region need not be the cluster's, so it narrows nothing.
 				scope.Partition = cmp.Or(scope.Partition, iam.PartitionOf(cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))))
 			}
-			named, err := s.NamedBalancers()
-			if err != nil {
-				return err
-			}
-			policy, err := iam.New(scope, iam.Features{AutoScaling: s.AutoScaling.Enabled, Named: named})
+			policy, err := iam.New(scope, iam.FeaturesOf(s))
 			if err != nil {
 				return err
 			}
@@ -47,6 +43,7 @@ func iamPolicyCommand() *cobra.Command {
 	flags.set = set
 	set.StringVar(&flags.config, "config", "", "settings `file`")
 	set.StringVar(&flags.clusterName, "cluster-name", "", "the cluster's `name`, as in its AWS tags")
+	flags.registerQueue(set)
 	set.StringVar(&scope.Partition, "partition", "", "the AWS `partition`, such as aws-cn (default that of the region or of $AWS_REGION, else aws)")
 	set.StringVar(&scope.Region, "region", "", "allow only this `region` (default aws.region in the settings file, else all)")
 	set.StringVar(&scope.Account, "account", "", "allow writes only in the account with this `id`")

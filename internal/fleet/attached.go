@@ -1,12 +1,10 @@
 package fleet
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
 // Attachment is how a balancer hangs on the cluster's Auto Scaling groups.
@@ -19,12 +17,10 @@ type Attachment struct {
 // Attached returns the balancers that the last Poll saw on the groups, by Classic
 // name or target group ARN. It returns nil until the groups have been listed.
 func (h *Hooks) Attached() map[string]Attachment {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return maps.Clone(h.attached)
-}
-
-func attachments(groups []types.AutoScalingGroup) map[string]Attachment {
+	groups, _ := h.listed()
+	if groups == nil {
+		return nil
+	}
 	found := map[string]Attachment{}
 	for _, group := range groups {
 		replaces := slices.Contains(strings.Split(aws.ToString(group.HealthCheckType), ","), "ELB")

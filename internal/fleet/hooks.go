@@ -1,11 +1,10 @@
-// Package fleet speaks to Auto Scaling. It knows nothing of Kubernetes.
+// Package fleet speaks to Auto Scaling, the queue and instance metadata. It knows nothing of Kubernetes.
 package fleet
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +15,10 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-const terminating = "autoscaling:EC2_INSTANCE_TERMINATING"
+const (
+	terminating = "autoscaling:EC2_INSTANCE_TERMINATING"
+	launching   = "autoscaling:EC2_INSTANCE_LAUNCHING"
+)
 
 // The SDK decodes a 200 with no body as a success, which would say that nothing waits.
 var errEmptyReply = errors.New("AWS sent an empty reply")
@@ -39,8 +41,9 @@ type Hooks struct {
 
 	mu      sync.Mutex
 	actions map[string]Action
-	// attached is nil until the groups have been listed.
-	attached map[string]Attachment
+	// groups is nil until they have been listed, at listedAt.
+	groups   []types.AutoScalingGroup
+	listedAt time.Time
 }
 
 // NewHooks has a client of its own, so that no heartbeat waits for the load balancers' budget.
@@ -56,104 +59,22 @@ func (h *Hooks) Action(instanceID string) (Action, bool) {
 	return action, ok
 }
 
-// Poll returns the waits by instance id: those in Terminating:Wait, in the
-// cluster's groups that have our hook. If the groups cannot be listed, it still
-// returns the waits that it knew before, since their heartbeats must go on.
-func (h *Hooks) Poll(ctx context.Context) (map[string]Action, error) {
-	groups, listErr := h.listGroups(ctx)
-	found, faults := map[string]Action{}, []error{listErr}
-	for _, group := range groups {
-		faults = append(faults, h.pollGroup(ctx, group, found))
-	}
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if listErr != nil {
-		maps.Copy(found, h.actions)
-	} else {
-		h.attached = attachments(groups)
-	}
-	h.actions = found
-	return maps.Clone(found), errors.Join(faults...)
-}
-
-// listGroups returns, beside an error, the pages that came before it.
-func (h *Hooks) listGroups(ctx context.Context) ([]types.AutoScalingGroup, error) {
-	pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(h.api, &autoscaling.DescribeAutoScalingGroupsInput{
-		Filters:    []types.Filter{{Name: aws.String("tag-key"), Values: []string{"kubernetes.io/cluster/" + h.cluster}}},
-		MaxRecords: aws.Int32(100),
-	})
-	var groups []types.AutoScalingGroup
-	for pages.HasMorePages() {
-		callCtx, cancel := context.WithTimeout(ctx, h.callTimeout)
-		page, err := pages.NextPage(callCtx)
-		cancel()
-		if err == nil && page.AutoScalingGroups == nil {
-			err = errEmptyReply
-		}
-		if err != nil {
-			return groups, fmt.Errorf("list Auto Scaling groups: %w", err)
-		}
-		groups = append(groups, page.AutoScalingGroups...)
-	}
-	return groups, nil
-}
-
-func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, found map[string]Action) error {
-	var fresh []string
-	for _, instance := range group.Instances {
-		if instance.LifecycleState != types.LifecycleStateTerminatingWait {
-			continue
-		}
-		id := aws.ToString(instance.InstanceId)
-		if known, ok := h.Action(id); ok {
-			found[id] = known
-		} else {
-			fresh = append(fresh, id)
-		}
-	}
-	if len(fresh) == 0 {
-		return nil
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
-	defer cancel()
-	reply, err := h.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: group.AutoScalingGroupName})
-	if over(err) {
-		return nil
-	}
-	if err == nil && reply.LifecycleHooks == nil {
-		err = errEmptyReply
-	}
-	if err != nil {
-		return fmt.Errorf("list the hooks of %s: %w", aws.ToString(group.AutoScalingGroupName), err)
-	}
-	for _, hook := range reply.LifecycleHooks {
-		if aws.ToString(hook.LifecycleHookName) != h.name || aws.ToString(hook.LifecycleTransition) != terminating {
-			continue
-		}
-		for _, id := range fresh {
-			found[id] = Action{
-				InstanceID: id, Group: aws.ToString(group.AutoScalingGroupName), Hook: h.name, SeenAt: time.Now(),
-				HeartbeatTimeout: time.Duration(aws.ToInt32(hook.HeartbeatTimeout)) * time.Second,
-				GlobalTimeout:    time.Duration(aws.ToInt32(hook.GlobalTimeout)) * time.Second,
-			}
-		}
-	}
-	return nil
-}
-
 // Heartbeat restarts the hook's timer. A wait that is already over is no error.
 func (h *Hooks) Heartbeat(ctx context.Context, action Action) error {
+	_, err := h.heartbeat(ctx, action)
+	return err
+}
+
+func (h *Hooks) heartbeat(ctx context.Context, action Action) (waits bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
-	_, err := h.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
+	_, err = h.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
 		AutoScalingGroupName: &action.Group, LifecycleHookName: &h.name, InstanceId: &action.InstanceID,
 	})
 	if err != nil && !over(err) {
-		return fmt.Errorf("send a heartbeat for %s to %s: %w", action.InstanceID, action.Group, err)
+		return false, fmt.Errorf("send a heartbeat for %s to %s: %w", action.InstanceID, action.Group, err)
 	}
-	return nil
+	return err == nil, nil
 }
 
 // Complete lets the termination go on. A wait that is already over is no error.

@@ -11,9 +11,17 @@ import (
 
 // Features are the settings that change what offramp calls.
 type Features struct {
-	AutoScaling bool
+	AutoScaling, CreateHook bool
 	// Named may be written to whatever their tags.
 	Named settings.Named
+	Queue settings.QueueName
+}
+
+// FeaturesOf takes settings that are valid.
+func FeaturesOf(s *settings.Settings) Features {
+	named, _ := s.NamedBalancers()
+	queue, _ := s.Queue.Parse()
+	return Features{AutoScaling: s.AutoScaling.Enabled, CreateHook: s.AutoScaling.CreateHook, Named: named, Queue: queue}
 }
 
 // Policy is an IAM policy document.
@@ -63,7 +71,7 @@ func New(scope Scope, features Features) (Policy, error) {
 		classic = grant{actions(balancing, "DeregisterInstancesFromLoadBalancer", "RegisterInstancesWithLoadBalancer"), scope.arn(balancing, "loadbalancer/*")}
 		targets = grant{actions(balancing, "DeregisterTargets", "RegisterTargets"), scope.arn(balancing, "targetgroup/*/*")}
 
-		readGroups = grant{actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks"), []string{"*"}}
+		readGroups = grant{actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks", "DescribeWarmPool"), []string{"*"}}
 		hooks      = grant{actions(scaling, "CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"), scope.arn(scaling, "autoScalingGroup:*:autoScalingGroupName/*")}
 
 		// Its value is "owned" or "shared".
@@ -90,6 +98,16 @@ func New(scope Scope, features Features) (Policy, error) {
 	}
 	if features.AutoScaling {
 		statements = append(statements, allow("ReadGroups", inRegion, readGroups), allow("LifecycleHook", clusterTag, hooks))
+	}
+	if features.CreateHook {
+		statements = append(statements, allow("CreateHook", clusterTag, grant{actions(scaling, "DeleteLifecycleHook", "PutLifecycleHook"), hooks.resources}))
+	}
+	if queue := features.Queue; queue.Name != "" {
+		owner := Scope{Partition: scope.Partition, Region: cmp.Or(queue.Region, scope.Region), Account: queue.Account}
+		if queue.Region != "" {
+			owner.Partition = PartitionOf(queue.Region)
+		}
+		statements = append(statements, allow("Queue", condition{}, grant{actions("sqs", "DeleteMessage", "ReceiveMessage"), owner.arn("sqs", queue.Name)}))
 	}
 	return Policy{Version: "2012-10-17", Statement: statements}, nil
 }

@@ -51,6 +51,15 @@ func Taint(node *corev1.Node, on bool) {
 	}
 }
 
+// DelayDeletion sets or removes the annotation that cluster-autoscaler waits for.
+func DelayDeletion(node *corev1.Node, on bool) {
+	if on {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.DelayDeletionAnnotation, "true")
+	} else {
+		delete(node.Annotations, v1alpha1.DelayDeletionAnnotation)
+	}
+}
+
 // NoteOwed replaces a departure's note of the registrations that it owes. With none, it removes the note.
 func NoteOwed(node *corev1.Node, departure types.UID, owed []v1alpha1.TargetRef) error {
 	key := v1alpha1.OwedAnnotationPrefix + string(departure)

@@ -18,9 +18,21 @@ func Removal(causeType v1alpha1.CauseType, since time.Time, hold time.Duration) 
 	return v1alpha1.Cause{Type: causeType, Since: metav1.NewTime(since), Ceiling: &metav1.Time{Time: since.Add(hold)}, Floor: v1alpha1.FloorOne}
 }
 
-// OwnEviction is the cause for an ingress pod on a node that offramp drains itself.
-func OwnEviction(since, ceiling time.Time) v1alpha1.Cause {
-	cause := Removal(v1alpha1.CauseEviction, since, ceiling.Sub(since))
+// Hint is the cause for a node that someone has chosen, but may not remove after all.
+func Hint(causeType v1alpha1.CauseType, since time.Time) v1alpha1.Cause {
+	return v1alpha1.Cause{Type: causeType, Since: metav1.NewTime(since), Floor: v1alpha1.FloorAll}
+}
+
+// OwnDrain is a removal of a node that nobody else drains.
+func OwnDrain(causeType v1alpha1.CauseType, since, ceiling time.Time) v1alpha1.Cause {
+	cause := Removal(causeType, since, ceiling.Sub(since))
 	cause.Evictor = v1alpha1.EvictorOfframp
+	return cause
+}
+
+// WithNode is the cause for an ingress pod whose eviction is to come, because its node is being removed.
+func WithNode(since, ceiling time.Time) v1alpha1.Cause {
+	cause := Removal(v1alpha1.CauseNodeRemoval, since, ceiling.Sub(since))
+	cause.WithNode = true
 	return cause
 }

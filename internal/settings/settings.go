@@ -42,7 +42,11 @@ type Settings struct {
 	Placeholder Placeholder `yaml:"placeholder"`
 	AWS         AWS         `yaml:"aws"`
 	AutoScaling AutoScaling `yaml:"autoScaling"`
-	History     History     `yaml:"history"`
+	Queue       Queue       `yaml:"queue"`
+	Notices     Notices     `yaml:"notices"`
+	// Taints has the keys of further taints that mean a node is being removed.
+	Taints  []string `yaml:"taints"`
+	History History  `yaml:"history"`
 
 	LeaderElection LeaderElection `yaml:"leaderElection"`
 }
@@ -125,12 +129,15 @@ type ReleaseAt struct {
 
 // Holds has the ceilings of the holds, and the graces around them.
 type Holds struct {
-	Eviction         time.Duration `yaml:"eviction"`
-	Rollout          time.Duration `yaml:"rollout"`
-	LifecycleHook    time.Duration `yaml:"lifecycleHook"`
-	CauseGrace       time.Duration `yaml:"causeGrace"`
-	ReplacementGrace time.Duration `yaml:"replacementGrace"`
-	WithdrawAfter    time.Duration `yaml:"withdrawAfter"`
+	Eviction           time.Duration `yaml:"eviction"`
+	Rollout            time.Duration `yaml:"rollout"`
+	LifecycleHook      time.Duration `yaml:"lifecycleHook"`
+	Autoscaler         time.Duration `yaml:"autoscaler"`
+	TerminationHandler time.Duration `yaml:"terminationHandler"`
+	UnwatchedSpot      time.Duration `yaml:"unwatchedSpot"`
+	CauseGrace         time.Duration `yaml:"causeGrace"`
+	ReplacementGrace   time.Duration `yaml:"replacementGrace"`
+	WithdrawAfter      time.Duration `yaml:"withdrawAfter"`
 }
 
 // Webhooks sets up the admission server.
@@ -177,9 +184,19 @@ type AWS struct {
 
 // AutoScaling names our lifecycle hook.
 type AutoScaling struct {
-	Enabled      bool          `yaml:"enabled"`
-	HookName     string        `yaml:"hookName"`
-	PollInterval time.Duration `yaml:"pollInterval"`
+	Enabled          bool          `yaml:"enabled"`
+	HookName         string        `yaml:"hookName"`
+	PollInterval     time.Duration `yaml:"pollInterval"`
+	CreateHook       bool          `yaml:"createHook"`
+	HeartbeatTimeout time.Duration `yaml:"heartbeatTimeout"`
+}
+
+// Notices says what follows from AWS's notices, whether the queue or the agent brings them.
+type Notices struct {
+	MaintenanceLead  time.Duration `yaml:"maintenanceLead"`
+	DrainOnRebalance bool          `yaml:"drainOnRebalance"`
+	RebalanceAtOnce  int           `yaml:"rebalanceAtOnce"`
+	RebalanceLimit   time.Duration `yaml:"rebalanceLimit"`
 }
 
 // History bounds the finished departures that are kept.
@@ -209,12 +226,15 @@ func Default() Settings {
 		ServiceLimits: ServiceLimits{MaxSettle: 3 * time.Minute},
 
 		Holds: Holds{
-			Eviction:         10 * time.Minute,
-			Rollout:          8 * time.Minute,
-			LifecycleHook:    15 * time.Minute,
-			CauseGrace:       10 * time.Second,
-			ReplacementGrace: 10 * time.Second,
-			WithdrawAfter:    30 * time.Second,
+			Eviction:           10 * time.Minute,
+			Rollout:            8 * time.Minute,
+			LifecycleHook:      15 * time.Minute,
+			Autoscaler:         100 * time.Second,
+			TerminationHandler: 90 * time.Second,
+			UnwatchedSpot:      45 * time.Second,
+			CauseGrace:         10 * time.Second,
+			ReplacementGrace:   10 * time.Second,
+			WithdrawAfter:      30 * time.Second,
 		},
 		Webhooks: Webhooks{
 			Enabled: true, Listen: ":9443", CertDir: "/etc/offramp/certs", HoldDeletes: true,
@@ -236,7 +256,8 @@ func Default() Settings {
 			MaxReadAge:        15 * time.Second,
 			DiscoveryInterval: 5 * time.Minute,
 		},
-		AutoScaling:    AutoScaling{Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second},
+		AutoScaling:    AutoScaling{Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second, HeartbeatTimeout: time.Minute},
+		Notices:        Notices{MaintenanceLead: 30 * time.Minute, RebalanceAtOnce: 1, RebalanceLimit: 30 * time.Minute},
 		History:        History{MaxAge: 7 * 24 * time.Hour, MaxCount: 1000},
 		LeaderElection: LeaderElection{Enabled: true, LeaseDuration: 15 * time.Second},
 	}

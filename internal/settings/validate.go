@@ -64,6 +64,14 @@ func (s *Settings) validateScope() error {
 				name, IngressNginx, Traefik, EnvoyGateway, v1alpha1.ProtectLabel)
 		}
 	}
+	for _, key := range s.Taints {
+		if len(validation.IsQualifiedName(key)) > 0 {
+			return fmt.Errorf("taints cannot hold %.80q; write a taint's key in each item, with no value or effect", key)
+		}
+	}
+	if _, err := s.Queue.Parse(); err != nil {
+		return err
+	}
 	_, err := s.NamedBalancers()
 	return err
 }
@@ -116,6 +124,12 @@ func (s *Settings) validateDurations() error {
 		within("holds.eviction", s.Holds.Eviction, time.Second, day),
 		within("holds.rollout", s.Holds.Rollout, time.Second, day),
 		within("holds.lifecycleHook", s.Holds.LifecycleHook, time.Second, 2*day),
+		within("holds.autoscaler", s.Holds.Autoscaler, time.Second, day),
+		within("holds.terminationHandler", s.Holds.TerminationHandler, time.Second, day),
+		within("holds.unwatchedSpot", s.Holds.UnwatchedSpot, time.Second, day),
+		within("notices.maintenanceLead", s.Notices.MaintenanceLead, time.Second, 30*day),
+		within("notices.rebalanceLimit", s.Notices.RebalanceLimit, time.Second, day),
+		within("autoScaling.heartbeatTimeout", s.AutoScaling.HeartbeatTimeout, 30*time.Second, 2*time.Hour),
 		within("holds.causeGrace", s.Holds.CauseGrace, time.Second, time.Hour),
 		within("holds.replacementGrace", s.Holds.ReplacementGrace, 0, time.Hour),
 		within("holds.withdrawAfter", s.Holds.WithdrawAfter, time.Second, time.Hour),
@@ -150,6 +164,10 @@ func (s *Settings) validateLimits() error {
 		return fmt.Errorf("aws.callsPerSecond cannot be %g; write a number above 0, up to 1000", s.AWS.CallsPerSecond)
 	case s.AWS.Burst < 1:
 		return fmt.Errorf("aws.burst cannot be %d; write 1 or more", s.AWS.Burst)
+	case s.Notices.RebalanceAtOnce < 1:
+		return fmt.Errorf("notices.rebalanceAtOnce cannot be %d; write 1 or more", s.Notices.RebalanceAtOnce)
+	case s.AutoScaling.CreateHook && !s.AutoScaling.Enabled:
+		return errors.New("autoScaling.createHook would make a hook that nothing completes; turn autoScaling.enabled on, or it off")
 	case s.History.MaxCount < 1:
 		return fmt.Errorf("history.maxCount cannot be %d; write 1 or more", s.History.MaxCount)
 	}

@@ -50,7 +50,7 @@ func TestRealNodes(t *testing.T) {
 		if !s.Has(scenario.TagGuard) && !s.Has(scenario.TagReal) {
 			t.Run(s.Name+"-none", func(t *testing.T) {
 				t.Parallel()
-				runReal(t, s, "none", func(r play.Result) bool { return r.Dropped > 0 && r.Problem == "" })
+				runReal(t, s, "none", play.Result.Hurt)
 			})
 		}
 	}

@@ -24,7 +24,7 @@ func TestScenarios(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			if result := run(t, s, stage.WithOfframp); !result.OK {
-				t.Errorf("dropped %v; %s", result.DroppedBy, result.Problem)
+				t.Errorf("dropped %v; %s %s", result.DroppedBy, result.Harm, result.Problem)
 			}
 		})
 		if s.Has(scenario.TagGuard) {
@@ -32,8 +32,8 @@ func TestScenarios(t *testing.T) {
 		}
 		t.Run(s.Name+"-none", func(t *testing.T) {
 			t.Parallel()
-			if result := run(t, s, stage.WithNone); result.Dropped == 0 || result.Problem != "" {
-				t.Errorf("a scenario counts only if it runs to its end and drops requests without offramp; %s", result.Problem)
+			if result := run(t, s, stage.WithNone); !result.Hurt() {
+				t.Errorf("a scenario counts only if it runs to its end and loses something without offramp; %s", result.Problem)
 			}
 		})
 	}

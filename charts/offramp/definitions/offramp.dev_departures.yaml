@@ -87,8 +87,15 @@ spec:
                       description: FloorClass says how much of a balancer must stay
                         healthy for a cause.
                       enum:
+                      - All
                       - Half
                       - One
+                      type: string
+                    gateBy:
+                      description: GateBy is when the gate opens for a remover that
+                        would give up by the ceiling. A stop hook can wait on.
+                      format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
                       type: string
                     since:
                       format: date-time
@@ -101,6 +108,10 @@ spec:
                       maxLength: 63
                       pattern: ^[A-Z][A-Za-z0-9]*$
                       type: string
+                    withNode:
+                      description: WithNode is set on a pod's cause that stands for
+                        as long as its node is being removed.
+                      type: boolean
                   required:
                   - floor
                   - since
@@ -109,7 +120,7 @@ spec:
                   x-kubernetes-validations:
                   - message: a cause with floor One needs a ceiling, so that its hold
                       ends
-                    rule: self.floor == 'Half' || has(self.ceiling)
+                    rule: self.floor != 'One' || has(self.ceiling)
                 maxItems: 16
                 type: array
                 x-kubernetes-list-map-keys:
@@ -254,6 +265,11 @@ spec:
                 description: |-
                   GateOpenedAt is when the pod's eviction or deletion was first allowed. Its
                   stop hook may go on waiting after that.
+                format: date-time
+                type: string
+              hardDeadline:
+                description: HardDeadline is when AWS takes the instance, whatever
+                  we do. It is read from the Node's notices.
                 format: date-time
                 type: string
               hook:

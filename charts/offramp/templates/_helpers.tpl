@@ -80,6 +80,14 @@ opted-in:
 {{- if dig "autoScaling" "enabled" true .Values.settings }}true{{ end -}}
 {{- end -}}
 
+{{- define "offramp.hearsNotices" -}}
+{{- if or .Values.agent.enabled (dig "queue" "url" "" .Values.settings) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.drains" -}}
+{{- if and (include "offramp.enforcing" .) (or (include "offramp.autoScaling" .) (include "offramp.hearsNotices" .)) }}true{{ end -}}
+{{- end -}}
+
 {{- define "offramp.settings" -}}
 {{- $name := include "offramp.fullname" . -}}
 {{- $webhooks := dict "name" $name "listen" (printf ":%d" (int .Values.ports.webhook)) -}}
@@ -115,7 +123,7 @@ securityContext:
 {{- end }}
 {{- end -}}
 
-{{- define "offramp.container" -}}
+{{- define "offramp.image" -}}
 {{- $image := .Values.image -}}
 {{- $tag := $image.tag | default .Chart.AppVersion | replace "+" "_" -}}
 image: {{ ternary (printf "%s:%s" $image.repository $tag) (printf "%s@%s" $image.repository $image.digest) (empty $image.digest) | quote }}
@@ -125,6 +133,10 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+{{- end -}}
+
+{{- define "offramp.container" -}}
+{{ include "offramp.image" . }}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 env:
   - name: POD_NAME

@@ -65,9 +65,9 @@ rules:
   {{- if not .Values.ingressNamespaces }}
   {{- include "offramp.ingressRules" . | nindent 2 }}
   {{- end }}
-  {{- if and (include "offramp.enforcing" .) (include "offramp.autoScaling" .) }}
-  # At a scale-in, offramp drains the node itself.
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  {{- if include "offramp.drains" . }}
+  # At a scale-in or a notice, offramp drains the node itself. It deletes a pod whose budget still refuses as the node is about to go.
+  - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
 ---

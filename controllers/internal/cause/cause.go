@@ -5,6 +5,8 @@ package cause
 
 import (
 	"context"
+	"errors"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -14,11 +16,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/metrics"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/lb"
 )
 
 const workers = 4
@@ -26,27 +30,39 @@ const workers = 4
 // Signals has what every signal needs.
 type Signals struct {
 	*observe.Observer
-	Desk   *request.Desk
-	Hooks  *fleet.Hooks
-	Events notify.Events
+	Desk    *request.Desk
+	Hooks   *fleet.Hooks
+	Monitor *lb.Monitor
+	// Queue is nil where there is none.
+	Queue   *fleet.Queue
+	Events  notify.Events
+	Metrics *metrics.Metrics
+
+	pacing sync.Mutex
 }
 
 // Setup adds every signal to the manager.
 func (s *Signals) Setup(mgr manager.Manager) error {
-	err := builder.ControllerManagedBy(mgr).Named("cordon").WithOptions(wake.Options(workers)).
-		For(&corev1.Node{}, builder.WithPredicates(wake.NodeChanged())).
-		Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectNode)).
-		Complete(reconcile.Func(s.cordon))
-	if err != nil {
-		return err
+	for name, reconciler := range map[string]reconcile.Func{"cordon": s.cordon, "signs": s.signs} {
+		err := builder.ControllerManagedBy(mgr).Named(name).WithOptions(wake.Options(workers)).
+			For(&corev1.Node{}, builder.WithPredicates(wake.NodeChanged())).
+			Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectNode)).
+			Complete(reconciler)
+		if err != nil {
+			return err
+		}
 	}
-	err = s.Pods.Watch(builder.ControllerManagedBy(mgr), &handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
+	err := s.Pods.Watch(builder.ControllerManagedBy(mgr), &handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectPod)).
 		Complete(reconcile.Func(s.termination))
-	if err != nil || !s.Settings.AutoScaling.Enabled {
-		return err
+	poller := newHookPoller(s)
+	if s.Settings.AutoScaling.Enabled {
+		err = errors.Join(err, mgr.Add(poller))
 	}
-	return mgr.Add(newHookPoller(s))
+	if s.Queue != nil {
+		err = errors.Join(err, mgr.Add(newListener(s, poller)))
+	}
+	return err
 }
 
 func toSubject(kind v1alpha1.SubjectKind) handler.EventHandler {

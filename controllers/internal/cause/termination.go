@@ -81,7 +81,7 @@ func (s *Signals) staying(ctx context.Context, pod *corev1.Pod, open []v1alpha1.
 		d := &open[i]
 		abandoned, again := world.Abandoned(d)
 		if abandoned {
-			return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout, v1alpha1.CauseEviction)
+			return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout, v1alpha1.CauseEviction, v1alpha1.CauseNodeRemoval)
 		}
 		if next = again; d.Cause(v1alpha1.CauseRollout) != nil {
 			return s.checkRollout(ctx, pod, d)

@@ -18,11 +18,11 @@ import (
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
-// requestDepartures does for our own evictions what the gate does for anyone else's.
+// requestDepartures starts the wait of pods whose eviction no gate has seen yet.
 func (r *Reconciler) requestDepartures(ctx context.Context, step plan.Step) (err error) {
-	for _, resident := range step.Request {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: resident.Namespace, Name: resident.Name, UID: resident.UID}}
-		_, addErr := r.Desk.Add(ctx, request.Pod(pod), request.OwnEviction(time.Now(), step.RequestUntil))
+	for _, p := range step.Request {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID}}
+		_, addErr := r.Desk.Add(ctx, request.Pod(pod), request.WithNode(time.Now(), step.Status.Deadline.Time))
 		err = errors.Join(err, addErr)
 	}
 	return err

@@ -22,7 +22,7 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (plan.Answer,
 	if err := errors.Join(json.Unmarshal(req.OldObject.Raw, &before), json.Unmarshal(req.Object.Raw, &after)); err != nil {
 		return pass, fmt.Errorf("read the Node: %w", err)
 	}
-	node := observe.Node(&after, h.Settings)
+	node := observe.Node(&after, h.Settings, time.Now())
 	if before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" || h.attempt(ctx, req, nil).Exempt() {
 		return pass, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +17,9 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/remover"
 	"github.com/offramp-dev/offramp/controllers/internal/workload"
+	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/selfcheck"
 )
@@ -55,39 +58,54 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	if err != nil {
 		return pass, err
 	}
-	cause := request.Removal(v1alpha1.CauseEviction, time.Now(), h.Settings.Holds.Eviction)
-	if placeholder.Is(pod) {
-		return h.holdDrain(ctx, world, pod.Spec.NodeName, cause)
-	}
-
-	if !world.Holds(world.Pods[pod.UID]) {
+	if !placeholder.Is(pod) && !world.Holds(world.Pods[pod.UID]) {
 		return pass, nil
 	}
+	node, err := h.nodeOf(ctx, pod)
+	if err != nil {
+		return pass, err
+	}
+	cause := remover.Eviction(node, req.UserInfo.Username, h.Settings, time.Now())
+	if placeholder.Is(pod) {
+		return h.holdDrain(ctx, node, cause)
+	}
+
 	owner, err := workload.Of(ctx, h.Observer, pod)
 	attempt.Disrupted, attempt.OwnerEnding = observe.HasCondition(pod, corev1.DisruptionTarget), owner.Ending
 	if err != nil || attempt.Exempt() {
 		return pass, err
 	}
 	// The node's cause comes first, so that the pod never passes without waiting for it.
-	if _, err := h.holdDrain(ctx, world, pod.Spec.NodeName, cause); err != nil {
+	if _, err := h.holdDrain(ctx, node, cause); err != nil {
 		return pass, err
 	}
 	return h.hold(ctx, request.Pod(pod), cause)
 }
 
-// holdDrain turns a node's cordon into a real removal.
-func (h *Holds) holdDrain(ctx context.Context, world plan.World, nodeName string, cause v1alpha1.Cause) (plan.Answer, error) {
-	// A drain's first eviction can outrun its cordon in the cache.
-	if !world.Nodes[nodeName].Cordoned {
-		if _, err := h.RefreshNode(ctx, &world, nodeName); err != nil {
-			return pass, err
-		}
+// nodeOf returns an empty Node for one that is gone.
+func (h *Holds) nodeOf(ctx context.Context, pod *corev1.Pod) (*corev1.Node, error) {
+	key, node := client.ObjectKey{Name: pod.Spec.NodeName}, &corev1.Node{}
+	if err := h.Cached.Get(ctx, key, node); err == nil && node.Spec.Unschedulable {
+		return node, nil
 	}
-	node := world.Nodes[nodeName]
-	if !node.Cordoned || node.InstanceID == "" {
+	// A drain's first eviction can outrun its cordon in the cache.
+	node = &corev1.Node{}
+	return node, client.IgnoreNotFound(h.Uncached.Get(ctx, key, node))
+}
+
+// holdDrain turns a node's cordon into a real removal. A remover that does not cordon has a cause of its own.
+func (h *Holds) holdDrain(ctx context.Context, node *corev1.Node, cause v1alpha1.Cause) (plan.Answer, error) {
+	instanceID := fleet.InstanceID(node.Spec.ProviderID)
+	causes := slices.DeleteFunc(remover.Read(node, h.Settings, time.Now()).Causes, func(c v1alpha1.Cause) bool {
+		return c.Floor != v1alpha1.FloorOne || c.Evictor == v1alpha1.EvictorOfframp
+	})
+	if node.Spec.Unschedulable {
+		causes = []v1alpha1.Cause{cause}
+	}
+	if instanceID == "" || len(causes) == 0 {
 		return pass, nil
 	}
-	return h.hold(ctx, request.Node(node.Name, node.UID, node.InstanceID), cause)
+	return h.hold(ctx, request.Node(node.Name, node.UID, instanceID), causes[0])
 }
 
 // hold records the cause, unless it is known, and answers from the departure.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -18,6 +19,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/remover"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -59,7 +61,12 @@ func failOpen(decide func(context.Context, admission.Request) (plan.Answer, erro
 		if err != nil || answer.Open {
 			return admission.Allowed("")
 		}
-		return admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message))
+		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message))
+		// Not for everyone: client-go then tries ten times before it shows the sentence.
+		if remover.Impatient(req.UserInfo.Username) {
+			refusal.Result.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
+		}
+		return refusal
 	})}
 }
 

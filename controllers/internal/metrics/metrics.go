@@ -17,6 +17,7 @@ const scrapeTimeout = 2 * time.Second
 type Metrics struct {
 	cache      client.Reader
 	releases   *prometheus.CounterVec
+	messages   *prometheus.CounterVec
 	waits      *prometheus.HistogramVec
 	reachable  *prometheus.GaugeVec
 	unhooked   *prometheus.GaugeVec
@@ -31,6 +32,9 @@ func New(cache client.Reader) *Metrics {
 		releases: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "offramp_releases_total", Help: "Departures released, by kind of subject and reason.",
 		}, []string{"kind", "reason"}),
+		messages: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "offramp_queue_messages_total", Help: "Messages received from the queue, by what became of them.",
+		}, []string{"result"}),
 		waits: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "offramp_release_duration_seconds", Help: "Time from the start of a departure to its release.",
 			Buckets: []float64{1, 5, 10, 20, 30, 60, 120, 180, 300, 450, 600, 900, 1800, 3600},
@@ -54,6 +58,9 @@ func (m *Metrics) Released(d *v1alpha1.Departure) {
 	m.waits.WithLabelValues(kind).Observe(release.At.Sub(d.CreationTimestamp.Time).Seconds())
 }
 
+// Message counts one from the queue.
+func (m *Metrics) Message(result string) { m.messages.WithLabelValues(result).Inc() }
+
 // WebhookChecked records the outcome of the latest check.
 func (m *Metrics) WebhookChecked(reachable bool) {
 	value := 0.0
@@ -69,6 +76,7 @@ func (m *Metrics) Unhooked(pods int) { m.unhooked.WithLabelValues().Set(float64(
 // Describe is part of prometheus.Collector.
 func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 	m.releases.Describe(descriptions)
+	m.messages.Describe(descriptions)
 	m.waits.Describe(descriptions)
 	m.reachable.Describe(descriptions)
 	m.unhooked.Describe(descriptions)
@@ -79,6 +87,7 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 // Collect is part of prometheus.Collector. It leaves the state out while the cache is not ready.
 func (m *Metrics) Collect(samples chan<- prometheus.Metric) {
 	m.releases.Collect(samples)
+	m.messages.Collect(samples)
 	m.waits.Collect(samples)
 	m.reachable.Collect(samples)
 	m.unhooked.Collect(samples)

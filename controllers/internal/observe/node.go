@@ -3,20 +3,21 @@ package observe
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/remover"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-const scaleDownTaint = "ToBeDeletedByClusterAutoscaler"
-
 // Node reduces a Node to what the decisions need.
-func Node(node *corev1.Node, s *settings.Settings) plan.Node {
+func Node(node *corev1.Node, s *settings.Settings, now time.Time) plan.Node {
+	signs := remover.Read(node, s, now)
 	mode := s.Cordon
 	if own := settings.CordonMode(node.Annotations[v1alpha1.CordonAnnotation]); own.Valid() {
 		mode = own
@@ -24,7 +25,8 @@ func Node(node *corev1.Node, s *settings.Settings) plan.Node {
 	return plan.Node{
 		Name: node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID),
 		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
-		Tainted: hasTaint(node, v1alpha1.EvictingTaint), ScalingDown: hasTaint(node, scaleDownTaint),
+		Tainted:     hasTaint(node, v1alpha1.EvictingTaint),
+		ScalingDown: signs.ScalingDown, Chosen: signs.Chosen, Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
 		Zone: node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
 	}
 }

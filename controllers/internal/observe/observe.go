@@ -13,12 +13,14 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 const (
 	unfinishedIndex   = "unfinished"
 	loadBalancerIndex = "loadBalancer"
+	instanceIndex     = "instance"
 	yes               = "true"
 )
 
@@ -46,6 +48,11 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 	}); err != nil {
 		return err
 	}
+	if err := indexer.IndexField(ctx, &corev1.Node{}, instanceIndex, func(o client.Object) []string {
+		return []string{fleet.InstanceID(o.(*corev1.Node).Spec.ProviderID)}
+	}); err != nil {
+		return err
+	}
 	return indexer.IndexField(ctx, &corev1.Service{}, loadBalancerIndex, func(o client.Object) []string {
 		return when(o.(*corev1.Service).Spec.Type == corev1.ServiceTypeLoadBalancer)
 	})
@@ -70,7 +77,7 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 		Nodes: map[string]plan.Node{}, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
 	}
 	for i := range nodes.Items {
-		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings)
+		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings, w.Now)
 	}
 	for _, pod := range pods {
 		if !Stopped(pod) {
@@ -112,6 +119,15 @@ func (o *Observer) LoadBalancerServices(ctx context.Context) ([]*corev1.Service,
 	return services, nil
 }
 
+// NodeOfInstance returns an instance's Node from the cache, or nil.
+func (o *Observer) NodeOfInstance(ctx context.Context, instanceID string) (*corev1.Node, error) {
+	var list corev1.NodeList
+	if err := o.Cached.List(ctx, &list, client.MatchingFields{instanceIndex: instanceID}, client.UnsafeDisableDeepCopy); err != nil || len(list.Items) == 0 {
+		return nil, err
+	}
+	return &list.Items[0], nil
+}
+
 // Unfinished returns the unfinished departures, from the cache.
 func (o *Observer) Unfinished(ctx context.Context) ([]v1alpha1.Departure, error) {
 	var list v1alpha1.DepartureList
@@ -146,7 +162,7 @@ func (o *Observer) RefreshNode(ctx context.Context, w *plan.World, name string) 
 	if err := o.Uncached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	w.Nodes[name] = Node(node, o.Settings)
+	w.Nodes[name] = Node(node, o.Settings, time.Now())
 	return node, nil
 }
 

@@ -3,6 +3,7 @@ package observe
 import (
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,7 @@ import (
 func TestWhoExcludesANode(t *testing.T) {
 	for value, want := range map[string]plan.Owner{"offramp": plan.Ours, "true": plan.Theirs, "": plan.Theirs, "karpenter": plan.Theirs, "false": plan.Nobody} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: value}}}
-		if got := Node(node, &settings.Settings{}).Exclusion; got != want {
+		if got := Node(node, &settings.Settings{}, time.Now()).Exclusion; got != want {
 			t.Errorf("with the value %q the owner is %d, not %d", value, got, want)
 		}
 	}
@@ -24,7 +25,7 @@ func TestWhoExcludesANode(t *testing.T) {
 func TestOnlyAValidAnnotationOverridesTheCordonMode(t *testing.T) {
 	for value, want := range map[string]settings.CordonMode{"on-drain": settings.CordonOnDrain, "never": settings.CordonImmediately} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.CordonAnnotation: value}}}
-		if got := Node(node, new(settings.Default())).CordonMode; got != want {
+		if got := Node(node, new(settings.Default()), time.Now()).CordonMode; got != want {
 			t.Errorf("with the value %q the mode is %s", value, got)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
 	result := plan.Pod{
-		UID: pod.UID, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
+		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
 		Trouble: trouble(pod), Hooked: stophook.Asks(pod), Terminating: pod.DeletionTimestamp != nil,
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {

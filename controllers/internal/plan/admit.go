@@ -77,7 +77,7 @@ func (a applicant) decide(reads Reads) (v1alpha1.Claim, []v1alpha1.TargetStatus)
 	}
 	targets := a.targets(a.subject)
 	o := a.floor(targets)
-	overruled := o != nil && a.nearHardDeadline()
+	overruled := o != nil && a.doomOverrules(targets)
 	if o != nil && !o.hopeless && !overruled {
 		// A blocked cordon has time for the idle reads.
 		for _, ref := range a.needed() {
@@ -94,16 +94,11 @@ func (a applicant) decide(reads Reads) (v1alpha1.Claim, []v1alpha1.TargetStatus)
 	}
 	switch {
 	case overruled:
-		return a.grant(targets, v1alpha1.ReasonHardDeadline, "The floor gives way, because AWS is about to take the instance."), targets
+		return a.grant(targets, v1alpha1.ReasonHardDeadline, "The floor gives way, because the instance is about to go."), targets
 	case o != nil:
 		return a.claim(v1alpha1.ClaimRefused, o.reason, o.message), nil
 	}
 	return a.grant(targets, v1alpha1.ReasonClaimed, fmt.Sprintf("The floor allows removing %s.", plural(len(targets), "target"))), targets
-}
-
-func (a applicant) nearHardDeadline() bool {
-	hook := a.departure.Status.Hook
-	return hook != nil && hook.CompletedAt == nil && hook.HardDeadline.Sub(a.Now) <= a.Settings.Settle.Longest()+timeToSpare
 }
 
 // needed lists the balancers whose targets the subject may be among.

@@ -43,8 +43,12 @@ func (a applicant) replacementExpected(b Balancer) bool {
 func (a applicant) awaitsStop(pod Pod) bool { return !pod.Terminating && a.claimed[pod.UID] }
 
 func (a applicant) lastOf(b Balancer, name string, capacityComing bool) *objection {
-	if capacityComing {
+	switch {
+	case capacityComing:
 		return a.awaitCapacity(b, everyZone, fmt.Sprintf("Waiting for a replacement: nothing else serves %s yet.", name))
+	// Nobody waits for us, and letting go would only bring the outage forward.
+	case a.doom().hard:
+		return &objection{reason: v1alpha1.ReasonAwaitingCapacity, message: fmt.Sprintf("Nothing else serves %s, so this goes on serving for as long as AWS allows.", name)}
 	}
 	return &objection{reason: v1alpha1.ReasonLastTarget, hopeless: true, message: fmt.Sprintf(
 		"Nothing else serves %s and nothing is starting, so nothing was deregistered. Requests may be dropped.", name)}

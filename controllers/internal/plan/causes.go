@@ -22,6 +22,23 @@ func removal(d *v1alpha1.Departure) bool {
 	return slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Floor == v1alpha1.FloorOne })
 }
 
+// hinted reports whether no cause asks for more than a hold that is ready.
+func hinted(d *v1alpha1.Departure) bool {
+	return !slices.ContainsFunc(standing(d), func(c v1alpha1.Cause) bool { return c.Floor != v1alpha1.FloorAll })
+}
+
+func withNode(c v1alpha1.Cause) bool { return c.WithNode }
+
+// gateBy is when the first remover would give up on the gate. Zero is never.
+func gateBy(d *v1alpha1.Departure) (at time.Time) {
+	for _, cause := range standing(d) {
+		if cause.GateBy != nil {
+			at = earliest(at, cause.GateBy.Time)
+		}
+	}
+	return at
+}
+
 // removalSince is when the first real removal began.
 func removalSince(d *v1alpha1.Departure) (since time.Time) {
 	for _, cause := range standing(d) {
@@ -54,7 +71,7 @@ func Deadline(d *v1alpha1.Departure) time.Time {
 			continue
 		}
 		first = earliest(first, cause.Ceiling.Time)
-		if byOfframp(cause) && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+		if byOfframp(cause) {
 			own = earliest(own, cause.Ceiling.Time)
 		}
 	}

@@ -2,6 +2,9 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +21,34 @@ type Resident struct {
 	Backend bool
 	// Self is set for the leader's own pod.
 	Self bool
+	// Grace is its terminationGracePeriodSeconds.
+	Grace time.Duration
+}
+
+// Eviction is one try at making a pod stop.
+type Eviction struct {
+	Resident
+	// Within, unless zero, is a grace period shorter than the pod's own: as much of that as fits.
+	Within time.Duration
+	// Insist is set once the pod is to be deleted if its disruption budget refuses. It would be killed anyway.
+	Insist bool
+}
+
+// exitMargin lets the kubelet's SIGKILL, and the pod's last words, come before the instance's end.
+const exitMargin = 3 * time.Second
+
+// requestPods starts the wait of the node's ingress pods where their evictions come late: ours, which
+// must find the gate open, and those that follow a Node's deletion, which Karpenter sends in tiers.
+func (s *stepper) requestPods() {
+	if s.isPod || !s.present || !removal(s.departure) || !Evicts(s.departure) && (!s.node.Deleting || s.Status.Release != nil) {
+		return
+	}
+	for _, uid := range slices.Sorted(maps.Keys(s.Pods)) {
+		pod, own := s.Pods[uid], s.removalOf(uid)
+		if pod.NodeName == s.node.Name && pod.DaemonSet == "" && s.Holds(pod) && (own == nil || !slices.ContainsFunc(standing(own), withNode)) {
+			s.Request = append(s.Request, pod)
+		}
+	}
 }
 
 // evictions overlaps the balancers' wait: only their backends stay until quiet.
@@ -34,10 +65,13 @@ func (s *stepper) evictions() {
 		// A release that came before this cause says nothing of the pods.
 		status.Release = nil
 	}
-	if status.Release != nil {
+	// Past a hard deadline the instance may linger, and its pods are better off elsewhere.
+	if status.Release != nil && !s.doom().hard {
 		return
 	}
-	s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+	if status.Release == nil || s.instance.PodsErr != nil || slices.ContainsFunc(s.instance.Pods, func(pod Resident) bool { return !pod.Terminating }) {
+		s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+	}
 	if err := s.instance.PodsErr; err != nil {
 		s.condition(v1alpha1.ConditionEvicted, false, v1alpha1.ReasonPodsUnreadable, fmt.Sprintf("Cannot list the node's pods: %v.", err))
 		return
@@ -45,18 +79,8 @@ func (s *stepper) evictions() {
 	var names []string
 	for _, pod := range s.instance.Pods {
 		names = append(names, pod.Namespace+"/"+pod.Name)
-		switch own := s.removalOf(pod.UID); {
-		case pod.Terminating:
-		case !s.Holds(s.Pods[pod.UID]):
-			if s.mayEvict(pod) {
-				s.Evict = append(s.Evict, pod)
-			}
-		// An ingress pod passes its own gate, as in anyone's drain, and in time for a graceful stop.
-		case own == nil:
-			s.Request = append(s.Request, pod)
-			s.RequestUntil = earliest(s.Now.Add(s.Settings.Holds.Eviction), Deadline(s.departure).Add(-s.Settings.StopHook.ExitAllowance))
-		case own.Status.GateOpenedAt != nil:
-			s.Evict = append(s.Evict, pod)
+		if !pod.Terminating {
+			s.evict(pod)
 		}
 	}
 	if len(names) > 0 {
@@ -67,6 +91,29 @@ func (s *stepper) evictions() {
 	s.condition(v1alpha1.ConditionEvicted, s.node.Tainted, v1alpha1.ReasonEvicting, "No pod is left to move.")
 }
 
+// evict leaves a pod as much of its grace period as fits. Its budget gets at least the first half of the time.
+func (s *stepper) evict(pod Resident) {
+	doom := s.doom()
+	lastCall := doom.before(pod.Grace+exitMargin, 2)
+	if pod.Backend || pod.Self {
+		lastCall = s.stopBy(doom)
+	}
+	s.wakeAt(lastCall)
+	eviction := Eviction{Resident: pod, Insist: reached(lastCall, s.Now)}
+	if left := doom.at.Sub(s.Now); left > 0 && left-exitMargin < pod.Grace {
+		// A grace period of none would take the pod from the API with its containers still running.
+		eviction.Within = max(left-exitMargin, time.Second)
+	}
+	// An ingress pod passes its own gate, as in anyone's drain.
+	if own := s.removalOf(pod.UID); s.Holds(s.Pods[pod.UID]) {
+		if own != nil && own.Status.GateOpenedAt != nil {
+			s.Evict = append(s.Evict, eviction)
+		}
+	} else if eviction.Insist || s.mayEvict(pod) {
+		s.Evict = append(s.Evict, eviction)
+	}
+}
+
 func (s *stepper) mayEvict(pod Resident) bool {
 	switch {
 	case pod.Self:
@@ -75,7 +122,7 @@ func (s *stepper) mayEvict(pod Resident) bool {
 	case pod.Backend:
 		return s.refused() || s.all(func(t v1alpha1.TargetStatus) bool { return atPoint(t, v1alpha1.TargetQuiet) || s.futile(t) })
 	}
-	return s.refused() || s.confirmed()
+	return s.refused() || s.confirmed() || s.doom().hard
 }
 
 func (w *World) removalOf(uid types.UID) *v1alpha1.Departure {

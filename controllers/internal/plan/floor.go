@@ -82,8 +82,11 @@ func (a applicant) beforeReading() *objection {
 			return &objection{reason: v1alpha1.ReasonAwaitingTurn, message: fmt.Sprintf("Waiting for departure %s, of the same subject, to finish.", other.Name)}
 		}
 	}
+	if hinted(a.departure) {
+		return &objection{reason: v1alpha1.ReasonAwaitingDrain, message: "The node has been chosen for removal, which may yet be called off. It stays in its balancers until then."}
+	}
 	for _, service := range a.Unfound {
-		if a.affects(unfound(service)) {
+		if a.affects(unfound(service)) && !a.doomIsNear() {
 			return &objection{reason: v1alpha1.ReasonBalancerNotFound, message: fmt.Sprintf(
 				"The load balancer of Service %s has not been found, so its floor cannot be checked. The Service's events say why.", serviceName(service))}
 		}
@@ -112,11 +115,16 @@ func (a applicant) floor(targets []v1alpha1.TargetStatus) *objection {
 	return cmp.Or(first, a.budget())
 }
 
-func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *objection {
-	taken := 0
+// takes counts the targets whose loss a claim would add to a balancer's.
+func (l ledger) takes(b Balancer, targets []v1alpha1.TargetStatus) (taken int) {
 	for _, t := range targets {
-		taken += count(t.Balancer == b.BalancerRef && !a.entries[t.TargetRef].confirmed && a.costs(t.TargetRef))
+		taken += count(t.Balancer == b.BalancerRef && !l.entries[t.TargetRef].confirmed && l.costs(t.TargetRef))
 	}
+	return taken
+}
+
+func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *objection {
+	taken := a.takes(b, targets)
 	if taken == 0 {
 		return nil
 	}

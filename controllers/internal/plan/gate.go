@@ -54,6 +54,9 @@ func Gate(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	if cause.Ceiling != nil {
 		ceiling = earliest(ceiling, cause.Ceiling.Time)
 	}
+	if cause.GateBy != nil {
+		ceiling = earliest(ceiling, cause.GateBy.Time)
+	}
 	if d.Status.Release != nil || d.Status.GateOpenedAt != nil || !d.Open() || ceiling.IsZero() || reached(ceiling, now) {
 		return Answer{Open: true}
 	}

@@ -43,6 +43,10 @@ func (m *model) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureStatu
 		if m.nodes[subject.Name].UID == subject.UID || m.pods[subject.UID].UID == subject.UID {
 			m.t.Fatalf("%s was released as gone, but is there", d.Name)
 		}
+	case v1alpha1.ReasonHardDeadline:
+		if end := m.endOf(m.nodeOf(d)); end.IsZero() || end.Sub(m.now) > m.settings.StopHook.ExitAllowance {
+			m.t.Fatalf("%s was told to stop, though its node has until %s", d.Name, end)
+		}
 	case v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed:
 	case v1alpha1.ReasonQuiet, v1alpha1.ReasonDrained, v1alpha1.ReasonNoTargets, v1alpha1.ReasonSiblingServes:
 		for _, b := range m.balancers {
@@ -53,8 +57,23 @@ func (m *model) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureStatu
 	}
 }
 
+// endOf is when a node goes, if that is fixed.
+func (m *model) endOf(node string) time.Time {
+	end := m.nodes[node].HardDeadline
+	for _, d := range slices.Concat(m.departures, m.cache.departures) {
+		if deadline := plan.Deadline(&d); d.Spec.Subject.Name == node && plan.Evicts(&d) && (end.IsZero() || deadline.Before(end)) {
+			end = deadline
+		}
+	}
+	return end
+}
+
 func (m *model) checkQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus, b *balancer) {
 	node, isPod := m.nodeOf(d), d.Spec.Subject.Kind == v1alpha1.SubjectPod
+	if _, exists := m.nodes[node]; !exists && !isPod {
+		// It was judged while it was there.
+		return
+	}
 	handsOver := len(b.Ports) == 0 && (!b.local() || hasSibling(m.pods, d, node) || hasSibling(m.cache.pods, d, node))
 	if b.byAddress() && !isPod || !b.byAddress() && isPod && handsOver {
 		return
@@ -63,7 +82,7 @@ func (m *model) checkQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus,
 	reached := t.drainedAt
 	// Under Local, a node that has had no pod since its traffic stopped has no connections to drain.
 	empty := b.local() && (t.emptyAt.After(t.stopped) || !runsPod(m.pods, node) || !runsPod(m.cache.pods, node))
-	if isPod || empty || m.settings.ReleaseAt.Node == settings.Quiet {
+	if end := m.endOf(node); isPod || empty || m.settings.ReleaseAt.Node == settings.Quiet || !end.IsZero() && !m.now.Before(end) {
 		reached = t.quietAt
 	}
 	// AWS gives no times, so of a target that had gone before it was first read, none can be known.

@@ -71,10 +71,10 @@ func (s *stepper) nodeMarks() {
 
 	// The webhook makes the placeholder before the cordon is stored, so an uncordoned node keeps it.
 	switch {
-	case s.departure.DeletionTimestamp != nil && s.node.Cordoned:
+	case s.departure.DeletionTimestamp != nil && s.node.drainable():
 	case s.Status.Release != nil, !wanted(s.departure), s.node.ScalingDown:
 		s.Marks.Placeholder = Clear
-	case s.node.Cordoned && s.NeedsPlaceholder(s.node):
+	case s.node.drainable() && s.NeedsPlaceholder(s.node):
 		s.Marks.Placeholder = Set
 	}
 }
@@ -105,7 +105,7 @@ func (w *World) NeedsPlaceholder(node Node) bool {
 // HandOver returns until when a deleted departure keeps its placeholder for the
 // one that follows it, so that a drain in progress does not return in between.
 func (w *World) HandOver(d *v1alpha1.Departure) (until time.Time, ok bool) {
-	if s := w.subject(d); d.DeletionTimestamp == nil || s.isPod || !s.node.Cordoned {
+	if s := w.subject(d); d.DeletionTimestamp == nil || s.isPod || !s.node.drainable() {
 		return time.Time{}, false
 	}
 	until = d.DeletionTimestamp.Add(w.Settings.Holds.CauseGrace)

@@ -281,6 +281,14 @@ func (m *model) scaleIn(name string, globalTimeout time.Duration) {
 	m.addCause(v1alpha1.SubjectNode, name, cause)
 }
 
+// notice is AWS's word that it takes a node in so long. The test sees to that itself.
+func (m *model) notice(name string, left time.Duration) {
+	if m.nodes[name].HardDeadline.IsZero() {
+		m.changeNode(name, func(n *plan.Node) { n.HardDeadline = m.now.Add(left) })
+	}
+	m.addCause(v1alpha1.SubjectNode, name, request.OwnDrain(v1alpha1.CauseSpot, m.now, m.nodes[name].HardDeadline))
+}
+
 func (m *model) terminate(name string) {
 	delete(m.nodes, name)
 	delete(m.hooks, name)

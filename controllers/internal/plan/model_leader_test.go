@@ -134,7 +134,7 @@ func (m *model) reconcile(i int, acts bool) {
 		m.startStopping(pod.UID)
 	}
 	for _, pod := range step.Request {
-		m.addCause(v1alpha1.SubjectPod, string(pod.UID), request.OwnEviction(m.now, step.RequestUntil))
+		m.addCause(v1alpha1.SubjectPod, string(pod.UID), request.WithNode(m.now, step.Status.Deadline.Time))
 	}
 	if step.Delete {
 		m.startStopping(d.Spec.Subject.UID)
@@ -204,7 +204,7 @@ func (m *model) withdrawAbandoned() {
 	for _, d := range w.Departures {
 		pod, runs := m.pods[d.Spec.Subject.UID]
 		if abandoned, _ := w.Abandoned(&d); abandoned && runs && !pod.Terminating && len(d.Spec.Causes) > 0 {
-			m.withdraw(d.Spec.Subject.Name, v1alpha1.CauseRollout, v1alpha1.CauseEviction)
+			m.withdraw(d.Spec.Subject.Name, v1alpha1.CauseRollout, v1alpha1.CauseEviction, v1alpha1.CauseNodeRemoval)
 			m.writes++
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -156,6 +157,12 @@ func (h history) faults() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"scale in": func(t *rapid.T) {
 			h.scaleIn(h.someNode(t), rapid.SampledFrom([]time.Duration{3 * time.Minute, time.Hour}).Draw(t, "global timeout"))
+		},
+		"give notice": func(t *rapid.T) {
+			h.notice(h.someNode(t), rapid.SampledFrom([]time.Duration{0, 40 * time.Second, 2 * time.Minute, 10 * time.Minute}).Draw(t, "left"))
+		},
+		"choose a node": func(t *rapid.T) {
+			h.addCause(v1alpha1.SubjectNode, h.someNode(t), request.Hint(v1alpha1.CauseKarpenter, h.now))
 		},
 		"delete a departure": func(t *rapid.T) { h.deleteDeparture(h.someNode(t)) },
 		"lose something": func(t *rapid.T) {

@@ -10,6 +10,8 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
+const quietAtTheEnd = "The instance's time ran out before connection draining had ended, but no balancer sent new connections any more."
+
 // release ends the holds, and always records why.
 func (s *stepper) release() {
 	status := &s.Status
@@ -22,8 +24,10 @@ func (s *stepper) release() {
 			status.Release = &moment
 		}
 		s.wakeAt(Deadline(s.departure))
+		s.wakeAt(gateBy(s.departure))
+		s.wakeAt(s.stopBy(s.doom()))
 	}
-	if s.isPod && s.present && status.GateOpenedAt == nil && (status.Release != nil || s.stopHookCanWait()) {
+	if s.isPod && s.present && status.GateOpenedAt == nil && (status.Release != nil || s.stopHookCanWait() || reached(gateBy(s.departure), s.Now)) {
 		status.GateOpenedAt = stamp(s.Now)
 	}
 	// A DaemonSet names another pod at each try, and may never come back to this one.
@@ -40,7 +44,10 @@ func (s *stepper) takenBack() bool {
 }
 
 func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bool) {
+	doom := s.doom()
 	switch {
+	case !s.present && !s.isPod && s.Status.HardDeadline != nil && meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet):
+		return v1alpha1.ReasonQuiet, quietAtTheEnd, true
 	case !s.present:
 		return v1alpha1.ReasonSubjectGone, "The subject went before it was released. Requests may have been dropped.", true
 	case s.refused() && s.evicted():
@@ -48,6 +55,15 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 	case s.finished() && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows() && s.absentElsewhere():
 		reason, message = s.orderlyReason()
 		return reason, message, true
+	// A pod that has no claim is the last to serve, and does so until AWS takes it.
+	case s.isPod && reached(s.stopBy(doom), s.Now) && (s.confirmed() || !doom.hard):
+		_, _, waiting := s.waitingFor()
+		return v1alpha1.ReasonHardDeadline, fmt.Sprintf("The pod has to stop now, because its node goes at %s. Requests may be dropped. %s", clock(doom.at), waiting), true
+	case !s.isPod && reached(doom.at, s.Now) && s.allAt(v1alpha1.TargetQuiet) && s.evicted():
+		return v1alpha1.ReasonQuiet, quietAtTheEnd, true
+	case reached(Deadline(s.departure), s.Now) && s.allAt(v1alpha1.TargetQuiet) && s.evicted():
+		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf(
+			"The hold reached its deadline, %s. No balancer sends new connections any more, but long requests may be cut.", clock(Deadline(s.departure))), true
 	case reached(Deadline(s.departure), s.Now):
 		_, _, waiting := s.waitingFor()
 		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf("The hold reached its deadline, %s. Requests may be dropped. %s", clock(Deadline(s.departure)), waiting), true

@@ -26,6 +26,10 @@ func (s *stepper) needsReplacement() bool {
 	if !removal(s.departure) || deleted(s.departure) || s.Status.GateOpenedAt != nil || s.refused() || !s.canReplace(s.pod) {
 		return false
 	}
+	// There is no time to start one afterwards.
+	if s.doom().hard {
+		return true
+	}
 	staying := func(pod Pod) bool {
 		return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating && !s.named[pod.UID] && !s.named[s.Nodes[pod.NodeName].UID]
 	}
@@ -37,11 +41,9 @@ func (s *stepper) needsReplacement() bool {
 // Abandoned reports whether a pod that was let through the gate, but is not terminating, counts
 // as staying; and if not, when to ask again. Nobody says when an eviction is called off.
 func (w *World) Abandoned(d *v1alpha1.Departure) (abandoned bool, again time.Time) {
-	if slices.ContainsFunc(standing(d), byOfframp) {
-		// Our own eviction stands for as long as we drain the node.
-		node := w.Nodes[d.Status.NodeName]
-		draining := slices.ContainsFunc(w.Departures, func(other v1alpha1.Departure) bool { return other.Spec.Subject.UID == node.UID && Evicts(&other) })
-		return !draining && d.Status.NodeName != "", w.Now.Add(w.Settings.AWS.PollInterval)
+	if slices.ContainsFunc(standing(d), withNode) {
+		node := d.Status.NodeName
+		return node != "" && w.removalOf(w.Nodes[node].UID) == nil, w.Now.Add(w.Settings.AWS.PollInterval)
 	}
 	if d.Status.GateOpenedAt == nil {
 		return false, time.Time{}

@@ -26,10 +26,9 @@ type Step struct {
 	Marks Marks
 
 	Deregister, Register []v1alpha1.TargetRef
-	Evict                []Resident
-	// Request has the ingress pods that need a departure of their own before they are evicted, until RequestUntil.
-	Request      []Resident
-	RequestUntil time.Time
+	Evict                []Eviction
+	// Request has the node's ingress pods that are to get a cause of their own, with the node's deadline.
+	Request []Pod
 	// Delete is for the departure's own pod, if its controller still wants that.
 	Delete       bool
 	CompleteHook bool
@@ -63,6 +62,7 @@ func Next(w World, d *v1alpha1.Departure, instance Instance) Step {
 	s.reviewClaim()
 	s.moveTargets()
 	s.endRevocation()
+	s.requestPods()
 	s.evictions()
 	s.release()
 	s.report()
@@ -78,6 +78,11 @@ func (s *stepper) describe() {
 	}
 	if status.Hook == nil && Evicts(s.departure) {
 		status.Hook = s.instance.Hook
+	}
+	if doom := s.doom(); s.present {
+		if status.HardDeadline = nil; doom.hard {
+			status.HardDeadline = &metav1.Time{Time: doom.at}
+		}
 	}
 	status.Deadline = nil
 	if deadline := Deadline(s.departure); !deadline.IsZero() {

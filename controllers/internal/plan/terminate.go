@@ -56,8 +56,12 @@ func (s *stepper) futile(t v1alpha1.TargetStatus) bool {
 }
 
 func (s *stepper) writeRefused(t v1alpha1.TargetStatus) bool {
-	failure := s.writeFailure(t)
-	return t.DeregisteredAt == nil && !undoing(t) && (errors.Is(failure, lb.ErrDenied) || errors.Is(failure, lb.ErrCredentials))
+	return t.DeregisteredAt == nil && !undoing(t) && refusal(s.writeFailure(t))
+}
+
+// refusal reports whether a call will fail again however often it is repeated.
+func refusal(err error) bool {
+	return errors.Is(err, lb.ErrDenied) || errors.Is(err, lb.ErrCredentials)
 }
 
 // writeFailure returns why AWS did not take the latest write under this claim.

@@ -59,18 +59,25 @@ type Node struct {
 	Tainted bool
 	// ScalingDown is set if it has cluster-autoscaler's taint.
 	ScalingDown bool
+	// Chosen is set if a remover that does not cordon is about to drain it, and Deleting if the Node is being deleted.
+	Chosen, Deleting bool
+	// HardDeadline, unless zero, is when AWS takes the instance.
+	HardDeadline time.Time
 	// SkipsTerminating is set if its data plane may not forward to a terminating pod.
 	SkipsTerminating bool
 }
 
 // closed reports whether the node takes no new pods.
-func (n Node) closed() bool { return n.Cordoned || n.Tainted || n.ScalingDown }
+func (n Node) closed() bool { return n.drainable() || n.Tainted || n.ScalingDown }
+
+// drainable reports whether someone else may be listing its pods, to evict them.
+func (n Node) drainable() bool { return n.Cordoned || n.Chosen }
 
 // Pod is what the decisions need of an ingress pod.
 type Pod struct {
-	UID      types.UID
-	Name     string
-	NodeName string
+	UID             types.UID
+	Namespace, Name string
+	NodeName        string
 	// Addresses are in their canonical form.
 	Addresses []string
 	// Behind has the Key of each balancer, found or not, that leads to it.

@@ -3,7 +3,9 @@ package wake
 
 import (
 	"context"
+	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,8 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -76,7 +76,10 @@ func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.Bala
 func NodeChanged() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
-		s := &settings.Settings{DataPlane: settings.DataPlaneAuto}
-		return observe.Node(before, s) != observe.Node(after, s) || !reflect.DeepEqual(before.Annotations, after.Annotations)
+		return !reflect.DeepEqual(before.Spec, after.Spec) || !maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) ||
+			!before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
+			!slices.EqualFunc(before.Status.Conditions, after.Status.Conditions, func(a, b corev1.NodeCondition) bool {
+				return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason
+			})
 	}}
 }

@@ -56,6 +56,8 @@ func (c *Cloud) accessOf(v version, action string, q query) access {
 		if g, err := c.targetGroupWithARN(resource); err == nil {
 			tags = g.tags
 		}
+	case v == sqsAPI:
+		resource = queueARN
 	case v == autoScalingAPI:
 		resource = groupARN("*", q.Get("AutoScalingGroupName"))
 		if g := c.groups[q.Get("AutoScalingGroupName")]; g != nil {
@@ -74,6 +76,8 @@ func (v version) service() string {
 	switch v {
 	case autoScalingAPI:
 		return "autoscaling"
+	case sqsAPI:
+		return "sqs"
 	case ec2API:
 		return "ec2"
 	default:

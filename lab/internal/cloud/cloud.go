@@ -1,5 +1,5 @@
 // Package cloud stands in for AWS: Classic, Network and Application Load
-// Balancers, Auto Scaling and the part of EC2 that they need, in up to three zones.
+// Balancers, Auto Scaling, SQS and the part of EC2 that they need, in up to three zones.
 //
 // The real SDK talks to it over HTTP on loopback, and its balancers carry real
 // TCP. The Go methods play everyone else in the account: they are neither
@@ -59,6 +59,8 @@ type Cloud struct {
 	classic   map[string]*Balancer
 	network   map[string]*Balancer // NLBs and ALBs
 	groups    map[string]*Group
+	// queue is nil until it is created.
+	queue *queue
 	// unattached are the target groups that no listener forwards to.
 	unattached     []*pool
 	securityGroups map[string]*securityGroup
@@ -102,7 +104,7 @@ func Start(options Options) (*Cloud, error) {
 		securityGroups: map[string]*securityGroup{},
 		newGroupDelay:  defaultDrainingTime,
 	}
-	c.server = &http.Server{Handler: http.HandlerFunc(c.serveQuery), ReadHeaderTimeout: time.Minute}
+	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
 	c.workers.Go(func() { _ = c.server.Serve(listener) })
 	c.workers.Go(c.keepTime)
 	return c, nil
@@ -161,6 +163,7 @@ func (c *Cloud) lock() (unlock func()) {
 	c.mu.Lock()
 	c.now = c.options.clock()
 	if c.ctx.Err() == nil {
+		c.reclaimDue()
 		for _, g := range c.groups {
 			g.advance()
 		}

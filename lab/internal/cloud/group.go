@@ -2,42 +2,24 @@ package cloud
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"regexp"
+	"slices"
+	"strings"
 	"time"
 )
 
-// Result is how a lifecycle action ends. Both let the instance terminate.
-type Result string
-
-// Abandon also skips the group's other hooks.
+// The lifecycle states of a group's member. Those that begin with Warmed are in its warm pool.
 const (
-	Continue Result = "CONTINUE"
-	Abandon  Result = "ABANDON"
-)
-
-// Hook is a lifecycle hook on termination.
-type Hook struct {
-	Name string
-	// HeartbeatTimeout is from 30 s to 7200 s, default 3600 s. However many
-	// heartbeats arrive, the hook ends after 100 times this, or 48 hours.
-	HeartbeatTimeout time.Duration
-	// DefaultResult applies at a timeout. Default Abandon.
-	DefaultResult Result
-}
-
-func (h Hook) globalTimeout() time.Duration { return min(48*time.Hour, 100*h.HeartbeatTimeout) }
-
-var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
-
-// The lifecycle states of a group's member.
-const (
+	PendingWait        = "Pending:Wait"
 	InService          = "InService"
 	Terminating        = "Terminating"
 	TerminatingWait    = "Terminating:Wait"
 	TerminatingProceed = "Terminating:Proceed"
+
+	WarmedPendingWait     = "Warmed:Pending:Wait"
+	WarmedRunning         = "Warmed:Running"
+	WarmedTerminatingWait = "Warmed:Terminating:Wait"
 )
 
 // proceedTime is how long a terminated instance is still listed in its group.
@@ -52,6 +34,10 @@ type Group struct {
 	securityGroup *securityGroup
 	hooks         map[string]Hook
 	members       map[string]*groupMember
+	joined        int
+	hasWarmPool   bool
+	// activities has the newest first.
+	activities []activity
 
 	attached         []*pool
 	followsBalancers bool
@@ -59,14 +45,19 @@ type Group struct {
 
 type groupMember struct {
 	instance *instance
-	state    string
-	since    time.Time
-	actions  map[string]*lifecycleAction // pending, by hook name
+	// number is its place in the order of joining.
+	number    int
+	state     string
+	since     time.Time
+	protected bool
+	actions   map[string]*lifecycleAction // pending, by hook name
 }
 
-type lifecycleAction struct {
-	hook      Hook
-	heartbeat time.Time
+func (m *groupMember) warm() bool { return strings.HasPrefix(m.state, "Warmed:") }
+
+type activity struct {
+	id, description, cause string
+	start                  time.Time
 }
 
 // CreateGroup creates an empty Auto Scaling group, and a security group with the same tags for its instances.
@@ -90,72 +81,113 @@ func groupARN(id, name string) string {
 	return fmt.Sprintf("arn:aws:autoscaling:%s:%s:autoScalingGroup:%s:autoScalingGroupName/%s", Region, accountID, id, name)
 }
 
-// Add puts running instances in service in the group.
+// Add puts running instances in service in the group, past any launch hook.
 func (g *Group) Add(ids ...string) error {
-	c := g.cloud
-	defer c.lock()()
+	defer g.cloud.lock()()
 	for _, id := range ids {
-		if owner, _ := c.groupOf(id); owner != nil || !c.running(id) {
-			return fmt.Errorf("add %s to group %s: it is not running, or already in a group", id, g.name)
+		m, err := g.admit(id)
+		if err != nil {
+			return err
 		}
-		g.members[id] = &groupMember{instance: c.instances[id], state: InService}
-		c.instances[id].group = g
-		for _, p := range g.attached {
-			p.register(c.instances[id], p.port)
-		}
+		g.enterService(m)
 	}
 	return nil
 }
 
-// PutHook adds or replaces a hook. Instances that already wait are not affected.
-func (g *Group) PutHook(hook Hook) error {
-	hook.HeartbeatTimeout = cmp.Or(hook.HeartbeatTimeout, time.Hour)
-	hook.DefaultResult = cmp.Or(hook.DefaultResult, Abandon)
-	err := checkSeconds("heartbeat timeout", hook.HeartbeatTimeout, 30, 7200)
-	if !hookName.MatchString(hook.Name) {
-		err = errors.New("the name must be 1 to 255 letters, digits, hyphens, underscores and slashes")
-	}
-	if hook.DefaultResult != Continue && hook.DefaultResult != Abandon {
-		err = errors.New("the default result must be CONTINUE or ABANDON")
-	}
-	if err != nil {
-		return fmt.Errorf("put hook %q on group %s: %w", hook.Name, g.name, err)
-	}
+// ScaleOut takes a running instance, or one of the warm pool, through the launch hooks into service.
+func (g *Group) ScaleOut(id string) (err error) {
 	defer g.cloud.lock()()
-	g.hooks[hook.Name] = hook
+	m := g.members[id]
+	if m == nil || m.state != WarmedRunning {
+		if m, err = g.admit(id); err != nil {
+			return err
+		}
+	}
+	g.record("Launching a new EC2 instance: "+id, "an instance was started in response to a difference between desired and actual capacity")
+	g.runHooks(m, PendingWait, true)
 	return nil
+}
+
+func (g *Group) admit(id string) (*groupMember, error) {
+	c := g.cloud
+	if owner, _ := c.groupOf(id); owner != nil || !c.running(id) {
+		return nil, fmt.Errorf("add %s to group %s: it is not running, or already in a group", id, g.name)
+	}
+	g.joined++
+	g.members[id], c.instances[id].group = &groupMember{instance: c.instances[id], number: g.joined}, g
+	return g.members[id], nil
+}
+
+func (g *Group) enterService(m *groupMember) {
+	m.state = InService
+	for _, p := range g.attached {
+		p.register(m.instance, p.port)
+	}
 }
 
 // ScaleIn drains a member from the attached balancers, then runs the hooks, and terminates it once all have ended.
-func (g *Group) ScaleIn(id string) error {
-	c := g.cloud
-	defer c.lock()()
+func (g *Group) ScaleIn(id string) error { return g.ScaleInBecause(id, "") }
+
+// ScaleInBecause is ScaleIn with the cause that the group's activity is to state.
+func (g *Group) ScaleInBecause(id, cause string) error {
+	defer g.cloud.lock()()
 	m := g.members[id]
-	if m == nil || m.state != InService {
+	if m == nil || m.state != InService && m.state != WarmedRunning {
 		return fmt.Errorf("scale in %s: it is not in service in group %s", id, g.name)
 	}
-	g.beginTermination(m)
+	g.beginTermination(m, cmp.Or(cause, "an instance was taken out of service in response to a difference between desired and actual capacity"))
 	return nil
 }
 
-func (g *Group) beginTermination(m *groupMember) {
+// Oldest returns the instance that a scale-in would pick: the oldest in service that is not protected from it.
+func (g *Group) Oldest() (id string) {
+	defer g.cloud.lock()()
+	members := slices.SortedFunc(maps.Values(g.members), func(a, b *groupMember) int { return a.number - b.number })
+	if i := slices.IndexFunc(members, func(m *groupMember) bool { return m.state == InService && !m.protected }); i >= 0 {
+		return members[i].instance.id
+	}
+	return ""
+}
+
+// Protected counts the members that are protected from scale-in.
+func (g *Group) Protected() (count int) {
+	defer g.cloud.lock()()
+	for _, m := range g.members {
+		if m.protected {
+			count++
+		}
+	}
+	return count
+}
+
+// ReturnToPool is a scale-in of a group that reuses its instances. They keep running in its warm pool.
+func (g *Group) ReturnToPool(id string) error {
+	defer g.cloud.lock()()
+	m := g.members[id]
+	if m == nil || m.state != InService {
+		return fmt.Errorf("return %s to the warm pool: it is not in service in group %s", id, g.name)
+	}
+	g.hasWarmPool = true
+	g.targetsOf(m, (*pool).deregister)
+	g.runHooks(m, WarmedPendingWait, false)
+	return nil
+}
+
+func (g *Group) record(description, cause string) {
+	now := g.cloud.now
+	g.activities = slices.Insert(g.activities, 0, activity{uuid(), description, fmt.Sprintf("At %s %s.", now.UTC().Format(time.RFC3339), cause), now})
+}
+
+func (g *Group) beginTermination(m *groupMember, cause string) {
+	g.record("Terminating EC2 instance: "+m.instance.id, cause)
+	if m.warm() {
+		g.runHooks(m, WarmedTerminatingWait, false)
+		return
+	}
 	m.state = Terminating
 	g.targetsOf(m, (*pool).deregister)
 	if !g.stillDrains(m) {
-		g.runHooks(m)
-	}
-}
-
-func (g *Group) runHooks(m *groupMember) {
-	c := g.cloud
-	m.state, m.since, m.actions = TerminatingWait, c.now, map[string]*lifecycleAction{}
-	for name, hook := range g.hooks {
-		m.actions[name] = &lifecycleAction{hook: hook, heartbeat: c.now}
-	}
-	if len(m.actions) == 0 {
-		g.proceed(m)
-	} else {
-		c.announce(m.instance.id + " is in " + TerminatingWait)
+		g.runHooks(m, TerminatingWait, false)
 	}
 }
 
@@ -178,36 +210,20 @@ func (c *Cloud) groupOf(id string) (*Group, *groupMember) {
 }
 
 func (g *Group) advance() {
-	now := g.cloud.now
 	for id, m := range g.members {
-		for _, a := range m.actions {
-			if now.Sub(a.heartbeat) >= a.hook.HeartbeatTimeout || now.Sub(m.since) >= a.hook.globalTimeout() {
-				g.cloud.announce(fmt.Sprintf("hook %s timed out for %s", a.hook.Name, id))
-				g.finish(m, a.hook.Name, a.hook.DefaultResult)
-			}
-		}
+		g.timeOutHooks(m)
 		switch {
 		case m.state == InService && m.instance.terminated:
 			g.targetsOf(m, (*pool).deregister)
 			g.proceed(m)
 		case m.state == InService && g.followsBalancers && g.failsInBalancer(m):
 			g.cloud.announce(id + " fails its group's ELB health check")
-			g.beginTermination(m)
+			g.beginTermination(m, "an instance was taken out of service in response to an ELB system health check failure")
 		case m.state == Terminating && !g.stillDrains(m):
-			g.runHooks(m)
-		case m.state == TerminatingProceed && now.Sub(m.since) >= proceedTime:
+			g.runHooks(m, TerminatingWait, false)
+		case m.state == TerminatingProceed && g.cloud.now.Sub(m.since) >= proceedTime:
 			delete(g.members, id)
 		}
-	}
-}
-
-func (g *Group) finish(m *groupMember, hook string, result Result) {
-	delete(m.actions, hook)
-	if result == Abandon {
-		clear(m.actions)
-	}
-	if len(m.actions) == 0 {
-		g.proceed(m)
 	}
 }
 

@@ -18,6 +18,7 @@ type instance struct {
 	dial        DialFunc
 	onTerminate func()
 	terminated  bool
+	notices
 	// group gives the instance its tags and its security group, and is nil until it joins one.
 	group *Group
 
@@ -40,6 +41,7 @@ func (c *Cloud) LaunchIn(zone string, dial DialFunc, onTerminate func()) string 
 	defer c.lock()()
 	id := "i-0" + randomHex(16)
 	c.instances[id] = &instance{id: id, zone: zone, dial: dial, onTerminate: onTerminate}
+	c.sendStateChange(id, "running")
 	return id
 }
 
@@ -68,6 +70,8 @@ func (c *Cloud) terminate(i *instance) {
 	}
 	i.terminated = true
 	c.announce(i.id + " terminated")
+	c.sendStateChange(i.id, "shutting-down")
+	c.sendStateChange(i.id, "terminated")
 	for _, b := range c.balancers() {
 		for _, p := range b.pools {
 			for _, t := range p.targets {

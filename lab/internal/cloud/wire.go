@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -68,6 +69,11 @@ var actions = map[version]map[string]handler{
 		"DescribeAutoScalingGroups":      (*Cloud).describeGroups,
 		"DescribeAutoScalingInstances":   (*Cloud).describeGroupInstances,
 		"DescribeLifecycleHooks":         (*Cloud).describeHooks,
+		"DescribeWarmPool":               (*Cloud).describeWarmPool,
+		"DescribeScalingActivities":      (*Cloud).describeActivities,
+		"PutLifecycleHook":               (*Cloud).putLifecycleHook,
+		"DeleteLifecycleHook":            (*Cloud).deleteLifecycleHook,
+		"SetInstanceProtection":          (*Cloud).setInstanceProtection,
 		"RecordLifecycleActionHeartbeat": (*Cloud).recordHeartbeat,
 		"CompleteLifecycleAction":        (*Cloud).completeLifecycleAction,
 	},
@@ -91,7 +97,7 @@ func knownAction(action string) bool {
 			return true
 		}
 	}
-	return false
+	return slices.Contains(queueActions, action)
 }
 
 type apiError struct {

@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 var (
 	groupPaging    = paging{token: "NextToken", size: "MaxRecords", next: "NextToken", usual: 50, largest: 100}
 	instancePaging = paging{token: "NextToken", size: "MaxRecords", next: "NextToken", usual: 50, largest: 50}
+	activityPaging = paging{token: "NextToken", size: "MaxRecords", next: "NextToken", usual: 100, largest: 100}
 )
 
 func (c *Cloud) describeGroups(q query) (result, *apiError) {
@@ -51,21 +51,30 @@ func (g *Group) description() element {
 			desired++
 		}
 	}
-	return member(
+	return member(append(g.warmPoolConfiguration(),
 		text("AutoScalingGroupName", g.name), text("AutoScalingGroupARN", g.arn),
 		text("MinSize", 0), text("MaxSize", len(g.members)), text("DesiredCapacity", desired),
 		text("HealthCheckType", checkType), textList("AvailabilityZones", g.cloud.zones()),
 		g.attachedList("LoadBalancerNames", true), g.attachedList("TargetGroupARNs", false), g.tags.element(),
-		listOf("Instances", sortedByKey(g.members), func(m *groupMember) element {
-			return member(append(m.fields(), text("HealthStatus", "Healthy"))...)
-		}),
-	)
+		instanceList(slices.DeleteFunc(sortedByKey(g.members), (*groupMember).warm)),
+	)...)
+}
+
+func (g *Group) warmPoolConfiguration() result {
+	if !g.hasWarmPool {
+		return nil
+	}
+	return result{node("WarmPoolConfiguration", text("PoolState", "Running"), node("InstanceReusePolicy", text("ReuseOnScaleIn", true)))}
+}
+
+func instanceList(members []*groupMember) element {
+	return listOf("Instances", members, func(m *groupMember) element { return member(append(m.fields(), text("HealthStatus", "Healthy"))...) })
 }
 
 func (m *groupMember) fields() []element {
 	return []element{
 		text("InstanceId", m.instance.id), text("LifecycleState", m.state),
-		text("AvailabilityZone", m.instance.zone), text("ProtectedFromScaleIn", false),
+		text("AvailabilityZone", m.instance.zone), text("ProtectedFromScaleIn", m.protected),
 	}
 }
 
@@ -84,61 +93,53 @@ func (c *Cloud) describeGroupInstances(q query) (result, *apiError) {
 	return append(next, node("AutoScalingInstances", found...)), err
 }
 
-func (c *Cloud) describeHooks(q query) (result, *apiError) {
-	g := c.groups[q.Get("AutoScalingGroupName")]
-	if g == nil {
-		return nil, invalid("Group %s not found", q.Get("AutoScalingGroupName"))
+func (c *Cloud) namedGroup(q query) (*Group, *apiError) {
+	if g := c.groups[q.Get("AutoScalingGroupName")]; g != nil {
+		return g, nil
 	}
-	hooks := sortedByKey(g.hooks)
-	if names := q.list("LifecycleHookNames", ""); len(names) > 0 {
-		hooks = slices.DeleteFunc(hooks, func(h Hook) bool { return !slices.Contains(names, h.Name) })
+	return nil, invalid("Group %s not found", q.Get("AutoScalingGroupName"))
+}
+
+func (c *Cloud) describeWarmPool(q query) (result, *apiError) {
+	g, err := c.namedGroup(q)
+	if err != nil {
+		return nil, err
 	}
-	return result{listOf("LifecycleHooks", hooks, func(h Hook) element {
+	members, next, err := page(c, q, instancePaging, slices.DeleteFunc(sortedByKey(g.members), func(m *groupMember) bool { return !m.warm() }))
+	return slices.Concat(next, g.warmPoolConfiguration(), result{instanceList(members)}), err
+}
+
+func (c *Cloud) describeActivities(q query) (result, *apiError) {
+	g, err := c.namedGroup(q)
+	if err != nil {
+		return nil, err
+	}
+	activities, next, err := page(c, q, activityPaging, g.activities)
+	return append(next, listOf("Activities", activities, func(a activity) element {
 		return member(
-			text("AutoScalingGroupName", g.name), text("LifecycleHookName", h.Name),
-			text("LifecycleTransition", "autoscaling:EC2_INSTANCE_TERMINATING"), text("DefaultResult", h.DefaultResult),
-			text("HeartbeatTimeout", seconds(h.HeartbeatTimeout)), text("GlobalTimeout", seconds(h.globalTimeout())),
+			text("ActivityId", a.id), text("AutoScalingGroupName", g.name), text("Description", a.description), text("Cause", a.cause),
+			text("StartTime", a.start.UTC().Format(millisecondTime)), text("StatusCode", "InProgress"),
 		)
-	})}, nil
+	})), err
 }
 
-// waitingMember finds the instance that a call names, if the hook it names holds it.
-func (c *Cloud) waitingMember(q query) (*Group, *groupMember, *apiError) {
-	const prefix = "No active Lifecycle Action found with "
-	// Tokens come only in notifications, and none are sent.
-	if q.Has("LifecycleActionToken") {
-		return nil, nil, invalid(prefix+"token %s", q.Get("LifecycleActionToken"))
+func (c *Cloud) setInstanceProtection(q query) (result, *apiError) {
+	g, err := c.namedGroup(q)
+	if err != nil {
+		return nil, err
 	}
-	id, hook := q.Get("InstanceId"), q.Get("LifecycleHookName")
-	g, m := c.groupOf(id)
-	waiting := g != nil && g.name == q.Get("AutoScalingGroupName") && m.state == TerminatingWait
-	switch {
-	case waiting && m.actions[hook] != nil:
-		return g, m, nil
-	case waiting && !c.options.Unverified.PlainHookErrors:
-		return nil, nil, invalid(prefix+"instance ID %s and HookName %s", id, hook)
-	default:
-		return nil, nil, invalid(prefix+"instance ID %s", id)
-	}
-}
-
-func (c *Cloud) recordHeartbeat(q query) (result, *apiError) {
-	_, m, err := c.waitingMember(q)
-	if err == nil {
-		m.actions[q.Get("LifecycleHookName")].heartbeat = c.now
-	}
-	return nil, err
-}
-
-func (c *Cloud) completeLifecycleAction(q query) (result, *apiError) {
-	hook, outcome := q.Get("LifecycleHookName"), Result(q.Get("LifecycleActionResult"))
-	if outcome != Continue && outcome != Abandon {
-		return nil, invalid("LifecycleActionResult must be CONTINUE or ABANDON")
-	}
-	g, m, err := c.waitingMember(q)
-	if err == nil {
-		c.announce(fmt.Sprintf("hook %s completed for %s", hook, m.instance.id))
-		g.finish(m, hook, outcome)
+	members, err := lookUp(q.list("InstanceIds", ""), func(id string) (*groupMember, *apiError) {
+		switch m := g.members[id]; {
+		case m == nil:
+			return nil, invalid("The instance %s is not part of Auto Scaling group %s.", id, g.name)
+		case m.state != InService:
+			return nil, invalid("The instance %s is not in InService or EnteringStandby or Standby.", id)
+		default:
+			return m, nil
+		}
+	})
+	for _, m := range members {
+		m.protected = q.Get("ProtectedFromScaleIn") == "true"
 	}
 	return nil, err
 }

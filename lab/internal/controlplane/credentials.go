@@ -55,6 +55,11 @@ func (c *ControlPlane) KubeconfigAs(user string, groups ...string) (string, erro
 	return c.writeKubeconfig(strings.ReplaceAll(user, ":", "-"), clientcmdapi.AuthInfo{Impersonate: user, ImpersonateGroups: groups})
 }
 
+// KubeconfigWith writes a kubeconfig that has a ServiceAccount's token, and returns its path.
+func (c *ControlPlane) KubeconfigWith(name, token string) (string, error) {
+	return c.writeKubeconfig(name, clientcmdapi.AuthInfo{Token: token})
+}
+
 func (c *ControlPlane) writeKubeconfig(name string, user clientcmdapi.AuthInfo) (string, error) {
 	user.Token = cmp.Or(user.Token, c.tokens[admin])
 	content, err := clientcmd.Write(clientcmdapi.Config{

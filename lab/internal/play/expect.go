@@ -3,6 +3,7 @@ package play
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,9 +30,9 @@ func (p *Play) expect(ctx context.Context, step scenario.Step) error {
 		if err != nil {
 			return err
 		}
-		err = errors.Join(p.checkCloud(ctx, step.Expect), inRange("ingress pods", step.Expect.IngressPods, len(s.ingressPods())))
+		err = errors.Join(p.checkCloud(ctx, step.Expect), inRange("ingress pods", step.Expect.IngressPods, len(s.ingressPods())), p.checkPods(s, step.Expect))
 		if p.judgesOfframp() {
-			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event), p.checkWrites(step.Expect.WritesOnlyTo))
+			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event), p.checkWrites(step.Expect.WritesOnlyTo), p.checkFleet(ctx, s, step.Expect))
 		}
 		return err
 	}
@@ -53,7 +54,8 @@ func (s snapshot) checkOfframp(e *scenario.Expectation) error {
 	errs := []error{inRange("labelled nodes", e.Labelled, labelled), inRange("placeholders", e.Placeholders, len(s.placeholders()))}
 	for _, wanted := range e.Departures {
 		n := count(s.departures, func(d v1alpha1.Departure) bool { return selects(wanted, &d) })
-		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s %s ]", wanted.Kind, wanted.Subject, wanted.Phase, wanted.Reason, wanted.Released, wanted.Message)), " ")
+		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s %s %s %s ]",
+			wanted.Kind, wanted.Subject, wanted.Cause, wanted.Phase, wanted.Reason, wanted.Released, wanted.Message, wanted.Status)), " ")
 		if wanted.Returns != nil {
 			what += fmt.Sprintf(" with %s returns", wanted.Returns)
 		}
@@ -69,7 +71,9 @@ func selects(wanted scenario.Departures, d *v1alpha1.Departure) bool {
 	for _, t := range d.Status.Targets {
 		returns += int(t.Returns)
 	}
-	return fits(wanted.Kind, d.Spec.Subject.Kind) && fits(wanted.Subject, d.Spec.Subject.Name) &&
+	status, _ := json.Marshal(d.Status)
+	return (wanted.Cause == "" || d.Cause(wanted.Cause) != nil) && strings.Contains(string(status), wanted.Status) &&
+		fits(wanted.Kind, d.Spec.Subject.Kind) && fits(wanted.Subject, d.Spec.Subject.Name) &&
 		fits(wanted.Phase, d.Status.Phase) && fits(wanted.Reason, d.Status.Reason) && fits(wanted.Released, release(d).Reason) &&
 		strings.Contains(release(d).Message, wanted.Message) && (wanted.Returns == nil || wanted.Returns.Contains(returns))
 }
@@ -116,8 +120,15 @@ func (p *Play) checkCloud(ctx context.Context, e *scenario.Expectation) error {
 	if e.Returned != "" && !p.Returned(e.Returned) {
 		errs = append(errs, fmt.Errorf("%s has not left its balancers and come back", e.Returned))
 	}
-	if e.Terminated != "" && !p.Cloud.Terminated(p.InstanceID(e.Terminated)) {
-		errs = append(errs, fmt.Errorf("%s is not terminated", e.Terminated))
+	for _, node := range e.Terminated {
+		if !p.Cloud.Terminated(p.InstanceID(node)) {
+			errs = append(errs, fmt.Errorf("%s is not terminated", node))
+		}
+	}
+	for _, node := range e.InService {
+		if state := p.Group.LifecycleState(p.InstanceID(node)); state != cloud.InService {
+			errs = append(errs, fmt.Errorf("%s is in the state %q", node, state))
+		}
 	}
 	if e.FailedOpen != nil {
 		calls, err := p.FailedOpen(ctx)
@@ -132,7 +143,7 @@ func (p *Play) checkCloud(ctx context.Context, e *scenario.Expectation) error {
 func (p *Play) awsWrites() int {
 	writes := 0
 	for action, calls := range p.Cloud.CallsByAction() {
-		if !strings.HasPrefix(action, "Describe") {
+		if !strings.HasPrefix(action, "Describe") && action != "ReceiveMessage" {
 			writes += calls
 		}
 	}

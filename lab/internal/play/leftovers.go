@@ -39,7 +39,8 @@ func (p *Play) Leftovers(ctx context.Context) error {
 			found = append(found, node.Name+" is terminated, and its Node is still there")
 		case p.Group.LifecycleState(id) == cloud.Terminating:
 			found = append(found, node.Name+" is still being terminated")
-		case p.Group.LifecycleState(id) == cloud.TerminatingWait:
+		case p.Group.Holds(stage.DrainerHook, id):
+		case strings.HasSuffix(p.Group.LifecycleState(id), ":Wait"):
 			found = append(found, "a lifecycle hook still holds "+node.Name)
 		case !node.Spec.Unschedulable && !excluded:
 			for _, route := range routes {
@@ -110,10 +111,12 @@ func nodeMarks(node *corev1.Node) []string {
 	return marks
 }
 
+// lasting are the operator's annotations, and those that only repeat what AWS has said.
+var lasting = []string{v1alpha1.CordonAnnotation, v1alpha1.StopHookAnnotation, v1alpha1.NoticesAnnotation, v1alpha1.QueuedNoticesAnnotation}
+
 func ourAnnotations(object *metav1.ObjectMeta) (keys []string) {
 	for key := range object.Annotations {
-		// Those two are the operator's.
-		if strings.Contains(key, "offramp") && key != v1alpha1.CordonAnnotation && key != v1alpha1.StopHookAnnotation {
+		if strings.Contains(key, "offramp") && !slices.Contains(lasting, key) {
 			keys = append(keys, key)
 		}
 	}

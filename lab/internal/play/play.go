@@ -13,6 +13,7 @@ import (
 
 	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/removers"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -36,13 +37,20 @@ type Result struct {
 	// Seconds is the time that the steps took.
 	Seconds  float64 `json:"seconds"`
 	AWSCalls int     `json:"awsCalls"`
-	// OK is set if no request was dropped and there is no Problem.
+	// OK is set if no request was dropped, and there is neither Harm nor a Problem.
 	OK bool `json:"ok"`
+	// Harm is what was lost besides requests.
+	Harm string `json:"harm,omitempty"`
+	// FewestReady is the least number of the pods that the scenario counts.
+	FewestReady *int `json:"fewestReady,omitempty"`
 	// Problem is the first step or check that failed.
 	Problem string `json:"problem,omitempty"`
 	// Logs is where the logs of a run that went wrong are kept.
 	Logs string `json:"logs,omitempty"`
 }
+
+// Hurt reports whether a run came to its end, and lost something.
+func (r Result) Hurt() bool { return r.Problem == "" && (r.Dropped > 0 || r.Harm != "") }
 
 // Play is one run in progress.
 type Play struct {
@@ -55,6 +63,9 @@ type Play struct {
 	leaderNode     string
 	// failedOpenBefore is the count from the lab's own start.
 	failedOpenBefore int
+	// These belong to watchForHarm.
+	fewestReady *int
+	launchHarm  error
 
 	// background starts work that goes on beside the steps. endBackground ends all of it, and returns the first failure.
 	background    func(work func(context.Context) error)
@@ -89,6 +100,10 @@ func (p *Play) Run(ctx context.Context) (Result, error) {
 	if least := p.Scenario.Always.Serving; least > 0 && p.judgesOfframp() {
 		p.background(func(ctx context.Context) error { return p.keepServing(ctx, least) })
 	}
+	p.background(p.watchForHarm)
+	if p.Scenario.Group.Drainer && !p.HasCRDs() {
+		p.background(removers.Removers{Stage: p.Stage}.DrainOnHook)
+	}
 	if err == nil {
 		err = p.Steps(ctx, p.Scenario.Steps)
 	}
@@ -101,7 +116,7 @@ func (p *Play) Run(ctx context.Context) (Result, error) {
 	if ctx.Err() != nil {
 		return result, context.Cause(ctx)
 	}
-	if result.Problem != "" || result.Dropped > 0 && p.With == stage.WithOfframp {
+	if result.Problem != "" || !result.OK && p.With == stage.WithOfframp {
 		result.Logs = p.KeepLogs()
 	}
 	return result, nil
@@ -112,12 +127,15 @@ func (p *Play) End(took time.Duration, problem error) Result {
 	p.Traffic.Stop()
 	result := Result{
 		Scenario: p.Scenario.Name, With: p.With, Counts: p.Traffic.Counts(),
-		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(),
+		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), FewestReady: p.fewestReady,
 	}
 	if problem = errors.Join(problem, p.record.Err(), p.Err()); problem != nil {
 		result.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
 	}
-	result.OK = problem == nil && result.Dropped == 0
+	if harm := p.harm(); harm != nil {
+		result.Harm = strings.ReplaceAll(harm.Error(), "\n", "; ")
+	}
+	result.OK = problem == nil && result.Dropped == 0 && result.Harm == ""
 	return result
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -35,7 +36,12 @@ func (p *Play) Steps(ctx context.Context, steps []scenario.Step) error {
 }
 
 func (p *Play) nameLeader(ctx context.Context, step *scenario.Step) (err error) {
-	for _, node := range []*string{&step.Drain, &step.Terminate, &step.ScaleIn} {
+	nodes := []*string{&step.Drain, &step.Terminate}
+	step.ScaleIn = slices.Clone(step.ScaleIn)
+	for i := range step.ScaleIn {
+		nodes = append(nodes, &step.ScaleIn[i])
+	}
+	for _, node := range nodes {
 		if *node != scenario.Leader {
 			continue
 		}
@@ -65,6 +71,9 @@ func (p *Play) step(ctx context.Context, step scenario.Step) error {
 }
 
 func (p *Play) act(ctx context.Context, step scenario.Step) error {
+	if taken, err := p.actOnFleet(ctx, step); taken {
+		return err
+	}
 	switch {
 	case len(step.Kubectl) > 0:
 		return p.kubectl(ctx, step, step.Kubectl...)
@@ -83,8 +92,6 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.drain(ctx, step, step.Drain)
 	case step.Terminate != "":
 		return p.Cloud.Terminate(p.InstanceID(step.Terminate))
-	case step.ScaleIn != "":
-		return p.scaleIn(ctx, step)
 	case step.Stall != "":
 		return p.stall(step.Stall)
 	case step.Resume != "":
@@ -145,16 +152,6 @@ func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error
 		err = nil
 	}
 	return checkOutput(step, output, err)
-}
-
-// scaleIn with sleeps runs the drain script first, as a hook's handler would.
-func (p *Play) scaleIn(ctx context.Context, step scenario.Step) error {
-	if p.With == stage.WithSleep {
-		if err := p.drain(ctx, step, step.ScaleIn); err != nil {
-			return err
-		}
-	}
-	return p.Group.ScaleIn(p.InstanceID(step.ScaleIn))
 }
 
 // stall replaces a standing stall, so that only a later call counts as held.

@@ -28,6 +28,7 @@ type Scenario struct {
 	// Ingress is nil in a cluster that starts empty.
 	Ingress *Ingress `yaml:"ingress"`
 	Cloud   Cloud    `yaml:"cloud"`
+	Group   Group    `yaml:"group"`
 	Offramp Offramp  `yaml:"offramp"`
 	Traffic Traffic  `yaml:"traffic"`
 	Always  Always   `yaml:"always"`
@@ -40,7 +41,7 @@ type Tag string
 const (
 	// TagCI marks a scenario that make test runs.
 	TagCI Tag = "ci"
-	// TagGuard marks a scenario about offramp's own conduct. Any other must drop requests without offramp.
+	// TagGuard marks a scenario about offramp's own conduct. Any other must drop requests, or do harm, without offramp.
 	TagGuard Tag = "guard"
 	// TagReal marks a scenario that needs offramp's pods, and so real nodes.
 	TagReal Tag = "real"
@@ -87,6 +88,17 @@ type Cloud struct {
 	GroupFollowsBalancers bool `yaml:"groupFollowsBalancers"`
 }
 
+// Group says which lifecycle hooks the Auto Scaling group has.
+type Group struct {
+	// NoHook leaves offramp's out, and LaunchHook adds its second one.
+	NoHook     bool `yaml:"noHook"`
+	LaunchHook bool `yaml:"launchHook"`
+	// Managed adds EKS's.
+	Managed bool `yaml:"managed"`
+	// Drainer has a handler that cordons take offramp's place, where that does not run.
+	Drainer bool `yaml:"drainer"`
+}
+
 // Traffic is the requests that are sent.
 type Traffic struct {
 	// Rate is in requests a second to each listener.
@@ -97,12 +109,31 @@ type Traffic struct {
 type Always struct {
 	// Serving is the least number, in every balancer, of Ready pods whose target is healthy.
 	Serving int `yaml:"serving"`
+
+	// The rest is harm, which counts with or without offramp, as a dropped request does.
+
+	// Finishing has the beginnings of the names of pods that must not be killed.
+	Finishing []string   `yaml:"finishing"`
+	Ready     *ReadyPods `yaml:"ready"`
+	// Resizes is how often the group's desired size may change.
+	Resizes int `yaml:"resizes"`
+	// InServiceOnlyIfServing names a node that must be able to serve by the time that its group counts on it.
+	InServiceOnlyIfServing string `yaml:"inServiceOnlyIfServing"`
+}
+
+// ReadyPods is the least number of Ready pods whose names begin alike.
+type ReadyPods struct {
+	Pods  string `yaml:"pods"`
+	Least int    `yaml:"least"`
 }
 
 // Offramp says how offramp is run.
 type Offramp struct {
 	// Replicas, if left out, is 1 beside simulated nodes and the chart's default on real ones.
 	Replicas int `yaml:"replicas"`
+	// Queue and Agent give it AWS's notices.
+	Queue bool `yaml:"queue"`
+	Agent bool `yaml:"agent"`
 	// These are laid over the lab's values for the chart.
 	Settings          yaml.Node `yaml:"settings"`
 	IngressNamespaces []string  `yaml:"ingressNamespaces"`
@@ -124,6 +155,12 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	switch i := s.Ingress; {
 	case s.DataPlane != KubeProxy:
 		return "a data plane other than kube-proxy"
+	case s.Offramp.Agent:
+		return "instance metadata"
+	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {
+		return step.Kured+step.Maintenance != "" || step.Expect != nil && len(step.Expect.Ended) > 0
+	}):
+		return "reboots, or a record of how programs end"
 	case i == nil:
 	case i.Proxy != IngressNginx:
 		return "the proxy " + string(i.Proxy)
@@ -133,6 +170,10 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 		return "hostPort"
 	}
 	return ""
+}
+
+func anyStep(steps []Step, is func(Step) bool) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool { return is(step) || anyStep(step.Meanwhile, is) })
 }
 
 func (s *Scenario) fillDefaults() {

@@ -16,6 +16,9 @@ const CloudController = "CloudController"
 // Leader is offramp's leader. As a node, it is the one that ran the leader when a step first named it.
 const Leader = "leader"
 
+// Oldest is what a scaleIn step names to have the group pick: its oldest instance that is not protected.
+const Oldest = "oldest"
+
 // Every is what a rollout step names to restart all the ingresses at once.
 const Every = "all"
 
@@ -29,13 +32,41 @@ type Step struct {
 	Churn       time.Duration `yaml:"churn"`
 	Drain       string        `yaml:"drain"`
 	Terminate   string        `yaml:"terminate"`
-	ScaleIn     string        `yaml:"scaleIn"`
 	Wait        time.Duration `yaml:"wait"`
 	Stall       string        `yaml:"stall"`
 	Resume      string        `yaml:"resume"`
 	Crash       string        `yaml:"crash"`
 	StopTraffic bool          `yaml:"stopTraffic"`
 	Expect      *Expectation  `yaml:"expect"`
+
+	// What AWS does.
+	Launch        Words  `yaml:"launch"`
+	ScaleIn       Words  `yaml:"scaleIn"`
+	ToWarmPool    string `yaml:"toWarmPool"`
+	Spot          Words  `yaml:"spot"`
+	Rebalance     Words  `yaml:"rebalance"`
+	Maintenance   string `yaml:"maintenance"`
+	Send          string `yaml:"send"`
+	ForeignEvents int    `yaml:"foreignEvents"`
+
+	// The imitated removers.
+	Autoscaler      string `yaml:"autoscaler"`
+	Karpenter       string `yaml:"karpenter"`
+	Handler         string `yaml:"handler"`
+	Kured           string `yaml:"kured"`
+	Upgrade         Words  `yaml:"upgrade"`
+	Managed         string `yaml:"managed"`
+	ReplaceCordoned int    `yaml:"replaceCordoned"`
+
+	// NeverJoins launches an instance that becomes no Node. Because is the cause that Auto Scaling states for a scale-in.
+	NeverJoins bool   `yaml:"neverJoins"`
+	Because    string `yaml:"because"`
+	// Late is the age of a spot notice when it arrives. After is the time from a remover's first sign to its removal.
+	Late  time.Duration `yaml:"late"`
+	After time.Duration `yaml:"after"`
+	// Limit replaces how long a remover waits for pods to stop. GivesUp expects cluster-autoscaler to, with offramp.
+	Limit   time.Duration `yaml:"limit"`
+	GivesUp bool          `yaml:"givesUp"`
 
 	// Within bounds the step. For is how long an expectation must go on holding once it is met.
 	Within time.Duration `yaml:"within"`
@@ -78,19 +109,38 @@ type Expectation struct {
 	// WritesOnlyTo names the one ingress whose balancers have had such a call.
 	WritesOnlyTo string `yaml:"writesOnlyTo"`
 	// Stalled names an AWS action of which a call is being held by a stall.
-	Stalled    string `yaml:"stalled"`
-	Terminated string `yaml:"terminated"`
+	Stalled string `yaml:"stalled"`
+	// Terminated, Running and InService name nodes.
+	Terminated Words `yaml:"terminated"`
+	Running    Words `yaml:"running"`
+	InService  Words `yaml:"inService"`
+
+	// Queued counts the queue's messages, Hooks the group's, and Protected its instances that are protected from scale-in.
+	Queued    *Range `yaml:"queued"`
+	Hooks     *Range `yaml:"hooks"`
+	Protected *Range `yaml:"protected"`
+	// Tainted counts the nodes with offramp's taint, and Cordoned those that are cordoned.
+	Tainted  *Range `yaml:"tainted"`
+	Cordoned *Range `yaml:"cordoned"`
+	// Metrics has samples of offramp's, named as /metrics writes them.
+	Metrics map[string]Range `yaml:"metrics"`
+	// Ready and Ended count pods by the beginning of their names.
+	Ready map[string]Range `yaml:"ready"`
+	Ended map[string]Range `yaml:"ended"`
 }
 
 // Departures selects Departures by the fields that are set, and says how many there must be.
 type Departures struct {
 	Kind     v1alpha1.SubjectKind `yaml:"kind"`
 	Subject  string               `yaml:"subject"`
+	Cause    v1alpha1.CauseType   `yaml:"cause"`
 	Phase    v1alpha1.Phase       `yaml:"phase"`
 	Reason   v1alpha1.Reason      `yaml:"reason"`
 	Released v1alpha1.Reason      `yaml:"released"`
 	// Message is a part of the release's message.
 	Message string `yaml:"message"`
+	// Status is a part of the status, as compact JSON.
+	Status string `yaml:"status"`
 	// Returns is how often someone else registered its targets again.
 	Returns *Range `yaml:"returns"`
 	// Count is at least one if left out.
@@ -128,6 +178,8 @@ func (w *Words) UnmarshalYAML(node *yaml.Node) error {
 	}
 	return node.Decode((*[]string)(w))
 }
+
+func (w Words) String() string { return strings.Join(w, ", ") }
 
 // Range is written as a number, or as "2 or more".
 type Range struct {
@@ -172,7 +224,21 @@ func (s *Step) actions() []string {
 	add(s.Churn != 0, "have a node join or leave every "+s.Churn.String())
 	add(s.Drain != "", "drain "+s.Drain)
 	add(s.Terminate != "", "terminate "+s.Terminate)
-	add(s.ScaleIn != "", "scale in "+s.ScaleIn)
+	add(len(s.Launch) > 0, "launch "+s.Launch.String())
+	add(len(s.ScaleIn) > 0, "scale in "+s.ScaleIn.String())
+	add(s.ToWarmPool != "", "return "+s.ToWarmPool+" to the warm pool")
+	add(len(s.Spot) > 0, "give a spot notice to "+s.Spot.String())
+	add(len(s.Rebalance) > 0, "recommend rebalancing "+s.Rebalance.String())
+	add(s.Maintenance != "", "schedule a reboot of "+s.Maintenance)
+	add(s.Send != "", "send a message")
+	add(s.ForeignEvents != 0, fmt.Sprintf("send %d events of another cluster", s.ForeignEvents))
+	add(s.Autoscaler != "", "have cluster-autoscaler remove "+s.Autoscaler)
+	add(s.Karpenter != "", "have Karpenter remove "+s.Karpenter)
+	add(s.Handler != "", "have the termination handler drain "+s.Handler)
+	add(s.Kured != "", "have kured reboot "+s.Kured)
+	add(len(s.Upgrade) > 0, "have EKS replace "+s.Upgrade.String())
+	add(s.Managed != "", "have EKS scale in "+s.Managed)
+	add(s.ReplaceCordoned != 0, "start an autoscaler that replaces cordoned nodes")
 	add(s.Wait != 0, "wait "+s.Wait.String())
 	add(s.Stall != "", "stall "+s.Stall)
 	add(s.Resume != "", "resume "+s.Resume)

@@ -31,6 +31,7 @@ func (s *Scenario) validate() error {
 		between("offramp.replicas", s.Offramp.Replicas, 0, 3),
 		between("zones", s.Zones, 1, cloud.MaxZones), between("traffic.rate", s.Traffic.Rate, 1, 1000),
 		oneOf("dataPlane", s.DataPlane, KubeProxy, OtherDataPlane), optional("bindings", s.Bindings, Early, Late),
+		optional("always.inServiceOnlyIfServing", s.Always.InServiceOnlyIfServing, s.ec2Nodes()...),
 		s.Cloud.validate(), s.validateIngress(), s.validateSettings(),
 	}
 	for _, tag := range s.Tags {
@@ -63,6 +64,10 @@ func (s *Scenario) ec2Nodes() []string {
 	for i := range min(s.Nodes, maxNodes) {
 		names = append(names, NodeName(i+1))
 	}
+	anyStep(s.Steps, func(step Step) bool {
+		names = append(names, slices.DeleteFunc(slices.Clone(step.Launch), func(name string) bool { return slices.Contains(names, name) })...)
+		return false
+	})
 	return names
 }
 
@@ -114,18 +119,18 @@ func (s *Scenario) validateSettings() error {
 func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 	switch actions := step.actions(); {
 	case len(actions) == 0:
-		return errors.New("the step does nothing; give it one of kubectl, helm, apply, rollout, drain, evict, terminate, scaleIn, churn, wait, stall, resume, crash, stopTraffic, expect")
+		return errors.New("the step does nothing; give it one of kubectl, helm, apply, rollout, drain, evict, terminate, scaleIn, expect, or another step of docs/lab.md")
 	case len(actions) > 1:
 		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
 	case step.For != 0 && step.Expect == nil:
 		return errors.New("for goes only with expect; remove it")
 	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm) == 0:
 		return errors.New("prints and neverPrints go only with kubectl, helm and drain; remove them")
-	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict == "" && len(step.Kubectl) == 0:
-		return errors.New("meanwhile goes only with kubectl, rollout, drain and evict; make its steps ordinary ones")
+	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict+step.remover() == "" && len(step.Kubectl)+len(step.Upgrade) == 0:
+		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict and the removers; make its steps ordinary ones")
 	case step.InterruptAfter != 0 && step.Drain == "":
 		return errors.New("interruptAfter goes only with drain; remove it")
-	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate, step.ScaleIn) == Leader):
+	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate) == Leader || slices.Contains(step.ScaleIn, Leader)):
 		return errors.New("the step needs offramp's pods; add the tag real")
 	}
 	instances := append(s.ec2Nodes(), Leader)
@@ -135,11 +140,53 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		s.ingressName("rollout", step.Rollout, Every), optional("evict", step.Evict, allNodes...),
 		optional("drain", step.Drain, append(allNodes, Leader)...),
 		optional("terminate", step.Terminate, instances...),
-		optional("scaleIn", step.ScaleIn, instances...),
+		s.validateFleetStep(step),
 		optional("crash", step.Crash, Leader),
 		action("stall", step.Stall), action("resume", step.Resume),
 		s.validateExpectation(step.Expect, allNodes),
 	)
+}
+
+// remover names the node of a step that takes a while to remove one.
+func (s *Step) remover() string {
+	return cmp.Or(s.Maintenance, s.Autoscaler, s.Karpenter, s.Handler, s.Kured, s.Managed)
+}
+
+func (s *Scenario) validateFleetStep(step *Step) error {
+	switch {
+	case step.NeverJoins && len(step.Launch) == 0, step.Because != "" && len(step.ScaleIn) == 0, step.Late != 0 && len(step.Spot) == 0:
+		return errors.New("neverJoins goes only with launch, because with scaleIn, and late with spot; remove it")
+	case step.After != 0 && step.Maintenance+step.Autoscaler+step.Karpenter == "":
+		return errors.New("after goes only with maintenance, autoscaler and karpenter; remove it")
+	case step.Limit != 0 && step.Autoscaler+step.Managed == "", step.GivesUp && step.Autoscaler == "":
+		return errors.New("limit goes only with autoscaler and managed, and givesUp with autoscaler; remove it")
+	case (step.Managed != "" || len(step.Upgrade) > 0) && !s.Group.Managed:
+		return errors.New("the step needs a managed node group; set group.managed")
+	case (step.Send != "" || step.ForeignEvents != 0) && !s.Offramp.Queue:
+		return errors.New("the step needs a queue; set offramp.queue")
+	}
+	nodes := s.ec2Nodes()
+	errs := []error{
+		between("late", step.Late, 0, cloud.SpotWarning), between("after", step.After, 0, time.Hour), between("limit", step.Limit, 0, time.Hour),
+		between("foreignEvents", step.ForeignEvents, 0, 1000), between("replaceCordoned", step.ReplaceCordoned, 0, maxNodes),
+		optional("the node", cmp.Or(step.remover(), step.ToWarmPool), nodes...),
+		each("scaleIn", step.ScaleIn, append(nodes, Leader, Oldest)), each("a node", slices.Concat(step.Spot, step.Rebalance, step.Upgrade), nodes),
+	}
+	for _, name := range step.Launch {
+		if len(validation.IsDNS1123Label(name)) > 0 || name == Leader || name == Oldest {
+			errs = append(errs, fmt.Errorf("a node cannot be called %q; give it a lower-case name of its own", name))
+		}
+	}
+	return cmp.Or(errs...)
+}
+
+func each(name string, values, choices []string) error {
+	for _, value := range values {
+		if err := oneOf(name, value, choices...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Scenario) validateExpectation(e *Expectation, allNodes []string) error {
@@ -151,7 +198,8 @@ func (s *Scenario) validateExpectation(e *Expectation, allNodes []string) error 
 	if len(e.Departures)+len(e.Targets) == 0 && reflect.ValueOf(others).IsZero() {
 		return errors.New("the step expects nothing; say what must hold")
 	}
-	errs := []error{optional("returned", e.Returned, s.ec2Nodes()...), optional("terminated", e.Terminated, s.ec2Nodes()...), action("stalled", e.Stalled)}
+	errs := []error{optional("returned", e.Returned, s.ec2Nodes()...), each("terminated", e.Terminated, s.ec2Nodes()), action("stalled", e.Stalled)}
+	errs = append(errs, each("running", e.Running, s.ec2Nodes()), each("inService", e.InService, s.ec2Nodes()))
 	if i := s.Ingress; i != nil && i.Targets != Instances && i.Internal == "" && len(e.Targets) > 0 {
 		return errors.New("targets names nodes, and the balancer has ip targets; use registered and healthy")
 	}

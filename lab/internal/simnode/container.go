@@ -69,11 +69,27 @@ func startContainer(ctx context.Context, p *pod, spec corev1.Container) *contain
 
 func (c *container) runProgram(ctx context.Context) {
 	defer close(c.exited)
+	var done <-chan time.Time
+	if work := durationFlag(c.spec.Args, workFlag, 0); work > 0 {
+		done = time.After(work)
+	}
+	killed := false
 	select {
 	case <-ctx.Done():
+	case <-done:
 	case <-c.terminated:
 		c.shutDown(ctx)
+		if done != nil && slices.Contains(c.spec.Args, "--finish-first") {
+			select {
+			case <-ctx.Done():
+			case <-done:
+			}
+		} else {
+			// Its work is lost.
+			killed = done != nil
+		}
 	}
+	c.pod.node.pool.ended(Fate{Pod: c.pod.object.Name, Killed: killed || ctx.Err() != nil})
 }
 
 // listener returns the real address behind one of the container's ports, if anything listens there.

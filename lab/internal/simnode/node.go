@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -31,6 +35,7 @@ type Node struct {
 }
 
 // NewNode returns a machine that runs until ctx ends. It is no part of the cluster until it has joined.
+// With the name of one that is powered off, it is that one after a reboot.
 func (p *Pool) NewNode(ctx context.Context, spec machine.Spec) (machine.Machine, error) {
 	config := rest.CopyConfig(p.config.Admin)
 	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + spec.Name, Groups: []string{"system:nodes"}}
@@ -42,20 +47,24 @@ func (p *Pool) NewNode(ctx context.Context, spec machine.Spec) (machine.Machine,
 	n.power, n.powerOff = context.WithCancel(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	n.Network = machine.Network(len(p.nodes) + 1)
+	if before := p.nodes[spec.Name]; before != nil {
+		n.Network, n.lastHost = before.Network, before.lastHost
+		maps.DeleteFunc(p.pods, func(_ types.UID, running *pod) bool { return running.node == before })
+	}
 	p.nodes[spec.Name] = n
-	n.Network = machine.Network(len(p.nodes))
 	return n, nil
 }
 
 // Join creates the Node object.
 func (n *Node) Join(ctx context.Context) error {
-	labels := map[string]string{corev1.LabelHostname: n.spec.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
-	maps.Copy(labels, n.spec.Labels)
+	own := map[string]string{corev1.LabelHostname: n.spec.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
+	maps.Copy(own, n.spec.Labels)
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("110"),
 	}
 	_, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.spec.Name, Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Name: n.spec.Name, Labels: own},
 		Spec:       corev1.NodeSpec{ProviderID: n.spec.ProviderID},
 		Status: corev1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
@@ -67,10 +76,28 @@ func (n *Node) Join(ctx context.Context) error {
 			}},
 		},
 	}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		err = n.rejoin(ctx)
+	}
 	if err != nil {
 		return fmt.Errorf("register node %s: %w", n.spec.Name, err)
 	}
 	return nil
+}
+
+// rejoin reports the node Ready anew, and starts its pods again.
+func (n *Node) rejoin(ctx context.Context) error {
+	patch := fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": %q}]}}`, time.Now().UTC().Format(time.RFC3339))
+	if _, err := n.client.CoreV1().Nodes().PatchStatus(ctx, n.spec.Name, patch); err != nil {
+		return err
+	}
+	pods, err := n.pool.config.Informers.Core().V1().Pods().Lister().List(labels.Everything())
+	for _, object := range pods {
+		if object.Spec.NodeName == n.spec.Name && object.Status.Phase != corev1.PodSucceeded {
+			n.pool.podChanged(object)
+		}
+	}
+	return err
 }
 
 // PowerOff is part of machine.Machine.

@@ -49,11 +49,16 @@ func (p *pod) askToStop(grace time.Duration) {
 
 func (p *pod) run(ctx context.Context) {
 	started := metav1.Now()
-	if owner := metav1.GetControllerOf(p.object); owner != nil && owner.Kind == "Job" {
+	var finished <-chan struct{}
+	works := durationFlag(p.object.Spec.Containers[0].Args, workFlag, 0) > 0
+	if owner := metav1.GetControllerOf(p.object); owner != nil && owner.Kind == "Job" && !works {
 		p.report(ctx, corev1.PodSucceeded, started)
 	} else {
 		p.startContainers(ctx)
 		p.report(ctx, corev1.PodRunning, started)
+		if works && p.object.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+			finished = p.containers[0].exited
+		}
 	}
 
 	// Readiness goes on being reported while the pod stops.
@@ -64,8 +69,11 @@ func (p *pod) run(ctx context.Context) {
 			return
 		case <-p.probed:
 			p.report(ctx, corev1.PodRunning, started)
+		case <-finished:
+			finished = nil
+			p.report(ctx, corev1.PodSucceeded, started)
 		case grace := <-stop:
-			stop = nil
+			stop, finished = nil, nil
 			go func() {
 				defer close(stopped)
 				p.stopContainers(ctx, grace)

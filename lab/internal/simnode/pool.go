@@ -48,6 +48,7 @@ type Pool struct {
 	mu    sync.Mutex
 	nodes map[string]*Node
 	pods  map[types.UID]*pod
+	fates []Fate
 }
 
 // NewPool returns a pool with no nodes, which works until ctx ends.

@@ -31,7 +31,11 @@ const (
 	shutdownManager
 )
 
-const traefikGrace = 10 * time.Second
+const (
+	traefikGrace = 10 * time.Second
+	// workFlag has a program work for so long, and then exit.
+	workFlag = "--work"
+)
 
 func programOf(spec *corev1.Container) program {
 	words := slices.Concat(spec.Command, spec.Args)
@@ -62,6 +66,7 @@ func (p program) hasShell() bool { return p != plainProxy && p != envoy && p != 
 // shutDown is what the program does between SIGTERM and its exit.
 func (c *container) shutDown(ctx context.Context) {
 	if c.server == nil {
+		_ = sandbox.Sleep(ctx, durationFlag(c.spec.Args, "--stop-after", 0))
 		return
 	}
 	switch c.program {

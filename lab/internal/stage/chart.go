@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/realnode"
 )
 
@@ -38,6 +39,13 @@ func (st *Stage) release(values string) ([]string, error) {
 		documents = append(documents, fmt.Sprintf("{replicaCount: %d, settings: {leaderElection: {leaseDuration: 6s}}}", o.Replicas))
 	} else if o.Replicas == 1 {
 		documents = append(documents, "replicaCount: 1")
+	}
+	if o.Queue {
+		documents = append(documents, fmt.Sprintf("settings: {queue: {url: %q}}", cloud.QueueURL))
+	}
+	if o.Agent {
+		// The lab's namespace is restricted, and its metadata services are on loopback.
+		documents = append(documents, "agent: {enabled: true, hostNetwork: false}")
 	}
 	own, err := yaml.Marshal(struct {
 		Settings          yaml.Node `yaml:"settings,omitempty"`

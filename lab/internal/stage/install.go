@@ -3,10 +3,8 @@ package stage
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
@@ -24,9 +22,6 @@ kind: Namespace
 metadata: {name: ingress}
 `
 
-// shortestHeartbeat is the least that AWS allows, so that a long scenario depends on heartbeats.
-const shortestHeartbeat = 30 * time.Second
-
 // HasCRDs reports whether offramp's resources were installed.
 func (st *Stage) HasCRDs() bool { return st.With == WithOfframp || st.With == WithExternal }
 
@@ -35,10 +30,11 @@ func (st *Stage) prepare(ctx context.Context) error {
 	if err := st.Apply(ctx, namespaces); err != nil {
 		return err
 	}
-	if st.HasCRDs() {
-		if err := st.Group.PutHook(cloud.Hook{Name: HookName, HeartbeatTimeout: shortestHeartbeat, DefaultResult: cloud.Continue}); err != nil {
-			return err
-		}
+	if err := st.putHooks(); err != nil {
+		return err
+	}
+	if st.Scenario.Offramp.Queue {
+		st.Cloud.CreateQueue()
 	}
 	if st.With == WithExternal || st.With == WithOfframp && !st.RealNodes {
 		if err := st.applyCRDs(ctx); err != nil {

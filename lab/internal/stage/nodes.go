@@ -85,8 +85,8 @@ func (st *Stage) newPool(ctx context.Context, factory informers.SharedInformerFa
 func (st *Stage) populate(ctx context.Context) error {
 	var specs []machine.Spec
 	for number := range st.Scenario.Nodes {
-		spec, err := st.launch(ctx, scenario.NodeName(number+1), cloud.ZoneName(number%st.Scenario.Zones))
-		if err != nil {
+		spec := st.launch(ctx, scenario.NodeName(number+1), cloud.ZoneName(number%st.Scenario.Zones))
+		if err := st.Group.Add(st.InstanceID(spec.Name)); err != nil {
 			return err
 		}
 		specs = append(specs, spec)
@@ -112,6 +112,7 @@ func (st *Stage) populate(ctx context.Context) error {
 		func(ctx context.Context) error { return st.installBindings(ctx, scenario.Late) },
 		func(ctx context.Context) error { return st.expose(ctx, bindings) },
 		func(ctx context.Context) error { return st.join(ctx, specs[first:]) },
+		func(ctx context.Context) error { return st.startAgents(ctx, st.Nodes()...) },
 		func(ctx context.Context) error { return sandbox.Eventually(ctx, startLimit, st.warmUp) },
 	} {
 		if err := step(ctx); err != nil {
@@ -125,19 +126,21 @@ func (st *Stage) populate(ctx context.Context) error {
 	return nil
 }
 
-// launch makes the instance. Nothing terminates it before its node has joined.
-func (st *Stage) launch(ctx context.Context, name, zone string) (machine.Spec, error) {
+// launch makes the instance, which is no node until it has joined.
+func (st *Stage) launch(ctx context.Context, name, zone string) machine.Spec {
 	id := st.Cloud.LaunchIn(zone,
 		func(ctx context.Context, port int32) (net.Conn, error) { return st.Dial(ctx, name, port) },
 		func() {
-			st.machine(name).PowerOff()
-			go st.deleteNode(ctx, name)
+			if m := st.machine(name); m != nil {
+				m.PowerOff()
+				go st.deleteNode(ctx, name)
+			}
 		})
 	st.mu.Lock()
 	st.instances[name] = id
 	st.mu.Unlock()
 	labels := map[string]string{corev1.LabelTopologyZone: zone}
-	return machine.Spec{Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", zone, id), Labels: labels}, st.Group.Add(id)
+	return machine.Spec{Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", zone, id), Labels: labels}
 }
 
 func (st *Stage) join(ctx context.Context, specs []machine.Spec) error {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,6 +59,17 @@ type Offramp struct {
 
 // URL is that of the HTTP API.
 func (o *Offramp) URL() string { return "http://" + o.fronts[apiPort] }
+
+// Metric returns the value of one sample, which is named as /metrics writes it. One that is not there is 0.
+func (o *Offramp) Metric(ctx context.Context, sample string) (float64, error) {
+	metrics, err := get(ctx, o.fronts[apiPort], "/metrics")
+	for line := range strings.Lines(metrics) {
+		if value, found := strings.CutPrefix(line, sample+" "); found {
+			return strconv.ParseFloat(strings.TrimSpace(value), 64)
+		}
+	}
+	return 0, err
+}
 
 // StopHookURL is that of the stop hooks' port.
 func (o *Offramp) StopHookURL() string { return "http://" + o.fronts[stopHookPort] }

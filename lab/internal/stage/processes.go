@@ -30,8 +30,6 @@ spec: {type: ExternalName, externalName: ` + loopback + `}
 type processes struct {
 	stage  *Stage
 	fronts *[portCount]string
-	// lifetime outlasts the step that restarts a replica.
-	lifetime context.Context
 
 	binary, kubeconfig string
 	all                []*process
@@ -45,7 +43,7 @@ type process struct {
 }
 
 func newProcesses(ctx context.Context, st *Stage, fronts *[portCount]string) (p *processes, err error) {
-	p = &processes{stage: st, fronts: fronts, lifetime: ctx}
+	p = &processes{stage: st, fronts: fronts}
 	for i := range max(st.Scenario.Offramp.Replicas, 1) {
 		r := &process{name: fmt.Sprintf("offramp-%d", i+1)}
 		if r.addresses, err = st.Box.Addresses(ctx, portCount); err != nil {
@@ -112,7 +110,7 @@ func (p *processes) Restart(ctx context.Context) error {
 		if r.running.Load() != nil {
 			continue
 		}
-		cmd := p.stage.Box.Command(p.lifetime, p.binary, "run", "--config", r.settingsPath, "--kubeconfig", p.kubeconfig) //nolint:contextcheck // see lifetime
+		cmd := p.stage.Box.Command(p.stage.lifetime, p.binary, "run", "--config", r.settingsPath, "--kubeconfig", p.kubeconfig) //nolint:contextcheck // it outlasts the step that restarts it
 		cmd.Env = p.stage.Cloud.Env()
 		running, err := p.stage.Box.Start(r.name, cmd)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -84,6 +85,9 @@ type Stage struct {
 	// Offramp is nil unless the lab runs it.
 	Offramp *Offramp
 
+	// lifetime is the context of what a step starts, and the lab keeps.
+	lifetime  context.Context
+	resizes   atomic.Int32
 	clientset kubernetes.Interface
 	pool      machine.Pool
 	external  *sandbox.Process
@@ -111,7 +115,7 @@ func Start(ctx context.Context, s scenario.Scenario, options Options) (*Stage, e
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	st := &Stage{Scenario: s, Options: options, Box: box, instances: map[string]string{}, machines: map[string]machine.Machine{}, cleanups: []func(){box.Close}}
+	st := &Stage{Scenario: s, Options: options, Box: box, lifetime: ctx, instances: map[string]string{}, machines: map[string]machine.Machine{}, cleanups: []func(){box.Close}}
 	for _, step := range []func(context.Context) error{st.openLog, st.startCloud, st.startCluster, st.prepare, st.populate} {
 		if err = step(ctx); err != nil {
 			break
@@ -142,7 +146,7 @@ func (st *Stage) Err() error {
 		errs = append(errs, st.ControlPlane.Err())
 	}
 	if st.Offramp != nil {
-		errs = append(errs, st.Offramp.Err(), st.Cloud.Denied())
+		errs = append(errs, st.Offramp.Err(), st.Cloud.Denied(), st.foreignCompletion())
 	}
 	if st.CloudController != nil {
 		errs = append(errs, st.CloudController.Err())

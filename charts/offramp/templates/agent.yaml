@@ -1,0 +1,109 @@
+{{- define "offramp.agentLabels" -}}
+app.kubernetes.io/name: {{ include "offramp.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: agent
+{{- end -}}
+
+{{- if and .Values.agent.enabled (include "offramp.enforcing" .) }}
+{{- $name := printf "%s-agent" (include "offramp.fullname" .) }}
+{{- $labels := include "offramp.labels" . | fromYaml | toJson }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: {{ $name }}, labels: {{ $labels }}}
+rules:
+  # RBAC cannot say "its own Node", so the policy below does.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: {{ $name }}, labels: {{ $labels }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: {{ $name }}, labels: {{ $labels }}}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+  matchConditions:
+    - name: from-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+  variables:
+    - {name: before, expression: "oldObject.metadata.?annotations.orValue({})"}
+    - {name: after, expression: "object.metadata.?annotations.orValue({})"}
+  validations:
+    - message: offramp's agent may change only the Node that it runs on
+      reason: Forbidden
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([]) == [object.metadata.name]
+    - message: offramp's agent may change only the annotation offramp.dev/notices
+      reason: Forbidden
+      expression: >-
+        object.?spec == oldObject.?spec &&
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        variables.before.all(key, key == 'offramp.dev/notices' || key in variables.after) &&
+        variables.after.all(key, key == 'offramp.dev/notices' || key in variables.before && variables.before[key] == variables.after[key])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: {{ $name }}, labels: {{ $labels }}}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
+spec:
+  selector:
+    matchLabels:
+      {{- include "offramp.agentLabels" . | nindent 6 }}
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        {{- include "offramp.agentLabels" . | nindent 8 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      hostNetwork: {{ .Values.agent.hostNetwork }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      {{- range $field, $value := pick .Values.agent "priorityClassName" "nodeSelector" "tolerations" | merge (pick .Values "imagePullSecrets") }}
+      {{- with $value }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate, hybrid]}]
+      containers:
+        - name: agent
+          {{- include "offramp.image" . | nindent 10 }}
+          args: [agent]
+          resources: {{ toJson .Values.agent.resources }}
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            {{- with .Values.agent.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+{{- end }}

@@ -1,0 +1,119 @@
+// Package agent copies the notices in an instance's metadata to its Node, and changes nothing else.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/fleet"
+)
+
+const (
+	// rewriteInterval repairs an annotation that someone removed. The agent may not read Nodes.
+	rewriteInterval = 5 * time.Minute
+	callTimeout     = 5 * time.Second
+)
+
+// kinds are in order of urgency.
+var kinds = []fleet.Kind{fleet.KindSpot, fleet.KindMaintenance, fleet.KindRebalance}
+
+// Agent watches one instance.
+type Agent struct {
+	Metadata *fleet.Metadata
+	Kube     client.Writer
+	Node     string
+	Interval time.Duration
+	Log      logr.Logger
+
+	instanceID string
+	// seen keeps a kind's notices through a failed read.
+	seen      map[fleet.Kind][]fleet.Notice
+	written   fleet.Notices
+	writtenAt time.Time
+}
+
+// Run returns an error only if the agent cannot begin. It then goes on until ctx ends.
+func (a *Agent) Run(ctx context.Context) (err error) {
+	if a.instanceID, err = a.Metadata.InstanceID(ctx); err != nil {
+		return fmt.Errorf("%w; run the agent on EC2, with hostNetwork or a metadata hop limit of 2", err)
+	}
+	a.seen = map[fleet.Kind][]fleet.Notice{}
+	a.Log.Info("Watching", "node", a.Node, "instance", a.instanceID)
+	var complaint string
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		err := errors.Join(a.read(ctx), a.write(ctx))
+		if err != nil && ctx.Err() == nil && err.Error() != complaint {
+			a.Log.Error(err, "Cannot pass every notice on")
+		}
+		complaint = fmt.Sprint(err)
+	}, a.Interval)
+
+	// The annotation also says that the node is watched. A notice must outlast the agent, which a drain may stop.
+	if len(a.written.Notices) == 0 {
+		if err := a.annotate(context.WithoutCancel(ctx), nil); err != nil {
+			a.Log.Info("The annotation stays", "cause", err.Error())
+		}
+	}
+	return nil
+}
+
+func (a *Agent) read(ctx context.Context) (faults error) {
+	for _, kind := range kinds {
+		notices, err := a.Metadata.Notices(ctx, kind)
+		if faults = errors.Join(faults, err); err == nil {
+			a.seen[kind] = notices
+		}
+	}
+	return faults
+}
+
+func (a *Agent) write(ctx context.Context) error {
+	// An agent that has just started must not wipe out a notice that it could not read.
+	if _, read := a.seen[fleet.KindSpot]; !read {
+		return nil
+	}
+	notices := fleet.Notices{InstanceID: a.instanceID}
+	for _, kind := range kinds {
+		for _, notice := range a.seen[kind] {
+			notices = notices.With(notice)
+		}
+	}
+	text := notices.String()
+	news := text != a.written.String()
+	if !news && time.Since(a.writtenAt) < rewriteInterval {
+		return nil
+	}
+	if err := a.annotate(ctx, &text); err != nil {
+		return err
+	}
+	if a.written, a.writtenAt = notices, time.Now(); news {
+		a.Log.Info("Annotated the Node", "notices", text)
+	}
+	return nil
+}
+
+// annotate removes the annotation if value is nil.
+func (a *Agent) annotate(ctx context.Context, value *string) error {
+	quoted, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, v1alpha1.NoticesAnnotation, quoted))
+	if err := a.Kube.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: a.Node}}, patch); err != nil {
+		return fmt.Errorf("annotate node %s: %w", a.Node, err)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package cloud
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+)
+
+// Result is how a lifecycle action ends. On termination, both let the instance go.
+type Result string
+
+// Abandon also skips the group's other hooks, and terminates an instance that is being launched.
+const (
+	Continue Result = "CONTINUE"
+	Abandon  Result = "ABANDON"
+)
+
+const (
+	terminatingTransition = "autoscaling:EC2_INSTANCE_TERMINATING"
+	launchingTransition   = "autoscaling:EC2_INSTANCE_LAUNCHING"
+)
+
+// Hook is a lifecycle hook.
+type Hook struct {
+	Name string
+	// Launch is set for one on launch. The others are on termination.
+	Launch bool
+	// HeartbeatTimeout is from 30 s to 7200 s, default 3600 s. However many
+	// heartbeats arrive, the hook ends after 100 times this, or 48 hours.
+	HeartbeatTimeout time.Duration
+	// DefaultResult applies at a timeout. Default Abandon.
+	DefaultResult Result
+	Metadata      string
+}
+
+func (h Hook) globalTimeout() time.Duration { return min(48*time.Hour, 100*h.HeartbeatTimeout) }
+
+func (h Hook) transition() string {
+	if h.Launch {
+		return launchingTransition
+	}
+	return terminatingTransition
+}
+
+type lifecycleAction struct {
+	hook      Hook
+	token     string
+	heartbeat time.Time
+}
+
+var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
+
+// PutHook adds or replaces a hook. Instances that already wait are not affected.
+func (g *Group) PutHook(hook Hook) error {
+	defer g.cloud.lock()()
+	return g.putHook(hook)
+}
+
+func (g *Group) putHook(hook Hook) error {
+	hook.HeartbeatTimeout = cmp.Or(hook.HeartbeatTimeout, time.Hour)
+	hook.DefaultResult = cmp.Or(hook.DefaultResult, Abandon)
+	err := checkSeconds("heartbeat timeout", hook.HeartbeatTimeout, 30, 7200)
+	if !hookName.MatchString(hook.Name) {
+		err = errors.New("the name must be 1 to 255 letters, digits, hyphens, underscores and slashes")
+	}
+	if hook.DefaultResult != Continue && hook.DefaultResult != Abandon {
+		err = errors.New("the default result must be CONTINUE or ABANDON")
+	}
+	if err != nil {
+		return fmt.Errorf("put hook %q on group %s: %w", hook.Name, g.name, err)
+	}
+	g.hooks[hook.Name] = hook
+	return nil
+}
+
+// Hooks returns the group's hooks, by name.
+func (g *Group) Hooks() []Hook {
+	defer g.cloud.lock()()
+	return sortedByKey(g.hooks)
+}
+
+// Holds reports whether a hook holds an instance.
+func (g *Group) Holds(hook, id string) bool {
+	defer g.cloud.lock()()
+	return g.members[id] != nil && g.members[id].actions[hook] != nil
+}
+
+// Complete ends a hook's wait, if there is one, as that hook's owner would.
+func (g *Group) Complete(hook, id string) {
+	defer g.cloud.lock()()
+	if m := g.members[id]; m != nil && m.actions[hook] != nil {
+		g.cloud.announce(fmt.Sprintf("the owner of hook %s lets %s go", hook, id))
+		g.finish(m, hook, Continue)
+	}
+}
+
+// runHooks has the member wait in a state, and then go on to what follows that state.
+func (g *Group) runHooks(m *groupMember, state string, launch bool) {
+	c := g.cloud
+	m.state, m.since, m.actions = state, c.now, map[string]*lifecycleAction{}
+	for _, hook := range sortedByKey(g.hooks) {
+		if hook.Launch == launch {
+			m.actions[hook.Name] = &lifecycleAction{hook: hook, token: uuid(), heartbeat: c.now}
+			g.sendLifecycleAction(m.instance.id, m.actions[hook.Name])
+		}
+	}
+	if len(m.actions) == 0 {
+		g.goOn(m)
+	} else {
+		c.announce(m.instance.id + " is in " + state)
+	}
+}
+
+func (g *Group) timeOutHooks(m *groupMember) {
+	now := g.cloud.now
+	for _, a := range m.actions {
+		if now.Sub(a.heartbeat) >= a.hook.HeartbeatTimeout || now.Sub(m.since) >= a.hook.globalTimeout() {
+			g.cloud.announce(fmt.Sprintf("hook %s timed out for %s", a.hook.Name, m.instance.id))
+			g.finish(m, a.hook.Name, a.hook.DefaultResult)
+		}
+	}
+}
+
+func (g *Group) finish(m *groupMember, hook string, result Result) {
+	delete(m.actions, hook)
+	switch {
+	case result == Abandon:
+		clear(m.actions)
+		g.proceed(m)
+	case len(m.actions) == 0:
+		g.goOn(m)
+	}
+}
+
+func (g *Group) goOn(m *groupMember) {
+	switch m.state {
+	case PendingWait:
+		g.enterService(m)
+	case WarmedPendingWait:
+		m.state = WarmedRunning
+	default:
+		g.proceed(m)
+	}
+}
