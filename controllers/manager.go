@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -54,7 +56,7 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&policyv1.PodDisruptionBudget{}: {Namespaces: ingressNamespaces(s)},
+				&policyv1.PodDisruptionBudget{}: {Namespaces: inNamespaces(s.IngressNamespaces)},
 				&coordinationv1.Lease{}:         {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
 			},
 		},
@@ -85,12 +87,12 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 }
 
 // podCaches adds a cache for each selector, so that memory does not grow with other pods.
-func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, selectors ...labels.Selector) (caches observe.PodCaches, err error) {
+func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, transform toolscache.TransformFunc, selectors ...labels.Selector) (caches observe.PodCaches, err error) {
 	for _, selector := range selectors {
 		pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 			o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
 			o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
-			o.Cache = cache.Options{DefaultNamespaces: maps.Clone(namespaces), DefaultLabelSelector: selector, DefaultTransform: cache.TransformStripManagedFields()}
+			o.Cache = cache.Options{DefaultNamespaces: maps.Clone(namespaces), DefaultLabelSelector: selector, DefaultTransform: transform}
 		})
 		if err == nil {
 			_, err = pods.GetCache().GetInformer(ctx, &corev1.Pod{})
@@ -106,13 +108,22 @@ func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]c
 	return caches, nil
 }
 
-// ingressNamespaces is nil for all of them.
-func ingressNamespaces(s *settings.Settings) map[string]cache.Config {
-	if len(s.IngressNamespaces) == 0 {
+// slimCache is for pods of which there may be many.
+func slimCache(ctx context.Context, mgr manager.Manager, namespaces []string, selector labels.Selector) (cache.Cache, error) {
+	caches, err := podCaches(ctx, mgr, inNamespaces(namespaces), observe.Slim, selector)
+	if err != nil {
+		return nil, err
+	}
+	return caches[0], observe.IndexByNode(ctx, caches[0])
+}
+
+// inNamespaces is nil for all of them.
+func inNamespaces(names []string) map[string]cache.Config {
+	if len(names) == 0 || slices.Contains(names, settings.EveryNamespace) {
 		return nil
 	}
 	namespaces := map[string]cache.Config{}
-	for _, name := range s.IngressNamespaces {
+	for _, name := range names {
 		namespaces[name] = cache.Config{}
 	}
 	return namespaces

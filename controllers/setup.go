@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,6 +28,8 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/controllers/internal/protect"
+	"github.com/offramp-dev/offramp/controllers/internal/serving"
 	"github.com/offramp-dev/offramp/controllers/internal/watchdog"
 	"github.com/offramp-dev/offramp/internal/certs"
 	"github.com/offramp-dev/offramp/internal/fleet"
@@ -47,8 +50,8 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	if err != nil {
 		return nil, err
 	}
-	ingress, ingressErr := podCaches(ctx, mgr, ingressNamespaces(s), s.PodSelectors()...)
-	ours, err := podCaches(ctx, mgr, map[string]cache.Config{s.Namespace: {}}, marks.Placeholders)
+	ingress, ingressErr := podCaches(ctx, mgr, inNamespaces(s.IngressNamespaces), cache.TransformStripManagedFields(), s.PodSelectors()...)
+	ours, err := podCaches(ctx, mgr, inNamespaces([]string{s.Namespace}), cache.TransformStripManagedFields(), marks.Placeholders)
 	if err = errors.Join(ingressErr, err); err != nil {
 		return nil, err
 	}
@@ -64,8 +67,11 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		measures  = metrics.New(mgr.GetCache())
 		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
 		monitor   = balancers.Monitor(ctx)
-		hooks     = fleet.NewHooks(cloud, s.ClusterName, s.AutoScaling.HookName, s.AWS.CallTimeout)
+		hooks     = fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
 	)
+	if err := setUpOptions(ctx, mgr, observer, hooks, monitor); err != nil {
+		return nil, err
+	}
 	signals := &cause.Signals{Observer: observer, Desk: desk, Hooks: hooks, Monitor: monitor, Events: events, Metrics: measures}
 	if s.Queue.URL != "" {
 		// The settings are valid.
@@ -101,4 +107,27 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 			Handler: holds.StopHandler(), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10,
 		}}),
 	)
+}
+
+// setUpOptions adds the parts that need further pods in a cache, where they are enabled.
+func setUpOptions(ctx context.Context, mgr manager.Manager, observer *observe.Observer, hooks *fleet.Hooks, monitor *lb.Monitor) (err error) {
+	s := observer.Settings
+	if len(s.LongJobs.Namespaces) > 0 {
+		if observer.Workers, err = slimCache(ctx, mgr, s.LongJobs.Namespaces, labels.Everything()); err != nil {
+			return err
+		}
+	}
+	if s.LongJobs.ProtectInstances {
+		if err := protect.Setup(mgr, observer, hooks); err != nil {
+			return err
+		}
+	}
+	if !s.Serving.Enabled {
+		return nil
+	}
+	daemons, err := slimCache(ctx, mgr, nil, serving.DaemonPods())
+	if err != nil {
+		return err
+	}
+	return serving.Setup(mgr, observer, daemons, monitor)
 }

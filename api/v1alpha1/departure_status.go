@@ -29,7 +29,7 @@ type DepartureStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	Message string `json:"message,omitempty"`
-	// Deadline is when every hold ends at the latest.
+	// Deadline is when every hold ends at the latest. Only a long job can keep a node past it.
 	// +optional
 	Deadline *metav1.Time `json:"deadline,omitempty"`
 
@@ -54,6 +54,13 @@ type DepartureStatus struct {
 	Targets []TargetStatus `json:"targets,omitempty"`
 	// +optional
 	Hook *LifecycleHook `json:"hook,omitempty"`
+	// +optional
+	Turn *Turn `json:"turn,omitempty"`
+	// Pods has those of a node that offramp drains itself.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Pods []PodRecord `json:"pods,omitempty"`
 
 	// GateOpenedAt is when the pod's eviction or deletion was first allowed. Its
 	// stop hook may go on waiting after that.
@@ -179,6 +186,10 @@ type LifecycleHook struct {
 	// +required
 	// +kubebuilder:validation:MaxLength=255
 	Name string `json:"name"`
+	// Cause is why Auto Scaling terminates the instance, in its own words.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Cause string `json:"cause,omitempty"`
 	// HardDeadline is the earliest time at which the hook's global timeout can end.
 	// +required
 	HardDeadline metav1.Time `json:"hardDeadline"`

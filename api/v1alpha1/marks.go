@@ -40,6 +40,12 @@ const (
 	// QueuedNoticesAnnotation holds, in the same form, those that came through the queue.
 	QueuedNoticesAnnotation = "offramp.dev/queued-notices"
 
+	// ScaleInProtectedAnnotation is on a Node whose instance we have protected from scale-in.
+	ScaleInProtectedAnnotation = "offramp.dev/scale-in-protected"
+
+	// NodeServing is the type of the Node condition that says whether the node can really serve.
+	NodeServing = "offramp.dev/Serving"
+
 	// PlaceholderLabel marks the pod that keeps a drain from returning.
 	PlaceholderLabel = "offramp.dev/placeholder"
 
@@ -57,6 +63,8 @@ const (
 	ProtectLabel = "offramp.dev/protect"
 	// StopHookAnnotation chooses the pod's stop hook: "shell", "sleep" or "none".
 	StopHookAnnotation = "offramp.dev/stop-hook"
+	// LetFinishAnnotation, with "true", marks a pod whose work must not be cut short.
+	LetFinishAnnotation = "offramp.dev/let-finish"
 )
 
 // Annotations on a Service that override a setting for its balancers.

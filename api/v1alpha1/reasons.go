@@ -50,6 +50,7 @@ const (
 	ReasonAwaitingTermination Reason = "AwaitingTermination"
 	ReasonAwaitingNode        Reason = "AwaitingNode"
 	ReasonEvicting            Reason = "Evicting"
+	ReasonLettingFinish       Reason = "LettingFinish"
 	ReasonPodsUnreadable      Reason = "PodsUnreadable"
 	ReasonRestoring           Reason = "Restoring"
 )
@@ -80,6 +81,18 @@ const (
 	ReasonInvalidAnnotation  Reason = "InvalidAnnotation"
 	ReasonWebhookUnreachable Reason = "WebhookUnreachable"
 	ReasonCertificateRotated Reason = "CertificateRotated"
+)
+
+// Why a node serves, or does not.
+const (
+	ReasonServing         Reason = "Serving"
+	ReasonNodeNotReady    Reason = "NodeNotReady"
+	ReasonWarmingUp       Reason = "WarmingUp"
+	ReasonDaemonsNotReady Reason = "DaemonsNotReady"
+	ReasonNotHealthy      Reason = "NotHealthy"
+	ReasonLeaving         Reason = "Leaving"
+	// ReasonLaunchedUnfit is the Event for a launch hook that was completed at its limit.
+	ReasonLaunchedUnfit Reason = "LaunchedUnfit"
 )
 
 // ReasonNotYet is the reason of a false Quiet or Drained condition.

@@ -8,13 +8,16 @@ import (
 	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/lb"
 )
 
-// completeHooks returns the instances that were held. A hook times out by itself, so a fault is only told.
-func (c *Cleanup) completeHooks(ctx context.Context) map[string]fleet.Action {
+// leaveGroups completes and deletes our hooks, and returns their groups, or nil. A hook times out by itself, so a fault is only told.
+func (c *Cleanup) leaveGroups(ctx context.Context) *fleet.Hooks {
 	s := c.Settings
 	if !s.AutoScaling.Enabled {
 		return nil
@@ -23,31 +26,57 @@ func (c *Cleanup) completeHooks(ctx context.Context) map[string]fleet.Action {
 		c.Say("Without --cluster-name, lifecycle hooks are left to time out.")
 		return nil
 	}
-	var held map[string]fleet.Action
 	cloud, err := c.AWS(ctx)
-	if err == nil {
-		hooks := fleet.NewHooks(cloud, s.ClusterName, s.AutoScaling.HookName, s.AWS.CallTimeout)
-		held, err = hooks.Poll(ctx)
-		for id, action := range held {
-			completion := hooks.Complete(ctx, action)
-			if err = errors.Join(err, completion); completion == nil {
-				c.say("Completed the lifecycle hook of %s.", id)
-			}
+	if err != nil {
+		c.say("Lifecycle hooks are left to time out: %v.", err)
+		return nil
+	}
+	hooks := fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
+	held, err := hooks.Poll(ctx)
+	for id, action := range held {
+		completion := hooks.Complete(ctx, action)
+		if err = errors.Join(err, completion); completion == nil {
+			c.say("Completed the lifecycle hook of %s.", id)
 		}
-		c.removeHooks(ctx, hooks)
 	}
 	if err != nil {
 		c.say("Lifecycle hooks are left to time out: %v.", err)
+	} else {
+		c.removeHooks(ctx, hooks)
 	}
-	return held
+	return hooks
+}
+
+// terminating reports whether our hook held the instance until just now.
+func terminating(groups *fleet.Hooks, instanceID string) bool {
+	if groups == nil {
+		return false
+	}
+	action, held := groups.Action(instanceID)
+	return held && !action.Launch && !action.ForWarmPool()
+}
+
+// unprotect ends our protection of an instance from scale-in, which nothing else would.
+func (c *Cleanup) unprotect(ctx context.Context, groups *fleet.Hooks, node *corev1.Node) error {
+	if !metav1.HasAnnotation(node.ObjectMeta, v1alpha1.ScaleInProtectedAnnotation) {
+		return nil
+	}
+	if groups != nil {
+		if member, listed := groups.Member(fleet.InstanceID(node.Spec.ProviderID)); listed {
+			return groups.Protect(ctx, member, false)
+		}
+	}
+	return fmt.Errorf("%s is protected from scale-in, and its group is not known; run this again with --cluster-name and the rights that offramp iam-policy prints", node.Name)
 }
 
 // removeHooks only tells of a fault, since a hook that is left delays a scale-in by no more than its timeout.
 func (c *Cleanup) removeHooks(ctx context.Context, hooks *fleet.Hooks) {
 	for _, group := range hooks.Groups() {
-		if deleted, err := hooks.Remove(ctx, group); deleted {
-			c.say("Deleted the lifecycle hook that offramp put on %s.", group)
-		} else if err != nil {
+		deleted, err := hooks.Remove(ctx, group)
+		for _, hook := range deleted {
+			c.say("Deleted the lifecycle hook %s, which offramp put on %s.", hook, group)
+		}
+		if err != nil {
 			c.say("A lifecycle hook of offramp's may be left: %v.", err)
 		}
 	}

@@ -35,12 +35,12 @@ func (c *Cleanup) Run(ctx context.Context) error {
 	if err := c.awaitNoLeader(ctx); err != nil {
 		return err
 	}
-	terminating := c.completeHooks(ctx)
+	groups := c.leaveGroups(ctx)
 	// One failure must not keep the rest from being undone.
 	var errs []error
 	for _, step := range []func(context.Context) error{
 		c.deleteWebhooks, c.deletePlaceholders,
-		func(ctx context.Context) error { return c.restoreNodes(ctx, terminating) },
+		func(ctx context.Context) error { return c.restoreNodes(ctx, groups) },
 		// A ReplicaSet that gets a pod back deletes another, so the targets go in first.
 		c.unmarkPods,
 	} {

@@ -20,7 +20,7 @@ import (
 
 // restoreNodes takes the labels off first, so that the cloud controller can help even
 // if AWS refuses us. The notes go only once what they list is registered.
-func (c *Cleanup) restoreNodes(ctx context.Context, terminating map[string]fleet.Action) error {
+func (c *Cleanup) restoreNodes(ctx context.Context, groups *fleet.Hooks) error {
 	var nodes corev1.NodeList
 	if err := c.Kube.List(ctx, &nodes); err != nil {
 		return fmt.Errorf("list nodes: %w", err)
@@ -34,7 +34,7 @@ func (c *Cleanup) restoreNodes(ctx context.Context, terminating map[string]fleet
 	var noted []string
 	faults := []error{unknown}
 	for _, node := range nodes.Items {
-		if _, dying := terminating[fleet.InstanceID(node.Spec.ProviderID)]; dying {
+		if terminating(groups, fleet.InstanceID(node.Spec.ProviderID)) {
 			c.say("Left %s as it is: Auto Scaling is terminating it.", node.Name)
 			continue
 		}
@@ -42,7 +42,7 @@ func (c *Cleanup) restoreNodes(ctx context.Context, terminating map[string]fleet
 		if owed = append(owed, targets...); err == nil && unknown == nil && slices.ContainsFunc(slices.Collect(maps.Keys(node.Annotations)), isNote) {
 			noted = append(noted, node.Name)
 		}
-		faults = append(faults, err, c.unmark(ctx, &node))
+		faults = append(faults, err, c.unmark(ctx, groups, &node))
 	}
 	if err := c.register(ctx, owed); err != nil {
 		return errors.Join(append(faults, err)...)
@@ -106,21 +106,27 @@ func (known creditors) owedTo(node *corev1.Node, departures []v1alpha1.Departure
 	}), err
 }
 
-func (c *Cleanup) unmark(ctx context.Context, node *corev1.Node) error {
+func (c *Cleanup) unmark(ctx context.Context, groups *fleet.Hooks, node *corev1.Node) error {
 	bare := node.DeepCopy()
+	err := c.unprotect(ctx, groups, node)
+	if err == nil {
+		delete(bare.Annotations, v1alpha1.ScaleInProtectedAnnotation)
+	}
 	marks.Exclude(bare, false)
 	marks.Taint(bare, false)
 	marks.DelayDeletion(bare, false)
 	delete(bare.Annotations, v1alpha1.NoticesAnnotation)
 	delete(bare.Annotations, v1alpha1.QueuedNoticesAnnotation)
-	if equality.Semantic.DeepEqual(node, bare) {
-		return nil
+	if !equality.Semantic.DeepEqual(node, bare) {
+		if storeErr := marks.Store(ctx, c.Kube, node, bare); storeErr != nil {
+			return storeErr
+		}
+		c.say("Took offramp's marks off %s.", node.Name)
 	}
-	if err := marks.Store(ctx, c.Kube, node, bare); err != nil {
-		return err
+	if marks.Condition(node, v1alpha1.NodeServing).Type != "" {
+		err = errors.Join(err, marks.StoreServing(ctx, c.Kube, node, nil))
 	}
-	c.say("Took offramp's marks off %s.", node.Name)
-	return nil
+	return err
 }
 
 func (c *Cleanup) removeNotes(ctx context.Context, name string) error {

@@ -26,18 +26,34 @@ var errEmptyReply = errors.New("AWS sent an empty reply")
 // Action is an instance that our lifecycle hook holds.
 type Action struct {
 	InstanceID, Group, Hook string
+	// State is the instance's lifecycle state. Launch is set if it is the launch hook that holds it.
+	State  string
+	Launch bool
+	// Cause is why the group terminates it, if the group says.
+	Cause string
 	// HeartbeatTimeout and GlobalTimeout are the hook's.
 	HeartbeatTimeout, GlobalTimeout time.Duration
 	// SeenAt is when this process first saw the wait. AWS does not say when it began.
 	SeenAt time.Time
 }
 
-// Hooks finds, extends and completes the waits of our one lifecycle hook.
+// HookNames are those of our lifecycle hooks. Launch may be empty.
+type HookNames struct{ Termination, Launch string }
+
+func (n HookNames) of(action Action) *string {
+	if action.Launch {
+		return &n.Launch
+	}
+	return &n.Termination
+}
+
+// Hooks finds, extends and completes the waits of our lifecycle hooks.
 // It never names another, whatever the Action that it is given says.
 type Hooks struct {
-	api           *autoscaling.Client
-	cluster, name string
-	callTimeout   time.Duration
+	api         *autoscaling.Client
+	cluster     string
+	names       HookNames
+	callTimeout time.Duration
 
 	mu      sync.Mutex
 	actions map[string]Action
@@ -47,8 +63,8 @@ type Hooks struct {
 }
 
 // NewHooks has a client of its own, so that no heartbeat waits for the load balancers' budget.
-func NewHooks(config aws.Config, cluster, name string, callTimeout time.Duration) *Hooks {
-	return &Hooks{api: autoscaling.NewFromConfig(config), cluster: cluster, name: name, callTimeout: callTimeout}
+func NewHooks(config aws.Config, cluster string, names HookNames, callTimeout time.Duration) *Hooks {
+	return &Hooks{api: autoscaling.NewFromConfig(config), cluster: cluster, names: names, callTimeout: callTimeout}
 }
 
 // Action returns the wait that the last Poll saw for an instance.
@@ -69,7 +85,7 @@ func (h *Hooks) heartbeat(ctx context.Context, action Action) (waits bool, err e
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
 	_, err = h.api.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
-		AutoScalingGroupName: &action.Group, LifecycleHookName: &h.name, InstanceId: &action.InstanceID,
+		AutoScalingGroupName: &action.Group, LifecycleHookName: h.names.of(action), InstanceId: &action.InstanceID,
 	})
 	if err != nil && !over(err) {
 		return false, fmt.Errorf("send a heartbeat for %s to %s: %w", action.InstanceID, action.Group, err)
@@ -77,12 +93,12 @@ func (h *Hooks) heartbeat(ctx context.Context, action Action) (waits bool, err e
 	return err == nil, nil
 }
 
-// Complete lets the termination go on. A wait that is already over is no error.
+// Complete lets the launch or the termination go on. A wait that is already over is no error.
 func (h *Hooks) Complete(ctx context.Context, action Action) error {
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
 	_, err := h.api.CompleteLifecycleAction(ctx, &autoscaling.CompleteLifecycleActionInput{
-		AutoScalingGroupName: &action.Group, LifecycleHookName: &h.name, InstanceId: &action.InstanceID,
+		AutoScalingGroupName: &action.Group, LifecycleHookName: h.names.of(action), InstanceId: &action.InstanceID,
 		// ABANDON would skip the group's other hooks.
 		LifecycleActionResult: aws.String("CONTINUE"),
 	})

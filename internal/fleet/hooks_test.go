@@ -19,7 +19,7 @@ func hooksServedBy(t *testing.T, handler http.HandlerFunc) *Hooks {
 		Region: "us-east-1", BaseEndpoint: &server.URL,
 		Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", ""),
 	}
-	return NewHooks(config, "lab", "offramp", time.Minute)
+	return NewHooks(config, "lab", HookNames{Termination: "offramp"}, time.Minute)
 }
 
 // A heartbeat for the wrong wait is no error, and one for the right wait shows only after 30 s.

@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
-
-// waitStates are those in which a termination hook can hold an instance. The last is on the way back to a warm pool.
-var waitStates = []types.LifecycleState{
-	types.LifecycleStateTerminatingWait, types.LifecycleStateWarmedTerminatingWait, types.LifecycleStateWarmedPendingWait,
-}
 
 // Poll returns the waits by instance id, in the cluster's groups that have our hook and in their warm pools.
 // What cannot be listed keeps the waits that it had before, since their heartbeats must go on.
@@ -89,9 +85,9 @@ func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, fou
 	for _, instance := range slices.Concat(group.Instances, warm) {
 		id := aws.ToString(instance.InstanceId)
 		switch known, ok := h.Action(id); {
-		case !slices.Contains(waitStates, instance.LifecycleState):
+		case !h.mayHold(instance.LifecycleState):
 			delete(found, id)
-		case ok:
+		case ok && known.State == string(instance.LifecycleState):
 			found[id] = known
 		default:
 			fresh = append(fresh, instance)
@@ -100,27 +96,58 @@ func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, fou
 	if len(fresh) == 0 {
 		return warmErr
 	}
-	hook, err := h.describe(ctx, name)
-	if hook == nil || aws.ToString(hook.LifecycleTransition) != terminating {
-		return errors.Join(warmErr, err)
-	}
-	for _, instance := range fresh {
-		action := Action{
-			InstanceID: aws.ToString(instance.InstanceId), Group: name, Hook: h.name, SeenAt: time.Now(),
-			HeartbeatTimeout: time.Duration(aws.ToInt32(hook.HeartbeatTimeout)) * time.Second,
-			GlobalTimeout:    time.Duration(aws.ToInt32(hook.GlobalTimeout)) * time.Second,
-		}
-		// A launch hook holds an instance in this state too. Only a heartbeat tells which does.
-		if instance.LifecycleState == types.LifecycleStateWarmedPendingWait {
-			waits, beatErr := h.heartbeat(ctx, action)
-			if err = errors.Join(err, beatErr); !waits {
-				continue
+	return errors.Join(warmErr, h.addWaits(ctx, name, fresh, found))
+}
+
+// mayHold reports whether one of our hooks can hold an instance in a state. Warmed:Pending:Wait
+// is on the way into a warm pool, whether from a launch or from a scale-in.
+func (h *Hooks) mayHold(state types.LifecycleState) bool {
+	return state == types.LifecycleStatePendingWait && h.names.Launch != "" ||
+		state == types.LifecycleStateTerminatingWait || state == types.LifecycleStateWarmedTerminatingWait || state == types.LifecycleStateWarmedPendingWait
+}
+
+func (h *Hooks) addWaits(ctx context.Context, group string, instances []types.Instance, found map[string]Action) error {
+	hooks, err := h.describe(ctx, group)
+	var terminations []*Action
+	for _, instance := range instances {
+		for _, hook := range hooks {
+			action := Action{
+				InstanceID: aws.ToString(instance.InstanceId), Group: group, Hook: aws.ToString(hook.LifecycleHookName), SeenAt: time.Now(),
+				State: string(instance.LifecycleState), Launch: aws.ToString(hook.LifecycleTransition) == launching,
+				HeartbeatTimeout: time.Duration(aws.ToInt32(hook.HeartbeatTimeout)) * time.Second,
+				GlobalTimeout:    time.Duration(aws.ToInt32(hook.GlobalTimeout)) * time.Second,
+			}
+			holds, holdsErr := h.holds(ctx, action)
+			if err = errors.Join(err, holdsErr); holds && action.Launch {
+				found[action.InstanceID] = action
+			} else if holds {
+				terminations = append(terminations, &action)
 			}
 		}
-		found[action.InstanceID] = action
 	}
-	return errors.Join(warmErr, err)
+	if len(terminations) > 0 {
+		err = errors.Join(err, h.addCauses(ctx, group, terminations))
+	}
+	for _, action := range terminations {
+		found[action.InstanceID] = *action
+	}
+	return err
 }
+
+func (h *Hooks) holds(ctx context.Context, action Action) (bool, error) {
+	switch state := types.LifecycleState(action.State); {
+	case action.Hook != *h.names.of(action):
+		return false, nil
+	case state == types.LifecycleStateWarmedPendingWait:
+		// Only a heartbeat tells which kind of hook it is.
+		return h.heartbeat(ctx, action)
+	default:
+		return action.Launch == (state == types.LifecycleStatePendingWait), nil
+	}
+}
+
+// ForWarmPool reports whether the instance is on its way to or from one, and not into service.
+func (a Action) ForWarmPool() bool { return strings.HasPrefix(a.State, "Warmed:") }
 
 func (h *Hooks) keepWaits(group string, found map[string]Action) {
 	h.mu.Lock()
@@ -132,8 +159,8 @@ func (h *Hooks) keepWaits(group string, found map[string]Action) {
 	}
 }
 
-// describe returns a group's hook of our name, or nil.
-func (h *Hooks) describe(ctx context.Context, group string) (*types.LifecycleHook, error) {
+// describe returns all of a group's hooks. One that is gone has none.
+func (h *Hooks) describe(ctx context.Context, group string) ([]types.LifecycleHook, error) {
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
 	reply, err := h.api.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
@@ -146,12 +173,7 @@ func (h *Hooks) describe(ctx context.Context, group string) (*types.LifecycleHoo
 	if err != nil {
 		return nil, fmt.Errorf("list the hooks of %s: %w", group, err)
 	}
-	for _, hook := range reply.LifecycleHooks {
-		if aws.ToString(hook.LifecycleHookName) == h.name {
-			return &hook, nil
-		}
-	}
-	return nil, nil
+	return reply.LifecycleHooks, nil
 }
 
 // listed returns the groups of the last Poll that could list them. They must not be changed.

@@ -11,7 +11,7 @@ import (
 
 // Features are the settings that change what offramp calls.
 type Features struct {
-	AutoScaling, CreateHook bool
+	AutoScaling, CreateHook, ProtectInstances bool
 	// Named may be written to whatever their tags.
 	Named settings.Named
 	Queue settings.QueueName
@@ -21,7 +21,7 @@ type Features struct {
 func FeaturesOf(s *settings.Settings) Features {
 	named, _ := s.NamedBalancers()
 	queue, _ := s.Queue.Parse()
-	return Features{AutoScaling: s.AutoScaling.Enabled, CreateHook: s.AutoScaling.CreateHook, Named: named, Queue: queue}
+	return Features{AutoScaling: s.AutoScaling.Enabled, CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue}
 }
 
 // Policy is an IAM policy document.
@@ -71,7 +71,7 @@ func New(scope Scope, features Features) (Policy, error) {
 		classic = grant{actions(balancing, "DeregisterInstancesFromLoadBalancer", "RegisterInstancesWithLoadBalancer"), scope.arn(balancing, "loadbalancer/*")}
 		targets = grant{actions(balancing, "DeregisterTargets", "RegisterTargets"), scope.arn(balancing, "targetgroup/*/*")}
 
-		readGroups = grant{actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks", "DescribeWarmPool"), []string{"*"}}
+		readGroups = grant{actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks", "DescribeScalingActivities", "DescribeWarmPool"), []string{"*"}}
 		hooks      = grant{actions(scaling, "CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"), scope.arn(scaling, "autoScalingGroup:*:autoScalingGroupName/*")}
 
 		// Its value is "owned" or "shared".
@@ -101,6 +101,9 @@ func New(scope Scope, features Features) (Policy, error) {
 	}
 	if features.CreateHook {
 		statements = append(statements, allow("CreateHook", clusterTag, grant{actions(scaling, "DeleteLifecycleHook", "PutLifecycleHook"), hooks.resources}))
+	}
+	if features.ProtectInstances {
+		statements = append(statements, allow("ProtectInstances", clusterTag, grant{actions(scaling, "SetInstanceProtection"), hooks.resources}))
 	}
 	if queue := features.Queue; queue.Name != "" {
 		owner := Scope{Partition: scope.Partition, Region: cmp.Or(queue.Region, scope.Region), Account: queue.Account}

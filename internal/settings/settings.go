@@ -44,6 +44,9 @@ type Settings struct {
 	AutoScaling AutoScaling `yaml:"autoScaling"`
 	Queue       Queue       `yaml:"queue"`
 	Notices     Notices     `yaml:"notices"`
+	LongJobs    LongJobs    `yaml:"longJobs"`
+	Pacing      Pacing      `yaml:"pacing"`
+	Serving     Serving     `yaml:"serving"`
 	// Taints has the keys of further taints that mean a node is being removed.
 	Taints  []string `yaml:"taints"`
 	History History  `yaml:"history"`
@@ -199,6 +202,33 @@ type Notices struct {
 	RebalanceLimit   time.Duration `yaml:"rebalanceLimit"`
 }
 
+// EveryNamespace stands for all of them in LongJobs.Namespaces.
+const EveryNamespace = "*"
+
+// LongJobs says which pods may keep an instance past holds.lifecycleHook, and for how long.
+type LongJobs struct {
+	Namespaces       []string      `yaml:"namespaces"`
+	Limit            time.Duration `yaml:"limit"`
+	ProtectInstances bool          `yaml:"protectInstances"`
+}
+
+// Allows reports whether a namespace may have long jobs.
+func (l LongJobs) Allows(namespace string) bool {
+	return slices.Contains(l.Namespaces, namespace) || slices.Contains(l.Namespaces, EveryNamespace)
+}
+
+// Pacing bounds offramp's own drains.
+type Pacing struct {
+	NodesAtOnce int `yaml:"nodesAtOnce"`
+}
+
+// Serving sets up the Node condition, and the launch hook that waits for it.
+type Serving struct {
+	Enabled     bool          `yaml:"enabled"`
+	LaunchHook  string        `yaml:"launchHook"`
+	LaunchLimit time.Duration `yaml:"launchLimit"`
+}
+
 // History bounds the finished departures that are kept.
 type History struct {
 	MaxAge   time.Duration `yaml:"maxAge"`
@@ -258,6 +288,9 @@ func Default() Settings {
 		},
 		AutoScaling:    AutoScaling{Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second, HeartbeatTimeout: time.Minute},
 		Notices:        Notices{MaintenanceLead: 30 * time.Minute, RebalanceAtOnce: 1, RebalanceLimit: 30 * time.Minute},
+		LongJobs:       LongJobs{Limit: 90 * time.Minute},
+		Pacing:         Pacing{NodesAtOnce: 1},
+		Serving:        Serving{LaunchLimit: 10 * time.Minute},
 		History:        History{MaxAge: 7 * 24 * time.Hour, MaxCount: 1000},
 		LeaderElection: LeaderElection{Enabled: true, LeaseDuration: 15 * time.Second},
 	}

@@ -23,7 +23,7 @@ var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
 
 // Validate returns the first fault, as one sentence that names the fix.
 func (s *Settings) Validate() error {
-	return cmp.Or(s.validateNames(), s.validateScope(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
+	return cmp.Or(s.validateNames(), s.validateScope(), s.validateFleet(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
 }
 
 func (s *Settings) validateNames() error {
@@ -52,6 +52,27 @@ func (s *Settings) validateNames() error {
 		}
 	}
 	return cmp.Or(point("releaseAt.node", s.ReleaseAt.Node), point("releaseAt.pod", s.ReleaseAt.Pod))
+}
+
+func (s *Settings) validateFleet() error {
+	for _, namespace := range s.LongJobs.Namespaces {
+		if namespace != EveryNamespace && len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf(`longJobs.namespaces cannot hold %.80q; write the name of one namespace in each item, or "*" for all`, namespace)
+		}
+	}
+	switch launch := s.Serving.LaunchHook; {
+	case s.AutoScaling.CreateHook && !s.AutoScaling.Enabled:
+		return errors.New("autoScaling.createHook would make a hook that nothing completes; turn autoScaling.enabled on, or it off")
+	case s.LongJobs.ProtectInstances && (!s.AutoScaling.Enabled || len(s.LongJobs.Namespaces) == 0):
+		return errors.New("longJobs.protectInstances would have no effect; set longJobs.namespaces, and turn autoScaling.enabled on")
+	case launch != "" && (!hookName.MatchString(launch) || launch == s.AutoScaling.HookName):
+		return fmt.Errorf("serving.launchHook cannot be %.80q; use up to 255 letters, digits, '-', '_' or '/', and another name than autoScaling.hookName", launch)
+	case launch != "" && (!s.Serving.Enabled || !s.AutoScaling.Enabled):
+		return errors.New("serving.launchHook would never be completed; turn serving.enabled and autoScaling.enabled on")
+	case s.Pacing.NodesAtOnce < 1:
+		return fmt.Errorf("pacing.nodesAtOnce cannot be %d; write 1 or more", s.Pacing.NodesAtOnce)
+	}
+	return nil
 }
 
 func (s *Settings) validateScope() error {
@@ -124,6 +145,8 @@ func (s *Settings) validateDurations() error {
 		within("holds.eviction", s.Holds.Eviction, time.Second, day),
 		within("holds.rollout", s.Holds.Rollout, time.Second, day),
 		within("holds.lifecycleHook", s.Holds.LifecycleHook, time.Second, 2*day),
+		within("longJobs.limit", s.LongJobs.Limit, time.Second, 2*day),
+		within("serving.launchLimit", s.Serving.LaunchLimit, time.Second, 2*day),
 		within("holds.autoscaler", s.Holds.Autoscaler, time.Second, day),
 		within("holds.terminationHandler", s.Holds.TerminationHandler, time.Second, day),
 		within("holds.unwatchedSpot", s.Holds.UnwatchedSpot, time.Second, day),
@@ -166,8 +189,6 @@ func (s *Settings) validateLimits() error {
 		return fmt.Errorf("aws.burst cannot be %d; write 1 or more", s.AWS.Burst)
 	case s.Notices.RebalanceAtOnce < 1:
 		return fmt.Errorf("notices.rebalanceAtOnce cannot be %d; write 1 or more", s.Notices.RebalanceAtOnce)
-	case s.AutoScaling.CreateHook && !s.AutoScaling.Enabled:
-		return errors.New("autoScaling.createHook would make a hook that nothing completes; turn autoScaling.enabled on, or it off")
 	case s.History.MaxCount < 1:
 		return fmt.Errorf("history.maxCount cannot be %d; write 1 or more", s.History.MaxCount)
 	}

@@ -412,7 +412,7 @@ func (a *awsAccount) scaleIn(name, cluster string, hooks ...string) string {
 }
 
 func (a *awsAccount) hooks() *fleet.Hooks {
-	return fleet.NewHooks(a.config, "lab", "offramp", a.budget.CallTimeout)
+	return fleet.NewHooks(a.config, "lab", fleet.HookNames{Termination: "offramp"}, a.budget.CallTimeout)
 }
 
 func TestAWSPollFindsOnlyTheWaitsOfOurHook(t *testing.T) {
@@ -427,7 +427,9 @@ func TestAWSPollFindsOnlyTheWaitsOfOurHook(t *testing.T) {
 	a.ok(err)
 	awsEqual(t, map[string]fleet.Action{id: {
 		InstanceID: id, Group: "nodes", Hook: "offramp", HeartbeatTimeout: 10 * time.Minute, GlobalTimeout: 1000 * time.Minute, SeenAt: first[id].SeenAt,
+		State: cloud.TerminatingWait, Cause: first[id].Cause,
 	}}, first)
+	awsEqual(t, true, strings.Contains(first[id].Cause, "taken out of service"))
 	awsEqual(t, false, first[id].SeenAt.Before(start))
 
 	again, err := hooks.Poll(t.Context())
@@ -482,6 +484,6 @@ func TestAWSHookCallsReportRefusalsAndStalls(t *testing.T) {
 		a.wantErrAbout(call(a.hooks()), "ValidationError")
 		lift()
 		a.stall(name, cloud.BeforeEffect)
-		a.wantErr(call(fleet.NewHooks(a.config, "lab", "offramp", 50*time.Millisecond)), context.DeadlineExceeded)
+		a.wantErr(call(fleet.NewHooks(a.config, "lab", fleet.HookNames{Termination: "offramp"}, 50*time.Millisecond)), context.DeadlineExceeded)
 	}
 }

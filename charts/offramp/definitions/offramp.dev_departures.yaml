@@ -83,6 +83,13 @@ spec:
                       - Remover
                       - Offramp
                       type: string
+                    finishBy:
+                      description: FinishBy is how long past the ceiling offramp may
+                        hold a node that it drains, for the pods of the namespaces
+                        that are allowed long jobs.
+                      format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
+                      type: string
                     floor:
                       description: FloorClass says how much of a balancer must stay
                         healthy for a cause.
@@ -255,7 +262,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               deadline:
-                description: Deadline is when every hold ends at the latest.
+                description: Deadline is when every hold ends at the latest. Only
+                  a long job can keep a node past it.
                 format: date-time
                 type: string
               finishedAt:
@@ -278,6 +286,11 @@ spec:
                   of the status so that whoever may create a Departure cannot set a hard
                   deadline or name an instance.
                 properties:
+                  cause:
+                    description: Cause is why Auto Scaling terminates the instance,
+                      in its own words.
+                    maxLength: 1024
+                    type: string
                   completedAt:
                     format: date-time
                     type: string
@@ -324,6 +337,58 @@ spec:
                 - Done
                 - Cancelled
                 type: string
+              pods:
+                description: Pods has those of a node that offramp drains itself.
+                items:
+                  description: PodRecord is what became of one pod of a node that
+                    offramp drained.
+                  properties:
+                    endedAt:
+                      description: EndedAt is when it was first seen to have ended.
+                      format: date-time
+                      type: string
+                    graceSeconds:
+                      format: int64
+                      type: integer
+                    longJob:
+                      description: LongJob is set if it was left to run to its end.
+                      type: boolean
+                    name:
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      maxLength: 63
+                      type: string
+                    outcome:
+                      description: Outcome is how a pod ended. Readers must accept
+                        new ones.
+                      maxLength: 63
+                      type: string
+                    replacements:
+                      description: Replacements is a label selector for the pods that
+                        take its place, if it was Ready and any will.
+                      maxLength: 512
+                      type: string
+                    toldToStopAt:
+                      description: ToldToStopAt is when it was evicted or deleted,
+                        by anyone. GraceSeconds is how long it then had.
+                      format: date-time
+                      type: string
+                    uid:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - uid
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               reason:
                 description: Reason is what the departure waits for or, once it has
                   finished, its outcome.
@@ -462,6 +527,21 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              turn:
+                description: Turn is a node's time for moving its pods. Only so many
+                  nodes have one at once.
+                properties:
+                  endedAt:
+                    description: EndedAt is when the pods were Ready elsewhere, or
+                      the deadline came.
+                    format: date-time
+                    type: string
+                  startedAt:
+                    format: date-time
+                    type: string
+                required:
+                - startedAt
+                type: object
             type: object
         required:
         - spec

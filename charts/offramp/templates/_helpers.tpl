@@ -80,6 +80,11 @@ opted-in:
 {{- if dig "autoScaling" "enabled" true .Values.settings }}true{{ end -}}
 {{- end -}}
 
+{{/* The namespaces that are allowed long jobs, as a list. */}}
+{{- define "offramp.longJobs" -}}
+{{- dig "longJobs" "namespaces" list .Values.settings | toYaml -}}
+{{- end -}}
+
 {{- define "offramp.hearsNotices" -}}
 {{- if or .Values.agent.enabled (dig "queue" "url" "" .Values.settings) }}true{{ end -}}
 {{- end -}}

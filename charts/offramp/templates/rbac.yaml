@@ -70,6 +70,14 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
+  {{- $serving := dig "serving" "enabled" false .Values.settings }}
+  {{- if and (include "offramp.enforcing" .) (or $serving (include "offramp.longJobs" . | fromYamlArray)) }}
+  # Long jobs, and the DaemonSet pods that a node needs to serve.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  {{- end }}
+  {{- if $serving }}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  {{- end }}
 ---
 {{ include "offramp.binding" (list . $name "") }}
 ---

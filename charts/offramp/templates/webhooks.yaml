@@ -34,6 +34,7 @@ namespaceSelector:
 {{- end -}}
 
 {{- if include "offramp.webhooks" . }}
+{{- $longJobs := include "offramp.longJobs" . | fromYamlArray }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -45,9 +46,9 @@ webhooks:
     sideEffects: NoneOnDryRun
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
-    {{- with .Values.ingressNamespaces }}
+    {{- if and .Values.ingressNamespaces (not (has "*" $longJobs)) }}
     namespaceSelector:
-      {{- include "offramp.inNamespaces" (append . $.Release.Namespace) | nindent 6 }}
+      {{- include "offramp.inNamespaces" (concat .Values.ingressNamespaces (list .Release.Namespace) $longJobs) | nindent 6 }}
     {{- end }}
   {{- if include "offramp.holdsDeletes" . }}
   {{- range $name, $selector := include "offramp.ingressSelectors" . | fromYaml }}
@@ -88,5 +89,16 @@ webhooks:
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
     {{- include "offramp.ingressPods" (list $ $selector) | nindent 4 }}
+  {{- end }}
+  {{- if $longJobs }}
+  - name: let-finish.offramp.dev
+    {{- include "offramp.webhook" (list . "/let-finish") | nindent 4 }}
+    sideEffects: None
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+    {{- if not (has "*" $longJobs) }}
+    namespaceSelector:
+      {{- include "offramp.inNamespaces" $longJobs | nindent 6 }}
+    {{- end }}
   {{- end }}
 {{- end }}

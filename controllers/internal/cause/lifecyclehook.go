@@ -8,11 +8,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -40,14 +42,14 @@ type hookPoller struct {
 
 	// polling lets the queue's listener and the polling loop take turns, and guards freed.
 	polling sync.Mutex
-	// freed has the instances with no Node whose hook is completed.
-	freed map[string]bool
+	// freed has the waits that were completed here, and not by a departure.
+	freed map[fleet.Action]bool
 	// ensured belongs to the polling loop. It has when each group's hook was last looked for.
 	ensured map[string]time.Time
 }
 
 func newHookPoller(s *Signals) *hookPoller {
-	return &hookPoller{Signals: s, polled: make(chan struct{}, 1), lastBeat: map[string]time.Time{}, freed: map[string]bool{}}
+	return &hookPoller{Signals: s, polled: make(chan struct{}, 1), lastBeat: map[string]time.Time{}, freed: map[fleet.Action]bool{}}
 }
 
 // Start runs on the leader until ctx ends.
@@ -76,7 +78,7 @@ func (p *hookPoller) poll(ctx context.Context) error {
 	p.polling.Lock()
 	defer p.polling.Unlock()
 	actions, err := p.Hooks.Poll(ctx)
-	maps.DeleteFunc(p.freed, func(id string, _ bool) bool { return actions[id].InstanceID == "" })
+	maps.DeleteFunc(p.freed, func(action fleet.Action, _ bool) bool { return actions[action.InstanceID] != action })
 	p.mu.Lock()
 	p.waits = actions
 	p.mu.Unlock()
@@ -89,11 +91,13 @@ func (p *hookPoller) poll(ctx context.Context) error {
 	defer cancel()
 	for id, action := range actions {
 		switch node, findErr := p.NodeOfInstance(ctx, id); {
-		case findErr != nil:
+		case findErr != nil, p.freed[action]:
 			err = errors.Join(err, findErr)
+		case action.Launch:
+			err = errors.Join(err, p.launch(ctx, node, action))
 		case node != nil:
 			err = errors.Join(err, p.addCause(ctx, node, action))
-		case !p.freed[id]:
+		default:
 			err = errors.Join(err, p.free(ctx, action))
 		}
 	}
@@ -101,12 +105,43 @@ func (p *hookPoller) poll(ctx context.Context) error {
 }
 
 func (p *hookPoller) addCause(ctx context.Context, node *corev1.Node, action fleet.Action) error {
-	if d, err := p.Desk.With(ctx, node.UID, v1alpha1.CauseLifecycleHook); d != nil || err != nil {
+	d, err := p.Desk.With(ctx, node.UID, v1alpha1.CauseLifecycleHook)
+	if d != nil && d.Status.Hook != nil && d.Status.Hook.CompletedAt != nil && action.SeenAt.After(d.Status.Hook.CompletedAt.Time) {
+		// It was drained on its way into a warm pool, and is now terminated from there.
+		return p.complete(ctx, action)
+	}
+	if d != nil || err != nil {
 		return err
 	}
-	cause := request.OwnDrain(v1alpha1.CauseLifecycleHook, action.SeenAt, action.SeenAt.Add(p.hold(action)))
-	_, err := p.Desk.Add(ctx, request.Node(node.Name, node.UID, action.InstanceID), cause)
+	cause := request.OwnDrain(v1alpha1.CauseLifecycleHook, action.SeenAt, p.end(action, p.Settings.Holds.LifecycleHook))
+	if len(p.Settings.LongJobs.Namespaces) > 0 {
+		cause.FinishBy = &metav1.Time{Time: p.end(action, p.Settings.LongJobs.Limit)}
+	}
+	_, err = p.Desk.Add(ctx, request.Node(node.Name, node.UID, action.InstanceID), cause)
 	return err
+}
+
+func (p *hookPoller) complete(ctx context.Context, action fleet.Action) error {
+	err := p.Hooks.Complete(ctx, action)
+	p.freed[action] = err == nil
+	return err
+}
+
+// launch lets an instance into service once its node serves. At the limit it does so all the
+// same: abandoning it would have the group launch one instance after another.
+func (p *hookPoller) launch(ctx context.Context, node *corev1.Node, action fleet.Action) error {
+	serving := corev1.NodeCondition{Message: "It has not joined the cluster."}
+	if node != nil {
+		serving = marks.Condition(node, v1alpha1.NodeServing)
+	}
+	switch {
+	case action.ForWarmPool(), serving.Status == corev1.ConditionTrue:
+	case time.Now().Before(p.end(action, p.Settings.Serving.LaunchLimit)):
+		return nil
+	default:
+		p.Events.LaunchedUnfit(p.Settings.Namespace, node, action.InstanceID, serving.Message)
+	}
+	return p.complete(ctx, action)
 }
 
 // free completes the hook of an instance that is no Node, once no balancer has it.
@@ -116,7 +151,7 @@ func (p *hookPoller) free(ctx context.Context, action fleet.Action) error {
 		return err
 	}
 	world.Read(p.Monitor.Reading)
-	move := world.Stray(action.InstanceID, action.SeenAt, action.SeenAt.Add(p.hold(action)))
+	move := world.Stray(action.InstanceID, action.SeenAt, p.end(action, p.Settings.Holds.LifecycleHook))
 	for _, target := range move.Deregister {
 		p.Monitor.Deregister(target)
 	}
@@ -124,10 +159,9 @@ func (p *hookPoller) free(ctx context.Context, action fleet.Action) error {
 		p.Monitor.ReadAt(ref, at)
 	}
 	if move.Free {
-		err = p.Hooks.Complete(ctx, action)
-		p.freed[action.InstanceID] = err == nil
+		return p.complete(ctx, action)
 	}
-	return err
+	return nil
 }
 
 // welcomeBack ends the departure of a node whose instance went to a warm pool, and is in service again.
@@ -159,15 +193,27 @@ func (p *hookPoller) ensureHooks(ctx context.Context) (err error) {
 		if err = errors.Join(err, putErr); putErr == nil {
 			p.ensured[group] = time.Now()
 		}
-		if put {
-			log.FromContext(ctx).Info("Put the lifecycle hook on a group", "group", group)
+		for _, hook := range put {
+			log.FromContext(ctx).Info("Put a lifecycle hook on a group", "hook", hook, "group", group)
 		}
 	}
 	return err
 }
 
-func (p *hookPoller) hold(action fleet.Action) time.Duration {
-	return min(p.Settings.Holds.LifecycleHook, action.GlobalTimeout-p.Settings.AutoScaling.PollInterval-completionMargin)
+// end is when a hold of so long ends, inside the hook's global timeout.
+func (p *hookPoller) end(action fleet.Action, hold time.Duration) time.Time {
+	return action.SeenAt.Add(min(hold, action.GlobalTimeout-p.Settings.AutoScaling.PollInterval-completionMargin))
+}
+
+func (p *hookPoller) longestHold(action fleet.Action) time.Duration {
+	switch s := p.Settings; {
+	case action.Launch:
+		return s.Serving.LaunchLimit
+	case len(s.LongJobs.Namespaces) > 0:
+		return max(s.Holds.LifecycleHook, s.LongJobs.Limit)
+	default:
+		return s.Holds.LifecycleHook
+	}
 }
 
 // beat sends the first heartbeat at once, since AWS does not say how long the
@@ -180,7 +226,7 @@ func (p *hookPoller) beat(ctx context.Context) {
 	var calls sync.WaitGroup
 	now, sent := time.Now(), make(chan string, len(waits))
 	for id, action := range waits {
-		if now.Sub(p.lastBeat[id]) < action.HeartbeatTimeout/heartbeatsPerTimeout || now.Sub(action.SeenAt) > p.hold(action) {
+		if now.Sub(p.lastBeat[id]) < action.HeartbeatTimeout/heartbeatsPerTimeout || now.After(p.end(action, p.longestHold(action))) {
 			continue
 		}
 		// Together, so that one stalled call does not cost the other instances their hooks.

@@ -134,7 +134,7 @@ func (l *listener) handle(ctx context.Context, deliveries []fleet.Delivery) erro
 
 // ourHook may miss a group that is newer than the last poll. The next one finds its waits.
 func (l *listener) ourHook(r received) bool {
-	return r.Hook == l.Settings.AutoScaling.HookName && slices.Contains(l.Hooks.Groups(), r.Group)
+	return (r.Hook == l.Settings.AutoScaling.HookName || r.Hook == l.Settings.Serving.LaunchHook) && slices.Contains(l.Hooks.Groups(), r.Group)
 }
 
 // storeNotices also reports whether the message concerns instances that are not ours.

@@ -121,15 +121,22 @@ func NodeName(d *v1alpha1.Departure) string {
 
 func (r *Reconciler) instance(ctx context.Context, s scene) plan.Instance {
 	var instance plan.Instance
-	if !plan.Evicts(s.departure) || s.node == nil {
+	if !plan.Evicts(s.departure) {
 		return instance
 	}
-	if action, held := r.Hooks.Action(fleet.InstanceID(s.node.Spec.ProviderID)); held {
+	var err error
+	if instance.Relatives, err = evict.Relatives(ctx, r.Uncached, plan.Awaited(s.departure)); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell whether the node's pods are Ready elsewhere")
+	}
+	if s.node == nil || s.node.UID != s.departure.Spec.Subject.UID {
+		return instance
+	}
+	if action, held := r.Hooks.Action(fleet.InstanceID(s.node.Spec.ProviderID)); held && !action.Launch {
 		// The wait began at most one poll before we saw it.
 		end := action.SeenAt.Add(action.GlobalTimeout - r.Settings.AutoScaling.PollInterval)
-		instance.Hook = &v1alpha1.LifecycleHook{Group: action.Group, Name: action.Hook, HardDeadline: metav1.NewTime(end)}
+		instance.Hook = &v1alpha1.LifecycleHook{Group: action.Group, Name: action.Hook, Cause: action.Cause, HardDeadline: metav1.NewTime(end)}
 	}
-	instance.Pods, instance.PodsErr = evict.Residents(ctx, r.Observer, s.node.Name)
+	instance.Pods, instance.Ended, instance.PodsErr = evict.Residents(ctx, r.Observer, s.node.Name)
 	return instance
 }
 
@@ -174,7 +181,8 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 		err = errors.Join(err, r.completeHook(ctx, s.departure))
 	}
 	if nodeErr == nil {
-		err = errors.Join(err, evict.Pods(ctx, r.Cached, step.Evict), r.requestDepartures(ctx, step))
+		taken, evictErr := evict.Pods(ctx, r.Cached, step.Evict)
+		err = errors.Join(err, evictErr, r.store(ctx, s.departure, plan.Told(s.departure, taken, time.Now())), r.requestDepartures(ctx, step))
 	}
 	if step.Delete {
 		err = errors.Join(err, r.deletePod(ctx, s.pod))

@@ -40,6 +40,10 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 		return pass, nil
 	}
 
+	if job := h.worker(ctx, req); job != nil && observe.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil && !namesAnother(eviction.DeleteOptions, job) {
+		return h.holdJob(ctx, job)
+	}
+
 	key, pod := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}
 	var err error
 	switch {

@@ -44,6 +44,7 @@ func (h *Holds) Register(server webhook.Server) {
 	server.Register("/gate/eviction", failOpen(h.eviction))
 	server.Register("/gate/deletion", failOpen(h.deletion))
 	server.Register("/cordon", failOpen(h.cordon))
+	server.Register("/let-finish", &admission.Webhook{Handler: admission.HandlerFunc(h.restoreGrace), RecoverPanic: new(false)})
 	server.Register("/stop-hook", &admission.Webhook{Handler: admission.HandlerFunc(h.inject), RecoverPanic: new(false)})
 }
 

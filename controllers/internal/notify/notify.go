@@ -34,8 +34,20 @@ func (e Events) BalancerNotFound(service *corev1.Service, err error) {
 
 // BalancerUnusable tells of a balancer that no Service names, on offramp's own lease.
 func (e Events) BalancerUnusable(namespace string, err error) {
-	lease := &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: namespace, Name: v1alpha1.LeaseName}
-	e.send(lease, corev1.EventTypeWarning, v1alpha1.ReasonBalancerNotFound, "Discover", fmt.Sprintf("A balancer is not protected: %v.", err))
+	e.send(lease(namespace), corev1.EventTypeWarning, v1alpha1.ReasonBalancerNotFound, "Discover", fmt.Sprintf("A balancer is not protected: %v.", err))
+}
+
+// LaunchedUnfit tells that an instance went into service at the launch hook's limit. node may be nil.
+func (e Events) LaunchedUnfit(namespace string, node *corev1.Node, instanceID, why string) {
+	regarding := runtime.Object(lease(namespace))
+	if node != nil {
+		regarding = node
+	}
+	e.send(regarding, corev1.EventTypeWarning, v1alpha1.ReasonLaunchedUnfit, "Launch", fmt.Sprintf("Instance %s goes into service at serving.launchLimit, though it does not serve. %s", instanceID, why))
+}
+
+func lease(namespace string) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: namespace, Name: v1alpha1.LeaseName}
 }
 
 // NoStopHook tells that only the gate protects a pod. That is a Warning if a restart would help.

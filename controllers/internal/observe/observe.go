@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -27,8 +28,10 @@ const (
 // Observer reads the cluster. What it returns from the cache is shared, and must not be changed.
 type Observer struct {
 	// Cached has no pods.
-	Cached   client.Client
-	Pods     PodCaches
+	Cached client.Client
+	Pods   PodCaches
+	// Workers has the pods of the namespaces that are allowed long jobs, made Slim. It is nil if none is.
+	Workers  cache.Cache
 	Uncached client.Reader
 	Settings *settings.Settings
 	// Self names the pod that this replica runs in, if any.

@@ -71,7 +71,7 @@ func TestTheDataPlaneIsGuessedOnlyWhereItIsNotSet(t *testing.T) {
 		{settings.DataPlaneKubeProxy, "CiliumIsUp", false}, {settings.DataPlaneOther, "", true},
 	} {
 		node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeNetworkUnavailable, Reason: test.reason}}}}
-		if Node(node, &settings.Settings{DataPlane: test.plane}).SkipsTerminating != test.skips {
+		if Node(node, &settings.Settings{DataPlane: test.plane}, time.Now()).SkipsTerminating != test.skips {
 			t.Errorf("%+v", test)
 		}
 	}

@@ -19,7 +19,7 @@ type Admission struct {
 	Wake time.Time
 }
 
-// Admit grants, blocks, refuses and takes back claims. A claim takes two calls:
+// Admit grants, blocks, refuses and takes back claims, and grants turns. A claim takes two calls:
 // one proposes it, and a later one, which sees it stored beside every
 // concurrent claim, confirms it. So w.Departures must not come from a cache.
 func Admit(w World) Admission {
@@ -46,6 +46,8 @@ func Admit(w World) Admission {
 	// One at a time, and only when the claims above are stored.
 	if len(result.Changed) == 0 {
 		if d := w.putBack(); d != nil {
+			result.Changed = append(result.Changed, *d)
+		} else if d := w.nextTurn(); d != nil {
 			result.Changed = append(result.Changed, *d)
 		}
 	}

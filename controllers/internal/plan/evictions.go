@@ -17,12 +17,17 @@ type Resident struct {
 	Namespace, Name string
 	UID             types.UID
 	Terminating     bool
+	// Grace is its terminationGracePeriodSeconds or, once it terminates, the time that it was given at ToldAt.
+	Grace  time.Duration
+	ToldAt time.Time
 	// Backend is set if a Service with a balancer selects it.
 	Backend bool
 	// Self is set for the leader's own pod.
 	Self bool
-	// Grace is its terminationGracePeriodSeconds.
-	Grace time.Duration
+	// LongJob is set if it runs to an end, and is to be left until then.
+	LongJob bool
+	// Replacements is as in v1alpha1.PodRecord.
+	Replacements string
 }
 
 // Eviction is one try at making a pod stop.
@@ -76,37 +81,57 @@ func (s *stepper) evictions() {
 		s.condition(v1alpha1.ConditionEvicted, false, v1alpha1.ReasonPodsUnreadable, fmt.Sprintf("Cannot list the node's pods: %v.", err))
 		return
 	}
-	var names []string
 	for _, pod := range s.instance.Pods {
-		names = append(names, pod.Namespace+"/"+pod.Name)
 		if !pod.Terminating {
 			s.evict(pod)
 		}
 	}
-	if len(names) > 0 {
-		s.condition(v1alpha1.ConditionEvicted, false, v1alpha1.ReasonEvicting, fmt.Sprintf("Waiting for %s to stop: %s.", plural(len(names), "pod"), listed(names)))
-		return
-	}
+	reason, message := s.evicting()
 	// Until the taint is there, new pods can arrive.
-	s.condition(v1alpha1.ConditionEvicted, s.node.Tainted, v1alpha1.ReasonEvicting, "No pod is left to move.")
+	s.condition(v1alpha1.ConditionEvicted, len(s.instance.Pods) == 0 && s.node.Tainted, reason, message)
+}
+
+func (s *stepper) evicting() (v1alpha1.Reason, string) {
+	var names, jobs []string
+	for _, pod := range s.instance.Pods {
+		if name := pod.Namespace + "/" + pod.Name; pod.LongJob && !pod.Terminating {
+			jobs = append(jobs, name)
+		} else if !pod.Self || len(s.instance.Pods) == 1 {
+			names = append(names, name)
+		}
+	}
+	switch {
+	case s.Status.Turn == nil && slices.ContainsFunc(s.instance.Pods, s.awaitsTurn):
+		return v1alpha1.ReasonAwaitingTurn, s.turnMessage()
+	case len(names) > 0:
+		return v1alpha1.ReasonEvicting, fmt.Sprintf("Waiting for %s to stop: %s.", plural(len(names), "pod"), listed(names))
+	case len(jobs) > 0:
+		return v1alpha1.ReasonLettingFinish, fmt.Sprintf("Letting %s finish, until %s at the latest: %s.", plural(len(jobs), "pod"), clock(s.lastEnd()), listed(jobs))
+	}
+	return v1alpha1.ReasonEvicting, "No pod is left to move."
 }
 
 // evict leaves a pod as much of its grace period as fits. Its budget gets at least the first half of the time.
 func (s *stepper) evict(pod Resident) {
-	doom := s.doom()
-	lastCall := doom.before(pod.Grace+exitMargin, 2)
-	if pod.Backend || pod.Self {
+	doom, own := s.doom(), s.doomIn(pod.Namespace)
+	var lastCall time.Time
+	switch {
+	case pod.Backend || pod.Self:
 		lastCall = s.stopBy(doom)
+	case pod.LongJob:
+		lastCall = own.before(pod.Grace+exitMargin, 4)
+	default:
+		lastCall = doom.before(pod.Grace+exitMargin, 2)
 	}
 	s.wakeAt(lastCall)
 	eviction := Eviction{Resident: pod, Insist: reached(lastCall, s.Now)}
-	if left := doom.at.Sub(s.Now); left > 0 && left-exitMargin < pod.Grace {
+	if left := own.at.Sub(s.Now); left > 0 && left-exitMargin < pod.Grace {
 		// A grace period of none would take the pod from the API with its containers still running.
-		eviction.Within = max(left-exitMargin, time.Second)
+		eviction.Within = max(left-exitMargin, time.Second).Truncate(time.Second)
 	}
 	// An ingress pod passes its own gate, as in anyone's drain.
-	if own := s.removalOf(pod.UID); s.Holds(s.Pods[pod.UID]) {
-		if own != nil && own.Status.GateOpenedAt != nil {
+	if departure := s.removalOf(pod.UID); s.Holds(s.Pods[pod.UID]) {
+		if departure != nil && departure.Status.GateOpenedAt != nil {
 			s.Evict = append(s.Evict, eviction)
 		}
 	} else if eviction.Insist || s.mayEvict(pod) {
@@ -119,6 +144,8 @@ func (s *stepper) mayEvict(pod Resident) bool {
 	case pod.Self:
 		// It goes last, so that all its successor has to do is complete the hook.
 		return len(s.instance.Pods) == 1 && (s.refused() || s.finished())
+	case pod.LongJob, s.Status.Turn == nil:
+		return false
 	case pod.Backend:
 		return s.refused() || s.all(func(t v1alpha1.TargetStatus) bool { return atPoint(t, v1alpha1.TargetQuiet) || s.futile(t) })
 	}

@@ -102,10 +102,25 @@ func TestFloor(t *testing.T) {
 			func(m *model) { m.addPod("n2"); m.drain("n1"); m.run(time.Minute) },
 			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonAwaitingCapacity},
 		},
-		"the last target leaves shortly before a hard deadline": {
+		"the last target serves up to a hard deadline": {
 			2, 1, []shape{nlbLocal},
-			func(m *model) { m.addPod("n2"); m.scaleIn("n1", 3*time.Minute); m.run(time.Minute) },
+			func(m *model) { m.addPod("n2"); m.notice("n1", 2*time.Minute); m.run(2*time.Minute - time.Second) },
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"unless it leaves another balancer the better for going shortly before": {
+			2, 1, []shape{nlbLocal, nlbCluster},
+			func(m *model) { m.addPod("n2"); m.notice("n1", 2*time.Minute); m.run(2*time.Minute - time.Second) },
 			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
+		},
+		"a hard deadline takes more than half": {
+			4, 4, []shape{nlbLocal},
+			func(m *model) {
+				for _, node := range []string{"n1", "n2", "n3"} {
+					m.notice(node, 2*time.Minute)
+				}
+				m.run(slack)
+			},
+			[]string{"n4"}, reasons{"n3": v1alpha1.ReasonSettling},
 		},
 		"a cordoned node is put back when the floor breaks": {
 			2, 1, []shape{nlbCluster},

@@ -61,12 +61,17 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 		return v1alpha1.ReasonHardDeadline, fmt.Sprintf("The pod has to stop now, because its node goes at %s. Requests may be dropped. %s", clock(doom.at), waiting), true
 	case !s.isPod && reached(doom.at, s.Now) && s.allAt(v1alpha1.TargetQuiet) && s.evicted():
 		return v1alpha1.ReasonQuiet, quietAtTheEnd, true
+	case s.letsFinish():
 	case reached(Deadline(s.departure), s.Now) && s.allAt(v1alpha1.TargetQuiet) && s.evicted():
 		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf(
 			"The hold reached its deadline, %s. No balancer sends new connections any more, but long requests may be cut.", clock(Deadline(s.departure))), true
 	case reached(Deadline(s.departure), s.Now):
 		_, _, waiting := s.waitingFor()
-		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf("The hold reached its deadline, %s. Requests may be dropped. %s", clock(Deadline(s.departure)), waiting), true
+		risk := "Requests may be dropped."
+		if s.finished() && !s.evicted() {
+			risk = "Pods are cut off."
+		}
+		return v1alpha1.ReasonDeadlineReached, fmt.Sprintf("The hold reached its deadline, %s. %s %s", clock(Deadline(s.departure)), risk, waiting), true
 	}
 	return "", "", false
 }

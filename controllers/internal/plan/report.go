@@ -69,7 +69,7 @@ func (s *stepper) opening() string {
 
 func (s *stepper) summary() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	release := s.Status.Release
-	tidy := s.undone() && !s.CompleteHook && (!s.present || !ownsTaint(s.Status))
+	tidy := s.undone() && !s.CompleteHook && !hasTurn(s.Status) && (!s.present || !ownsTaint(s.Status))
 	switch {
 	case !s.present && tidy:
 		return v1alpha1.PhaseDone, v1alpha1.ReasonDone, "The subject is gone, and nothing is owed."

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
@@ -15,6 +16,10 @@ type Instance struct {
 	Pods []Resident
 	// PodsErr is why the pods could not be listed. That is not the same as no pods.
 	PodsErr error
+	// Ended has the node's pods that have ended, and are still there.
+	Ended map[types.UID]v1alpha1.Outcome
+	// Relatives has those of Awaited that could be listed.
+	Relatives map[Kin][]Relative
 }
 
 // Step is one departure's next move. Store Status first, then set Marks, then
@@ -63,6 +68,8 @@ func Next(w World, d *v1alpha1.Departure, instance Instance) Step {
 	s.moveTargets()
 	s.endRevocation()
 	s.requestPods()
+	s.recordPods()
+	s.moveTurn()
 	s.evictions()
 	s.release()
 	s.report()

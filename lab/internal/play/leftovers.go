@@ -112,7 +112,7 @@ func nodeMarks(node *corev1.Node) []string {
 }
 
 // lasting are the operator's annotations, and those that only repeat what AWS has said.
-var lasting = []string{v1alpha1.CordonAnnotation, v1alpha1.StopHookAnnotation, v1alpha1.NoticesAnnotation, v1alpha1.QueuedNoticesAnnotation}
+var lasting = []string{v1alpha1.CordonAnnotation, v1alpha1.StopHookAnnotation, v1alpha1.LetFinishAnnotation, v1alpha1.NoticesAnnotation, v1alpha1.QueuedNoticesAnnotation}
 
 func ourAnnotations(object *metav1.ObjectMeta) (keys []string) {
 	for key := range object.Annotations {

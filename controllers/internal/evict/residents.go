@@ -1,0 +1,101 @@
+package evict
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+)
+
+// Residents lists the pods that have to leave a node, and those there that have ended. Only
+// ingress pods are cached, so it asks the API server.
+func Residents(ctx context.Context, observer *observe.Observer, nodeName string) (residents []plan.Resident, ended map[types.UID]v1alpha1.Outcome, err error) {
+	var pods corev1.PodList
+	if err := observer.Uncached.List(ctx, &pods, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
+		return nil, nil, err
+	}
+	ended = map[types.UID]v1alpha1.Outcome{}
+	var moving []corev1.Pod
+	for _, pod := range pods.Items {
+		switch {
+		case pod.Status.Phase == corev1.PodSucceeded:
+			ended[pod.UID] = v1alpha1.OutcomeFinished
+		case pod.Status.Phase == corev1.PodFailed:
+			ended[pod.UID] = v1alpha1.OutcomeFailed
+		case moves(&pod):
+			moving = append(moving, pod)
+		}
+	}
+	reduced, err := observer.Reduce(ctx, moving...)
+	for i, known := range reduced {
+		pod := &moving[i]
+		resident := plan.Resident{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: known.Terminating, Grace: observe.OwnGracePeriod(pod),
+			Self: client.ObjectKeyFromObject(pod) == observer.Self, Backend: len(known.Behind) > 0, LongJob: observe.IsLongJob(pod, observer.Settings),
+		}
+		if known.Terminating {
+			resident.ToldAt, resident.Grace = known.TerminatingSince, observe.GracePeriod(pod)
+		} else if known.Ready {
+			resident.Replacements = replacements(pod)
+		}
+		residents = append(residents, resident)
+	}
+	return residents, ended, err
+}
+
+// moves leaves out the pods that would only come back, as kubectl drain does.
+func moves(pod *corev1.Pod) bool {
+	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	owner := metav1.GetControllerOf(pod)
+	return !static && !observe.Stopped(pod) && !placeholder.Is(pod) && (owner == nil || owner.Kind != "DaemonSet")
+}
+
+// hashLabels tell the pods of one ReplicaSet: a Deployment's, or an Argo Rollout's.
+var hashLabels = []string{appsv1.DefaultDeploymentUniqueLabelKey, "rollouts-pod-template-hash"}
+
+func replacements(pod *corev1.Pod) string {
+	if name := pod.Labels[appsv1.StatefulSetPodNameLabel]; name != "" {
+		return plan.StatefulReplacement + name
+	}
+	for _, key := range hashLabels {
+		if hash := pod.Labels[key]; hash != "" {
+			return key + "=" + hash
+		}
+	}
+	return ""
+}
+
+// Relatives lists the pods that take others' places. A kin that cannot be listed is left out.
+func Relatives(ctx context.Context, kube client.Reader, awaited []plan.Kin) (found map[plan.Kin][]plan.Relative, faults error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	found = map[plan.Kin][]plan.Relative{}
+	for _, kin := range awaited {
+		var pods corev1.PodList
+		selector, err := labels.Parse(kin.Selector)
+		if err == nil {
+			err = kube.List(ctx, &pods, client.InNamespace(kin.Namespace), client.MatchingLabelsSelector{Selector: selector})
+		}
+		if faults = errors.Join(faults, err); err != nil {
+			continue
+		}
+		found[kin] = nil
+		for _, pod := range pods.Items {
+			if pod.DeletionTimestamp == nil && !observe.Stopped(&pod) {
+				found[kin] = append(found[kin], plan.Relative{Created: pod.CreationTimestamp.Time, Ready: observe.HasCondition(&pod, corev1.PodReady)})
+			}
+		}
+	}
+	return found, faults
+}

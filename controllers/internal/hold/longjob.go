@@ -1,0 +1,74 @@
+package hold
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/request"
+)
+
+// worker returns a pod of the namespaces that are allowed long jobs, or nil.
+func (h *Holds) worker(ctx context.Context, req admission.Request) *corev1.Pod {
+	pod := &corev1.Pod{}
+	if !h.Settings.LongJobs.Allows(req.Namespace) || h.Workers.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, pod) != nil {
+		return nil
+	}
+	return pod
+}
+
+// holdJob keeps others from evicting a long job while our lifecycle hook holds its node.
+func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod) (plan.Answer, error) {
+	node, err := h.nodeOf(ctx, pod)
+	instanceID := fleet.InstanceID(node.Spec.ProviderID)
+	if err != nil || instanceID == "" || !h.Settings.AutoScaling.Enabled {
+		return pass, err
+	}
+	open, err := h.Desk.Open(ctx, node.UID)
+	// cluster-autoscaler asks for the termination only after its drain, and a hard deadline does not wait.
+	if signs := remover.Read(node, h.Settings, time.Now()); err != nil || signs.ScalingDown || !signs.HardDeadline.IsZero() {
+		return pass, err
+	}
+	if len(open) == 0 && node.Spec.Unschedulable {
+		d, err := h.Desk.Add(ctx, request.Node(node.Name, node.UID, instanceID), request.Cordon(time.Now()))
+		if err != nil {
+			return pass, err
+		}
+		open = append(open, *d)
+	}
+	for i := range open {
+		if answer := plan.JobGate(&open[i], h.Settings, time.Now()); !answer.Open {
+			return answer, nil
+		}
+	}
+	return pass, nil
+}
+
+// restoreGrace puts back the grace period of a pod that is to be let finish, where an eviction shortens it.
+func (h *Holds) restoreGrace(ctx context.Context, req admission.Request) admission.Response {
+	var eviction policyv1.Eviction
+	pod := h.worker(ctx, req)
+	if pod == nil || !observe.LetsFinish(pod, h.Settings) || json.Unmarshal(req.Object.Raw, &eviction) != nil ||
+		eviction.DeleteOptions == nil || eviction.DeleteOptions.GracePeriodSeconds == nil || eviction.Annotations[v1alpha1.OwnEvictionAnnotation] != "" {
+		return admission.Allowed("")
+	}
+	// Nothing past the limit is changed, so the product cannot overflow.
+	limit := h.Settings.LongJobs.Limit
+	asked := time.Duration(max(0, min(*eviction.DeleteOptions.GracePeriodSeconds, int64(limit/time.Second)+1))) * time.Second
+	restored := plan.RestoredGrace(asked, observe.OwnGracePeriod(pod), limit)
+	if restored == asked {
+		return admission.Allowed("")
+	}
+	return admission.Patched("", jsonpatch.NewOperation("replace", "/deleteOptions/gracePeriodSeconds", int64(restored/time.Second)))
+}

@@ -1,0 +1,113 @@
+// Package serving keeps the Node condition that says whether a node can really serve.
+package serving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+// DaemonPods selects by a label that only the DaemonSet controller sets.
+func DaemonPods() labels.Selector {
+	generation, _ := labels.NewRequirement("pod-template-generation", selection.Exists, nil)
+	return labels.NewSelector().Add(*generation)
+}
+
+type reconciler struct {
+	*observe.Observer
+	daemons cache.Cache
+	monitor *lb.Monitor
+}
+
+// Setup adds the reconciler to the manager. It has one queue key, since one read of a balancer concerns every node.
+func Setup(mgr manager.Manager, observer *observe.Observer, daemons cache.Cache, monitor *lb.Monitor) error {
+	return builder.ControllerManagedBy(mgr).Named("serving").WithOptions(wake.Options(1)).
+		Watches(&corev1.Node{}, wake.Always(), builder.WithPredicates(wake.NodeChanged())).
+		Watches(&v1alpha1.Balancer{}, wake.Always()).
+		WatchesRawSource(source.Kind[client.Object](daemons, &corev1.Pod{}, wake.Always())).
+		WatchesRawSource(wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).
+		Complete(&reconciler{observer, daemons, monitor})
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	world, err := r.World(ctx)
+	var nodes corev1.NodeList
+	if err = errors.Join(err, r.Cached.List(ctx, &nodes, client.UnsafeDisableDeepCopy)); err != nil {
+		return reconcile.Result{}, err
+	}
+	world.Read(r.monitor.Reading)
+	reads := plan.Reads{}
+	var again time.Time
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		fitness, fitnessErr := r.fitness(ctx, node)
+		if err = errors.Join(err, fitnessErr); fitnessErr != nil {
+			continue
+		}
+		verdict := world.Serving(world.Nodes[node.Name], fitness, reads)
+		if verdict.Wake.After(world.Now) && (again.IsZero() || verdict.Wake.Before(again)) {
+			again = verdict.Wake
+		}
+		err = errors.Join(err, r.store(ctx, node, verdict))
+	}
+	for ref, at := range reads {
+		r.monitor.ReadAt(ref, at)
+	}
+	return wake.At(again, err)
+}
+
+func (r *reconciler) fitness(ctx context.Context, node *corev1.Node) (fitness plan.Fitness, err error) {
+	if ready := marks.Condition(node, corev1.NodeReady); ready.Status == corev1.ConditionTrue {
+		fitness.ReadySince = ready.LastTransitionTime.Time
+	}
+	pods, err := observe.PodsOn(ctx, r.daemons, node.Name)
+	for i := range pods {
+		if pod := &pods[i]; !observe.HasCondition(pod, corev1.PodReady) && !observe.Stopped(pod) {
+			fitness.UnreadyDaemons = append(fitness.UnreadyDaemons, pod.Namespace+"/"+pod.Name)
+		}
+	}
+	slices.Sort(fitness.UnreadyDaemons)
+	return fitness, err
+}
+
+// store patches the one condition, so that it cannot undo the kubelet's report.
+func (r *reconciler) store(ctx context.Context, node *corev1.Node, verdict plan.Verdict) error {
+	old := marks.Condition(node, v1alpha1.NodeServing)
+	condition := corev1.NodeCondition{
+		Type: v1alpha1.NodeServing, Status: corev1.ConditionFalse, Reason: string(verdict.Reason), Message: verdict.Message,
+		LastTransitionTime: old.LastTransitionTime, LastHeartbeatTime: old.LastHeartbeatTime,
+	}
+	if verdict.Serves {
+		condition.Status = corev1.ConditionTrue
+	}
+	if condition == old {
+		return nil
+	}
+	if condition.LastHeartbeatTime = metav1.Now(); condition.Status != old.Status {
+		condition.LastTransitionTime = condition.LastHeartbeatTime
+	}
+	if err := marks.StoreServing(ctx, r.Cached, node, &condition); err != nil {
+		return fmt.Errorf("tell whether %s serves: %w", node.Name, err)
+	}
+	return nil
+}
