@@ -2,14 +2,17 @@ package suite_test
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/iam"
+	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -127,7 +130,10 @@ func TestIAMAllowsHookCallsOnlyOnTheClustersGroups(t *testing.T) {
 
 func TestIAMAllowsExactlyWhatIsCalled(t *testing.T) {
 	a := newAWSAccount(t, cloud.Options{})
-	policy := a.enforce(labScope, iam.Features{AutoScaling: true})
+	a.CreateQueue()
+	queueName, err := settings.Queue{URL: cloud.QueueURL}.Parse()
+	a.ok(err)
+	policy := a.enforce(labScope, iam.Features{AutoScaling: true, CreateHook: true, ProtectInstances: true, Queue: queueName})
 	for _, kind := range []v1alpha1.BalancerKind{v1alpha1.KindCLB, v1alpha1.KindNLB} {
 		b := a.tagged(kind, cloud.Tags{"kubernetes.io/cluster/lab": "owned"})
 		a.ok(b.find())
@@ -139,12 +145,29 @@ func TestIAMAllowsExactlyWhatIsCalled(t *testing.T) {
 	a.ok(hooks.Heartbeat(t.Context(), waits[id]))
 	a.ok(hooks.Complete(t.Context(), waits[id]))
 
+	pooled, err := a.CreateGroup("pooled", cloud.Tags{"kubernetes.io/cluster/lab": "owned"})
+	a.ok(err)
+	ids := a.launch(2)
+	a.ok(errors.Join(pooled.Add(ids...), pooled.ReturnToPool(ids[0])))
+	_, err = hooks.Poll(t.Context())
+	member, _ := hooks.Member(ids[1])
+	a.ok(errors.Join(err, hooks.Protect(t.Context(), member, true)))
+	put, putErr := hooks.Ensure(t.Context(), "pooled", time.Minute)
+	deleted, deleteErr := hooks.Remove(t.Context(), "pooled")
+	spared, sparedErr := hooks.Remove(t.Context(), "nodes")
+	a.ok(errors.Join(putErr, deleteErr, sparedErr))
+	awsEqual(t, [][]string{{"offramp"}, {"offramp"}, nil}, [][]string{put, deleted, spared})
+
+	queue := fleet.NewQueue(a.config, cloud.QueueURL, "", time.Minute)
+	deliveries, err := queue.Receive(t.Context())
+	a.ok(errors.Join(err, queue.Delete(t.Context(), deliveries)))
+
 	a.ok(a.Denied())
 	allowed := map[string]bool{}
 	for _, statement := range policy.Statement {
 		for _, action := range statement.Action {
 			_, name, _ := strings.Cut(action, ":")
-			allowed[name] = true
+			allowed[strings.Replace(name, "DeleteMessage", "DeleteMessageBatch", 1)] = true
 		}
 	}
 	awsEqual(t, slices.Sorted(maps.Keys(a.CallsByAction())), slices.Sorted(maps.Keys(allowed)))

@@ -46,6 +46,10 @@ type model struct {
 	// minAvailable, unless zero, is that of a disruption budget over every pod.
 	minAvailable int
 
+	// workers are the pods that are no ingress pods, and podsErr is why they cannot be listed.
+	workers []*worker
+	podsErr error
+
 	// self is the pod that the leader runs in, if any.
 	self types.UID
 	// cloudSyncDue is set when the cloud controller has a node sync queued.

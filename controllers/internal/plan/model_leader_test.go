@@ -80,6 +80,7 @@ func (m *model) decide(d v1alpha1.Departure) plan.Step {
 			instance.Pods = append(instance.Pods, plan.Resident{Name: string(pod.UID), UID: pod.UID, Terminating: pod.Terminating, Backend: true, Self: pod.UID == m.self})
 		}
 	}
+	m.observeWorkers(node, &instance)
 	slices.SortFunc(instance.Pods, func(a, b plan.Resident) int { return slices.Compare([]byte(a.UID), []byte(b.UID)) })
 	return plan.Next(w, &d, instance)
 }
@@ -131,7 +132,10 @@ func (m *model) reconcile(i int, acts bool) {
 		m.balancer(t.Balancer).queue(t.ID, true)
 	}
 	for _, pod := range step.Evict {
-		m.startStopping(pod.UID)
+		if !m.evictWorker(pod) {
+			m.startStopping(pod.UID)
+			m.writes++
+		}
 	}
 	for _, pod := range step.Request {
 		m.addCause(v1alpha1.SubjectPod, string(pod.UID), request.WithNode(m.now, step.Status.Deadline.Time))
@@ -139,7 +143,7 @@ func (m *model) reconcile(i int, acts bool) {
 	if step.Delete {
 		m.startStopping(d.Spec.Subject.UID)
 	}
-	m.writes += len(step.Request) + len(step.Deregister) + len(step.Register) + len(step.Evict)
+	m.writes += len(step.Request) + len(step.Deregister) + len(step.Register)
 	if step.CompleteHook {
 		m.store(d.Name, plan.HookCompleted(&d, m.now).Status)
 		m.terminate(d.Spec.Subject.Name)

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -160,6 +161,10 @@ func (h history) faults() map[string]func(*rapid.T) {
 		},
 		"give notice": func(t *rapid.T) {
 			h.notice(h.someNode(t), rapid.SampledFrom([]time.Duration{0, 40 * time.Second, 2 * time.Minute, 10 * time.Minute}).Draw(t, "left"))
+		},
+		"start a worker": func(t *rapid.T) {
+			w := h.addWorker(fmt.Sprint("w", len(h.workers)), h.someNode(t), rapid.SampledFrom([]time.Duration{time.Minute, time.Hour}).Draw(t, "grace"))
+			w.budgetRefuses, w.LongJob = rapid.Bool().Draw(t, "refused"), rapid.Bool().Draw(t, "long job")
 		},
 		"choose a node": func(t *rapid.T) {
 			h.addCause(v1alpha1.SubjectNode, h.someNode(t), request.Hint(v1alpha1.CauseKarpenter, h.now))

@@ -42,8 +42,8 @@ func (s *stepper) needsReplacement() bool {
 // as staying; and if not, when to ask again. Nobody says when an eviction is called off.
 func (w *World) Abandoned(d *v1alpha1.Departure) (abandoned bool, again time.Time) {
 	if slices.ContainsFunc(standing(d), withNode) {
-		node := d.Status.NodeName
-		return node != "" && w.removalOf(w.Nodes[node].UID) == nil, w.Now.Add(w.Settings.AWS.PollInterval)
+		node, exists := w.Nodes[d.Status.NodeName]
+		return exists && w.removalOf(node.UID) == nil, w.Now.Add(w.Settings.AWS.PollInterval)
 	}
 	if d.Status.GateOpenedAt == nil {
 		return false, time.Time{}

@@ -24,7 +24,7 @@ func (s *stepper) report() {
 	}
 
 	if s.pod.Replaced && !slices.ContainsFunc(status.Timeline, func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonReplacing }) {
-		s.note(v1alpha1.ReasonReplacing, "No other Ready pod would be left, so this one was taken from its ReplicaSet, which now starts a replacement.")
+		s.note(v1alpha1.ReasonReplacing, "The pod was taken from its ReplicaSet, so that a replacement starts before it stops.")
 	}
 
 	phase, reason, message := s.summary()

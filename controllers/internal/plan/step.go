@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,8 +81,9 @@ func Next(w World, d *v1alpha1.Departure, instance Instance) Step {
 func (s *stepper) describe() {
 	status := &s.Status
 	status.ObservedGeneration = s.departure.Generation
+	// A pod can outlast its Node.
 	if s.present {
-		status.NodeName, status.InstanceID = s.node.Name, s.node.InstanceID
+		status.NodeName, status.InstanceID = cmp.Or(s.node.Name, s.pod.NodeName), cmp.Or(s.node.InstanceID, status.InstanceID)
 	}
 	if status.Hook == nil && Evicts(s.departure) {
 		status.Hook = s.instance.Hook

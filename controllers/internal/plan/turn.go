@@ -49,7 +49,7 @@ func (w *World) nextTurn() *v1alpha1.Departure {
 	}
 	for i := range w.Departures {
 		d := &w.Departures[i]
-		ready := claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed, v1alpha1.ClaimRefused) || d.Status.HardDeadline != nil
+		ready := claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed, v1alpha1.ClaimRefused) || d.Status.Claim != nil && d.Status.HardDeadline != nil
 		if ready && d.Status.Turn == nil && Evicts(d) && w.subject(d).present {
 			d.Status.Turn = &v1alpha1.Turn{StartedAt: metav1.NewMicroTime(w.Now)}
 			return d

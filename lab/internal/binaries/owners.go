@@ -48,6 +48,15 @@ func BalancerController(ctx context.Context, progress Progress) (BalancerControl
 	return in(dir), err
 }
 
+// MetadataMock returns the path of amazon-ec2-metadata-mock.
+func MetadataMock(ctx context.Context, progress Progress) (string, error) {
+	const name = "ec2-metadata-mock"
+	dir, err := fromModule(ctx, "metadatamock", "metadata-mock", progress, func(module, dir string) error {
+		return buildIn(ctx, progress, module, "github.com/aws/amazon-ec2-metadata-mock/cmd/"+name, filepath.Join(dir, name))
+	})
+	return filepath.Join(dir, name), err
+}
+
 // fromModule fills a folder of the cache once for each state of a module under tools.
 func fromModule(ctx context.Context, tool, name string, progress Progress, fill func(module, dir string) error) (string, error) {
 	checkout, err := Checkout()
