@@ -15,6 +15,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/realnode"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
@@ -22,9 +23,9 @@ const defaultSleep = 15 * time.Second
 
 // stageFlags are the flags that run and up share.
 type stageFlags struct {
-	with, nodes string
-	sleep       time.Duration
-	json        bool
+	with, nodes    string
+	sleep          time.Duration
+	json, realTime bool
 
 	cloudController, balancerController stage.ControllerKind
 	unverified                          cloud.Unverified
@@ -38,6 +39,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	set.Var(&f.cloudController, "cloud-controller", "the AWS cloud controller manager: imitated (the default) or real")
 	set.Var(&f.balancerController, "balancer-controller", "the AWS Load Balancer Controller: imitated (the default), or real with --nodes real")
 	set.Var(&f.unverified, "unverified", "take the other reading of what AWS does not document, for any of these, between commas:\n"+strings.Join(cloud.Switches(), "\n"))
+	set.BoolVar(&f.realTime, "real-time", false, "use AWS's default timings and reported lags, and offramp's default settings")
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -73,6 +75,13 @@ func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, 
 		err = fmt.Errorf("%s takes one scenario, not %d", cmd.Name(), len(args))
 	}
 	return options, args, err
+}
+
+func (f *stageFlags) timed(s scenario.Scenario) scenario.Scenario {
+	if f.realTime {
+		return s.InRealTime()
+	}
+	return s
 }
 
 // enterSite returns nil if this process is to run the lab. For real nodes it

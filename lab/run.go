@@ -38,7 +38,7 @@ func runCommand() *cobra.Command {
 			if err := enterSite(cmd.Context(), options); err != nil {
 				return err
 			}
-			result, err := runScenario(cmd.Context(), s, options)
+			result, err := runScenario(cmd.Context(), flags.timed(s), options)
 			if err != nil {
 				return err
 			}
@@ -75,8 +75,10 @@ func printResult(w io.Writer, r play.Result, asJSON bool) error {
 	}
 	_, err := fmt.Fprintf(w, "%s with %s: %s. Sent %d, dropped %d, reuseClosed %d, in %.1f s, with %d AWS calls.\n",
 		r.Scenario, r.With, verdict, r.Sent, r.Dropped, r.ReuseClosed, r.Seconds, r.AWSCalls)
-	if err == nil && r.Problem != "" {
-		_, err = fmt.Fprintln(w, r.Problem)
+	for _, sentence := range []string{r.Harm, r.Problem} {
+		if err == nil && sentence != "" {
+			_, err = fmt.Fprintln(w, sentence)
+		}
 	}
 	if err == nil && r.Logs != "" {
 		_, err = fmt.Fprintln(w, "The logs are in", r.Logs)

@@ -68,6 +68,10 @@ func TestPollWithOddReplies(t *testing.T) {
 					_, _ = io.WriteString(w, test.groups)
 					return
 				}
+				// The cause is only evidence, so a reply with none changes nothing.
+				if r.FormValue("Action") == "DescribeScalingActivities" {
+					return
+				}
 				if test.hooksRefused {
 					w.WriteHeader(http.StatusBadRequest)
 				}

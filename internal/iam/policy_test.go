@@ -31,7 +31,7 @@ var sdkInput = regexp.MustCompile(`\b(\w+)\.(\w+)Input\{`)
 
 func calledIn(t *testing.T, dirs ...string) []string {
 	t.Helper()
-	services := map[string]string{"elb": balancing, "elbv2": balancing, "autoscaling": scaling}
+	services := map[string]string{"elb": balancing, "elbv2": balancing, "autoscaling": scaling, "sqs": "sqs"}
 	called := map[string]bool{}
 	for _, dir := range dirs {
 		paths, _ := filepath.Glob(filepath.Join(dir, "*.go"))
@@ -41,7 +41,10 @@ func calledIn(t *testing.T, dirs ...string) []string {
 				t.Fatal(err)
 			}
 			for _, match := range sdkInput.FindAllStringSubmatch(string(source), -1) {
-				called[services[match[1]]+":"+match[2]] = true
+				// Instance metadata needs no rights, and a batch needs those of its parts.
+				if match[1] != "imds" {
+					called[services[match[1]]+":"+strings.TrimSuffix(match[2], "Batch")] = true
+				}
 			}
 		}
 	}
@@ -50,7 +53,10 @@ func calledIn(t *testing.T, dirs ...string) []string {
 
 func TestTheActionsAreThoseInTheSource(t *testing.T) {
 	for autoScaling, dirs := range map[bool][]string{false: {"../../lb"}, true: {"../../lb", "../fleet"}} {
-		features := Features{AutoScaling: autoScaling}
+		features := Features{AutoScaling: autoScaling, CreateHook: autoScaling, ProtectInstances: autoScaling}
+		if autoScaling {
+			features.Queue = settings.QueueName{Account: "111122223333", Name: "notices"}
+		}
 		var allowed []string
 		for _, s := range policy(t, Scope{Cluster: "lab"}, features).Statement {
 			allowed = append(allowed, s.Action...)

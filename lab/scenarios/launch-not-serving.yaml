@@ -17,4 +17,4 @@ steps:
             containers: [{name: network, image: network, readinessProbe: {tcpSocket: {port: 80}, initialDelaySeconds: 35}}]
   - launch: node-3
   - expect: {inService: node-3}
-  - wait: 1s
+    for: 1s

@@ -22,4 +22,4 @@ steps:
   - expect:
       terminated: node-1 node-2 node-3
       departures: [{phase: Done, released: NoTargets, count: 3}]
-  - wait: 1s
+    for: 1s

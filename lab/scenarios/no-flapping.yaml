@@ -22,4 +22,4 @@ steps:
   - expect:
       terminated: node-1
       departures: [{subject: node-1, phase: Done}, {count: 1}]
-  - wait: 20s
+    for: 20s

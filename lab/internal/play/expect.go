@@ -36,7 +36,7 @@ func (p *Play) expect(ctx context.Context, step scenario.Step) error {
 		}
 		return err
 	}
-	if err := sandbox.Eventually(ctx, cmp.Or(step.Within, expectLimit), check); err != nil {
+	if err := sandbox.Eventually(ctx, cmp.Or(step.Within, p.Scenario.Patience(expectLimit)), check); err != nil {
 		return err
 	}
 	return sandbox.Consistently(ctx, step.For, check)

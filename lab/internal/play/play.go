@@ -144,13 +144,13 @@ func (p *Play) End(took time.Duration, problem error) Result {
 func (p *Play) close(ctx context.Context) error {
 	p.liftStalls()
 	p.Tell("Checking that nothing is left behind.")
-	if err := sandbox.Eventually(ctx, patience, p.Leftovers); err != nil {
+	if err := sandbox.Eventually(ctx, p.Scenario.Patience(patience), p.Leftovers); err != nil {
 		return fmt.Errorf("at the end: %w", err)
 	}
 	if err := p.uncordonAll(ctx); err != nil {
 		return err
 	}
-	if err := sandbox.Eventually(ctx, patience, p.Leftovers); err != nil {
+	if err := sandbox.Eventually(ctx, p.Scenario.Patience(patience), p.Leftovers); err != nil {
 		return fmt.Errorf("with every node uncordoned: %w", err)
 	}
 	if p.trafficStopped || len(p.Traffic.ByService()) == 0 {

@@ -59,7 +59,7 @@ func (p *Play) step(ctx context.Context, step scenario.Step) error {
 		err = p.expect(ctx, step)
 	} else {
 		p.Tell("> %s", &step)
-		limit := cmp.Or(step.Within, patience+step.Wait+2*p.Sleep)
+		limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+2*p.Sleep)
 		stepCtx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
 		defer cancel()
 		err = p.act(stepCtx, step)

@@ -13,7 +13,9 @@ import (
 // Scenario is one file. docs/lab.md explains each field.
 type Scenario struct {
 	// Name is the file's name without its extension.
-	Name        string `yaml:"-"`
+	Name string `yaml:"-"`
+	// RealTime is set by InRealTime.
+	RealTime    bool   `yaml:"-"`
 	Description string `yaml:"description"`
 	Tags        []Tag  `yaml:"tags"`
 

@@ -16,23 +16,31 @@ import (
 
 const chart = "charts/offramp"
 
-// labValues shortens time as an operator could. Each settle is a second more than the stand-in's lag.
 const labValues = `
 clusterName: ` + ClusterName + `
+settings:
+  placeholder: {image: "` + realnode.PauseImage + `"}
+  autoScaling: {hookName: ` + HookName + `}
+`
+
+// shortTimes shortens time as an operator could. Each settle is a second more than the stand-in's lag.
+const shortTimes = `
 settings:
   settle: {clb: 2s, nlb: 3s, alb: 3s}
   warmUp: 1s
   holds: {causeGrace: 2s}
   webhooks: {checkInterval: 1s}
   stopHook: {kubeProxyLag: 2s}
-  placeholder: {image: "` + realnode.PauseImage + `"}
   aws: {pollInterval: 500ms, idleInterval: 2s}
-  autoScaling: {hookName: ` + HookName + `, pollInterval: 1s}
+  autoScaling: {pollInterval: 1s}
 `
 
 // release returns helm's arguments for the lab's release. The scenario's values come last.
 func (st *Stage) release(values string) ([]string, error) {
 	documents := []string{labValues, values}
+	if !st.Scenario.RealTime {
+		documents = append(documents, shortTimes)
+	}
 	o := &st.Scenario.Offramp
 	// Only a scenario that asks for replicas gets a short lease, which a busy machine could lose.
 	if o.Replicas > 1 {
