@@ -1,4 +1,4 @@
-// Package api is the read-only HTTP API. Every replica serves it from its own cache.
+// Package api is the read-only HTTP API, and the status page. Every replica serves them from its own cache.
 package api
 
 import (
@@ -12,23 +12,24 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
-	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/view"
 )
 
 // source is where the API gets its answers.
 type source interface {
-	// Departures returns them all. The API does not change them.
-	Departures(ctx context.Context) ([]v1alpha1.Departure, error)
-	// Node returns nil if there is none of that name.
+	Snapshot(ctx context.Context) (view.Snapshot, error)
+	// Node takes a name or an instance id, and returns nil if no Node has it.
 	Node(ctx context.Context, name string) (*view.NodeIdentity, error)
 	// Ready says why this replica should get no requests yet.
 	Ready(r *http.Request) error
+	// Authorize returns the status for a bearer token, which may be empty: 200, 401 or 403.
+	Authorize(ctx context.Context, token string) (status int, err error)
 }
 
 // New returns the handler for every route.
 func New(from source, metrics http.Handler) http.Handler {
 	router := chi.NewRouter()
+	router.Use(newLimiter().limit, guard(from))
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		problem(w, http.StatusNotFound, "There is no such route; /openapi.json lists them.")
 	})
@@ -45,18 +46,37 @@ func New(from source, metrics http.Handler) http.Handler {
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	router.Method(http.MethodGet, "/metrics", metrics)
+	servePage(router)
 
 	config := huma.DefaultConfig("offramp", "v1")
 	// The documentation page loads outside scripts, and schema links would add a field to every answer.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
-	routes := humachi.New(router, config)
-	huma.Register(routes, huma.Operation{
-		OperationID: "list-departures", Method: http.MethodGet, Path: "/v1/departures", Summary: "List departures, newest first",
-	}, handlers{from}.listDepartures)
-	huma.Register(routes, huma.Operation{
-		OperationID: "get-node", Method: http.MethodGet, Path: "/v1/nodes/{name}", Summary: "Ask whether a node is safe to terminate",
-	}, handlers{from}.getNode)
+	config.Formats = map[string]huma.Format{"application/json": huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat, "text/plain": {Marshal: writeText}}
+	routes, h := humachi.New(router, config), newHandlers(from)
+	get := func(id, path, summary string) huma.Operation {
+		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary}
+	}
+	huma.Register(routes, get("get-status", "/v1/status", "What is leaving, the balancers, and what is protected"), h.getStatus)
+	huma.Register(routes, get("list-departures", "/v1/departures", "List departures, newest first"), h.listDepartures)
+	huma.Register(routes, get("get-departure", "/v1/departures/{name}", "One departure"), h.getDeparture)
+	huma.Register(routes, get("get-node", "/v1/nodes/{name}", "Ask whether a node is safe to terminate"), h.getNode)
+	huma.Register(routes, get("list-balancers", "/v1/balancers", "List balancers, with their headroom and settings"), h.listBalancers)
 	return router
+}
+
+// writeText is the format for Accept: text/plain. Every answer has a String method, and every refusal is an error.
+func writeText(w io.Writer, body any) error {
+	if err, refused := body.(error); refused {
+		text := err.Error()
+		if model, ok := body.(*huma.ErrorModel); ok {
+			for _, detail := range model.Errors {
+				text += "; " + detail.Error()
+			}
+		}
+		body = view.Plain(text) + "\n"
+	}
+	_, err := fmt.Fprint(w, body)
+	return err
 }
 
 func problem(w http.ResponseWriter, status int, detail string) {

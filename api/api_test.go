@@ -1,12 +1,14 @@
 package api_test
 
 import (
+	stdcmp "cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,13 +21,29 @@ import (
 )
 
 type cluster struct {
+	mu         sync.Mutex
+	now        time.Time
 	departures []v1alpha1.Departure
-	err        error
+	balancers  []v1alpha1.Balancer
+	report     view.Report
+	// statuses has those of the tokens, and is nil where the API is open.
+	statuses map[string]int
+	err      error
 }
 
-func (c *cluster) Departures(context.Context) ([]v1alpha1.Departure, error) {
-	return c.departures, c.err
+func (c *cluster) Snapshot(context.Context) (view.Snapshot, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return view.Snapshot{Now: stdcmp.Or(c.now, time.Now()), Departures: c.departures, Balancers: c.balancers, Report: c.report}, c.err
 }
+
+func (c *cluster) Authorize(_ context.Context, token string) (int, error) {
+	if c.statuses == nil {
+		return http.StatusOK, nil
+	}
+	return stdcmp.Or(c.statuses[token], http.StatusUnauthorized), nil
+}
+
 func (c *cluster) Ready(*http.Request) error { return c.err }
 
 func (c *cluster) Node(_ context.Context, name string) (*view.NodeIdentity, error) {
@@ -115,6 +133,11 @@ func TestErrorsAreProblems(t *testing.T) {
 		status       int
 	}{
 		{http.MethodGet, "/v1/nodes/unknown", nil, http.StatusNotFound},
+		{http.MethodGet, "/v1/departures/unknown", nil, http.StatusNotFound},
+		{http.MethodGet, "/v1/nodes/ec2?wait=60", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/nodes/ec2?wait=1h", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/departures?limit=501", nil, http.StatusUnprocessableEntity},
+		{http.MethodGet, "/v1/departures?phase=Asleep", nil, http.StatusUnprocessableEntity},
 		{http.MethodGet, "/v2", nil, http.StatusNotFound},
 		{http.MethodDelete, "/v1/departures", nil, http.StatusMethodNotAllowed},
 		{http.MethodGet, "/v1/departures?limit=0", nil, http.StatusUnprocessableEntity},

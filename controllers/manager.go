@@ -12,6 +12,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -39,7 +41,8 @@ const shutdownTimeout = 10 * time.Second
 // newManager returns one that caches no pods: see podCaches.
 func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
+		corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -57,6 +60,7 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
 				&policyv1.PodDisruptionBudget{}: {Namespaces: inNamespaces(s.IngressNamespaces)},
+				&corev1.ConfigMap{}:             {Namespaces: maps.Clone(ours), Transform: onlyOurConfigMaps},
 				&coordinationv1.Lease{}:         {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
 			},
 		},
@@ -74,7 +78,7 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 	}
 
 	// The holds read these on replicas that run no reconciler.
-	cached := []client.Object{&corev1.Node{}, &policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &v1alpha1.Balancer{}}
+	cached := []client.Object{&corev1.Node{}, &policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &corev1.ConfigMap{}, &v1alpha1.Balancer{}}
 	if s.LeaderElection.Enabled {
 		cached = append(cached, &coordinationv1.Lease{})
 	}
@@ -84,6 +88,14 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 		}
 	}
 	return mgr, nil
+}
+
+// onlyOurConfigMaps empties the others, in case offramp shares its namespace. A pause that kubectl creates has no label to select by.
+func onlyOurConfigMaps(object any) (any, error) {
+	if c, ok := object.(*corev1.ConfigMap); ok && c.Name != v1alpha1.PauseName && c.Name != v1alpha1.ReportName {
+		c.Data, c.BinaryData, c.Annotations, c.ManagedFields = nil, nil, nil, nil
+	}
+	return object, nil
 }
 
 // podCaches adds a cache for each selector, so that memory does not grow with other pods.

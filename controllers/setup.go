@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -24,18 +25,20 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/cause"
 	"github.com/offramp-dev/offramp/controllers/internal/departure"
 	"github.com/offramp-dev/offramp/controllers/internal/hold"
-	"github.com/offramp-dev/offramp/controllers/internal/metrics"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/protect"
+	"github.com/offramp-dev/offramp/controllers/internal/report"
 	"github.com/offramp-dev/offramp/controllers/internal/serving"
 	"github.com/offramp-dev/offramp/controllers/internal/watchdog"
 	"github.com/offramp-dev/offramp/internal/certs"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/internal/state"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -60,11 +63,19 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	if err = errors.Join(err, observe.Index(ctx, mgr.GetFieldIndexer())); err != nil {
 		return nil, fmt.Errorf("index the cache: %w", err)
 	}
+	measures := metrics.New(state.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled})
+	cloud.APIOptions = append(slices.Clip(cloud.APIOptions), measures.CountCalls)
+	webhook, err := notify.NewWebhook(os.Getenv(notify.URLVariable), s, measures.Notification)
+	if webhook != nil {
+		err = mgr.Add(webhook)
+	}
+	if err != nil {
+		return nil, err
+	}
 	var (
 		self      = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
 		observer  = &observe.Observer{Cached: mgr.GetClient(), Pods: ingress, Uncached: mgr.GetAPIReader(), Settings: s, Self: self}
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
-		measures  = metrics.New(mgr.GetCache())
 		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
 		monitor   = balancers.Monitor(ctx)
 		hooks     = fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
@@ -79,16 +90,18 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		signals.Queue = fleet.NewQueue(cloud, s.Queue.URL, queue.Region, s.AWS.CallTimeout)
 	}
 	departures := &departure.Reconciler{
-		Observer: observer, Desk: desk, Monitor: monitor, Hooks: hooks, Events: events, Metrics: measures,
+		Observer: observer, Desk: desk, Monitor: monitor, Hooks: hooks, Events: events, Webhook: webhook, Metrics: measures,
 		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},
 	}
 	holds := &hold.Holds{
-		Observer: observer, Desk: desk,
+		Observer: observer, Desk: desk, Metrics: measures,
 		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s},
 	}
+	selfCheck := &watchdog.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures}
+	auditor := &audit.Auditor{Observer: observer, Events: events, Metrics: measures}
 	if s.Webhooks.Enabled {
 		holds.Register(mgr.GetWebhookServer())
-		err = mgr.Add(&watchdog.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures})
+		err = mgr.Add(selfCheck)
 	}
 	if certificates != nil {
 		certificates.Reader, certificates.Writer = mgr.GetAPIReader(), mgr.GetClient()
@@ -100,7 +113,8 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		ctrlmetrics.Registry.Register(measures),
 		signals.Setup(mgr),
 		balancer.Setup(mgr, observer, balancers, monitor, hooks, events),
-		(&audit.Auditor{Observer: observer, Events: events, Metrics: measures}).Setup(mgr),
+		auditor.Setup(mgr),
+		mgr.Add(&report.Reporter{Observer: observer, Hooks: hooks, Metrics: measures, WebhooksUnreachable: selfCheck.Unreachable.Load, UnhookedPods: auditor.UnhookedPods}),
 		admit.Setup(mgr, observer, monitor),
 		departures.Setup(mgr, placeholders),
 		mgr.Add(&manager.Server{Name: "stop hook", Listener: stopHook, Server: &http.Server{

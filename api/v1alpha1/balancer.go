@@ -20,6 +20,8 @@ import (
 // +kubebuilder:printcolumn:name="Service",type=string,JSONPath=`.spec.service.name`
 // +kubebuilder:printcolumn:name="Policy",type=string,JSONPath=`.spec.service.trafficPolicy`
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.healthy`
+// +kubebuilder:printcolumn:name="Settle",type=string,JSONPath=`.spec.applied.settle`
+// +kubebuilder:printcolumn:name="Draining",type=integer,JSONPath=`.spec.drainingSeconds`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Balancer struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -114,6 +116,23 @@ type BalancerSpec struct {
 	// CrossZoneOff is set where each zone's traffic goes only to that zone's targets.
 	// +optional
 	CrossZoneOff bool `json:"crossZoneOff,omitempty"`
+	// +optional
+	Applied Applied `json:"applied,omitzero"`
+}
+
+// Applied shows which of offramp's settings apply to a balancer, after its Service's annotations.
+type Applied struct {
+	// +optional
+	Settle metav1.Duration `json:"settle,omitzero"`
+	// With neither of these, the floor is half.
+	// +optional
+	FloorTargets int32 `json:"floorTargets,omitempty"`
+	// +optional
+	FloorPercent int32 `json:"floorPercent,omitempty"`
+	// +optional
+	NodeReleaseAt string `json:"nodeReleaseAt,omitempty"`
+	// +optional
+	PodReleaseAt string `json:"podReleaseAt,omitempty"`
 }
 
 // The target types whose members are nodes, and pods.

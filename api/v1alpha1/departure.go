@@ -13,10 +13,12 @@ import (
 // +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Kind",type=string,JSONPath=`.spec.subject.kind`
 // +kubebuilder:printcolumn:name="Subject",type=string,JSONPath=`.spec.subject.name`
+// +kubebuilder:printcolumn:name="Cause",type=string,JSONPath=`.status.cause`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Deadline",type=string,JSONPath=`.status.deadline`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
 type Departure struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -88,7 +90,7 @@ type Subject struct {
 // +kubebuilder:validation:Pattern=`^[A-Z][A-Za-z0-9]*$`
 type CauseType string
 
-// The causes that offramp finds by itself.
+// The causes that offramp finds by itself, and that of offramp drain.
 const (
 	CauseCordon        CauseType = "Cordon"
 	CauseEviction      CauseType = "Eviction"
@@ -103,6 +105,7 @@ const (
 	CauseMaintenance   CauseType = "Maintenance"
 	CauseRebalance     CauseType = "Rebalance"
 	CauseShutdown      CauseType = "Shutdown"
+	CauseManual        CauseType = "Manual"
 	CauseNodeRemoval   CauseType = "NodeRemoval"
 )
 

@@ -1,6 +1,11 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Phase is the step that a departure has reached.
 // +kubebuilder:validation:Enum=Waiting;Deregistering;Draining;Evicting;Released;Done;Cancelled
@@ -23,6 +28,11 @@ type DepartureStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
+	// +optional
+	PhaseSince *metav1.MicroTime `json:"phaseSince,omitempty"`
+	// Cause is the one that says most of why the subject leaves. It outlasts the causes' withdrawal.
+	// +optional
+	Cause CauseType `json:"cause,omitempty"`
 	// Reason is what the departure waits for or, once it has finished, its outcome.
 	// +optional
 	Reason Reason `json:"reason,omitempty"`
@@ -82,6 +92,26 @@ type DepartureStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Timeline []Moment `json:"timeline,omitempty"`
+}
+
+// ExpectedRelease is when the last target is due, or the deadline if that comes first. It is zero
+// while that is not known: before every target is leaving, and while pods have yet to be moved.
+func (s *DepartureStatus) ExpectedRelease() (at time.Time) {
+	if s.Release != nil || meta.IsStatusConditionFalse(s.Conditions, ConditionEvicted) {
+		return at
+	}
+	for _, t := range s.Targets {
+		switch {
+		case t.DueAt == nil:
+			return time.Time{}
+		case t.DueAt.After(at):
+			at = t.DueAt.Time
+		}
+	}
+	if s.Deadline != nil && s.Deadline.Time.Before(at) {
+		return s.Deadline.Time
+	}
+	return at
 }
 
 // ClaimState is how far a claim has come.
@@ -171,6 +201,9 @@ type TargetStatus struct {
 	QuietAt *metav1.MicroTime `json:"quietAt,omitempty"`
 	// +optional
 	DrainedAt *metav1.MicroTime `json:"drainedAt,omitempty"`
+	// DueAt is when the target is expected to give no more reason to wait. A Classic balancer may drain sooner.
+	// +optional
+	DueAt *metav1.MicroTime `json:"dueAt,omitempty"`
 	// RestoringAt is when the undo began. Only a later read can show it done.
 	// +optional
 	RestoringAt *metav1.MicroTime `json:"restoringAt,omitempty"`

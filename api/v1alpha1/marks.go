@@ -77,5 +77,15 @@ const (
 	ReleaseAtAnnotation = "offramp.dev/release-at"
 )
 
-// LeaseName is the name of the leader's lease, in offramp's namespace.
-const LeaseName = "offramp"
+// ReleaseAnnotation on a Departure, with any value but "false", ends its holds for good. On a node's, it ends those of its pods too.
+const ReleaseAnnotation = "offramp.dev/release"
+
+// The objects in offramp's namespace that the chart does not render.
+const (
+	// LeaseName is that of the leader's lease.
+	LeaseName = "offramp"
+	// PauseName is that of the ConfigMap which has offramp stand aside, from its creation and for as long as its key "for" says.
+	PauseName = "offramp-pause"
+	// ReportName is that of the ConfigMap in which the leader says what is protected.
+	ReportName = "offramp-report"
+)

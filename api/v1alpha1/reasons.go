@@ -55,8 +55,8 @@ const (
 	ReasonRestoring           Reason = "Restoring"
 )
 
-// Why a departure was released. After the last three, and after WriteFailed,
-// requests may have been dropped.
+// Why a departure was released. From LastTarget on, and after WriteFailed and
+// HardDeadline, requests may have been dropped.
 const (
 	ReasonQuiet           Reason = "Quiet"
 	ReasonDrained         Reason = "Drained"
@@ -65,6 +65,8 @@ const (
 	ReasonLastTarget      Reason = "LastTarget"
 	ReasonDeadlineReached Reason = "DeadlineReached"
 	ReasonSubjectGone     Reason = "SubjectGone"
+	ReasonReleasedByHand  Reason = "ReleasedByHand"
+	ReasonPaused          Reason = "Paused"
 )
 
 // What else a timeline or a Kubernetes Event can show.

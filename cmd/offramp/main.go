@@ -10,5 +10,5 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args, os.Stdout, os.Stderr))
 }

@@ -129,5 +129,16 @@ func (c *Cleanup) deleteDepartures(ctx context.Context) error {
 	for _, b := range balancers {
 		err = errors.Join(err, client.IgnoreNotFound(c.Kube.Delete(ctx, &b)))
 	}
+	return errors.Join(err, c.deleteConfigMaps(ctx))
+}
+
+func (c *Cleanup) deleteConfigMaps(ctx context.Context) (err error) {
+	for _, name := range []string{v1alpha1.ReportName, v1alpha1.PauseName} {
+		var found corev1.ConfigMapList
+		err = errors.Join(err, c.Kube.List(ctx, &found, client.InNamespace(c.Settings.Namespace), client.MatchingFields{"metadata.name": name}))
+		for _, object := range found.Items {
+			err = errors.Join(err, client.IgnoreNotFound(c.Kube.Delete(ctx, &object)))
+		}
+	}
 	return err
 }

@@ -3,15 +3,27 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/offramp-dev/offramp/internal/view"
 )
 
-// Main runs one command and returns the exit code. A fault is one line on stderr.
-func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+// exitError is a fault with an exit code of its own. With no err, the command has said all.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+
+// Main runs one command and returns the exit code. argv begins with the program's name. A fault is one line on stderr.
+func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "offramp",
 		Short:         "Take nodes and ingress pods out of their AWS load balancers before they stop",
@@ -20,18 +32,42 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	args := argv[1:]
+	switch strings.TrimSuffix(filepath.Base(argv[0]), ".exe") {
+	case "kubectl-offramp":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl offramp"}
+	case "kubectl_complete-offramp":
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; %s --help lists the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), agentCommand(), cleanupCommand(), explainEventCommand(), iamPolicyCommand(), selfCheckCommand(), versionCommand()) //nolint:contextcheck // cobra hands ctx on
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	//nolint:contextcheck // cobra hands ctx on
+	group("Ask, and overrule:", statusCommand(), waitCommand(), drainCommand(), historyCommand(), releaseCommand(), pauseCommand(), resumeCommand())
+	//nolint:contextcheck // cobra hands ctx on
+	group("Set up, and check:", iamPolicyCommand(), selfCheckCommand(), explainEventCommand(), cleanupCommand())
+	//nolint:contextcheck // cobra hands ctx on
+	group("Run:", runCommand(), agentCommand())
+	root.AddCommand(versionCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintf(stderr, "offramp: %s\n", strings.Join(strings.Fields(err.Error()), " "))
-		return 1
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
 	}
-	return 0
+	exit, own := errors.AsType[exitError](err)
+	if !own || exit.err != nil {
+		_, _ = fmt.Fprintf(stderr, "offramp: %s\n", view.Plain(strings.Join(strings.Fields(err.Error()), " ")))
+	}
+	return max(exit.code, 1)
 }
 
 func noArguments(cmd *cobra.Command, args []string) error {

@@ -44,7 +44,7 @@ func TestBadInputGetsOneLineThatNamesTheFix(t *testing.T) {
 				t.Setenv(variable, value)
 			}
 			var stdout, stderr strings.Builder
-			code := Main(t.Context(), strings.Fields(test.args), &stdout, &stderr)
+			code := Main(t.Context(), append([]string{"offramp"}, strings.Fields(test.args)...), &stdout, &stderr)
 			if code == 0 || stdout.Len() > 0 || strings.Count(stderr.String(), "\n") != 1 || !strings.Contains(stderr.String(), test.want) {
 				t.Errorf("it exits %d, printing %q and %q; want one line with %q", code, &stdout, &stderr, test.want)
 			}

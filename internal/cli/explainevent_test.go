@@ -17,7 +17,7 @@ func explain(t *testing.T, content string) (code int, stdout, stderr string) {
 		t.Fatal(err)
 	}
 	var out, errs strings.Builder
-	return Main(t.Context(), []string{"explain-event", path}, &out, &errs), out.String(), errs.String()
+	return Main(t.Context(), []string{"offramp", "explain-event", path}, &out, &errs), out.String(), errs.String()
 }
 
 const spotEvent = `{

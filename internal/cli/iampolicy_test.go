@@ -11,7 +11,7 @@ func iamPolicy(t *testing.T, args, shellRegion string) (code int, stdout, stderr
 	t.Setenv("AWS_REGION", shellRegion)
 	t.Setenv("AWS_DEFAULT_REGION", "")
 	var out, faults strings.Builder
-	code = Main(t.Context(), strings.Fields("iam-policy "+args), &out, &faults)
+	code = Main(t.Context(), strings.Fields("offramp iam-policy "+args), &out, &faults)
 	return code, out.String(), faults.String()
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -82,7 +83,7 @@ func newClient(kubeconfig clientcmd.ClientConfig) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	kube.Timeout, kube.WarningHandler = checkTimeout, rest.NoWarnings{}
+	kube.Timeout, kube.WarningHandler = cmp.Or(kube.Timeout, checkTimeout), rest.NoWarnings{}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ import (
 	"github.com/offramp-dev/offramp/api"
 	"github.com/offramp-dev/offramp/controllers"
 	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/internal/state"
+	"github.com/offramp-dev/offramp/internal/tokens"
 )
 
 func runCommand() *cobra.Command {
@@ -81,7 +83,7 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := serveAPI(mgr, apiListener, s); err != nil {
+	if err := serveAPI(ctx, mgr, apiListener, s); err != nil {
 		return err
 	}
 	logger.Info("Starting", "version", version(), "cluster", s.ClusterName, "region", cloud.Region, "namespace", s.Namespace)
@@ -111,8 +113,11 @@ func listen(ctx context.Context, address, setting string) (net.Listener, error) 
 	return listener, nil
 }
 
-func serveAPI(mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
-	from := &clusterSource{cache: mgr.GetCache()}
+func serveAPI(ctx context.Context, mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
+	from := &clusterSource{state: state.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled}}
+	if s.APIAuth {
+		from.reviewer = tokens.NewReviewer(mgr.GetClient())
+	}
 	if s.Webhooks.Enabled {
 		from.webhooksUp = mgr.GetWebhookServer().StartedChecker()
 	}
@@ -122,5 +127,7 @@ func serveAPI(mgr manager.Manager, listener net.Listener, s *settings.Settings) 
 	return mgr.Add(&manager.Server{Name: "API", Listener: listener, Server: &http.Server{
 		Handler:           api.New(from, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{})),
 		ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+		// A request that waits ends with the replica, and does not hold its shutdown up.
+		BaseContext: func(net.Listener) context.Context { return ctx },
 	}})
 }

@@ -43,6 +43,7 @@ func Pod(pod *corev1.Pod) Subject {
 type Desk struct {
 	cached   client.Client
 	uncached client.Reader
+	indexed  bool
 }
 
 // NewDesk adds the index that it needs to the cache.
@@ -50,14 +51,22 @@ func NewDesk(ctx context.Context, cached client.Client, uncached client.Reader, 
 	err := indexer.IndexField(ctx, &v1alpha1.Departure{}, subjectIndex, func(o client.Object) []string {
 		return []string{string(o.(*v1alpha1.Departure).Spec.Subject.UID)}
 	})
-	return &Desk{cached, uncached}, err
+	return &Desk{cached, uncached, true}, err
 }
+
+// NewDirectDesk is for a command, which has no cache.
+func NewDirectDesk(kube client.Client) *Desk { return &Desk{cached: kube, uncached: kube} }
 
 func (k *Desk) all(ctx context.Context, subject types.UID) ([]v1alpha1.Departure, error) {
 	var list v1alpha1.DepartureList
-	if err := k.cached.List(ctx, &list, client.MatchingFields{subjectIndex: string(subject)}); err != nil {
+	var options []client.ListOption
+	if k.indexed {
+		options = append(options, client.MatchingFields{subjectIndex: string(subject)})
+	}
+	if err := k.cached.List(ctx, &list, options...); err != nil {
 		return nil, fmt.Errorf("list the departures of %s: %w", subject, err)
 	}
+	list.Items = slices.DeleteFunc(list.Items, func(d v1alpha1.Departure) bool { return d.Spec.Subject.UID != subject })
 	slices.SortFunc(list.Items, func(a, b v1alpha1.Departure) int { return strings.Compare(a.Name, b.Name) })
 	return list.Items, nil
 }

@@ -1,12 +1,15 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
@@ -58,6 +61,15 @@ func (s *Settings) Overrides(annotations map[string]string) (o Overrides, faults
 		}
 	}
 	return o, faults
+}
+
+// Applied is what holds for a balancer whose Service asks for something.
+func (s *Settings) Applied(kind v1alpha1.BalancerKind, asked Overrides) v1alpha1.Applied {
+	return v1alpha1.Applied{
+		Settle:       metav1.Duration{Duration: *cmp.Or(asked.Settle, new(s.Settle.For(kind)))},
+		FloorTargets: int32(asked.Floor.Targets), FloorPercent: int32(asked.Floor.Percent), //nolint:gosec // parseFloor bounds them
+		NodeReleaseAt: string(cmp.Or(asked.ReleaseAt, s.ReleaseAt.Node)), PodReleaseAt: string(cmp.Or(asked.ReleaseAt, s.ReleaseAt.Pod)),
+	}
 }
 
 func (s *Settings) parseSettle(value string) (*time.Duration, error) {

@@ -33,20 +33,22 @@ type Settings struct {
 	WarmUp        time.Duration `yaml:"warmUp"`
 	ServiceLimits ServiceLimits `yaml:"serviceLimits"`
 
-	Cordon      CordonMode  `yaml:"cordon"`
-	Settle      Settle      `yaml:"settle"`
-	ReleaseAt   ReleaseAt   `yaml:"releaseAt"`
-	Holds       Holds       `yaml:"holds"`
-	Webhooks    Webhooks    `yaml:"webhooks"`
-	StopHook    StopHook    `yaml:"stopHook"`
-	Placeholder Placeholder `yaml:"placeholder"`
-	AWS         AWS         `yaml:"aws"`
-	AutoScaling AutoScaling `yaml:"autoScaling"`
-	Queue       Queue       `yaml:"queue"`
-	Notices     Notices     `yaml:"notices"`
-	LongJobs    LongJobs    `yaml:"longJobs"`
-	Pacing      Pacing      `yaml:"pacing"`
-	Serving     Serving     `yaml:"serving"`
+	Cordon       CordonMode  `yaml:"cordon"`
+	Settle       Settle      `yaml:"settle"`
+	ReleaseAt    ReleaseAt   `yaml:"releaseAt"`
+	Holds        Holds       `yaml:"holds"`
+	Webhooks     Webhooks    `yaml:"webhooks"`
+	StopHook     StopHook    `yaml:"stopHook"`
+	Placeholder  Placeholder `yaml:"placeholder"`
+	AWS          AWS         `yaml:"aws"`
+	AutoScaling  AutoScaling `yaml:"autoScaling"`
+	Queue        Queue       `yaml:"queue"`
+	Notices      Notices     `yaml:"notices"`
+	LongJobs     LongJobs    `yaml:"longJobs"`
+	Pacing       Pacing      `yaml:"pacing"`
+	Serving      Serving     `yaml:"serving"`
+	APIAuth      bool        `yaml:"apiAuth"`
+	NotifyOfPods bool        `yaml:"notifyOfPods"`
 	// Taints has the keys of further taints that mean a node is being removed.
 	Taints  []string `yaml:"taints"`
 	History History  `yaml:"history"`

@@ -13,23 +13,31 @@ import (
 
 // Departure is one node or pod on its way out.
 type Departure struct {
-	Name       string    `json:"name"`
-	Subject    Subject   `json:"subject"`
-	NodeName   string    `json:"nodeName,omitempty"`
-	InstanceID string    `json:"instanceID,omitempty"`
-	Causes     []Cause   `json:"causes"`
-	Phase      string    `json:"phase"`
-	Reason     string    `json:"reason,omitempty" doc:"What it waits for, or how it ended."`
-	Message    string    `json:"message,omitempty"`
-	Quiet      bool      `json:"quiet" doc:"No balancer sends new connections."`
-	Drained    bool      `json:"drained" doc:"Quiet, and connection draining has ended."`
-	StartedAt  time.Time `json:"startedAt"`
-	Deadline   time.Time `json:"deadline,omitzero" doc:"When it is released at the latest."`
-	Release    *Moment   `json:"release,omitempty"`
-	Waited     string    `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
-	FinishedAt time.Time `json:"finishedAt,omitzero"`
-	Targets    []Target  `json:"targets"`
-	Timeline   []Moment  `json:"timeline"`
+	Name            string    `json:"name"`
+	Subject         Subject   `json:"subject"`
+	NodeName        string    `json:"nodeName,omitempty"`
+	InstanceID      string    `json:"instanceID,omitempty"`
+	Cause           string    `json:"cause,omitempty" doc:"The one that says most. It outlasts the causes' withdrawal."`
+	ScalingCause    string    `json:"scalingCause,omitempty" doc:"Why Auto Scaling terminates the instance, in its own words."`
+	Causes          []Cause   `json:"causes"`
+	Phase           string    `json:"phase"`
+	Reason          string    `json:"reason,omitempty" doc:"What it waits for, or how it ended."`
+	Message         string    `json:"message,omitempty"`
+	Quiet           bool      `json:"quiet" doc:"No balancer sends new connections."`
+	Drained         bool      `json:"drained" doc:"Quiet, and connection draining has ended."`
+	StartedAt       time.Time `json:"startedAt"`
+	Deadline        time.Time `json:"deadline,omitzero" doc:"When it is released at the latest."`
+	HardDeadline    time.Time `json:"hardDeadline,omitzero" doc:"When AWS takes the instance."`
+	ExpectedRelease time.Time `json:"expectedRelease,omitzero" doc:"Left out while it is not known."`
+	Outcome         string    `json:"outcome,omitempty" doc:"The reason of the release, or Cancelled."`
+	Forced          bool      `json:"forced,omitempty" doc:"It was released without waiting for everything."`
+	Early           bool      `json:"early,omitempty" doc:"It was released before quiet, so requests may have been dropped."`
+	Release         *Moment   `json:"release,omitempty"`
+	Waited          string    `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
+	FinishedAt      time.Time `json:"finishedAt,omitzero"`
+	Targets         []Target  `json:"targets"`
+	Pods            []Pod     `json:"pods,omitempty" doc:"Those of a node that offramp drained itself."`
+	Timeline        []Moment  `json:"timeline"`
 }
 
 // Subject is what leaves.
@@ -49,6 +57,7 @@ type Cause struct {
 
 // Target is the subject's place in one balancer.
 type Target struct {
+	Balancer       string    `json:"balancer" doc:"Its name in messages."`
 	BalancerKind   string    `json:"balancerKind"`
 	BalancerID     string    `json:"balancerID"`
 	ID             string    `json:"id"`
@@ -57,6 +66,18 @@ type Target struct {
 	DeregisteredAt time.Time `json:"deregisteredAt,omitzero"`
 	QuietAt        time.Time `json:"quietAt,omitzero"`
 	DrainedAt      time.Time `json:"drainedAt,omitzero"`
+	DueAt          time.Time `json:"dueAt,omitzero" doc:"When it is expected to give no more reason to wait."`
+}
+
+// Pod is what became of one.
+type Pod struct {
+	Namespace    string    `json:"namespace"`
+	Name         string    `json:"name"`
+	LongJob      bool      `json:"longJob,omitempty"`
+	ToldToStopAt time.Time `json:"toldToStopAt,omitzero"`
+	Grace        string    `json:"grace,omitempty" doc:"How long it then had."`
+	EndedAt      time.Time `json:"endedAt,omitzero"`
+	Outcome      string    `json:"outcome,omitempty"`
 }
 
 // Moment is something that happened.
@@ -66,12 +87,19 @@ type Moment struct {
 	Message string    `json:"message,omitempty"`
 }
 
+// SubjectOf returns what leaves.
+func SubjectOf(d *v1alpha1.Departure) Subject {
+	subject := d.Spec.Subject
+	return Subject{Kind: string(subject.Kind), Namespace: subject.Namespace, Name: subject.Name, UID: string(subject.UID)}
+}
+
 // OfDeparture returns the view of a Departure.
-func OfDeparture(d *v1alpha1.Departure) Departure {
-	subject, status := d.Spec.Subject, &d.Status
+func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
+	status := &d.Status
 	v := Departure{
-		Name:     d.Name,
-		Subject:  Subject{Kind: string(subject.Kind), Namespace: subject.Namespace, Name: subject.Name, UID: string(subject.UID)},
+		Name:    d.Name,
+		Subject: SubjectOf(d), Cause: string(status.Cause), Outcome: Outcome(d), Forced: Forced(d), Early: Early(d),
+		HardDeadline: utc(status.HardDeadline), ExpectedRelease: status.ExpectedRelease().UTC(),
 		NodeName: status.NodeName, InstanceID: status.InstanceID,
 		Phase: string(cmp.Or(status.Phase, v1alpha1.PhaseWaiting)), Reason: string(status.Reason), Message: status.Message,
 		Quiet:     meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuiet),
@@ -88,9 +116,20 @@ func OfDeparture(d *v1alpha1.Departure) Departure {
 	}
 	for _, t := range status.Targets {
 		v.Targets = append(v.Targets, Target{
+			Balancer: s.balancerName(t.Balancer), DueAt: microUTC(t.DueAt),
 			BalancerKind: string(t.Balancer.Kind), BalancerID: t.Balancer.ID, ID: t.ID, Port: t.Port, State: string(t.State),
 			DeregisteredAt: microUTC(t.DeregisteredAt), QuietAt: microUTC(t.QuietAt), DrainedAt: microUTC(t.DrainedAt),
 		})
+	}
+	if status.Hook != nil {
+		v.ScalingCause = status.Hook.Cause
+	}
+	for _, p := range status.Pods {
+		pod := Pod{Namespace: p.Namespace, Name: p.Name, LongJob: p.LongJob, ToldToStopAt: utc(p.ToldToStopAt), EndedAt: utc(p.EndedAt), Outcome: string(p.Outcome)}
+		if p.ToldToStopAt != nil {
+			pod.Grace = (time.Duration(p.GraceSeconds) * time.Second).String()
+		}
+		v.Pods = append(v.Pods, pod)
 	}
 	for _, m := range status.Timeline {
 		v.Timeline = append(v.Timeline, ofMoment(m))

@@ -36,6 +36,12 @@ spec:
     - jsonPath: .status.healthy
       name: Healthy
       type: integer
+    - jsonPath: .spec.applied.settle
+      name: Settle
+      type: string
+    - jsonPath: .spec.drainingSeconds
+      name: Draining
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -66,6 +72,24 @@ spec:
           spec:
             description: BalancerSpec is how the balancer is set up.
             properties:
+              applied:
+                description: Applied shows which of offramp's settings apply to a
+                  balancer, after its Service's annotations.
+                properties:
+                  floorPercent:
+                    format: int32
+                    type: integer
+                  floorTargets:
+                    description: With neither of these, the floor is half.
+                    format: int32
+                    type: integer
+                  nodeReleaseAt:
+                    type: string
+                  podReleaseAt:
+                    type: string
+                  settle:
+                    type: string
+                type: object
               crossZoneOff:
                 description: CrossZoneOff is set where each zone's traffic goes only
                   to that zone's targets.

@@ -21,18 +21,23 @@ spec:
     - jsonPath: .spec.subject.name
       name: Subject
       type: string
+    - jsonPath: .status.cause
+      name: Cause
+      type: string
     - jsonPath: .status.phase
       name: Phase
       type: string
     - jsonPath: .status.reason
       name: Reason
       type: string
+    - jsonPath: .status.deadline
+      name: Deadline
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     - jsonPath: .status.message
       name: Message
-      priority: 1
       type: string
     name: v1alpha1
     schema:
@@ -172,6 +177,12 @@ spec:
           status:
             description: DepartureStatus is what the leader has seen and done.
             properties:
+              cause:
+                description: Cause is the one that says most of why the subject leaves.
+                  It outlasts the causes' withdrawal.
+                maxLength: 63
+                pattern: ^[A-Z][A-Za-z0-9]*$
+                type: string
               claim:
                 description: Claim is a departure's right, under the floor, to remove
                   its targets.
@@ -337,6 +348,9 @@ spec:
                 - Done
                 - Cancelled
                 type: string
+              phaseSince:
+                format: date-time
+                type: string
               pods:
                 description: Pods has those of a node that offramp drains itself.
                 items:
@@ -446,6 +460,11 @@ spec:
                       format: date-time
                       type: string
                     drainedAt:
+                      format: date-time
+                      type: string
+                    dueAt:
+                      description: DueAt is when the target is expected to give no
+                        more reason to wait. A Classic balancer may drain sooner.
                       format: date-time
                       type: string
                     id:

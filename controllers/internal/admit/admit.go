@@ -30,6 +30,7 @@ func Setup(mgr manager.Manager, observer *observe.Observer, monitor *lb.Monitor)
 		Watches(&v1alpha1.Departure{}, wake.Always()).
 		Watches(&v1alpha1.Balancer{}, wake.Always()).
 		Watches(&corev1.Service{}, wake.Always()).
+		Watches(&corev1.ConfigMap{}, wake.Always()).
 		Watches(&policyv1.PodDisruptionBudget{}, wake.Always()).
 		Watches(&corev1.Node{}, wake.Always(), builder.WithPredicates(wake.NodeChanged())).
 		WatchesRawSource(wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).

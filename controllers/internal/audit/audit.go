@@ -4,6 +4,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/metrics"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -31,8 +32,12 @@ type Auditor struct {
 	Events  notify.Events
 	Metrics *metrics.Metrics
 
-	told map[finding]time.Time
+	told     map[finding]time.Time
+	unhooked atomic.Int64
 }
+
+// UnhookedPods is the count at the last look.
+func (a *Auditor) UnhookedPods() int { return int(a.unhooked.Load()) }
 
 type finding struct {
 	about types.UID
@@ -80,6 +85,7 @@ func (a *Auditor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 		}
 	}
 	a.told = round.told
+	a.unhooked.Store(int64(unhooked))
 	a.Metrics.Unhooked(unhooked)
 	return reconcile.Result{RequeueAfter: reminder / 4}, nil
 }

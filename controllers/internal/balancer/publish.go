@@ -15,6 +15,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // publish writes before it deletes. It keeps the Balancers of a lead that cannot be followed, and of a source that is unread.
@@ -30,7 +31,10 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 	var faults []error
 	unanswered := map[string]bool{}
 	for _, l := range leads {
-		unanswered[l.key()] = r.lookups[l.key()].found == nil && l.refusal == nil
+		if l.refusal != nil {
+			continue
+		}
+		unanswered[l.key()] = r.lookups[l.key()].found == nil
 		specs, err := r.specs(ctx, l)
 		faults = append(faults, err)
 		for _, spec := range specs {
@@ -57,9 +61,6 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 }
 
 func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.BalancerSpec, err error) {
-	if l.refusal != nil {
-		return nil, nil
-	}
 	found := r.lookups[l.key()].found
 	for _, b := range found {
 		spec := v1alpha1.BalancerSpec{
@@ -72,11 +73,14 @@ func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.Balance
 				return nil, err
 			}
 		}
+		var asked settings.Overrides
 		if service == nil {
 			spec.Ports = b.Ports
 		} else {
 			spec.Service = observe.ServiceRef(service)
+			asked, _ = r.Settings.Overrides(service.Annotations)
 		}
+		spec.Applied = r.Settings.Applied(b.Ref.Kind, asked)
 		if l.source == v1alpha1.SourceService {
 			spec.Service.Balancers = int32(len(found)) //nolint:gosec // a load balancer has at most 100 target groups
 		}

@@ -91,7 +91,7 @@ func (l *listener) handle(ctx context.Context, deliveries []fleet.Delivery) erro
 			done = append(done, d)
 		}
 		if _, seen := l.left.Get(d.ID); !seen {
-			l.Metrics.Message(string(result))
+			l.Metrics.Message(string(result), d.SentAt)
 		}
 		if keep && err == nil {
 			l.left.Add(d.ID, nil)

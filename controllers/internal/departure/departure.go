@@ -19,13 +19,13 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/evict"
-	"github.com/offramp-dev/offramp/controllers/internal/metrics"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -38,6 +38,7 @@ type Reconciler struct {
 	Hooks        *fleet.Hooks
 	Placeholders placeholder.Keeper
 	Events       notify.Events
+	Webhook      *notify.Webhook
 	Metrics      *metrics.Metrics
 }
 
@@ -145,7 +146,7 @@ func (r *Reconciler) store(ctx context.Context, d *v1alpha1.Departure, step plan
 	if equality.Semantic.DeepEqual(d.Status, step.Status) {
 		return nil
 	}
-	released := d.Status.Release == nil && step.Status.Release != nil
+	before := d.Status
 	d.Status = step.Status
 	if err := r.Cached.Status().Update(ctx, d); err != nil {
 		return fmt.Errorf("store the status of %s: %w", d.Name, err)
@@ -154,9 +155,8 @@ func (r *Reconciler) store(ctx context.Context, d *v1alpha1.Departure, step plan
 		log.FromContext(ctx).Info("Departure moved on", "subject", d.Spec.Subject.Name, "phase", d.Status.Phase, "reason", moment.Reason, "message", moment.Message)
 		r.Events.Moment(d, moment)
 	}
-	if released {
-		r.Metrics.Released(d)
-	}
+	r.Metrics.Moved(before, d)
+	r.Webhook.Moved(before, d)
 	return nil
 }
 

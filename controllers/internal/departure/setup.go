@@ -31,6 +31,9 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onNode(podsNode)).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
 		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
+			return r.unfinished(ctx, func(*v1alpha1.Departure) bool { return o.GetName() == v1alpha1.PauseName })
+		})).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(podsNode))).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
 		WatchesRawSource(wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {

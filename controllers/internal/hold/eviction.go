@@ -36,12 +36,14 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 		return plan.Answer{Message: selfcheck.Answer}, nil
 	}
 	_, attempt.Own = eviction.Annotations[v1alpha1.OwnEvictionAnnotation]
+	if job := h.worker(ctx, req); job != nil && observe.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil && !namesAnother(eviction.DeleteOptions, job) {
+		// A pause spares the long jobs.
+		if attempt.Paused = false; !attempt.Exempt() {
+			return h.holdJob(ctx, job)
+		}
+	}
 	if attempt.Exempt() {
 		return pass, nil
-	}
-
-	if job := h.worker(ctx, req); job != nil && observe.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil && !namesAnother(eviction.DeleteOptions, job) {
-		return h.holdJob(ctx, job)
 	}
 
 	key, pod := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}
@@ -62,7 +64,7 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	if err != nil {
 		return pass, err
 	}
-	if !placeholder.Is(pod) && !world.Holds(world.Pods[pod.UID]) {
+	if !placeholder.Is(pod) && !world.Holds(world.Pods[pod.UID]) || world.NodeReleasedByHand(pod.Spec.NodeName) {
 		return pass, nil
 	}
 	node, err := h.nodeOf(ctx, pod)
@@ -123,7 +125,8 @@ func (h *Holds) hold(ctx context.Context, subject request.Subject, cause v1alpha
 
 // attempt reads the dry run from both places: kubectl drain sets it only in the options.
 func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) plan.Attempt {
-	attempt := plan.Attempt{DryRun: dryRun(req), NoLeader: h.leaderless(ctx)}
+	pausedUntil, err := h.PausedUntil(ctx)
+	attempt := plan.Attempt{DryRun: dryRun(req), NoLeader: h.leaderless(ctx), Paused: err != nil || time.Now().Before(pausedUntil)}
 	if options != nil {
 		attempt.DryRun = attempt.DryRun || len(options.DryRun) > 0
 		attempt.Forced = options.GracePeriodSeconds != nil && *options.GracePeriodSeconds == 0

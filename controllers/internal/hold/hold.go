@@ -5,6 +5,7 @@ package hold
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -37,22 +39,26 @@ type Holds struct {
 	*observe.Observer
 	Desk         *request.Desk
 	Placeholders placeholder.Keeper
+	Metrics      *metrics.Metrics
 }
 
 // Register adds the webhooks at the paths that the chart names.
 func (h *Holds) Register(server webhook.Server) {
-	server.Register("/gate/eviction", failOpen(h.eviction))
-	server.Register("/gate/deletion", failOpen(h.deletion))
-	server.Register("/cordon", failOpen(h.cordon))
-	server.Register("/let-finish", &admission.Webhook{Handler: admission.HandlerFunc(h.restoreGrace), RecoverPanic: new(false)})
-	server.Register("/stop-hook", &admission.Webhook{Handler: admission.HandlerFunc(h.inject), RecoverPanic: new(false)})
+	for path, handler := range map[string]admission.HandlerFunc{
+		"/gate/eviction": h.failOpen(h.eviction), "/gate/deletion": h.failOpen(h.deletion), "/cordon": h.failOpen(h.cordon),
+		"/let-finish": h.restoreGrace, "/stop-hook": h.inject,
+	} {
+		// A panic that was recovered would be answered as a refusal, whereas a broken connection is ignored.
+		server.Register(path, &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+			defer h.Metrics.WebhookAnswered(path[1:], time.Now())
+			return handler(ctx, req)
+		})})
+	}
 }
 
 // failOpen refuses with 429, the only code on which kubectl drain tries again.
-// It does not recover a panic: that would be answered as a refusal, whereas a
-// broken connection is ignored.
-func failOpen(decide func(context.Context, admission.Request) (plan.Answer, error)) *admission.Webhook {
-	return &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+func (h *Holds) failOpen(decide func(context.Context, admission.Request) (plan.Answer, error)) admission.HandlerFunc {
+	return func(ctx context.Context, req admission.Request) admission.Response {
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		answer, err := decide(ctx, req)
@@ -62,13 +68,17 @@ func failOpen(decide func(context.Context, admission.Request) (plan.Answer, erro
 		if err != nil || answer.Open {
 			return admission.Allowed("")
 		}
+		if answer.Departure != "" {
+			answer.Message += fmt.Sprintf(` To end it now: "kubectl annotate departure %s %s=true". To pause offramp: "kubectl -n %s create configmap %s --from-literal=for=1h".`,
+				answer.Departure, v1alpha1.ReleaseAnnotation, h.Settings.Namespace, v1alpha1.PauseName)
+		}
 		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message))
 		// Not for everyone: client-go then tries ten times before it shows the sentence.
 		if remover.Impatient(req.UserInfo.Username) {
 			refusal.Result.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
 		}
 		return refusal
-	})}
+	}
 }
 
 // leaderless reports whether nobody is there to move a departure on.

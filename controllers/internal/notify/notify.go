@@ -1,4 +1,4 @@
-// Package notify sends Kubernetes Events.
+// Package notify sends Kubernetes Events, and notifications to a webhook.
 package notify
 
 import (
@@ -107,7 +107,7 @@ func severity(reason v1alpha1.Reason) string {
 	switch reason {
 	case v1alpha1.ReasonBalancerUnreadable, v1alpha1.ReasonBalancerNotFound, v1alpha1.ReasonFloorBroken,
 		v1alpha1.ReasonHardDeadline, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonPodsUnreadable, v1alpha1.ReasonLastTarget,
-		v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonSubjectGone, v1alpha1.ReasonRestoreRejected:
+		v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonSubjectGone, v1alpha1.ReasonRestoreRejected, v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused:
 		return corev1.EventTypeWarning
 	default:
 		return corev1.EventTypeNormal

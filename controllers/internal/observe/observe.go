@@ -16,6 +16,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/internal/state"
 )
 
 const (
@@ -92,8 +93,16 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 			w.Budgets[b.uid] = b.Budget
 		}
 	}
+	if w.PausedUntil, err = o.PausedUntil(ctx); err != nil {
+		return w, err
+	}
 	w.Departures, err = o.Unfinished(ctx)
 	return w, err
+}
+
+// PausedUntil is zero, or past, unless offramp is paused.
+func (o *Observer) PausedUntil(ctx context.Context) (time.Time, error) {
+	return state.Reader{Kube: o.Cached, Namespace: o.Settings.Namespace}.PausedUntil(ctx)
 }
 
 // Reduce turns pods, which need not be in the cache, into what the decisions need.

@@ -26,6 +26,9 @@ func Admit(w World) Admission {
 	w.Departures = slices.Clone(w.Departures)
 	slices.SortFunc(w.Departures, byUrgency)
 	result := Admission{Reads: Reads{}}
+	if w.Paused() {
+		result.Wake = w.PausedUntil
+	}
 	for i := range w.Departures {
 		d := &w.Departures[i]
 		if !w.applies(d) {
@@ -69,7 +72,7 @@ func byUrgency(a, b v1alpha1.Departure) int {
 func (w *World) applies(d *v1alpha1.Departure) bool {
 	s := w.subject(d)
 	over := s.isPod && (d.Status.Release != nil || claimIs(d.Status.Claim, v1alpha1.ClaimRefused))
-	return s.present && !over && wanted(d) && slices.Contains(d.Finalizers, v1alpha1.Finalizer) &&
+	return s.present && !over && !w.Paused() && wanted(d) && slices.Contains(d.Finalizers, v1alpha1.Finalizer) &&
 		!claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed, v1alpha1.ClaimRevoked)
 }
 

@@ -45,7 +45,7 @@ const exitMargin = 3 * time.Second
 // requestPods starts the wait of the node's ingress pods where their evictions come late: ours, which
 // must find the gate open, and those that follow a Node's deletion, which Karpenter sends in tiers.
 func (s *stepper) requestPods() {
-	if s.isPod || !s.present || !removal(s.departure) || !Evicts(s.departure) && (!s.node.Deleting || s.Status.Release != nil) {
+	if s.isPod || !s.present || s.Paused() || !removal(s.departure) || !Evicts(s.departure) && (!s.node.Deleting || s.Status.Release != nil) {
 		return
 	}
 	for _, uid := range slices.Sorted(maps.Keys(s.Pods)) {
@@ -82,7 +82,7 @@ func (s *stepper) evictions() {
 		return
 	}
 	for _, pod := range s.instance.Pods {
-		if !pod.Terminating {
+		if !pod.Terminating && (!s.Paused() || s.letsFinish()) {
 			s.evict(pod)
 		}
 	}

@@ -24,11 +24,13 @@ type Attempt struct {
 	OwnerEnding bool
 	// NoLeader is set if nobody would end the hold.
 	NoLeader bool
+	// Paused is set while an operator has offramp stand aside.
+	Paused bool
 }
 
 // Exempt reports whether the attempt passes the gate, with no side effect.
 func (a Attempt) Exempt() bool {
-	return a.DryRun || a.Own || a.Forced || a.Disrupted || a.OwnerEnding || a.NoLeader
+	return a.DryRun || a.Own || a.Forced || a.Disrupted || a.OwnerEnding || a.NoLeader || a.Paused
 }
 
 // Guards reports whether a pod is protected, and behind a balancer that can send it traffic.
@@ -45,6 +47,8 @@ func (w *World) Holds(pod Pod) bool { return pod.Ready && !pod.Terminating && w.
 type Answer struct {
 	Open    bool
 	Message string
+	// Departure names the one that a refusal rests on, if any.
+	Departure string
 }
 
 // Gate answers the remover behind a cause. It needs only the spec and the clock
@@ -57,14 +61,14 @@ func Gate(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	if cause.GateBy != nil {
 		ceiling = earliest(ceiling, cause.GateBy.Time)
 	}
-	if d.Status.Release != nil || d.Status.GateOpenedAt != nil || !d.Open() || ceiling.IsZero() || reached(ceiling, now) {
+	if d.Status.Release != nil || d.Status.GateOpenedAt != nil || !d.Open() || releasedByHand(d) || ceiling.IsZero() || reached(ceiling, now) {
 		return Answer{Open: true}
 	}
 	waiting := d.Status.Message
 	if waiting == "" {
 		waiting = readingMessage
 	}
-	return Answer{Message: fmt.Sprintf("offramp is taking %s %s out of its load balancers (departure %s). %s The hold ends by %s.",
+	return Answer{Departure: d.Name, Message: fmt.Sprintf("offramp is taking %s %s out of its load balancers (departure %s). %s The hold ends by %s.",
 		d.Spec.Subject.Kind, d.Spec.Subject.Name, d.Name, waiting, clock(ceiling))}
 }
 
@@ -102,12 +106,12 @@ func (w *World) Latch(victim, controller types.UID, mustGo int) Answer {
 // such as after a failed liveness probe, has nothing to wait for.
 func (w *World) MayStop(uid types.UID) bool {
 	pod, running := w.Pods[uid]
-	if !running || !pod.Terminating {
+	if !running || !pod.Terminating || w.Paused() || w.NodeReleasedByHand(pod.NodeName) {
 		return true
 	}
 	for i := range w.Departures {
 		if d := &w.Departures[i]; d.Spec.Subject.UID == uid && wanted(d) {
-			return d.Status.Release != nil || reached(Deadline(d), w.Now)
+			return d.Status.Release != nil || releasedByHand(d) || reached(Deadline(d), w.Now)
 		}
 	}
 	return !w.NeedsDeparture(pod)

@@ -47,6 +47,16 @@ func (m *model) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureStatu
 		if end := m.endOf(m.nodeOf(d)); end.IsZero() || end.Sub(m.now) > m.settings.StopHook.ExitAllowance {
 			m.t.Fatalf("%s was told to stop, though its node has until %s", d.Name, end)
 		}
+	case v1alpha1.ReasonPaused:
+		if !m.now.Before(m.pausedUntil) {
+			m.t.Fatalf("%s was released for a pause that is over", d.Name)
+		}
+	case v1alpha1.ReasonReleasedByHand:
+		if !slices.ContainsFunc(m.departures, func(other v1alpha1.Departure) bool {
+			return len(other.Annotations) > 0 && m.nodeOf(&other) == m.nodeOf(d)
+		}) {
+			m.t.Fatalf("%s was released by nobody's hand", d.Name)
+		}
 	case v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed:
 	case v1alpha1.ReasonQuiet, v1alpha1.ReasonDrained, v1alpha1.ReasonNoTargets, v1alpha1.ReasonSiblingServes:
 		for _, b := range m.balancers {

@@ -55,11 +55,11 @@ func JobGate(d *v1alpha1.Departure, s *settings.Settings, now time.Time) Answer 
 		}
 	}
 	switch end := finishBy(d, s); {
-	case !d.Open():
+	case !d.Open(), releasedByHand(d):
 	case now.Before(end) && (d.Status.Release == nil || d.Status.Hook == nil):
-		return Answer{Message: fmt.Sprintf("offramp holds node %s so that this pod can finish (departure %s). The hold ends by %s.", d.Spec.Subject.Name, d.Name, clock(end))}
+		return Answer{Departure: d.Name, Message: fmt.Sprintf("offramp holds node %s so that this pod can finish (departure %s). The hold ends by %s.", d.Spec.Subject.Name, d.Name, clock(end))}
 	case end.IsZero() && now.Before(cordoned.Add(s.AutoScaling.PollInterval+s.Holds.CauseGrace)):
-		return Answer{Message: fmt.Sprintf("offramp is finding out whether Auto Scaling is terminating node %s. If so, this pod may finish first.", d.Spec.Subject.Name)}
+		return Answer{Departure: d.Name, Message: fmt.Sprintf("offramp is finding out whether Auto Scaling is terminating node %s. If so, this pod may finish first.", d.Spec.Subject.Name)}
 	}
 	return Answer{Open: true}
 }

@@ -46,6 +46,8 @@ type model struct {
 	// minAvailable, unless zero, is that of a disruption budget over every pod.
 	minAvailable int
 
+	pausedUntil time.Time
+
 	// workers are the pods that are no ingress pods, and podsErr is why they cannot be listed.
 	workers []*worker
 	podsErr error
@@ -342,6 +344,10 @@ func (m *model) withdraw(name string, causes ...v1alpha1.CauseType) {
 	m.changeOpen(name, func(d *v1alpha1.Departure) {
 		d.Spec.Causes = slices.DeleteFunc(d.Spec.Causes, func(c v1alpha1.Cause) bool { return slices.Contains(causes, c.Type) })
 	})
+}
+
+func (m *model) releaseByHand(name string) {
+	m.changeOpen(name, func(d *v1alpha1.Departure) { d.Annotations = map[string]string{v1alpha1.ReleaseAnnotation: "true"} })
 }
 
 func (m *model) deleteDeparture(name string) {

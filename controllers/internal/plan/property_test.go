@@ -169,6 +169,18 @@ func (h history) faults() map[string]func(*rapid.T) {
 		"choose a node": func(t *rapid.T) {
 			h.addCause(v1alpha1.SubjectNode, h.someNode(t), request.Hint(v1alpha1.CauseKarpenter, h.now))
 		},
+		"overrule": func(t *rapid.T) {
+			switch rapid.SampledFrom([]string{"node", "pod", "pause", "resume"}).Draw(t, "how") {
+			case "node":
+				h.releaseByHand(h.someNode(t))
+			case "pod":
+				h.releaseByHand(string(h.somePod(t)))
+			case "pause":
+				h.pausedUntil = h.now.Add(2 * time.Minute)
+			default:
+				h.pausedUntil = time.Time{}
+			}
+		},
 		"delete a departure": func(t *rapid.T) { h.deleteDeparture(h.someNode(t)) },
 		"lose something": func(t *rapid.T) {
 			switch rapid.SampledFrom([]string{"health", "readiness", "pod", "pod at once", "node", "node to another's label"}).Draw(t, "what") {

@@ -15,7 +15,7 @@ const quietAtTheEnd = "The instance's time ran out before connection draining ha
 // release ends the holds, and always records why.
 func (s *stepper) release() {
 	status := &s.Status
-	if s.takenBack() {
+	if s.resumed() || s.takenBack() {
 		status.Release, status.GateOpenedAt = nil, nil
 	}
 	if status.Release == nil && (wanted(s.departure) || !s.present) {
@@ -44,6 +44,9 @@ func (s *stepper) takenBack() bool {
 }
 
 func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bool) {
+	if reason, message, ok = s.overruled(); ok {
+		return reason, message, ok
+	}
 	doom := s.doom()
 	switch {
 	case !s.present && !s.isPod && s.Status.HardDeadline != nil && meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet):

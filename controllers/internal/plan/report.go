@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,7 +28,12 @@ func (s *stepper) report() {
 		s.note(v1alpha1.ReasonReplacing, "The pod was taken from its ReplicaSet, so that a replacement starts before it stops.")
 	}
 
+	s.setDueTimes()
+	status.Cause = cmp.Or(leadingCause(s.departure), status.Cause)
 	phase, reason, message := s.summary()
+	if phase != before.Phase {
+		status.PhaseSince = stamp(s.Now)
+	}
 	status.Phase, status.Reason, status.Message = phase, reason, clip(message)
 	if release := status.Release; release != nil && before.Release == nil && reason != release.Reason {
 		s.News = append(s.News, *release)
@@ -45,6 +51,39 @@ func (s *stepper) report() {
 		s.pointCondition(v1alpha1.ConditionQuiet, v1alpha1.TargetQuiet, v1alpha1.ReasonQuiet)
 		s.pointCondition(v1alpha1.ConditionDrained, v1alpha1.TargetDrained, v1alpha1.ReasonDrained)
 	}
+}
+
+// leadingCause is the first real removal, if there is one.
+func leadingCause(d *v1alpha1.Departure) v1alpha1.CauseType {
+	for _, floor := range []v1alpha1.FloorClass{v1alpha1.FloorOne, v1alpha1.FloorHalf, v1alpha1.FloorAll} {
+		causes := slices.DeleteFunc(slices.Clone(standing(d)), func(c v1alpha1.Cause) bool { return c.Floor != floor })
+		if len(causes) > 0 {
+			return causes[0].Type
+		}
+	}
+	return ""
+}
+
+// setDueTimes works out when each target will give no more reason to wait.
+func (s *stepper) setDueTimes() {
+	for i := range s.Status.Targets {
+		t := &s.Status.Targets[i]
+		switch t.DueAt = t.QuietAt; {
+		case t.QuietAt == nil, s.pointOf(*t) == v1alpha1.TargetQuiet:
+		case t.DrainedAt != nil:
+			t.DueAt = t.DrainedAt
+		case t.DeregisteredAt != nil && t.IdleSince == nil:
+			t.DueAt = stamp(latest(t.QuietAt.Time, t.DeregisteredAt.Add(time.Duration(s.balancer(t.Balancer).DrainingSeconds)*time.Second)))
+		}
+	}
+}
+
+// expectation is a sentence on when the release will come, where only the balancers decide that.
+func (s *stepper) expectation() string {
+	if at := s.Status.ExpectedRelease(); !at.IsZero() {
+		return fmt.Sprintf(" Release is expected by %s.", clock(at))
+	}
+	return ""
 }
 
 // justTold keeps a blocked claim from being announced again after every read.
@@ -108,10 +147,10 @@ func (s *stepper) waitingFor() (v1alpha1.Phase, v1alpha1.Reason, string) {
 		return v1alpha1.PhaseDeregistering, v1alpha1.ReasonDeregistering, fmt.Sprintf("Deregistering from %s.", names)
 	}
 	if names, quietAt := s.balancersAt(v1alpha1.TargetDraining); names != "" {
-		return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, fmt.Sprintf("Waiting until %s for %s to stop sending new connections.%s", clock(quietAt), names, s.trouble())
+		return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, fmt.Sprintf("Waiting until %s for %s to stop sending new connections.%s%s", clock(quietAt), names, s.expectation(), s.trouble())
 	}
 	if names, _ := s.balancersAt(v1alpha1.TargetQuiet); names != "" {
-		return v1alpha1.PhaseDraining, v1alpha1.ReasonConnectionDraining, fmt.Sprintf("Waiting for %s to finish connection draining.%s", names, s.trouble())
+		return v1alpha1.PhaseDraining, v1alpha1.ReasonConnectionDraining, fmt.Sprintf("Waiting for %s to finish connection draining.%s%s", names, s.expectation(), s.trouble())
 	}
 	if evicted := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionEvicted); evicted != nil {
 		return v1alpha1.PhaseEvicting, v1alpha1.Reason(evicted.Reason), evicted.Message

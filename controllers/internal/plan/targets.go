@@ -19,7 +19,7 @@ func (s *stepper) moveTargets() {
 			s.follow(t)
 		}
 	}
-	if s.confirmed() && s.present {
+	if s.confirmed() && s.present && !s.Paused() {
 		s.deregister()
 	}
 	for i := range s.Status.Targets {

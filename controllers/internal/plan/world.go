@@ -17,6 +17,8 @@ import (
 type World struct {
 	Now      time.Time
 	Settings *settings.Settings
+	// PausedUntil is zero, or past, unless an operator has paused offramp.
+	PausedUntil time.Time
 
 	Nodes map[string]Node
 	// Pods has the ingress pods that have not stopped.

@@ -4,13 +4,14 @@ package watchdog
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/offramp-dev/offramp/controllers/internal/metrics"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/selfcheck"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -27,6 +28,9 @@ type Watchdog struct {
 	Settings *settings.Settings
 	Events   notify.Events
 	Metrics  *metrics.Metrics
+
+	// Unreachable is set while the last check has failed.
+	Unreachable atomic.Bool
 }
 
 // Start runs until ctx ends.
@@ -47,8 +51,10 @@ func (w *Watchdog) check(ctx context.Context) {
 	defer cancel()
 	switch err := selfcheck.Run(ctx, w.Kube, w.Settings.Namespace); {
 	case err == nil:
+		w.Unreachable.Store(false)
 		w.Metrics.WebhookChecked(true)
 	case errors.Is(err, selfcheck.ErrNotCalled):
+		w.Unreachable.Store(true)
 		w.Metrics.WebhookChecked(false)
 		w.Events.WebhookUnreachable(w.Settings.Webhooks.Name, err)
 		log.FromContext(ctx).Error(err, "No drain or rollout is held")

@@ -33,7 +33,7 @@ func (c *Cloud) ServeMetadata(ctx context.Context, id string) (string, error) {
 		case text == "":
 			http.NotFound(w, r)
 		default:
-			_, _ = io.WriteString(w, text) //nolint:gosec // the stand-in's own text
+			_, _ = io.WriteString(w, text)
 		}
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}

@@ -63,7 +63,7 @@ func (c *Cloud) send(body string) {
 }
 
 func (q *queue) receive(now time.Time, most int, hidden time.Duration) (received []queued) {
-	for _, i := range rand.Perm(len(q.messages)) {
+	for _, i := range rand.Perm(len(q.messages)) { //nolint:gosec // an order needs no secrecy
 		if m := q.messages[i]; len(received) < most && !now.Before(m.hiddenUntil) {
 			m.hiddenUntil, m.receipt = now.Add(hidden), randomHex(64)
 			m.receives++

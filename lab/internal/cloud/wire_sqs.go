@@ -11,10 +11,11 @@ import (
 	"time"
 )
 
+const sqsAPI version = "2012-11-05"
+
 const (
-	sqsAPI       version = "2012-11-05"
-	sqsTarget            = "AmazonSQS."
-	largestBatch         = 10
+	sqsTarget    = "AmazonSQS."
+	largestBatch = 10
 )
 
 var queueActions = []string{"ReceiveMessage", "DeleteMessage", "DeleteMessageBatch"}

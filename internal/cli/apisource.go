@@ -7,13 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
-	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/state"
+	"github.com/offramp-dev/offramp/internal/tokens"
 	"github.com/offramp-dev/offramp/internal/view"
 )
 
@@ -22,8 +19,9 @@ const syncWait = 500 * time.Millisecond
 
 // clusterSource answers the HTTP API from the manager's cache.
 type clusterSource struct {
-	cache cache.Cache
-	// webhooksUp is nil where the webhooks are off.
+	state state.Reader
+	// reviewer is nil where the API is open, and webhooksUp where the webhooks are off.
+	reviewer   *tokens.Reviewer
 	webhooksUp healthz.Checker
 	filled     atomic.Bool
 }
@@ -37,22 +35,23 @@ func (c *clusterSource) Start(context.Context) error {
 // NeedLeaderElection has Start called on every replica.
 func (*clusterSource) NeedLeaderElection() bool { return false }
 
-func (c *clusterSource) Departures(ctx context.Context) ([]v1alpha1.Departure, error) {
+func (c *clusterSource) Snapshot(ctx context.Context) (view.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncWait)
 	defer cancel()
-	var list v1alpha1.DepartureList
-	err := c.cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
-	return list.Items, err
+	return c.state.Snapshot(ctx)
 }
 
 func (c *clusterSource) Node(ctx context.Context, name string) (*view.NodeIdentity, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncWait)
 	defer cancel()
-	var node corev1.Node
-	if err := c.cache.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
-		return nil, client.IgnoreNotFound(err)
+	return c.state.Node(ctx, name)
+}
+
+func (c *clusterSource) Authorize(ctx context.Context, token string) (int, error) {
+	if c.reviewer == nil {
+		return http.StatusOK, nil
 	}
-	return &view.NodeIdentity{Name: node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID)}, nil
+	return c.reviewer.Status(ctx, token)
 }
 
 // Ready does not depend on AWS or on the lease: an unready replica could not even let requests pass.

@@ -1,0 +1,116 @@
+// Package report stores what only the leader can tell, so that every replica and the commands can show it.
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/metrics"
+	"github.com/offramp-dev/offramp/internal/state"
+	"github.com/offramp-dev/offramp/internal/view"
+)
+
+// Reporter writes only when the report has changed.
+type Reporter struct {
+	*observe.Observer
+	Hooks   *fleet.Hooks
+	Metrics *metrics.Metrics
+	// WebhooksUnreachable and UnhookedPods have the latest word of the watchdog and the auditor.
+	WebhooksUnreachable func() bool
+	UnhookedPods        func() int
+
+	groups     []fleet.Group
+	groupsErr  error
+	surveyedAt time.Time
+}
+
+// Start runs on the leader until ctx ends.
+func (r *Reporter) Start(ctx context.Context) error {
+	r.Metrics.Leading()
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if err := errors.Join(r.report(ctx), r.endPause(ctx)); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot store the report")
+		}
+	}, r.Settings.AutoScaling.PollInterval)
+	return nil
+}
+
+func (r *Reporter) report(ctx context.Context) error {
+	gaps := view.Gaps{WebhooksUnreachable: r.WebhooksUnreachable(), UnhookedPods: r.UnhookedPods()}
+	if !r.survey(ctx, &gaps) {
+		return nil
+	}
+	var nodes corev1.NodeList
+	if err := r.Cached.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range nodes.Items {
+		if metav1.HasAnnotation(nodes.Items[i].ObjectMeta, v1alpha1.NoticesAnnotation) {
+			gaps.WatchedNodes++
+		}
+	}
+	return r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps)})
+}
+
+// survey looks again sooner while something is amiss, since someone may be putting it right.
+func (r *Reporter) survey(ctx context.Context, gaps *view.Gaps) (known bool) {
+	if !r.Settings.AutoScaling.Enabled {
+		return true
+	}
+	interval := r.Settings.AWS.DiscoveryInterval
+	if len(hookless(r.groups)) > 0 || r.groupsErr != nil || len(r.groups) != len(r.Hooks.Groups()) {
+		interval = r.Settings.AWS.IdleInterval
+	}
+	if time.Since(r.surveyedAt) >= interval {
+		r.groups, r.groupsErr = r.Hooks.Survey(ctx)
+		r.surveyedAt = time.Now()
+	}
+	gaps.Groups, gaps.Hookless, gaps.GroupsErr = len(r.groups), hookless(r.groups), r.groupsErr
+	return ctx.Err() == nil
+}
+
+func hookless(groups []fleet.Group) (names []string) {
+	for _, group := range groups {
+		if group.GlobalTimeout == 0 {
+			names = append(names, group.Name)
+		}
+	}
+	return names
+}
+
+func (r *Reporter) store(ctx context.Context, report view.Report) error {
+	text, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Settings.Namespace, Name: v1alpha1.ReportName}}
+	err = r.Cached.Get(ctx, client.ObjectKeyFromObject(stored), stored)
+	if client.IgnoreNotFound(err) != nil || stored.Data[state.ReportKey] == string(text) {
+		return err
+	}
+	if stored.Data = map[string]string{state.ReportKey: string(text)}; apierrors.IsNotFound(err) {
+		return client.IgnoreAlreadyExists(r.Cached.Create(ctx, stored))
+	}
+	return r.Cached.Update(ctx, stored)
+}
+
+// endPause deletes one that is over, or kubectl create could not make the next.
+func (r *Reporter) endPause(ctx context.Context) error {
+	pause := state.Pause(r.Settings.Namespace, 0)
+	if err := r.Cached.Get(ctx, client.ObjectKeyFromObject(pause), pause); err != nil || time.Now().Before(state.PauseEnd(pause)) {
+		return client.IgnoreNotFound(err)
+	}
+	return client.IgnoreNotFound(r.Cached.Delete(ctx, pause, client.Preconditions{UID: &pause.UID, ResourceVersion: &pause.ResourceVersion}))
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/state"
+	"github.com/offramp-dev/offramp/internal/view"
+)
+
+func releaseCommand() *cobra.Command {
+	var o operator
+	var all bool
+	cmd := &cobra.Command{
+		Use: "release NAME|--all", Short: "End a hold now, for good",
+		Long: "End a hold now, for good. NAME is a departure, a node, an instance id or a pod. Requests may be dropped,\nand an instance that the lifecycle hook holds is terminated with whatever still runs on it.",
+		Args: takes(0, 1, "one name, or --all"),
+		ValidArgsFunction: o.completing(o.departureNames(func(d *v1alpha1.Departure) string {
+			if d.Open() && d.Status.Release == nil {
+				return d.Name
+			}
+			return ""
+		})),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if all == (len(args) == 1) {
+				return errors.New("release takes one name, or --all")
+			}
+			if err := o.connect(cmd.Context()); err != nil {
+				return err
+			}
+			s, err := o.snapshot(cmd.Context())
+			if err != nil {
+				return err
+			}
+			patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, v1alpha1.ReleaseAnnotation))
+			found := 0
+			for i := range s.Departures {
+				// One that is paused is released too, or it would be held again afterwards.
+				d := &s.Departures[i]
+				if !d.Open() || all && d.Status.Release != nil && d.Status.Release.Reason != v1alpha1.ReasonPaused || !all && !view.Concerns(d, bareName(args[0])) {
+					continue
+				}
+				patchErr := client.IgnoreNotFound(o.kube.Patch(cmd.Context(), d, patch))
+				if found, err = found+1, errors.Join(err, patchErr); patchErr == nil {
+					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Released %s (departure %s).\n", view.SubjectOf(d), d.Name)
+				}
+			}
+			switch {
+			case found == 0 && all:
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "Nothing is being held.")
+			case found == 0:
+				err = fmt.Errorf("%q has no unfinished departure; offramp status lists them", args[0])
+			}
+			return err
+		},
+	}
+	o.register(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "end every hold that there is now")
+	return cmd
+}
+
+func pauseCommand() *cobra.Command {
+	var o operator
+	var length time.Duration
+	cmd := &cobra.Command{
+		Use: "pause", Short: "Have offramp stand aside for a while",
+		Long: "Have offramp stand aside: it holds nothing and takes nothing out, so rollouts and drains run at full speed and may drop requests.\nOnly long jobs are still let finish.",
+		Args: takes(0, 0, "no argument; give the length with --for"),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if length < time.Second || length > state.LongestPause {
+				return fmt.Errorf("--for cannot be %s; write a duration from 1s to 24h", length)
+			}
+			ctx := cmd.Context()
+			if err := o.connect(ctx); err != nil {
+				return err
+			}
+			stored := state.Pause(o.state.Namespace, length)
+			err := o.kube.Create(ctx, stored)
+			if apierrors.IsAlreadyExists(err) {
+				stored, err = o.renewPause(cmd, length)
+			}
+			if err != nil {
+				return fmt.Errorf("store the pause in namespace %s: %w", o.state.Namespace, err)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "offramp is paused until %s. To end that sooner: %s resume\n", state.PauseEnd(stored).UTC().Format(time.RFC3339), cmd.Root().DisplayName())
+			return err
+		},
+	}
+	o.register(cmd)
+	cmd.Flags().DurationVar(&length, "for", state.DefaultPause, "how long, up to 24h")
+	return cmd
+}
+
+// renewPause replaces one, whose length counts from its creation.
+func (o *operator) renewPause(cmd *cobra.Command, length time.Duration) (*corev1.ConfigMap, error) {
+	fresh := state.Pause(o.state.Namespace, length)
+	if err := client.IgnoreNotFound(o.kube.Delete(cmd.Context(), fresh.DeepCopy())); err != nil {
+		return nil, err
+	}
+	return fresh, o.kube.Create(cmd.Context(), fresh)
+}
+
+func resumeCommand() *cobra.Command {
+	var o operator
+	cmd := &cobra.Command{
+		Use: "resume", Short: "End a pause", Args: takes(0, 0, "no argument"),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.connect(cmd.Context()); err != nil {
+				return err
+			}
+			sentence := "offramp is no longer paused."
+			switch err := o.kube.Delete(cmd.Context(), state.Pause(o.state.Namespace, 0)); {
+			case apierrors.IsNotFound(err):
+				sentence = "offramp is not paused."
+			case err != nil:
+				return fmt.Errorf("delete the pause in namespace %s: %w", o.state.Namespace, err)
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), sentence)
+			return err
+		},
+	}
+	o.register(cmd)
+	return cmd
+}

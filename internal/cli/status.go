@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/view"
+)
+
+func statusCommand() *cobra.Command {
+	var o operator
+	var watch bool
+	cmd := &cobra.Command{
+		Use: "status [NODE]", Short: "Show what is being waited for, the balancers, and what is protected",
+		Args: takes(0, 1, "at most one node"), ValidArgsFunction: o.completing(o.nodeNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.connect(cmd.Context()); err != nil {
+				return err
+			}
+			// gist leaves out what changes with the clock alone.
+			look := func(ctx context.Context) (shown fmt.Stringer, gist string, err error) {
+				if len(args) > 0 {
+					node, _, err := o.node(ctx, args[0])
+					return node, node.String(), err
+				}
+				s, err := o.snapshot(ctx)
+				status, timeless := s.Status(), s.Status()
+				timeless.Now = time.Time{}
+				return status, timeless.String(), err
+			}
+			if watch {
+				return o.watch(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr(), look)
+			}
+			shown, _, err := look(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return o.print(cmd.OutOrStdout(), shown)
+		},
+	}
+	o.register(cmd)
+	o.registerOutput(cmd)
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "go on showing it as it changes")
+	return cmd
+}
+
+// watch redraws a terminal, and otherwise prints at each change. Only the first look's failure ends it.
+func (o *operator) watch(ctx context.Context, out, errs io.Writer, look func(context.Context) (fmt.Stringer, string, error)) error {
+	redraws := terminalWidth(out) > 0 && !o.forPrograms()
+	for last := ""; ; {
+		shown, gist, err := look(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil && last == "":
+			return err
+		case err != nil:
+			_, _ = fmt.Fprintf(errs, "offramp: %v; trying again\n", err)
+		case redraws || gist != last:
+			if redraws {
+				_, _ = io.WriteString(out, "\x1b[H\x1b[2J")
+			} else if last != "" && !o.forPrograms() {
+				_, _ = fmt.Fprintln(out)
+			}
+			if last = gist; o.print(out, shown) != nil {
+				return nil //nolint:nilerr // the reader has gone, as head does
+			}
+		}
+		if !pause(ctx, lookInterval) {
+			return nil
+		}
+	}
+}
+
+// history is in the shape of the API's lists.
+type history struct {
+	Items    []view.Departure `json:"items"`
+	Continue string           `json:"continue"`
+	inFull   bool
+}
+
+func (h history) String() string {
+	if !h.inFull {
+		return view.HistoryTable(h.Items)
+	}
+	var stories []string
+	for _, d := range h.Items {
+		stories = append(stories, d.String())
+	}
+	return strings.Join(stories, "\n\n")
+}
+
+func historyCommand() *cobra.Command {
+	var o operator
+	cmd := &cobra.Command{
+		Use: "history [NODE|POD]", Short: "Show why nodes and pods went, and how that ended",
+		Long: "Show why nodes and pods went, and how that ended, newest first.\nWith a node, an instance id, a pod or a departure, it tells the whole story.",
+		Args: takes(0, 1, "at most one name"), ValidArgsFunction: o.completing(o.departureNames(func(d *v1alpha1.Departure) string { return d.Spec.Subject.Name })),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.connect(cmd.Context()); err != nil {
+				return err
+			}
+			s, err := o.snapshot(cmd.Context())
+			if err != nil {
+				return err
+			}
+			found := s.OfDepartures(func(d *v1alpha1.Departure) bool { return len(args) == 0 || view.Concerns(d, bareName(args[0])) })
+			if len(args) > 0 && len(found) == 0 {
+				return fmt.Errorf("no departure of %q is on record; offramp history lists those that are", args[0])
+			}
+			return o.print(cmd.OutOrStdout(), history{Items: found, inFull: len(args) > 0})
+		},
+	}
+	o.register(cmd)
+	o.registerOutput(cmd)
+	return cmd
+}

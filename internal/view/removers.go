@@ -1,0 +1,67 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// Gaps is what the leader has found lacking.
+type Gaps struct {
+	// WebhooksUnreachable is set if the last self-check failed.
+	WebhooksUnreachable bool
+	UnhookedPods        int
+	// Groups counts the cluster's Auto Scaling groups, and Hookless names those that lack our hook.
+	Groups   int
+	Hookless []string
+	// GroupsErr is why they are not known.
+	GroupsErr error
+	// WatchedNodes counts those on which the agent runs.
+	WatchedNodes int
+}
+
+// Removers lists each as protected or not.
+func Removers(s *settings.Settings, gaps Gaps) []Remover {
+	var gate, deletes, stopHook, hook, notices string
+	switch {
+	case !s.Webhooks.Enabled:
+		gate = "Turn webhooks.enabled on."
+	case gaps.WebhooksUnreachable:
+		gate = "The API server does not call the webhooks."
+	}
+	if !s.Webhooks.HoldDeletes {
+		deletes = "Turn webhooks.holdDeletes on."
+	}
+	if gaps.UnhookedPods > 0 {
+		stopHook = fmt.Sprintf("Pods with no stop hook: %d. Restart each ingress once.", gaps.UnhookedPods)
+	}
+	switch {
+	case !s.AutoScaling.Enabled:
+		hook = "Turn autoScaling.enabled on."
+	case gaps.GroupsErr != nil:
+		hook = "The groups cannot be read."
+	case gaps.Groups == 0:
+		hook = "No group has the tag kubernetes.io/cluster/" + s.ClusterName + "."
+	case len(gaps.Hookless) > 0:
+		hook = fmt.Sprintf("The lifecycle hook is missing on %.300s. Turn autoScaling.createHook on.", strings.Join(gaps.Hookless, ", "))
+	}
+	if s.Queue.URL == "" && gaps.WatchedNodes == 0 {
+		notices = "Set queue.url, or run the agent."
+	}
+	unless := func(name, gap string) Remover { return Remover{Name: name, Protected: gap == "", Note: gap} }
+	autoscaler := unless("cluster-autoscaler", gate)
+	if gate == "" && hook != "" {
+		autoscaler.Note = "For 2 minutes after its drain only, with no lifecycle hook."
+	}
+	return []Remover{
+		unless("rollouts, scale-downs", cmp.Or(gate, deletes)),
+		unless("kubectl delete pod, preemption", cmp.Or(gate, stopHook)),
+		unless("kubectl drain, EKS upgrades, kured", gate),
+		unless("Karpenter", gate),
+		autoscaler,
+		unless("Auto Scaling scale-in, instance refresh", hook),
+		unless("spot reclaims, maintenance", notices),
+	}
+}
