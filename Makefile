@@ -3,12 +3,12 @@ SHELL := /bin/sh
 
 # The race detector needs a C compiler. Without one, the tests still run.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md charts/offramp/dashboards docs/settings.md docs/monitoring.md docs/api.md
 IMAGE ?= offramp
 
 .PHONY: help
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: build
 build: ## Build bin/offramp
@@ -48,6 +48,11 @@ scenarios: bin/lab ## Run every scenario, several at a time
 e2e-owners: bin/lab ## Test against the real AWS controllers and moto; needs micromamba, root and Linux
 	go test -tags owners -count=1 -timeout=60m -v ./lab/owners -lab "$(CURDIR)/bin/lab"
 
+.PHONY: check-dashboards
+check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometheus; needs micromamba
+	@bin/lab binaries
+	go test -count=1 -v ./lab/suite -run 'TestEveryPanel|TestEveryAlert' -prometheus
+
 .PHONY: deflake
 deflake: ## Repeat the tests until one fails
 	while $(MAKE) test; do :; done; exit 1
@@ -57,16 +62,20 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint
 	go vet ./...
 	bin/golangci-lint run
 	cd tools/release && go vet . && ../../bin/golangci-lint run
+	cd tools/dashboards && go vet . && ../../bin/golangci-lint run
 
 .PHONY: generate
-generate: bin/controller-gen bin/helm-docs ## Write the deep copies, the CRDs and the chart's table of values
+generate: bin/controller-gen bin/helm-docs ## Write the deep copies, the CRDs, the dashboards and the references
 	bin/controller-gen object crd paths=./api/v1alpha1 output:crd:dir=charts/offramp/definitions
 	bin/helm-docs --chart-search-root=charts --sort-values-order=file --log-level=warn
+	go -C tools/dashboards run . ../../charts/offramp/dashboards
+	go run ./internal/reference
 
 .PHONY: verify
 verify: ## Fail if a generated file or go.mod is stale
 	go mod tidy -diff
 	go -C tools/release mod tidy -diff
+	go -C tools/dashboards mod tidy -diff
 	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && \
 	tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \
 	$(MAKE) --no-print-directory generate && \

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -154,4 +156,59 @@ func TestErrorsAreProblems(t *testing.T) {
 	if answer := (&cluster{err: filling}).ask(t, http.MethodGet, "/healthz"); answer.Code != http.StatusOK {
 		t.Errorf("a replica that is not ready is called dead: %d", answer.Code)
 	}
+}
+
+func TestFilters(t *testing.T) {
+	c := busy()
+	for query, want := range map[string]int{"": 3, "state=finished": 2, "state=unfinished": 1, "kind=Pod": 1, "phase=Done&kind=Node": 1, "cause=Rollout": 1, "cause=Spot": 0, "namespace=ingress": 1, "node=ip-10-0-2-40.ec2.internal": 1} {
+		if got := get[page](t, c, "/v1/departures?"+query); len(got.Items) != want {
+			t.Errorf("%q gives %v", query, got.Items)
+		}
+	}
+}
+
+func TestPlainTextIsATableThatCannotSteerATerminal(t *testing.T) {
+	c := busy()
+	c.departures[0].Status.Message += "\x1b[2J\n"
+	for path, want := range map[string]string{
+		"/v1/status": "REMOVER", "/v1/departures": "03:05:01Z   03:10:00Z", "/v1/departures?state=finished": "2m14s", "/v1/balancers": "5/5",
+		"/v1/departures/i-0a1b2c3d4e5f60718-1": "NLB of ingress/public", "/v1/nodes/ec2": "ec2 is not safe to terminate", "/v1/nodes/none": `There is no node "none"`,
+	} {
+		request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
+		request.Header.Set("Accept", "text/plain")
+		api.New(c, http.NotFoundHandler()).ServeHTTP(answer, request)
+		if text := answer.Body.String(); !strings.Contains(text, want) || strings.ContainsAny(text, "\x1b{") || !strings.HasPrefix(answer.Header().Get("Content-Type"), "text/plain") {
+			t.Errorf("%s answers %v, %s", path, answer.Header(), text)
+		}
+	}
+}
+
+func TestWaitingRequestsAreBoundedAndEndWhenTheNodeIsSafe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &cluster{}
+		handler, answers := api.New(c, http.NotFoundHandler()), make(chan *httptest.ResponseRecorder)
+		for range 65 {
+			go func() {
+				answer := httptest.NewRecorder()
+				handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/v1/nodes/ec2?wait=10m", nil))
+				answers <- answer
+			}()
+		}
+		if first := <-answers; first.Code != http.StatusTooManyRequests {
+			t.Errorf("the first answer is %d", first.Code)
+		}
+		time.Sleep(time.Minute)
+		c.mu.Lock()
+		c.departures = []v1alpha1.Departure{{
+			Spec:   v1alpha1.DepartureSpec{Subject: v1alpha1.Subject{UID: "uid"}, Causes: []v1alpha1.Cause{{Type: v1alpha1.CauseCordon}}},
+			Status: v1alpha1.DepartureStatus{Release: &v1alpha1.Moment{}, Conditions: []metav1.Condition{{Type: v1alpha1.ConditionDrained, Status: metav1.ConditionTrue}}},
+		}}
+		c.mu.Unlock()
+		safeAt := time.Now()
+		for range 64 {
+			if answer := <-answers; !strings.Contains(answer.Body.String(), `"safeToTerminate":true`) || time.Since(safeAt) > time.Second {
+				t.Errorf("after %s the answer is %s", time.Since(safeAt), answer.Body)
+			}
+		}
+	})
 }

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/term"
 
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/play"
@@ -17,7 +20,12 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
-var demoScenarios = []string{"drain-clb-cluster", "rollout-nlb-local", "scale-in-hook"}
+const lookLimit = 10 * time.Minute
+
+var (
+	demoScenarios = []string{"drain-clb-cluster", "rollout-nlb-local", "scale-in-hook"}
+	sides         = []stage.With{stage.WithNone, stage.WithOfframp}
+)
 
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
@@ -27,11 +35,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			fmt.Println("Starting six clusters on this machine. Nothing here reaches AWS.")
-			results, err := demo(cmd.Context(), newBoard(os.Stdout))
-			if err != nil {
-				return err
-			}
-			return printTable(os.Stdout, results)
+			return demo(cmd.Context(), os.Stdout)
 		},
 	}
 }
@@ -48,26 +52,62 @@ func prepare(ctx context.Context, progress binaries.Progress) error {
 	return err
 }
 
-// demo runs them all at once, but none before the last cluster is up: starting one takes the whole of a small machine.
-func demo(ctx context.Context, b *board) ([]play.Result, error) {
-	sides := []stage.With{stage.WithNone, stage.WithOfframp}
-	results := make([]play.Result, len(demoScenarios)*len(sides))
+func demo(ctx context.Context, out *os.File) error {
+	labs := make([]*stage.Stage, len(demoScenarios)*len(sides))
+	defer func() {
+		for _, st := range labs {
+			if st != nil {
+				st.Close()
+			}
+		}
+	}()
+	results, err := runAll(ctx, newBoard(out), labs)
+	if err != nil {
+		return err
+	}
+	if err := printTable(out, results); err != nil {
+		return err
+	}
+	url := labs[len(labs)-1].Offramp.URL()
+	_, _ = fmt.Fprintf(out, "\nThe status page of the last run is at %s/ for as long as the demo runs. Or ask:\n  curl -H 'Accept: text/plain' %[1]s/v1/departures\n", url)
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(out.Fd())) {
+		for i, st := range labs[:len(labs)-1] {
+			st.Close()
+			labs[i] = nil
+		}
+		_, _ = fmt.Fprintf(out, "It stays up for a look, for %s. Enter ends it.\n", lookLimit)
+		awaitEnter(ctx)
+	}
+	return nil
+}
+
+func awaitEnter(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	go func() {
+		defer cancel()
+		_, _ = bufio.NewReader(os.Stdin).ReadString('\n')
+	}()
+	<-ctx.Done()
+}
+
+// runAll fills labs, and leaves them up. None plays before the last is up: starting one takes the whole of a small machine.
+func runAll(ctx context.Context, b *board, labs []*stage.Stage) ([]play.Result, error) {
+	results := make([]play.Result, len(labs))
 	var starting sync.WaitGroup
-	starting.Add(len(results))
+	starting.Add(len(labs))
 	defer b.show(ctx)()
-	runs, ctx := errgroup.WithContext(ctx)
-	for i := range results {
+	var runs errgroup.Group
+	for i := range labs {
 		name, with := demoScenarios[i/len(sides)], sides[i%len(sides)]
 		row := b.add(name, with)
 		runs.Go(func() (err error) {
-			st, err := startNamed(ctx, name, stage.Options{With: with, Say: row.say})
+			labs[i], err = startNamed(ctx, name, stage.Options{With: with, Say: row.say})
 			starting.Done()
 			if err != nil {
 				return err
 			}
-			defer st.Close()
 			starting.Wait()
-			p, err := play.Begin(ctx, st)
+			p, err := play.Begin(ctx, labs[i])
 			if err != nil {
 				return err
 			}

@@ -61,6 +61,31 @@ agent:
   # -- Further environment variables, such as `AWS_EC2_METADATA_SERVICE_ENDPOINT` on an IPv6-only node.
   extraEnv: []
 
+monitoring:
+  # -- Labels for the ServiceMonitor and the PrometheusRule, such as `release: kube-prometheus-stack`.
+  labels: {}
+  serviceMonitor:
+    # -- Have the Prometheus Operator scrape offramp, and add the label `cluster`.
+    enabled: false
+    # -- How often.
+    interval: 15s
+  alerts:
+    # -- Create a PrometheusRule from alerts.yaml.
+    enabled: false
+  dashboards:
+    # -- Create a ConfigMap for each dashboard, for Grafana's sidecar.
+    enabled: false
+    # -- Their namespace. Empty means the release's.
+    namespace: ""
+    # -- The labels that the sidecar looks for.
+    labels:
+      grafana_dashboard: "1"
+notifications:
+  # -- A Secret with the URL of a Slack-compatible webhook. Empty sends none.
+  secretName: ""
+  # -- The URL's key in it.
+  secretKey: url
+
 certManager:
   # -- Have cert-manager issue the webhooks' certificate. Otherwise offramp does.
   enabled: false

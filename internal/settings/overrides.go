@@ -16,7 +16,9 @@ import (
 
 // ServiceLimits bounds what a Service's annotations can ask for.
 type ServiceLimits struct {
+	// The shortest settle that a [Service's annotation](#service-annotations) can set.
 	MinSettle time.Duration `yaml:"minSettle"`
+	// The longest. Never more than three quarters of the shortest hold, or of `stopHook.cap`.
 	MaxSettle time.Duration `yaml:"maxSettle"`
 }
 

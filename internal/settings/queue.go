@@ -7,8 +7,10 @@ import (
 
 // Queue names the SQS queue of AWS's notices.
 type Queue struct {
-	URL    string `yaml:"url"`
-	Shared bool   `yaml:"shared"`
+	// The SQS queue of [AWS's notices](notices.md).
+	URL string `yaml:"url"`
+	// Leave the messages about other clusters' instances, and malformed ones, in the queue.
+	Shared bool `yaml:"shared"`
 }
 
 // QueueName is what a queue's URL says. Region is empty if its host names none.

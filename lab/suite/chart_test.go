@@ -60,7 +60,7 @@ func objects(t *testing.T, manifest string) (all []runtime.Object) {
 func settingsOf(t *testing.T, manifest string) (s settings.Settings) {
 	t.Helper()
 	for _, object := range objects(t, manifest) {
-		if file, ok := object.(*corev1.ConfigMap); ok {
+		if file, ok := object.(*corev1.ConfigMap); ok && file.Data["settings.yaml"] != "" {
 			var err error
 			s, err = settings.Parse([]byte(file.Data["settings.yaml"]))
 			must(t, err)
@@ -81,7 +81,7 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 		values     string
 		has, lacks []string
 	}{
-		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy"}},
+		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy", "monitoring.coreos.com", "tokenreviews"}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
 		"no scale-in":               {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
 		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", deletesAnyPod, "helm.sh/hook: test"}},
@@ -92,6 +92,10 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 		"the node's network":        {"{hostNetwork: true, ports: {webhook: 10260}}", []string{"ClusterFirstWithHostNet", "maxSurge: 0", "port: 10260, path: /cordon", "listen: :10260"}, []string{"9443"}},
 		"network policies":          {"networkPolicy: {enabled: true, stopHookEgressNamespaces: [a], stopHookFrom: [{ipBlock: {cidr: 10.0.0.0/8}}]}", []string{"name: offramp-stop-hook", "10.0.0.0/8"}, nil},
 		"IRSA and a digest":         {"{serviceAccount: {annotations: {eks.amazonaws.com/role-arn: role}}, image: {digest: 'sha256:" + strings.Repeat("0", 64) + "'}}", []string{"role-arn: role", "offramp@sha256:"}, nil},
+		"monitoring": {
+			"{monitoring: {labels: {release: mine}, serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboards: {enabled: true}}, notifications: {secretName: slack}, settings: {apiAuth: true}}",
+			[]string{"release: mine", `replacement: "prod"`, "alert: OfframpNoLeader", "offramp-traffic.json", "offramp-health.json", `grafana_dashboard: "1"`, `name: "slack"`, "tokenreviews"}, nil,
+		},
 		"every field of the pod": {
 			"{imagePullSecrets: [{name: a}], tolerations: [{operator: Exists}], affinity: {nodeAffinity: {}}, podLabels: {a: b, app.kubernetes.io/component: x}, podAnnotations: {c: d}, " +
 				"extraArgs: [--settle=9s], extraEnv: [{name: E, value: '1'}], topologySpreadConstraints: [{topologyKey: rack}]}",

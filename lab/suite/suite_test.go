@@ -30,9 +30,15 @@ var starting sync.Mutex
 
 func start(t *testing.T, s scenario.Scenario, with stage.With) *play.Play {
 	t.Helper()
+	return startWith(t, s, stage.Options{With: with})
+}
+
+func startWith(t *testing.T, s scenario.Scenario, options stage.Options) *play.Play {
+	t.Helper()
 	starting.Lock()
 	defer starting.Unlock()
-	st, err := stage.Start(t.Context(), s, stage.Options{With: with, Say: func(string) {}})
+	options.Say = func(string) {}
+	st, err := stage.Start(t.Context(), s, options)
 	must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {

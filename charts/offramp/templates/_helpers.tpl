@@ -64,6 +64,10 @@ opted-in:
 {{- if eq (toString .Values.mode) "enforce" }}true{{ end -}}
 {{- end -}}
 
+{{- define "offramp.off" -}}
+{{- if has (toString .Values.mode) (list "off" "false") }}true{{ end -}}
+{{- end -}}
+
 {{- define "offramp.webhooks" -}}
 {{- if and (include "offramp.enforcing" .) (dig "webhooks" "enabled" true .Values.settings) }}true{{ end -}}
 {{- end -}}
@@ -148,6 +152,11 @@ env:
     valueFrom: {fieldRef: {fieldPath: metadata.name}}
   - name: POD_NAMESPACE
     valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+  {{- with .Values.notifications.secretName }}
+  # offramp must start even while the Secret is missing.
+  - name: OFFRAMP_NOTIFY_URL
+    valueFrom: {secretKeyRef: {name: {{ quote . }}, key: {{ quote $.Values.notifications.secretKey }}, optional: true}}
+  {{- end }}
   {{- with .Values.extraEnv }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

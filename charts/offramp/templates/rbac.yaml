@@ -75,6 +75,10 @@ rules:
   # Long jobs, and the DaemonSet pods that a node needs to serve.
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   {{- end }}
+  {{- if dig "apiAuth" false .Values.settings }}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- end }}
   {{- if $serving }}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   {{- end }}
@@ -89,6 +93,8 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get, list, watch, update]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [get, update, delete]}
   {{- if include "offramp.webhooks" . }}
   # The placeholders, and the self-check's dry run.
   - {apiGroups: [""], resources: [pods], verbs: [create, patch]}
@@ -103,6 +109,19 @@ rules:
   {{- end }}
 ---
 {{ include "offramp.binding" (list . $name .Release.Namespace) }}
+---
+# Bind this to whoever may use the HTTP API, or run offramp status.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-viewer
+  labels:
+    {{- include "offramp.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [get, list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get]}
 {{- range $namespace := .Values.ingressNamespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -82,6 +82,6 @@ func Moto(ctx context.Context, progress Progress) (string, error) {
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		return "", errors.New("moto comes from conda-forge; install micromamba, and put it on PATH")
 	}
-	dir, err := Conda(ctx, "moto-"+motoVersion, progress, "moto="+motoVersion, "flask", "flask-cors")
+	dir, err := Conda(ctx, "moto-server-"+motoVersion, progress, "moto="+motoVersion, "flask", "flask-cors", "jsonpath-ng")
 	return filepath.Join(dir, "moto_server"), err
 }

@@ -79,6 +79,9 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.kubectl(ctx, step, step.Kubectl...)
 	case len(step.Helm) > 0:
 		return p.helm(ctx, step)
+	case len(step.Offramp) > 0:
+		output, err := p.CLI(ctx, step.Offramp...)
+		return checkOutput(step, output, err)
 	case step.Apply != "":
 		return p.Apply(ctx, step.Apply)
 	case step.Rollout != "":

@@ -26,6 +26,7 @@ const Every = "all"
 type Step struct {
 	Kubectl     Words         `yaml:"kubectl"`
 	Helm        Words         `yaml:"helm"`
+	Offramp     Words         `yaml:"offramp"`
 	Apply       string        `yaml:"apply"`
 	Rollout     string        `yaml:"rollout"`
 	Evict       string        `yaml:"evict"`
@@ -218,6 +219,7 @@ func (s *Step) actions() []string {
 	}
 	add(len(s.Kubectl) > 0, "kubectl "+strings.Join(s.Kubectl, " "))
 	add(len(s.Helm) > 0, "helm "+strings.Join(s.Helm, " "))
+	add(len(s.Offramp) > 0, "offramp "+strings.Join(s.Offramp, " "))
 	add(s.Apply != "", "apply a manifest")
 	add(s.Rollout != "", "roll out "+s.Rollout)
 	add(s.Evict != "", "evict the ingress pods of "+s.Evict)

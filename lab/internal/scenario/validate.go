@@ -124,8 +124,8 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
 	case step.For != 0 && step.Expect == nil:
 		return errors.New("for goes only with expect; remove it")
-	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm) == 0:
-		return errors.New("prints and neverPrints go only with kubectl, helm and drain; remove them")
+	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm)+len(step.Offramp) == 0:
+		return errors.New("prints and neverPrints go only with kubectl, helm, offramp and drain; remove them")
 	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict+step.remover() == "" && len(step.Kubectl)+len(step.Upgrade) == 0:
 		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict and the removers; make its steps ordinary ones")
 	case step.InterruptAfter != 0 && step.Drain == "":

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
@@ -150,3 +151,22 @@ func (st *Stage) stopHookIsInjected(ctx context.Context) error {
 	}
 	return errors.New("the API server does not call offramp's webhooks")
 }
+
+// CLI runs one of offramp's commands as an administrator. It returns standard output, and the rest in any error.
+func (st *Stage) CLI(ctx context.Context, args ...string) (string, error) {
+	binary, err := binaries.Offramp(ctx, st.Say)
+	if err != nil {
+		return "", err
+	}
+	cmd := st.Box.Command(ctx, binary, args...)
+	var complaint bytes.Buffer
+	cmd.Env, cmd.Stderr = append(st.Env(), "PATH="+os.Getenv("PATH")), &complaint
+	output, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("offramp %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(complaint.Bytes()))
+	}
+	return string(output), err
+}
+
+// APIs has the address of each ready replica's API.
+func (o *Offramp) APIs(ctx context.Context) []string { return o.ready(ctx, apiPort) }

@@ -111,7 +111,7 @@ func (p *processes) Restart(ctx context.Context) error {
 			continue
 		}
 		cmd := p.stage.Box.Command(p.stage.lifetime, p.binary, "run", "--config", r.settingsPath, "--kubeconfig", p.kubeconfig) //nolint:contextcheck // it outlasts the step that restarts it
-		cmd.Env = p.stage.Cloud.Env()
+		cmd.Env = append(p.stage.Cloud.Env(), p.stage.OfframpEnv...)
 		running, err := p.stage.Box.Start(r.name, cmd)
 		if err != nil {
 			return err

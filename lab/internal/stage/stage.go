@@ -58,6 +58,8 @@ type Options struct {
 	Sleep time.Duration
 	// Command is the program of WithExternal. Without one, its place is only made ready.
 	Command []string
+	// OfframpEnv has further variables for offramp, beside simulated nodes.
+	OfframpEnv []string
 	// Say is told what happens, a sentence at a time, from any goroutine.
 	Say func(sentence string)
 

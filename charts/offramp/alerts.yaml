@@ -1,0 +1,53 @@
+# A Prometheus rule file. Only the critical alerts should page: they mean that traffic is at risk.
+# docs/troubleshooting.md has a section for each.
+groups:
+  - name: offramp
+    rules:
+      - alert: OfframpReleasedBeforeQuiet
+        # An operator's own decision, and what AWS forces, are nothing to wake anyone for.
+        expr: sum by (cluster, kind, reason) (increase(offramp_early_releases_total{reason=~"LastTarget|DeadlineReached|WriteFailed"}[5m])) > 0
+        labels: {severity: critical}
+        annotations: {summary: "A node or pod was let go while a balancer could still send it new connections."}
+      - alert: OfframpBalancerEmpty
+        expr: max by (cluster, balancer) (offramp_balancer_healthy_targets) == 0 and max by (cluster, balancer) (offramp_balancer_removed_targets) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "A balancer has no healthy target, while offramp keeps some out."}
+      - alert: OfframpRegistrationOverdue
+        expr: max by (cluster) (offramp_oldest_restoration_age_seconds) > 600
+        labels: {severity: critical}
+        annotations: {summary: "offramp has been unable to put a target back for 10 minutes."}
+      - alert: OfframpNoLeader
+        expr: max by (cluster) (offramp_leader) == 0 or absent(offramp_leader)
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "offramp has no leader, so nothing is protected."}
+      - alert: OfframpWebhooksNotCalled
+        expr: max by (cluster) (offramp_webhook_reachable) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The API server does not reach offramp, so no drain or rollout is held."}
+      - alert: OfframpAWSCallsFailing
+        expr: sum by (cluster, operation) (rate(offramp_aws_calls_total{result=~"throttled|denied|failed"}[10m])) > 0.25 * sum by (cluster, operation) (rate(offramp_aws_calls_total[10m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Over a quarter of offramp's attempts at an AWS call fail."}
+      - alert: OfframpQueueIsBehind
+        expr: sum by (cluster) (increase(offramp_queue_message_age_seconds_sum[15m])) > 30 * sum by (cluster) (increase(offramp_queue_message_age_seconds_count[15m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Notices wait in the queue for over 30 s, of a spot notice's 120."}
+      - alert: OfframpUnprotectedPods
+        expr: max by (cluster) (offramp_unhooked_pods) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "Ingress pods have no stop hook, and so are only partly protected."}
+      - alert: OfframpPaused
+        expr: max by (cluster) (offramp_paused) == 1
+        for: 2h
+        labels: {severity: warning}
+        annotations: {summary: "offramp has been paused for 2 hours."}
+      - alert: OfframpHoldIsLong
+        expr: max by (cluster) (offramp_oldest_hold_age_seconds) > 1200
+        labels: {severity: warning}
+        annotations: {summary: "offramp has kept a remover waiting for 20 minutes."}

@@ -1,0 +1,73 @@
+rule_files: [../../../charts/offramp/alerts.yaml]
+# Each alert is silent at the first time, and fires once at the second.
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_early_releases_total{reason="LastTarget"}', values: 0x10 1x10}
+      - {series: 'offramp_early_releases_total{reason="Paused"}', values: 0x10 1x10}
+    promql_expr_test:
+      - {expr: &ReleasedBeforeQuiet 'count(ALERTS{alertname="OfframpReleasedBeforeQuiet", alertstate="firing"})', eval_time: 9m}
+      - {expr: *ReleasedBeforeQuiet, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_balancer_healthy_targets{balancer="a"}', values: 1x5 0x10}
+      - {series: 'offramp_balancer_removed_targets{balancer="a"}', values: 1x15}
+      - {series: 'offramp_balancer_healthy_targets{balancer="unused"}', values: 0x15}
+      - {series: 'offramp_balancer_removed_targets{balancer="unused"}', values: 0x15}
+    promql_expr_test:
+      - {expr: &BalancerEmpty 'count(ALERTS{alertname="OfframpBalancerEmpty", alertstate="firing"})', eval_time: 5m}
+      - {expr: *BalancerEmpty, eval_time: 8m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_oldest_restoration_age_seconds', values: 0+60x15}
+    promql_expr_test:
+      - {expr: &RegistrationOverdue 'count(ALERTS{alertname="OfframpRegistrationOverdue", alertstate="firing"})', eval_time: 9m}
+      - {expr: *RegistrationOverdue, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_leader{instance="a"}', values: 1x5 0x15}
+      - {series: 'offramp_leader{instance="b"}', values: 0x20}
+    promql_expr_test:
+      - {expr: &NoLeader 'count(ALERTS{alertname="OfframpNoLeader", alertstate="firing"})', eval_time: 8m}
+      - {expr: *NoLeader, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_webhook_reachable', values: 1x5 0x15}
+    promql_expr_test:
+      - {expr: &WebhooksNotCalled 'count(ALERTS{alertname="OfframpWebhooksNotCalled", alertstate="firing"})', eval_time: 8m}
+      - {expr: *WebhooksNotCalled, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_aws_calls_total{operation="A",result="ok"}', values: 0+10x40}
+      - {series: 'offramp_aws_calls_total{operation="A",result="denied"}', values: 0x15 0+30x25}
+    promql_expr_test:
+      - {expr: &AWSCallsFailing 'count(ALERTS{alertname="OfframpAWSCallsFailing", alertstate="firing"})', eval_time: 15m}
+      - {expr: *AWSCallsFailing, eval_time: 35m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_queue_message_age_seconds_count', values: 0+1x40}
+      - {series: 'offramp_queue_message_age_seconds_sum', values: 0+1x15 15+90x25}
+    promql_expr_test:
+      - {expr: &QueueIsBehind 'count(ALERTS{alertname="OfframpQueueIsBehind", alertstate="firing"})', eval_time: 15m}
+      - {expr: *QueueIsBehind, eval_time: 35m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_unhooked_pods', values: 2x70}
+    promql_expr_test:
+      - {expr: &UnprotectedPods 'count(ALERTS{alertname="OfframpUnprotectedPods", alertstate="firing"})', eval_time: 50m}
+      - {expr: *UnprotectedPods, eval_time: 65m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_paused', values: 1x130}
+    promql_expr_test:
+      - {expr: &Paused 'count(ALERTS{alertname="OfframpPaused", alertstate="firing"})', eval_time: 61m}
+      - {expr: *Paused, eval_time: 125m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_oldest_hold_age_seconds', values: 0+60x25}
+    promql_expr_test:
+      - {expr: &HoldIsLong 'count(ALERTS{alertname="OfframpHoldIsLong", alertstate="firing"})', eval_time: 15m}
+      - {expr: *HoldIsLong, eval_time: 22m, exp_samples: [{labels: '{}', value: 1}]}
+  # Nothing is scraped at all.
+  - promql_expr_test:
+      - {expr: *NoLeader, eval_time: 6m, exp_samples: [{labels: '{}', value: 1}]}
