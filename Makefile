@@ -49,7 +49,7 @@ e2e-owners: bin/lab ## Test against the real AWS controllers and moto; needs mic
 	go test -tags owners -count=1 -timeout=60m -v ./lab/owners -lab "$(CURDIR)/bin/lab"
 
 .PHONY: check-dashboards
-check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometheus; needs micromamba
+check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometheus; needs Debian
 	@bin/lab binaries
 	go test -count=1 -v ./lab/suite -run 'TestEveryPanel|TestEveryAlert' -prometheus
 

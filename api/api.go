@@ -61,6 +61,7 @@ func New(from source, metrics http.Handler) http.Handler {
 	huma.Register(routes, get("get-departure", "/v1/departures/{name}", "One departure"), h.getDeparture)
 	huma.Register(routes, get("get-node", "/v1/nodes/{name}", "Ask whether a node is safe to terminate"), h.getNode)
 	huma.Register(routes, get("list-balancers", "/v1/balancers", "List balancers, with their headroom and settings"), h.listBalancers)
+	huma.Register(routes, get("list-findings", "/v1/findings", "What the doctor finds"), h.listFindings)
 	return router
 }
 

@@ -39,6 +39,17 @@ func (h handlers) getStatus(ctx context.Context, _ *struct{}) (*reply[view.Statu
 	return &reply[view.Status]{s.Status()}, nil
 }
 
+func (h handlers) listFindings(ctx context.Context, _ *struct{}) (*reply[view.Findings], error) {
+	s, err := h.Snapshot(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	if running := s.Report.Settings; running != nil && !running.Doctor.Enabled {
+		return nil, huma.Error404NotFound("doctor.enabled is off; run offramp doctor.")
+	}
+	return &reply[view.Findings]{view.Findings{Findings: append([]view.Finding{}, s.Report.Findings...)}}, nil
+}
+
 type balancerList struct {
 	Items    []view.Balancer `json:"items" nullable:"false"`
 	Continue string          `json:"continue" doc:"Always empty."`

@@ -14,6 +14,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -42,7 +44,7 @@ const shutdownTimeout = 10 * time.Second
 func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
-		corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, autoscalingv2.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
 		return nil, err

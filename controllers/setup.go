@@ -78,7 +78,7 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
 		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
 		monitor   = balancers.Monitor(ctx)
-		hooks     = fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
+		hooks     = fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook, Unused: !s.EnforcesNodes()}, s.AWS.CallTimeout)
 	)
 	if err := setUpOptions(ctx, mgr, observer, hooks, monitor); err != nil {
 		return nil, err
@@ -114,7 +114,10 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		signals.Setup(mgr),
 		balancer.Setup(mgr, observer, balancers, monitor, hooks, events),
 		auditor.Setup(mgr),
-		mgr.Add(&report.Reporter{Observer: observer, Hooks: hooks, Metrics: measures, WebhooksUnreachable: selfCheck.Unreachable.Load, UnhookedPods: auditor.UnhookedPods}),
+		mgr.Add(&report.Reporter{
+			Observer: observer, Hooks: hooks, Metrics: measures, Placeholders: holds.Placeholders,
+			WebhooksUnreachable: selfCheck.Unreachable.Load, UnhookedPods: auditor.UnhookedPods,
+		}),
 		admit.Setup(mgr, observer, monitor),
 		departures.Setup(mgr, placeholders),
 		mgr.Add(&manager.Server{Name: "stop hook", Listener: stopHook, Server: &http.Server{

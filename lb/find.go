@@ -17,8 +17,18 @@ type Balancer struct {
 	DrainingSeconds int32
 	ResetsUnhealthy bool
 	CrossZoneOff    bool
+	// ProxyProtocol is read only of a target group.
+	ProxyProtocol bool
 	// Ports are the targets' ports that get the traffic.
 	Ports []int32
+}
+
+// Spec has what AWS says of the balancer, but for its ports.
+func (b Balancer) Spec() v1alpha1.BalancerSpec {
+	return v1alpha1.BalancerSpec{
+		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds,
+		ResetsUnhealthy: b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
+	}
 }
 
 // Finding is what stands behind one host name: its balancers, or the reason for none.

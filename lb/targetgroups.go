@@ -125,6 +125,8 @@ func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b 
 			b.DrainingSeconds = int32(seconds)
 		case "target_health_state.unhealthy.connection_termination.enabled":
 			b.ResetsUnhealthy = value != "false"
+		case "proxy_protocol_v2.enabled":
+			b.ProxyProtocol = value == "true"
 		case crossZoneAttribute:
 			b.CrossZoneOff, inherits = value == "false", inherits && value != "false" && value != "true"
 		}

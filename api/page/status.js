@@ -96,7 +96,7 @@ function headroom(b) {
   return element("span", b.healthy < b.floor ? "bad" : "", meter, `${b.healthy} healthy, floor ${b.floor}`);
 }
 
-function draw(status, history) {
+function draw(status, history, { findings }) {
   const now = millis(status.now);
   const held = status.departures.filter((d) => !d.release).length;
   byId("summary").textContent = held > 0 ? `${held} waiting for release` : "Nothing is being held";
@@ -108,7 +108,10 @@ function draw(status, history) {
   show("history", table("No departure has finished.", ["Started", "Subject", "Cause", "Outcome", "Waited"],
     history.items.map((d) => [d.startedAt.replace("T", " "), subjectName(d.subject),
       element("span", "", d.cause, d.scalingCause && element("p", "faint", d.scalingCause)),
-      element("span", d.early ? "bad" : "", d.outcome), d.waited])));
+      element("span", d.early ? "bad" : "", d.outcome, d.exposure && `, exposed for ${d.exposure}`), d.waited])));
+  show("findings", table(findings ? "The doctor finds nothing." : "The doctor is off.", ["Severity", "Finding", "Object", "Consequence and fix"],
+    (findings ?? []).map((f) => [element("span", f.severity === "error" ? "bad" : "", f.severity), f.id, f.object,
+      element("span", "", f.message, element("p", "faint", element("code", "fix", f.fix)))])));
   show("removers", table("The leader has not said.", ["Remover", "Protected", "Note"],
     status.removers.map((r) => [r.name, element("span", r.protected ? "good" : "bad", r.protected ? "yes" : "no"), r.note])));
 }
@@ -126,7 +129,7 @@ async function refresh() {
   let stale = false;
   try {
     const status = await get("v1/status");
-    draw(status, await get(`v1/departures?state=finished&limit=${historyLength}`));
+    draw(status, await get(`v1/departures?state=finished&limit=${historyLength}`), await get("v1/findings").catch(() => ({})));
     warning = status.warning ?? "";
   } catch (error) {
     [warning, stale] = [`offramp does not answer, so this is out of date: ${error.message}`, true];

@@ -116,6 +116,9 @@ type BalancerSpec struct {
 	// CrossZoneOff is set where each zone's traffic goes only to that zone's targets.
 	// +optional
 	CrossZoneOff bool `json:"crossZoneOff,omitempty"`
+	// ProxyProtocol is set on a target group that sends it. It is not read of a Classic balancer.
+	// +optional
+	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
 	// +optional
 	Applied Applied `json:"applied,omitzero"`
 }

@@ -105,6 +105,7 @@ const (
 	CauseMaintenance   CauseType = "Maintenance"
 	CauseRebalance     CauseType = "Rebalance"
 	CauseShutdown      CauseType = "Shutdown"
+	CauseInstanceGone  CauseType = "InstanceGone"
 	CauseManual        CauseType = "Manual"
 	CauseNodeRemoval   CauseType = "NodeRemoval"
 )

@@ -66,6 +66,9 @@ type DepartureStatus struct {
 	Hook *LifecycleHook `json:"hook,omitempty"`
 	// +optional
 	Turn *Turn `json:"turn,omitempty"`
+	// Exposure is set, in place of a claim, where offramp only observes.
+	// +optional
+	Exposure *Exposure `json:"exposure,omitempty"`
 	// Pods has those of a node that offramp drains itself.
 	// +optional
 	// +listType=atomic

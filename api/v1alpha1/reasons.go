@@ -85,6 +85,12 @@ const (
 	ReasonCertificateRotated Reason = "CertificateRotated"
 )
 
+// The reasons of a departure that offramp only observes: while it lasts, and once it is over.
+const (
+	ReasonObserving Reason = "Observing"
+	ReasonObserved  Reason = "Observed"
+)
+
 // Why a node serves, or does not.
 const (
 	ReasonServing         Reason = "Serving"

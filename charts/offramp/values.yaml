@@ -1,6 +1,6 @@
 # -- The cluster's name, as in its AWS tags. Required.
 clusterName: ""
-# -- `enforce`, or `off`: protect nothing, undo everything, and become Ready once it is safe to remove.
+# -- `enforce`; `observe`: only record; or `off`: protect nothing, undo everything, and become Ready once it is safe to remove.
 mode: enforce
 # -- The only namespaces whose ingress pods offramp may watch and change. Empty means all.
 ingressNamespaces: []

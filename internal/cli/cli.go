@@ -52,7 +52,7 @@ func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	//nolint:contextcheck // cobra hands ctx on
 	group("Ask, and overrule:", statusCommand(), waitCommand(), drainCommand(), historyCommand(), releaseCommand(), pauseCommand(), resumeCommand())
 	//nolint:contextcheck // cobra hands ctx on
-	group("Set up, and check:", iamPolicyCommand(), selfCheckCommand(), explainEventCommand(), cleanupCommand())
+	group("Set up, and check:", doctorCommand(), probeCommand(), iamPolicyCommand(), selfCheckCommand(), explainEventCommand(), cleanupCommand())
 	//nolint:contextcheck // cobra hands ctx on
 	group("Run:", runCommand(), agentCommand())
 	root.AddCommand(versionCommand())

@@ -96,6 +96,9 @@ func (o *operator) requestDrain(ctx context.Context, node view.NodeIdentity, tim
 	if err == nil && (s.Leaderless || s.Paused()) {
 		err = errors.New(s.Status().Warning)
 	}
+	if running := s.Report.Settings; err == nil && running != nil && !running.EnforcesNodes() {
+		err = errors.New("offramp only observes nodes; turn enforce.nodes on, or use kubectl drain")
+	}
 	if err == nil {
 		_, err = request.NewDirectDesk(o.kube).Add(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.OwnDrain(v1alpha1.CauseManual, s.Now, s.Now.Add(timeout)))
 	}

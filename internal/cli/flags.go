@@ -15,7 +15,7 @@ import (
 type runFlags struct {
 	set *pflag.FlagSet
 
-	config, kubeconfig, queueURL         string
+	config, kubeconfig, queueURL, mode   string
 	clusterName, listen, settle, certDir string
 	webhooks, leaderElect                bool
 }
@@ -34,6 +34,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.listen, "listen", defaults.Listen, "`address` of the HTTP API and the metrics")
 	set.StringVar(&f.settle, "settle", "", "how long AWS may still send new connections to a leaving target: a `duration`, or one per kind as in nlb=60s,clb=5s")
 	f.registerQueue(set)
+	f.registerMode(set)
 	set.StringVar(&f.certDir, "webhook-cert-dir", defaults.Webhooks.CertDir, "`folder` with the webhooks' tls.crt and tls.key")
 	set.BoolVar(&f.webhooks, "webhooks", defaults.Webhooks.Enabled, "serve the webhooks; without them no drain or rollout is held")
 	set.BoolVar(&f.leaderElect, "leader-elect", defaults.LeaderElection.Enabled, "elect a leader, as more than one replica must")
@@ -41,6 +42,10 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 
 func (f *runFlags) registerQueue(set *pflag.FlagSet) {
 	set.StringVar(&f.queueURL, "queue-url", "", "`URL` of the SQS queue with AWS's notices")
+}
+
+func (f *runFlags) registerMode(set *pflag.FlagSet) {
+	set.StringVar(&f.mode, "mode", string(settings.ModeEnforce), "enforce, observe or off")
 }
 
 func (f *runFlags) cluster() clientcmd.ClientConfig {
@@ -60,6 +65,7 @@ func (f *runFlags) given() (*settings.Settings, error) {
 	}
 	override(f.set, "cluster-name", &s.ClusterName, f.clusterName)
 	override(f.set, "queue-url", &s.Queue.URL, f.queueURL)
+	override(f.set, "mode", &s.Mode, settings.Mode(f.mode))
 	override(f.set, "listen", &s.Listen, f.listen)
 	override(f.set, "webhook-cert-dir", &s.Webhooks.CertDir, f.certDir)
 	override(f.set, "webhooks", &s.Webhooks.Enabled, f.webhooks)
@@ -83,10 +89,12 @@ func (f *runFlags) settings(namespace string) (*settings.Settings, error) {
 	// Validate names a bad address.
 	_, port, _ := settings.SplitAddress(s.StopHook.Listen)
 	s.StopHook.URL = cmp.Or(s.StopHook.URL, fmt.Sprintf("http://%s.%s.svc:%d", s.Webhooks.Name, s.Namespace, port))
-	return s, s.Validate()
+	err = s.Validate()
+	s.DropEffects()
+	return s, err
 }
 
-func override[T string | bool](set *pflag.FlagSet, name string, setting *T, value T) {
+func override[T ~string | bool](set *pflag.FlagSet, name string, setting *T, value T) {
 	if set.Changed(name) {
 		*setting = value
 	}

@@ -44,6 +44,7 @@ func iamPolicyCommand() *cobra.Command {
 	set.StringVar(&flags.config, "config", "", "settings `file`")
 	set.StringVar(&flags.clusterName, "cluster-name", "", "the cluster's `name`, as in its AWS tags")
 	flags.registerQueue(set)
+	flags.registerMode(set)
 	set.StringVar(&scope.Partition, "partition", "", "the AWS `partition`, such as aws-cn (default that of the region or of $AWS_REGION, else aws)")
 	set.StringVar(&scope.Region, "region", "", "allow only this `region` (default aws.region in the settings file, else all)")
 	set.StringVar(&scope.Account, "account", "", "allow writes only in the account with this `id`")

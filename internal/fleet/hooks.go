@@ -38,7 +38,11 @@ type Action struct {
 }
 
 // HookNames are those of our lifecycle hooks. Launch may be empty.
-type HookNames struct{ Termination, Launch string }
+type HookNames struct {
+	Termination, Launch string
+	// Unused is set where no wait is to be looked for, and so none extended.
+	Unused bool
+}
 
 func (n HookNames) of(action Action) *string {
 	if action.Launch {

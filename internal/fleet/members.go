@@ -75,3 +75,16 @@ func (h *Hooks) addCauses(ctx context.Context, group string, actions []*Action) 
 	}
 	return nil
 }
+
+// Terminated has the instances that the last Poll saw past every hook, on their way down.
+func (h *Hooks) Terminated() (ids []string) {
+	groups, _ := h.listed()
+	for _, group := range groups {
+		for _, instance := range group.Instances {
+			if state := instance.LifecycleState; state == types.LifecycleStateTerminatingProceed || state == types.LifecycleStateTerminated {
+				ids = append(ids, aws.ToString(instance.InstanceId))
+			}
+		}
+	}
+	return ids
+}

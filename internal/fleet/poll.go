@@ -21,7 +21,9 @@ func (h *Hooks) Poll(ctx context.Context) (map[string]Action, error) {
 	groups, listErr := h.listGroups(ctx)
 	found, faults := map[string]Action{}, []error{listErr}
 	for _, group := range groups {
-		faults = append(faults, h.pollGroup(ctx, group, found))
+		if !h.names.Unused {
+			faults = append(faults, h.pollGroup(ctx, group, found))
+		}
 	}
 
 	h.mu.Lock()

@@ -14,6 +14,8 @@ type Group struct {
 	Name string
 	// GlobalTimeout is that of our termination hook, and zero without one.
 	GlobalTimeout time.Duration
+	// OtherHook is set if someone else has one.
+	OtherHook bool
 	// Rebalances is set if it spans zones, and AZRebalance is not suspended.
 	Rebalances bool
 }
@@ -35,8 +37,12 @@ func (h *Hooks) Survey(ctx context.Context) (surveyed []Group, err error) {
 			return nil, err
 		}
 		for _, hook := range hooks {
-			if aws.ToString(hook.LifecycleHookName) == h.names.Termination && aws.ToString(hook.LifecycleTransition) == terminating {
+			switch {
+			case aws.ToString(hook.LifecycleTransition) != terminating:
+			case aws.ToString(hook.LifecycleHookName) == h.names.Termination:
 				g.GlobalTimeout = time.Duration(aws.ToInt32(hook.GlobalTimeout)) * time.Second
+			default:
+				g.OtherHook = true
 			}
 		}
 		surveyed = append(surveyed, g)

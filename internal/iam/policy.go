@@ -12,6 +12,8 @@ import (
 // Features are the settings that change what offramp calls.
 type Features struct {
 	AutoScaling, CreateHook, ProtectInstances bool
+	// ReadOnly leaves out every write, and Hookless those of the lifecycle hook.
+	ReadOnly, Hookless bool
 	// Named may be written to whatever their tags.
 	Named settings.Named
 	Queue settings.QueueName
@@ -21,7 +23,7 @@ type Features struct {
 func FeaturesOf(s *settings.Settings) Features {
 	named, _ := s.NamedBalancers()
 	queue, _ := s.Queue.Parse()
-	return Features{AutoScaling: s.AutoScaling.Enabled, CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue}
+	return Features{ReadOnly: s.ReadOnly(), Hookless: !s.EnforcesNodes(), AutoScaling: s.AutoScaling.Enabled, CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue}
 }
 
 // Policy is an IAM policy document.
@@ -96,8 +98,14 @@ func New(scope Scope, features Features) (Policy, error) {
 	if arns := features.Named.TargetGroups; len(arns) > 0 {
 		statements = append(statements, allow("NamedTargetGroups", condition{}, grant{targets.actions, arns}))
 	}
+	if features.ReadOnly {
+		statements = statements[:1]
+	}
 	if features.AutoScaling {
-		statements = append(statements, allow("ReadGroups", inRegion, readGroups), allow("LifecycleHook", clusterTag, hooks))
+		statements = append(statements, allow("ReadGroups", inRegion, readGroups))
+	}
+	if features.AutoScaling && !features.Hookless {
+		statements = append(statements, allow("LifecycleHook", clusterTag, hooks))
 	}
 	if features.CreateHook {
 		statements = append(statements, allow("CreateHook", clusterTag, grant{actions(scaling, "DeleteLifecycleHook", "PutLifecycleHook"), hooks.resources}))

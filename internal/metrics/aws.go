@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
@@ -18,10 +20,29 @@ func (m *Metrics) CountCalls(stack *middleware.Stack) error {
 		func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 			out, metadata, err := next.HandleFinalize(ctx, in)
 			if !errors.Is(ctx.Err(), context.Canceled) {
-				m.calls.WithLabelValues(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), callResult(err)).Inc()
+				m.called(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), err)
 			}
 			return out, metadata, err
 		}), middleware.After)
+}
+
+func (m *Metrics) called(service, operation string, err error) {
+	m.calls.WithLabelValues(service, operation, callResult(err)).Inc()
+	// IAM has one name for both load balancer APIs, and one for an SQS call and its batch.
+	action := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(service, " v2"), " ", "")) + ":" + strings.TrimSuffix(operation, "Batch")
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok && strings.HasPrefix(refusal.ErrorCode(), "AccessDenied") {
+		m.denied.Store(action, true)
+	} else if err == nil {
+		m.denied.Delete(action)
+	}
+}
+
+// Denied lists the IAM actions that have been denied, and have not succeeded since.
+func (m *Metrics) Denied() (actions []string) {
+	for action := range m.denied.Range {
+		actions = append(actions, action.(string))
+	}
+	return actions
 }
 
 func callResult(err error) string {

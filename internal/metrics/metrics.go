@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,10 +25,12 @@ type Metrics struct {
 	collectors   []prometheus.Collector
 
 	state stateMetrics
+	// denied has the IAM actions whose last call was denied.
+	denied sync.Map
 
-	finished, releases, early, deferrals, calls, messages, notifications *prometheus.CounterVec
-	waits, phases, webhooks, messageAge                                  *prometheus.HistogramVec
-	leader, reachable, unhooked                                          *prometheus.GaugeVec
+	finished, exposure, releases, early, deferrals, calls, messages, notifications *prometheus.CounterVec
+	waits, phases, webhooks, messageAge                                            *prometheus.HistogramVec
+	leader, reachable, unhooked                                                    *prometheus.GaugeVec
 }
 
 var (
@@ -39,7 +42,7 @@ var (
 	knownCauses = []v1alpha1.CauseType{
 		v1alpha1.CauseCordon, v1alpha1.CauseEviction, v1alpha1.CauseRollout, v1alpha1.CauseTermination, v1alpha1.CauseLifecycleHook,
 		v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseNodeDeletion, v1alpha1.CauseTaint, v1alpha1.CauseSpot,
-		v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance, v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval, v1alpha1.CauseManual,
+		v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance, v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval, v1alpha1.CauseManual, v1alpha1.CauseInstanceGone,
 	}
 )
 
@@ -47,7 +50,8 @@ var (
 func New(from Source) *Metrics {
 	m := &Metrics{}
 	m.state = m.newState(from)
-	m.finished = m.counter("offramp_departures_finished_total", "Departures that have finished. The outcome is the reason of the release, or Cancelled.", "kind", "cause", "outcome")
+	m.finished = m.counter("offramp_departures_finished_total", "Departures that have finished. The outcome is the reason of the release, or Cancelled or Observed.", "kind", "cause", "outcome")
+	m.exposure = m.counter("offramp_exposure_seconds_total", "In observe mode, time for which a balancer counted a stopped target as healthy.", "kind")
 	m.releases = m.counter("offramp_releases_total", "Departures released.", "kind", "reason")
 	m.early = m.counter("offramp_early_releases_total", "Releases before quiet, after which requests may have been dropped.", "kind", "reason")
 	m.deferrals = m.counter("offramp_floor_deferrals_total", "Times that a claim began to wait for the floor, or for a disruption budget.", "kind", "reason")
@@ -117,6 +121,9 @@ func (m *Metrics) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) 
 			cause = "Other"
 		}
 		m.finished.WithLabelValues(kind, string(cause), view.Outcome(d)).Inc()
+		if status.Exposure != nil {
+			m.exposure.WithLabelValues(kind).Add(float64(max(0, status.Exposure.Seconds)))
+		}
 	}
 }
 

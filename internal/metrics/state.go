@@ -21,7 +21,7 @@ type stateMetrics struct {
 	from Source
 	all  []*prometheus.Desc
 
-	departures, holds, oldest, healthy, floor, out, observed, owed, restoring, paused *prometheus.Desc
+	departures, holds, oldest, healthy, floor, out, observed, owed, restoring, paused, findings *prometheus.Desc
 }
 
 func (m *Metrics) newState(from Source) (s stateMetrics) {
@@ -41,6 +41,7 @@ func (m *Metrics) newState(from Source) (s stateMetrics) {
 	s.owed = gauge("offramp_registrations_owed", "Targets that an undo would have to register again.")
 	s.restoring = gauge("offramp_oldest_restoration_age_seconds", "For how long offramp has been trying to register a target again. 0 with none.")
 	s.paused = gauge("offramp_paused", "1 while offramp is paused, else 0.")
+	s.findings = gauge("offramp_findings", "The doctor's findings.", "id", "severity")
 	return s
 }
 
@@ -56,6 +57,13 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 		samples <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	set(s.paused, oneIf(snapshot.Paused()))
+	findings := map[[2]string]float64{}
+	for _, f := range snapshot.Report.Findings {
+		findings[[2]string{f.ID, string(f.Severity)}]++
+	}
+	for labels, n := range findings {
+		set(s.findings, n, labels[:]...)
+	}
 	for _, b := range snapshot.OfBalancers() {
 		if b.Read {
 			set(s.healthy, float64(b.Healthy), b.Name)

@@ -2,7 +2,10 @@ package probe
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -15,32 +18,28 @@ import (
 // request that fails on a reused connection.
 type connection struct {
 	id     string
-	host   string
+	config *Config
 	socket net.Conn
 	reader *bufio.Reader
 	reused bool
 }
 
-// outcome is how one request ended. With no failure, it was not dropped.
-type outcome struct {
-	failure     Failure
-	err         error
-	reuseClosed bool
-	reusable    bool
-}
-
-func dial(ctx context.Context, address, id string, deadline time.Time) (*connection, error) {
-	dialer := net.Dialer{Deadline: deadline}
-	socket, err := dialer.DialContext(ctx, "tcp", address)
+func dial(ctx context.Context, config *Config, id string, deadline time.Time) (*connection, error) {
+	dialer := &net.Dialer{Deadline: deadline}
+	connect := dialer.DialContext
+	if config.TLS != nil {
+		connect = (&tls.Dialer{NetDialer: dialer, Config: config.TLS}).DialContext
+	}
+	socket, err := connect(ctx, "tcp", config.Address)
 	if err != nil {
 		return nil, err
 	}
-	return &connection{id: id, host: address, socket: socket, reader: bufio.NewReader(socket)}, nil
+	return &connection{id: id, config: config, socket: socket, reader: bufio.NewReader(socket)}, nil
 }
 
 func (c *connection) close() { _ = c.socket.Close() }
 
-func (c *connection) get(path string, keepAlive bool, deadline time.Time) outcome {
+func (c *connection) get(path string, keepAlive bool, deadline time.Time) Result {
 	if err := c.awaitFirstByte(path, keepAlive, deadline); err != nil {
 		if c.reused {
 			return failed(CutIdle, err)
@@ -50,6 +49,11 @@ func (c *connection) get(path string, keepAlive bool, deadline time.Time) outcom
 	c.reused = true
 
 	response, err := http.ReadResponse(c.reader, nil)
+	// Early hints come ahead of the response itself.
+	for err == nil && response.StatusCode < http.StatusOK {
+		_ = response.Body.Close()
+		response, err = http.ReadResponse(c.reader, nil)
+	}
 	if err != nil {
 		return failed(CutResponse, err)
 	}
@@ -60,7 +64,7 @@ func (c *connection) get(path string, keepAlive bool, deadline time.Time) outcom
 	if response.StatusCode >= http.StatusInternalServerError {
 		return failed(ServerError, errors.New(response.Status))
 	}
-	return outcome{reusable: !response.Close}
+	return Result{Backend: response.Header.Get(c.config.BackendHeader), reusable: !response.Close}
 }
 
 func (c *connection) awaitFirstByte(path string, keepAlive bool, deadline time.Time) error {
@@ -71,19 +75,21 @@ func (c *connection) awaitFirstByte(path string, keepAlive bool, deadline time.T
 	if keepAlive {
 		persistence = "keep-alive"
 	}
-	const request = "GET %s HTTP/1.1\r\nHost: %s\r\nConnection: %s\r\n%s: %s\r\n\r\n"
-	if _, err := fmt.Fprintf(c.socket, request, path, c.host, persistence, ConnectionHeader, c.id); err != nil {
+	request := bytes.NewBufferString(fmt.Sprintf("GET %s HTTP/1.1\r\nHost: %s\r\nConnection: %s\r\n%s: %s\r\n",
+		path, cmp.Or(c.config.Header.Get("Host"), c.config.Address), persistence, ConnectionHeader, c.id))
+	_ = c.config.Header.WriteSubset(request, map[string]bool{"Host": true, "Connection": true})
+	if _, err := c.socket.Write(append(request.Bytes(), "\r\n"...)); err != nil {
 		return err
 	}
 	_, err := c.reader.Peek(1)
 	return err
 }
 
-func failed(failure Failure, err error) outcome {
+func failed(failure Failure, err error) Result {
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		failure = TimedOut
 	}
-	return outcome{failure: failure, err: err}
+	return Result{Failure: failure, Err: err}
 }
 
 func orderlyClose(err error) bool { return errors.Is(err, io.EOF) }

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"maps"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -26,9 +28,15 @@ const (
 
 // Config says where and how to send.
 type Config struct {
-	// Address is the HOST:PORT of a plain HTTP server.
+	// Address is the server's HOST:PORT. TLS is nil for plain HTTP.
 	Address string
-	// SlowPath is a path whose response takes a while. The default is "/".
+	TLS     *tls.Config
+	// Path defaults to "/". Header is sent with every request, and may have a Host.
+	Path   string
+	Header http.Header
+	// BackendHeader, if set, is the response header that names who answered.
+	BackendHeader string
+	// SlowPath, if set, is a path whose response takes a while.
 	SlowPath string
 	// Rate is in requests a second. The default is 60.
 	Rate int
@@ -38,8 +46,21 @@ type Config struct {
 	// with this id. Without it, an orderly close is put down to the proxy and a
 	// reset to the balancer, which is all that a client can tell.
 	ClosedByProxy func(connection string) bool
-	// OnDrop, if set, is told of each dropped request. Calls may overlap.
-	OnDrop func(Failure, error)
+	// OnResult, if set, is told of each request that has ended. Calls may overlap.
+	OnResult func(Result)
+}
+
+// Result is how one request ended. With no Failure, it was not dropped.
+type Result struct {
+	Began   time.Time
+	Took    time.Duration
+	Failure Failure
+	Err     error
+	Backend string
+	// Reused is set for a request on an earlier one's connection, and Slow for one to the slow path.
+	Reused, Slow bool
+
+	reuseClosed, reusable bool
 }
 
 // Failure is the way in which a request was dropped.
@@ -93,7 +114,7 @@ type Probe struct {
 func New(config Config) *Probe {
 	config.Rate = cmp.Or(config.Rate, defaultRate)
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
-	config.SlowPath = cmp.Or(config.SlowPath, "/")
+	config.Path = cmp.Or(config.Path, "/")
 	p := &Probe{config: config, id: rand.Text()[:8]}
 	for i := range p.idle {
 		p.idle[i] = make(chan *connection, 1)
@@ -133,9 +154,12 @@ func (p *Probe) Run(ctx context.Context) {
 	}
 }
 
+// Try sends one request, which is not counted.
+func (p *Probe) Try(ctx context.Context) error { return p.request(ctx, p.id, p.config.Path, nil).Err }
+
 func (p *Probe) send(ctx context.Context, n int) {
-	path := "/"
-	if n%mixLength == 0 {
+	path, slow := p.config.Path, n%mixLength == 0 && p.config.SlowPath != ""
+	if slow {
 		path = p.config.SlowPath
 	}
 	// A nil slot neither gives nor keeps a connection.
@@ -143,24 +167,31 @@ func (p *Probe) send(ctx context.Context, n int) {
 	if n%2 == 1 {
 		slot = p.idle[n/2%keepAliveSlots]
 	}
+	began := time.Now()
+	result := p.request(ctx, p.id+"-"+strconv.Itoa(n), path, slot)
+	result.Began, result.Took, result.Slow = began, time.Since(began), slow
+	p.record(result)
+}
 
+func (p *Probe) request(ctx context.Context, id, path string, slot chan *connection) Result {
 	deadline := time.Now().Add(p.config.Timeout)
 	conn := take(slot)
-	if conn == nil {
+	reused := conn != nil
+	if !reused {
 		var err error
-		if conn, err = dial(ctx, p.config.Address, p.id+"-"+strconv.Itoa(n), deadline); err != nil {
-			p.record(failed(NoConnection, err))
-			return
+		if conn, err = dial(ctx, &p.config, id, deadline); err != nil {
+			return failed(NoConnection, err)
 		}
 	}
 	result := conn.get(path, slot != nil, deadline)
-	if result.failure == CutIdle && p.closedByProxy(conn, result.err) {
-		result = outcome{reuseClosed: true}
+	if result.Failure == CutIdle && p.closedByProxy(conn, result.Err) {
+		result = Result{reuseClosed: true}
 	}
-	p.record(result)
 	if !result.reusable || !keep(slot, conn) {
 		conn.close()
 	}
+	result.Reused = reused
+	return result
 }
 
 func (p *Probe) closedByProxy(conn *connection, err error) bool {
@@ -170,16 +201,16 @@ func (p *Probe) closedByProxy(conn *connection, err error) bool {
 	return orderlyClose(err)
 }
 
-func (p *Probe) record(result outcome) {
+func (p *Probe) record(result Result) {
 	one := Counts{Sent: 1}
 	if result.reuseClosed {
 		one.ReuseClosed = 1
 	}
-	if result.failure != "" {
-		one.Dropped, one.DroppedBy = 1, map[Failure]int{result.failure: 1}
-		if p.config.OnDrop != nil {
-			p.config.OnDrop(result.failure, result.err)
-		}
+	if result.Failure != "" {
+		one.Dropped, one.DroppedBy = 1, map[Failure]int{result.Failure: 1}
+	}
+	if p.config.OnResult != nil {
+		p.config.OnResult(result)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

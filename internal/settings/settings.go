@@ -29,8 +29,9 @@ type Settings struct {
 	// Address of the HTTP API and the metrics.
 	Listen string `yaml:"listen"`
 
-	// `off` protects nothing, and [undoes everything](install.md#removing-it).
-	Mode Mode `yaml:"mode"`
+	// `observe` [only records](first-day.md#observe-mode). `off` protects nothing, and [undoes everything](install.md#removing-it).
+	Mode    Mode    `yaml:"mode"`
+	Enforce Enforce `yaml:"enforce"`
 	// A list of the only namespaces whose ingress pods are watched and held. Default: all.
 	IngressNamespaces []string `yaml:"ingressNamespaces"`
 	// How long to go on serving after SIGTERM, while the Service still sends requests. The chart sets 5 s.
@@ -69,6 +70,7 @@ type Settings struct {
 	// A list of further taint keys that mean a node is being removed.
 	Taints  []string `yaml:"taints"`
 	History History  `yaml:"history"`
+	Doctor  Doctor   `yaml:"doctor"`
 
 	LeaderElection LeaderElection `yaml:"leaderElection"`
 }
@@ -77,15 +79,6 @@ type Settings struct {
 func (s *Settings) Covers(namespace string) bool {
 	return len(s.IngressNamespaces) == 0 || slices.Contains(s.IngressNamespaces, namespace)
 }
-
-// Mode says what offramp run does.
-type Mode string
-
-// The modes.
-const (
-	ModeEnforce Mode = "enforce"
-	ModeOff     Mode = "off"
-)
 
 // DataPlane says what forwards a node port's connections to pods.
 type DataPlane string
@@ -309,6 +302,14 @@ type Serving struct {
 	LaunchLimit time.Duration `yaml:"launchLimit"`
 }
 
+// Doctor sets up the findings that the controller serves.
+type Doctor struct {
+	// Serve [the doctor's findings](first-day.md#the-doctor). That needs the right to list workloads, and to get ConfigMaps, in `ingressNamespaces`.
+	Enabled bool `yaml:"enabled"`
+	// How often the cluster is read for them.
+	Interval time.Duration `yaml:"interval"`
+}
+
 // History bounds the finished departures that are kept.
 type History struct {
 	// How long a finished Departure is kept.
@@ -375,6 +376,7 @@ func Default() Settings {
 		LongJobs:       LongJobs{Limit: 90 * time.Minute},
 		Pacing:         Pacing{NodesAtOnce: 1},
 		Serving:        Serving{LaunchLimit: 10 * time.Minute},
+		Doctor:         Doctor{Enabled: true, Interval: 5 * time.Minute},
 		History:        History{MaxAge: 7 * 24 * time.Hour, MaxCount: 1000},
 		LeaderElection: LeaderElection{Enabled: true, LeaseDuration: 15 * time.Second},
 	}

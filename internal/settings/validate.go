@@ -23,7 +23,7 @@ var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
 
 // Validate returns the first fault, as one sentence that names the fix.
 func (s *Settings) Validate() error {
-	return cmp.Or(s.validateNames(), s.validateScope(), s.validateFleet(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
+	return cmp.Or(s.validateNames(), s.validateMode(), s.validateScope(), s.validateFleet(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
 }
 
 func (s *Settings) validateNames() error {
@@ -35,8 +35,6 @@ func (s *Settings) validateNames() error {
 		return fmt.Errorf("clusterName (--cluster-name) cannot be %q; remove the space around it", s.ClusterName)
 	case len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return fmt.Errorf("namespace cannot be %q; write the name of the namespace that offramp runs in", s.Namespace)
-	case s.Mode != ModeEnforce && s.Mode != ModeOff:
-		return fmt.Errorf("mode cannot be %q; write %s or %s", s.Mode, ModeEnforce, ModeOff)
 	case len(validation.IsDNS1035Label(s.Webhooks.Name)) > 0:
 		return fmt.Errorf("webhooks.name cannot be %q; write the name of offramp's Service and webhook configurations", s.Webhooks.Name)
 	case s.Webhooks.CertSecret != "" && len(validation.IsDNS1123Subdomain(s.Webhooks.CertSecret)) > 0:
@@ -169,6 +167,7 @@ func (s *Settings) validateDurations() error {
 		within("aws.discoveryInterval", s.AWS.DiscoveryInterval, time.Second, day),
 		// The shortest heartbeat timeout that AWS allows is 30 s.
 		within("autoScaling.pollInterval", s.AutoScaling.PollInterval, moment, 15*time.Second),
+		within("doctor.interval", s.Doctor.Interval, time.Second, day),
 		within("history.maxAge", s.History.MaxAge, time.Second, 365*day),
 		within("leaderElection.leaseDuration", s.LeaderElection.LeaseDuration, 2*time.Second, 10*time.Minute),
 	)

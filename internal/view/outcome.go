@@ -30,6 +30,8 @@ func Outcome(d *v1alpha1.Departure) string {
 	switch {
 	case d.Status.Phase == v1alpha1.PhaseCancelled:
 		return string(v1alpha1.PhaseCancelled)
+	case d.Status.Exposure != nil && d.Finished():
+		return string(v1alpha1.ReasonObserved)
 	case d.Status.Release != nil:
 		return string(d.Status.Release.Reason)
 	}
@@ -43,5 +45,5 @@ func HeldSince(d *v1alpha1.Departure) (since time.Time, held bool) {
 			since, held = cause.Since.Time, true
 		}
 	}
-	return since, held && d.Open() && d.Status.Release == nil
+	return since, held && d.Open() && d.Status.Release == nil && d.Status.Exposure == nil
 }

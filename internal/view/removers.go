@@ -26,6 +26,8 @@ type Gaps struct {
 func Removers(s *settings.Settings, gaps Gaps) []Remover {
 	var gate, deletes, stopHook, hook, notices string
 	switch {
+	case s.ReadOnly():
+		gate = "Set mode to enforce."
 	case !s.Webhooks.Enabled:
 		gate = "Turn webhooks.enabled on."
 	case gaps.WebhooksUnreachable:
@@ -51,15 +53,23 @@ func Removers(s *settings.Settings, gaps Gaps) []Remover {
 		notices = "Set queue.url, or run the agent."
 	}
 	unless := func(name, gap string) Remover { return Remover{Name: name, Protected: gap == "", Note: gap} }
-	autoscaler := unless("cluster-autoscaler", gate)
-	if gate == "" && hook != "" {
+	pods, nodes := gate, gate
+	if s.Mode == settings.ModeObserve {
+		pods = cmp.Or(gate, fmt.Sprintf("Only the pods of enforce.services are, which has %d.", len(s.Enforce.Services)))
+	}
+	if !s.EnforcesNodes() {
+		nodes = "Turn enforce.nodes on."
+		hook, notices = nodes, nodes
+	}
+	autoscaler := unless("cluster-autoscaler", nodes)
+	if nodes == "" && hook != "" {
 		autoscaler.Note = "For 2 minutes after its drain only, with no lifecycle hook."
 	}
 	return []Remover{
-		unless("rollouts, scale-downs", cmp.Or(gate, deletes)),
-		unless("kubectl delete pod, preemption", cmp.Or(gate, stopHook)),
-		unless("kubectl drain, EKS upgrades, kured", gate),
-		unless("Karpenter", gate),
+		unless("rollouts, scale-downs", cmp.Or(pods, deletes)),
+		unless("kubectl delete pod, preemption", cmp.Or(pods, stopHook)),
+		unless("kubectl drain, EKS upgrades, kured", nodes),
+		unless("Karpenter", nodes),
 		autoscaler,
 		unless("Auto Scaling scale-in, instance refresh", hook),
 		unless("spot reclaims, maintenance", notices),

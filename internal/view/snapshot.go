@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // Snapshot is all that offramp has stored, at one moment. It is shared, and must not be changed.
@@ -24,6 +25,9 @@ type Snapshot struct {
 // Report is what only the leader can tell. It stores it as JSON.
 type Report struct {
 	Removers []Remover `json:"removers"`
+	Findings []Finding `json:"findings,omitempty"`
+	// Settings lets the commands tell what it covers.
+	Settings *settings.Settings `json:"settings,omitempty"`
 }
 
 // Remover says whether one way of removing nodes or pods is protected.
@@ -57,6 +61,8 @@ func (s Snapshot) Status() Status {
 		status.Warning = "offramp has no leader, so nothing is held, and what follows may be out of date."
 	case s.Paused():
 		status.Warning = "offramp is paused until " + clock(s.PausedUntil) + ", so nothing is held."
+	case s.Report.Settings != nil && s.Report.Settings.ReadOnly():
+		status.Warning = "offramp only observes, so nothing is held."
 	case len(status.Removers) == 0:
 		status.Warning = "offramp has stored no report in the namespace " + s.Namespace + ". It may not be running."
 	}

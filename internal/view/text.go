@@ -73,10 +73,17 @@ func HistoryTable(departures []Departure) string {
 		return "No departure is on record.\n"
 	}
 	var rows [][]string
+	var exposed time.Duration
 	for _, d := range departures {
-		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause, cmp.Or(d.Outcome, d.Phase), d.Waited, d.Name})
+		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause, cmp.Or(d.Outcome, d.Phase), d.Waited, d.Exposure, d.Name})
+		exposure, _ := time.ParseDuration(d.Exposure)
+		exposed += exposure
 	}
-	return Table([]string{"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "WAITED", "NAME"}, rows)
+	text := Table([]string{"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "WAITED", "EXPOSED", "NAME"}, rows)
+	if exposed > 0 {
+		text += fmt.Sprintf("\nBalancers went on using stopped targets for %s in all. Enforcing is meant to save that.\n", exposed)
+	}
+	return text
 }
 
 // BalancerTable shows their headroom.

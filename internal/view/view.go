@@ -29,11 +29,12 @@ type Departure struct {
 	Deadline        time.Time `json:"deadline,omitzero" doc:"When it is released at the latest."`
 	HardDeadline    time.Time `json:"hardDeadline,omitzero" doc:"When AWS takes the instance."`
 	ExpectedRelease time.Time `json:"expectedRelease,omitzero" doc:"Left out while it is not known."`
-	Outcome         string    `json:"outcome,omitempty" doc:"The reason of the release, or Cancelled."`
+	Outcome         string    `json:"outcome,omitempty" doc:"The reason of the release, or Cancelled or Observed."`
 	Forced          bool      `json:"forced,omitempty" doc:"It was released without waiting for everything."`
 	Early           bool      `json:"early,omitempty" doc:"It was released before quiet, so requests may have been dropped."`
 	Release         *Moment   `json:"release,omitempty"`
 	Waited          string    `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
+	Exposure        string    `json:"exposure,omitempty" doc:"In observe mode, for how long a balancer still counted it as healthy once it had stopped."`
 	FinishedAt      time.Time `json:"finishedAt,omitzero"`
 	Targets         []Target  `json:"targets"`
 	Pods            []Pod     `json:"pods,omitempty" doc:"Those of a node that offramp drained itself."`
@@ -120,6 +121,9 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 			BalancerKind: string(t.Balancer.Kind), BalancerID: t.Balancer.ID, ID: t.ID, Port: t.Port, State: string(t.State),
 			DeregisteredAt: microUTC(t.DeregisteredAt), QuietAt: microUTC(t.QuietAt), DrainedAt: microUTC(t.DrainedAt),
 		})
+	}
+	if status.Exposure != nil && status.Phase == v1alpha1.PhaseDone {
+		v.Exposure = (time.Duration(status.Exposure.Seconds) * time.Second).String()
 	}
 	if status.Hook != nil {
 		v.ScalingCause = status.Hook.Cause

@@ -2,11 +2,11 @@ description: Pause offramp in mid-rollout. The rollout goes on at full speed, an
 tags: [guard]
 nodes: 4
 ingress: {balancer: nlb, policy: Local, replicas: 2}
-# No hold here would end by itself.
-offramp: {settings: {settle: {nlb: 3m}}}
+# Held, the rollout of two pods would take over a minute.
+offramp: {settings: {settle: {nlb: 35s}}}
 steps:
   - rollout: ingress
-    within: 60s
+    within: 34s
     meanwhile:
       - expect:
           departures: [{kind: Pod, reason: Settling}]

@@ -40,3 +40,5 @@ steps:
       - expect:
           departures: [{subject: node-3, phase: Released, released: ReleasedByHand}]
         within: 2s
+  - expect:
+      placeholders: 0

@@ -83,6 +83,9 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 	}{
 		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy", "monitoring.coreos.com", "tokenreviews"}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
+		"observe mode":              {"{mode: observe, agent: {enabled: true}}", []string{"mode: observe", "replicas: 2"}, []string{"WebhookConfiguration", "kind: DaemonSet", "watch, patch", "pods/eviction", deletesAnyPod}},
+		"one Service enforced":      {"{mode: observe, settings: {enforce: {services: [a/b]}}}", []string{"WebhookConfiguration", deletesAnyPod}, []string{evictsAnyPod}},
+		"no doctor":                 {"settings: {doctor: {enabled: false}}", nil, []string{"cronjobs", "resources: [configmaps], verbs: [get]"}},
 		"no scale-in":               {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
 		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", deletesAnyPod, "helm.sh/hook: test"}},
 		"no held deletes":           {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev", deletesAnyPod}},
@@ -111,7 +114,7 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 			s.StopHook.URL = "http://default"
 			must(t, s.Validate())
 			clusterRole, _, _ := strings.Cut(first[strings.Index(first, "kind: ClusterRole\n"):], "---")
-			if strings.Contains(clusterRole, patchesAnyPod) != (len(s.IngressNamespaces) == 0) {
+			if strings.Contains(clusterRole, patchesAnyPod) != (len(s.IngressNamespaces) == 0 && !s.ReadOnly()) {
 				t.Errorf("the ClusterRole does not follow ingressNamespaces:\n%s", clusterRole)
 			}
 			for _, part := range slices.Concat(test.has, test.lacks) {

@@ -23,7 +23,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
-var withPrometheus = flag.Bool("prometheus", false, "run the tests that install Prometheus from conda-forge")
+var withPrometheus = flag.Bool("prometheus", false, "run the tests that download Prometheus from Debian")
 
 const alertsFile = chart + "/alerts.yaml"
 
@@ -32,7 +32,7 @@ func prometheusProgram(t *testing.T, name string) string {
 	if !*withPrometheus {
 		t.Skip("make check-dashboards runs this")
 	}
-	dir, err := binaries.Conda(t.Context(), "prometheus-2.34.0", func(string) {}, "prometheus=2.34.0")
+	dir, err := binaries.Prometheus(t.Context(), func(string) {})
 	must(t, err)
 	return filepath.Join(dir, name)
 }

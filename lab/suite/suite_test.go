@@ -62,7 +62,7 @@ func parse(t *testing.T, text string) scenario.Scenario {
 // steps plays a list of steps, written as in a scenario.
 func steps(t *testing.T, p *play.Play, list string) {
 	t.Helper()
-	must(t, p.Steps(t.Context(), parse(t, "nodes: 50\nsteps: "+list).Steps))
+	must(t, p.Steps(t.Context(), parse(t, "nodes: 50\ningress: {balancer: nlb, policy: Local, replicas: 1}\nsteps: "+list).Steps))
 }
 
 func must(t *testing.T, err error) {

@@ -121,6 +121,10 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              proxyProtocol:
+                description: ProxyProtocol is set on a target group that sends it.
+                  It is not read of a Classic balancer.
+                type: boolean
               resetsUnhealthy:
                 description: ResetsUnhealthy is set where a failing health check cuts
                   open connections.

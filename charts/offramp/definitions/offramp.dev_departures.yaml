@@ -277,6 +277,69 @@ spec:
                   a long job can keep a node past it.
                 format: date-time
                 type: string
+              exposure:
+                description: Exposure is set, in place of a claim, where offramp only
+                  observes.
+                properties:
+                  seconds:
+                    description: Seconds is for how long after StoppedAt some balancer
+                      still counted a target as healthy. It is final once the departure
+                      is Done.
+                    format: int32
+                    type: integer
+                  stoppedAt:
+                    description: StoppedAt is when the subject stopped serving, as
+                      far as the cluster shows that.
+                    format: date-time
+                    type: string
+                  targets:
+                    description: Targets has those that were healthy until then.
+                    items:
+                      description: ExposedTarget is one target that nobody took out
+                        in time.
+                      properties:
+                        balancer:
+                          description: BalancerRef names a balancer, as AWS knows
+                            it.
+                          properties:
+                            id:
+                              description: ID is a Classic balancer's name, or a target
+                                group's ARN.
+                              maxLength: 512
+                              type: string
+                            kind:
+                              description: BalancerKind is the kind of AWS load balancer.
+                              enum:
+                              - CLB
+                              - NLB
+                              - ALB
+                              type: string
+                          required:
+                          - id
+                          - kind
+                          type: object
+                        id:
+                          description: ID is an instance's id or an IP address.
+                          maxLength: 63
+                          type: string
+                        port:
+                          description: Port is left out on a Classic balancer, where
+                            an instance has none.
+                          format: int32
+                          type: integer
+                        until:
+                          description: Until is when it was first seen not to be healthy,
+                            or another pod took it over.
+                          format: date-time
+                          type: string
+                      required:
+                      - balancer
+                      - id
+                      type: object
+                    maxItems: 2048
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               finishedAt:
                 format: date-time
                 type: string

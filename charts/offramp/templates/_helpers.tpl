@@ -61,7 +61,15 @@ opted-in:
 
 {{/* Each switch is "true" or empty. In a values file, YAML reads a bare off as false. */}}
 {{- define "offramp.enforcing" -}}
-{{- if eq (toString .Values.mode) "enforce" }}true{{ end -}}
+{{- if or (include "offramp.enforcesNodes" .) (and (eq (toString .Values.mode) "observe") (dig "enforce" "services" list .Values.settings)) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.enforcesNodes" -}}
+{{- if or (eq (toString .Values.mode) "enforce") (and (eq (toString .Values.mode) "observe") (dig "enforce" "nodes" false .Values.settings)) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.readOnly" -}}
+{{- if not (or (include "offramp.enforcing" .) (include "offramp.off" .)) }}true{{ end -}}
 {{- end -}}
 
 {{- define "offramp.off" -}}
@@ -94,7 +102,7 @@ opted-in:
 {{- end -}}
 
 {{- define "offramp.drains" -}}
-{{- if and (include "offramp.enforcing" .) (or (include "offramp.autoScaling" .) (include "offramp.hearsNotices" .)) }}true{{ end -}}
+{{- if and (include "offramp.enforcesNodes" .) (or (include "offramp.autoScaling" .) (include "offramp.hearsNotices" .)) }}true{{ end -}}
 {{- end -}}
 
 {{- define "offramp.settings" -}}
@@ -105,7 +113,7 @@ opted-in:
   "apiVersion" "offramp.dev/v1alpha1" "kind" "Settings"
   "clusterName" (.Values.clusterName | required "offramp needs the cluster's name; pass --set clusterName=NAME")
   "namespace" .Release.Namespace
-  "mode" (ternary "off" "enforce" (empty (include "offramp.enforcing" .)))
+  "mode" (ternary .Values.mode "off" (empty (include "offramp.off" .)))
   "ingressNamespaces" .Values.ingressNamespaces
   "listen" (printf ":%d" (int .Values.ports.api))
   "stopHook" (dict "listen" (printf ":%d" (int .Values.ports.stopHook)))

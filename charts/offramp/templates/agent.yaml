@@ -4,7 +4,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: agent
 {{- end -}}
 
-{{- if and .Values.agent.enabled (include "offramp.enforcing" .) }}
+{{- if and .Values.agent.enabled (include "offramp.enforcesNodes" .) }}
 {{- $name := printf "%s-agent" (include "offramp.fullname" .) }}
 {{- $labels := include "offramp.labels" . | fromYaml | toJson }}
 apiVersion: v1

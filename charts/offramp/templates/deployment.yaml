@@ -1,18 +1,18 @@
 {{- $name := include "offramp.fullname" . }}
-{{- $enforcing := include "offramp.enforcing" . }}
+{{- $running := not (include "offramp.off" .) }}
 {{- $mountsCertificate := and (include "offramp.webhooks" .) .Values.certManager.enabled }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "offramp.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ if $enforcing }}{{ .Values.replicaCount }}{{ else }}1{{ end }}
+  replicas: {{ if $running }}{{ .Values.replicaCount }}{{ else }}1{{ end }}
   selector:
     matchLabels:
       {{- include "offramp.selectorLabels" . | nindent 6 }}
   strategy:
     type: RollingUpdate
-    {{- if not $enforcing }}
+    {{- if not $running }}
     # The old pods must go first: the new one is Ready only once it has cleaned up after them.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 100%}
     {{- else if .Values.hostNetwork }}
@@ -81,7 +81,7 @@ spec:
         - name: certificate
           secret: {secretName: {{ $name }}-tls}
         {{- end }}
-{{- if and $enforcing .Values.podDisruptionBudget.enabled (gt (int .Values.replicaCount) 1) }}
+{{- if and $running .Values.podDisruptionBudget.enabled (gt (int .Values.replicaCount) 1) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -1,8 +1,15 @@
 {{- define "offramp.ingressRules" -}}
-- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
-{{- if include "offramp.enforcing" . }}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
+{{- if not (include "offramp.off" .) }}
 - {apiGroups: [apps], resources: [deployments, replicasets, daemonsets, statefulsets], verbs: [get]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+{{- if dig "doctor" "enabled" true .Values.settings }}
+# The doctor. Of the ConfigMaps it reads only ingress-nginx's.
+- {apiGroups: [apps], resources: [deployments, daemonsets, statefulsets], verbs: [list]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+{{- end }}
 {{- end }}
 {{- if include "offramp.holdsDeletes" . }}
 # A DaemonSet may never ask again for the pod that was held, so offramp deletes it.
@@ -51,7 +58,7 @@ metadata:
 rules:
   - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [offramp.dev], resources: [departures/status, balancers/status], verbs: [update]}
-  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
   # A node leaves the balancers of every Service, so the floor must know them all.
   - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
   - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [targetgroupbindings], verbs: [list, watch]}
@@ -70,8 +77,8 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
-  {{- $serving := dig "serving" "enabled" false .Values.settings }}
-  {{- if and (include "offramp.enforcing" .) (or $serving (include "offramp.longJobs" . | fromYamlArray)) }}
+  {{- $serving := and (include "offramp.enforcesNodes" .) (dig "serving" "enabled" false .Values.settings) }}
+  {{- if and (include "offramp.enforcesNodes" .) (or $serving (include "offramp.longJobs" . | fromYamlArray)) }}
   # Long jobs, and the DaemonSet pods that a node needs to serve.
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   {{- end }}
@@ -92,7 +99,7 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get, list, watch, update]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, delete{{ end }}]}
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [get, update, delete]}
   {{- if include "offramp.webhooks" . }}

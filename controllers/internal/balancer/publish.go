@@ -63,10 +63,8 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.BalancerSpec, err error) {
 	found := r.lookups[l.key()].found
 	for _, b := range found {
-		spec := v1alpha1.BalancerSpec{
-			BalancerRef: b.Ref, Source: l.source, TargetType: b.TargetType,
-			DrainingSeconds: b.DrainingSeconds, ResetsUnhealthy: b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff,
-		}
+		spec := b.Spec()
+		spec.Source = l.source
 		service := l.service
 		if service == nil && b.TargetType == v1alpha1.TargetTypeInstance {
 			if service, err = r.serviceAt(ctx, b.Ports); err != nil {

@@ -55,6 +55,9 @@ func (s *Signals) Setup(mgr manager.Manager) error {
 	err := s.Pods.Watch(builder.ControllerManagedBy(mgr), &handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectPod)).
 		Complete(reconcile.Func(s.termination))
+	if !s.Settings.EnforcesNodes() {
+		return errors.Join(err, s.watchForGoneInstances(mgr))
+	}
 	poller := newHookPoller(s)
 	if s.Settings.AutoScaling.Enabled {
 		err = errors.Join(err, mgr.Add(poller))

@@ -94,7 +94,7 @@ func (s *Signals) addPaced(ctx context.Context, subject request.Subject, cause v
 	if cause.Type == v1alpha1.CauseRebalance {
 		s.pacing.Lock()
 		defer s.pacing.Unlock()
-		var stored plan.World
+		stored := plan.World{Settings: s.Settings}
 		err := s.RefreshDepartures(ctx, &stored)
 		out := slices.DeleteFunc(stored.Departures, func(d v1alpha1.Departure) bool {
 			return d.Cause(cause.Type) == nil || d.Spec.Subject.UID == subject.UID
@@ -114,6 +114,6 @@ func (s *Signals) addPaced(ctx context.Context, subject request.Subject, cause v
 func (s *Signals) delayDeletion(ctx context.Context, node *corev1.Node, open []v1alpha1.Departure) error {
 	released := slices.ContainsFunc(open, func(d v1alpha1.Departure) bool { return d.Status.Release != nil })
 	marked := node.DeepCopy()
-	marks.DelayDeletion(marked, remover.DelaysDeletion(node, released))
+	marks.DelayDeletion(marked, s.Settings.EnforcesNodes() && remover.DelaysDeletion(node, released))
 	return marks.Store(ctx, s.Cached, node, marked)
 }

@@ -59,7 +59,7 @@ func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alp
 		return err
 	}
 	pod, err = s.RefreshPod(ctx, &world, client.ObjectKeyFromObject(pod), pod.UID)
-	if pod == nil || len(open) == 0 && !world.NeedsDeparture(world.Pods[pod.UID]) {
+	if pod == nil || len(open) == 0 && !world.NeedsDeparture(world.Pods[pod.UID]) && !world.Watches(world.Pods[pod.UID]) {
 		return err
 	}
 	cause := request.Removal(v1alpha1.CauseTermination, world.Pods[pod.UID].TerminatingSince, min(observe.GracePeriod(pod), s.Settings.StopHook.Cap))

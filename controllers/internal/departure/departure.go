@@ -122,7 +122,7 @@ func NodeName(d *v1alpha1.Departure) string {
 
 func (r *Reconciler) instance(ctx context.Context, s scene) plan.Instance {
 	var instance plan.Instance
-	if !plan.Evicts(s.departure) {
+	if !plan.Evicts(s.departure) || s.world.OnlyObserved(s.departure) {
 		return instance
 	}
 	var err error
@@ -165,6 +165,9 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 	for ref, at := range step.Reads {
 		r.Monitor.ReadAt(ref, at)
 	}
+	if step.Status.Exposure != nil {
+		return nil
+	}
 	// Without the label the cloud controller would register the node again, and
 	// without the note a lost Departure would leave it out for good.
 	nodeErr := r.markNode(ctx, s, step.Marks)
@@ -203,6 +206,9 @@ func (r *Reconciler) completeHook(ctx context.Context, d *v1alpha1.Departure) er
 // tidy removes a finished departure's last marks, and then its finalizer.
 func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
 	d := s.departure
+	if d.Status.Exposure != nil {
+		return time.Time{}, r.letGo(ctx, d)
+	}
 	if until, ok := s.world.HandOver(d); ok {
 		if sole, err := r.Placeholders.Sole(ctx, d); sole || err != nil {
 			return until, err
@@ -212,8 +218,12 @@ func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
 	if err := errors.Join(r.markNode(ctx, s, marks), r.markPod(ctx, s.pod, marks), r.keepPlaceholder(ctx, s, marks.Placeholder)); err != nil {
 		return time.Time{}, err
 	}
+	return time.Time{}, r.letGo(ctx, d)
+}
+
+func (r *Reconciler) letGo(ctx context.Context, d *v1alpha1.Departure) error {
 	if !controllerutil.RemoveFinalizer(d, v1alpha1.Finalizer) {
-		return time.Time{}, nil
+		return nil
 	}
-	return time.Time{}, client.IgnoreNotFound(r.Cached.Update(ctx, d))
+	return client.IgnoreNotFound(r.Cached.Update(ctx, d))
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/marks"
 )
@@ -66,7 +66,7 @@ func (r *Reconciler) keepPlaceholder(ctx context.Context, s scene, wish plan.Wis
 	switch wish {
 	case plan.Set:
 		err := r.Placeholders.Hold(ctx, s.departure, s.node)
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err) {
+		if placeholder.Refused(err) {
 			r.Events.PlaceholderRefused(s.departure, err)
 			return nil
 		}

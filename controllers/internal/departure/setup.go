@@ -38,7 +38,7 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
 		WatchesRawSource(wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
 			return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
-				return slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref })
+				return d.Status.Exposure != nil || slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref })
 			})
 		})).
 		Complete(r)

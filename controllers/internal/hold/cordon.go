@@ -23,7 +23,7 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (plan.Answer,
 		return pass, fmt.Errorf("read the Node: %w", err)
 	}
 	node := observe.Node(&after, h.Settings, time.Now())
-	if before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" || h.attempt(ctx, req, nil).Exempt() {
+	if before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" || !h.Settings.EnforcesNodes() || h.attempt(ctx, req, nil).Exempt() {
 		return pass, nil
 	}
 	world, err := h.World(ctx)

@@ -108,7 +108,7 @@ func (h *Holds) holdDrain(ctx context.Context, node *corev1.Node, cause v1alpha1
 	if node.Spec.Unschedulable {
 		causes = []v1alpha1.Cause{cause}
 	}
-	if instanceID == "" || len(causes) == 0 {
+	if instanceID == "" || len(causes) == 0 || !h.Settings.EnforcesNodes() {
 		return pass, nil
 	}
 	return h.hold(ctx, request.Node(node.Name, node.UID, instanceID), causes[0])

@@ -15,6 +15,7 @@ import (
 
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // inject patches the difference between two encodings of our own, so that
@@ -24,7 +25,9 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 	decodeErr := json.Unmarshal(req.Object.Raw, &pod)
 	before, beforeErr := json.Marshal(&pod)
 	if proxy, _ := h.Settings.Proxy(pod.Labels, pod.Annotations); proxy.Protected && h.Settings.Covers(req.Namespace) {
-		stophook.Inject(&pod, proxy, h.Settings.StopHook, h.hookWaits(ctx, pod, req.Namespace))
+		if waits, enforced := h.hookWaits(ctx, pod, req.Namespace); enforced {
+			stophook.Inject(&pod, proxy, h.Settings.StopHook, waits)
+		}
 	}
 	after, afterErr := json.Marshal(&pod)
 	if err := errors.Join(decodeErr, beforeErr, afterErr); err != nil {
@@ -35,16 +38,16 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 }
 
 // hookWaits falls back on the settings alone: a pod must get its hook even while the caches fill.
-func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) plan.HookWaits {
+func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) (waits plan.HookWaits, enforced bool) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout/4)
 	defer cancel()
 	pod.Namespace = namespace
 	world, worldErr := h.World(ctx)
 	reduced, err := h.Reduce(ctx, pod)
 	if worldErr != nil || err != nil {
-		return (&plan.World{Settings: h.Settings}).HookWaits(plan.Pod{})
+		return (&plan.World{Settings: h.Settings}).HookWaits(plan.Pod{}), h.Settings.Mode != settings.ModeObserve
 	}
-	return world.HookWaits(reduced[0])
+	return world.HookWaits(reduced[0]), !reduced[0].Observed
 }
 
 // StopHandler answers the stop hooks, and says nothing but go or wait. With no

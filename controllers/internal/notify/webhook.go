@@ -61,7 +61,7 @@ func NewWebhook(address string, s *settings.Settings, count func(result string))
 
 // Moved tells of a departure's start, and of its finish or forced release.
 func (w *Webhook) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) {
-	if w == nil {
+	if w == nil || d.Status.Exposure != nil {
 		return
 	}
 	status, routine := d.Status, d.Spec.Subject.Kind == v1alpha1.SubjectNode || w.settings.NotifyOfPods

@@ -22,8 +22,13 @@ func Node(node *corev1.Node, s *settings.Settings, now time.Time) plan.Node {
 	if own := settings.CordonMode(node.Annotations[v1alpha1.CordonAnnotation]); own.Valid() {
 		mode = own
 	}
+	var notReadySince time.Time
+	if ready := marks.Condition(node, corev1.NodeReady); ready.Status != corev1.ConditionTrue {
+		notReadySince = ready.LastTransitionTime.Time
+	}
 	return plan.Node{
-		Name: node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID),
+		NotReadySince: notReadySince,
+		Name:          node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID),
 		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
 		Tainted:     hasTaint(node, v1alpha1.EvictingTaint),
 		ScalingDown: signs.ScalingDown, Chosen: signs.Chosen, Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,

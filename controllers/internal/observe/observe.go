@@ -4,6 +4,7 @@ package observe
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -96,8 +97,14 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 	if w.PausedUntil, err = o.PausedUntil(ctx); err != nil {
 		return w, err
 	}
-	w.Departures, err = o.Unfinished(ctx)
+	unfinished, err := o.Unfinished(ctx)
+	setDepartures(&w, unfinished)
 	return w, err
+}
+
+// setDepartures keeps the observed ones from every decision.
+func setDepartures(w *plan.World, unfinished []v1alpha1.Departure) {
+	w.Departures = slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool { return w.OnlyObserved(&d) })
 }
 
 // PausedUntil is zero, or past, unless offramp is paused.
@@ -160,7 +167,7 @@ func (o *Observer) RefreshDepartures(ctx context.Context, w *plan.World) error {
 	if err := o.Uncached.List(ctx, &list, client.MatchingFieldsSelector{Selector: unfinished}); err != nil {
 		return fmt.Errorf("list departures: %w", err)
 	}
-	w.Departures = list.Items
+	setDepartures(w, list.Items)
 	return nil
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/prestop"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // pod reduces an ingress pod to what the decisions need.
@@ -40,7 +42,21 @@ func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 		result.DaemonSet = owner.UID
 	}
 	s.connect(&result, pod)
+	if proxy.Protected && !s.enforces(pod) {
+		result.OptedOut, result.Observed = true, true
+		container := stophook.Serving(pod, proxy)
+		if sleep, known := prestop.Sleep(container); known && result.Terminating {
+			result.StopsAt = result.TerminatingSince.Add(sleep + prestop.ShutdownGrace(container))
+		}
+	}
 	return result
+}
+
+// enforces is true for a pod of any Service that is enforced. It can stop only once for all of them.
+func (s *surroundings) enforces(pod *corev1.Pod) bool {
+	return s.settings.Mode != settings.ModeObserve || slices.ContainsFunc(s.services, func(service *corev1.Service) bool {
+		return s.settings.EnforcesService(service.Namespace, service.Name) && Selects(service, pod)
+	})
 }
 
 // connect adds what leads to the pod, and what covers it.

@@ -66,6 +66,17 @@ func (k Keeper) Hold(ctx context.Context, d *v1alpha1.Departure, node *corev1.No
 	return nil
 }
 
+// Refused tells a policy's answer from a passing fault.
+func Refused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)
+}
+
+// Try makes a dry run of a placeholder, for a node and a departure that do not exist.
+func (k Keeper) Try(ctx context.Context) error {
+	trial := metav1.ObjectMeta{Name: "trial", UID: "trial"}
+	return k.Writer.Create(ctx, k.build(&v1alpha1.Departure{ObjectMeta: trial}, &corev1.Node{ObjectMeta: trial}, "i-trial"), client.DryRunAll)
+}
+
 // Sole reports whether the departure is the only owner of a placeholder.
 func (k Keeper) Sole(ctx context.Context, d *v1alpha1.Departure) (bool, error) {
 	pod, err := k.get(ctx, d.Status.InstanceID)

@@ -20,8 +20,8 @@ func TestGateSaysWhatItWaitsForAndOpensByItself(t *testing.T) {
 	m.run(slack)
 	d := m.of("n1")
 	cause := *d.Cause(v1alpha1.CauseEviction)
-	want := plan.Answer{Message: "offramp is taking Node n1 out of its load balancers (departure 00-n1). " +
-		"Waiting until 12:12:01Z for the NLB of ingress/web1 to stop sending new connections. The hold ends by 12:20:00Z."}
+	want := plan.Answer{Departure: "00-n1", Message: "offramp is taking Node n1 out of its load balancers (departure 00-n1). " +
+		"Waiting until 12:12:01Z for the NLB of ingress/web1 to stop sending new connections. Release is expected by 12:15:01Z. The hold ends by 12:20:00Z."}
 	if diff := cmp.Diff(want, plan.Gate(d, cause, cause.Ceiling.Add(-time.Second))); diff != "" {
 		t.Errorf("before the ceiling (-want +got)\n%s", diff)
 	}

@@ -64,6 +64,11 @@ func Next(w World, d *v1alpha1.Departure, instance Instance) Step {
 		Step:      Step{Status: *d.Status.DeepCopy(), Reads: Reads{}},
 		departure: d, instance: instance,
 	}
+	if w.OnlyObserved(d) {
+		s.observe()
+		return s.Step
+	}
+	s.Status.Exposure = nil
 	s.describe()
 	s.reviewClaim()
 	s.moveTargets()

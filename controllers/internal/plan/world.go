@@ -23,7 +23,7 @@ type World struct {
 	Nodes map[string]Node
 	// Pods has the ingress pods that have not stopped.
 	Pods map[types.UID]Pod
-	// Departures has the unfinished ones.
+	// Departures has the unfinished ones, but not those that are only observed.
 	Departures []v1alpha1.Departure
 
 	Budgets map[types.UID]Budget
@@ -65,6 +65,8 @@ type Node struct {
 	Chosen, Deleting bool
 	// HardDeadline, unless zero, is when AWS takes the instance.
 	HardDeadline time.Time
+	// NotReadySince is zero for a node that is Ready.
+	NotReadySince time.Time
 	// SkipsTerminating is set if its data plane may not forward to a terminating pod.
 	SkipsTerminating bool
 }
@@ -87,6 +89,9 @@ type Pod struct {
 	Budgets []types.UID
 	// OptedOut is set for a pod that serves beside the others, but is never held.
 	OptedOut bool
+	// Observed is set too, where that is only because of observe mode. StopsAt, unless zero, is when such a pod stops listening.
+	Observed bool
+	StopsAt  time.Time
 
 	Ready      bool
 	ReadySince time.Time

@@ -3,13 +3,13 @@ package remover
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -21,11 +21,6 @@ const (
 	// shutdownTime is about what an operating system takes to stop, once EC2 has told it to.
 	shutdownTime = 30 * time.Second
 )
-
-// spotLabels are those of EKS, Karpenter, eksctl and kOps.
-var spotLabels = []string{"eks.amazonaws.com/capacityType", "karpenter.sh/capacity-type", "node-lifecycle", "node.kubernetes.io/lifecycle"}
-
-const kopsSpotLabel = "node-role.kubernetes.io/spot-worker"
 
 // notices reads what the agent and the queue have put on the Node. Of each kind, the earliest counts.
 func (r *reader) notices() {
@@ -86,9 +81,7 @@ func (r *reader) drain(causeType v1alpha1.CauseType, ceiling time.Time) {
 
 // fitUnwatchedSpot keeps a hold short where the remover may be acting on a notice that we cannot see.
 func (r *reader) fitUnwatchedSpot(cause *v1alpha1.Cause) {
-	_, spot := r.node.Labels[kopsSpotLabel]
-	spot = spot || slices.ContainsFunc(spotLabels, func(key string) bool { return strings.EqualFold(r.node.Labels[key], "spot") })
-	if _, watched := r.annotated(v1alpha1.NoticesAnnotation); spot && !watched && r.settings.Queue.URL == "" {
+	if _, watched := r.annotated(v1alpha1.NoticesAnnotation); marks.IsSpot(r.node) && !watched && r.settings.Queue.URL == "" {
 		lowerCeiling(cause, cause.Since.Add(r.settings.Holds.UnwatchedSpot))
 	}
 }

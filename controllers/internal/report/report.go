@@ -16,6 +16,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/state"
@@ -25,8 +26,9 @@ import (
 // Reporter writes only when the report has changed.
 type Reporter struct {
 	*observe.Observer
-	Hooks   *fleet.Hooks
-	Metrics *metrics.Metrics
+	Hooks        *fleet.Hooks
+	Metrics      *metrics.Metrics
+	Placeholders placeholder.Keeper
 	// WebhooksUnreachable and UnhookedPods have the latest word of the watchdog and the auditor.
 	WebhooksUnreachable func() bool
 	UnhookedPods        func() int
@@ -34,6 +36,7 @@ type Reporter struct {
 	groups     []fleet.Group
 	groupsErr  error
 	surveyedAt time.Time
+	last       examination
 }
 
 // Start runs on the leader until ctx ends.
@@ -61,7 +64,8 @@ func (r *Reporter) report(ctx context.Context) error {
 			gaps.WatchedNodes++
 		}
 	}
-	return r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps)})
+	findings, err := r.findings(ctx)
+	return errors.Join(err, r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps), Findings: findings, Settings: r.Settings}))
 }
 
 // survey looks again sooner while something is amiss, since someone may be putting it right.
@@ -74,7 +78,10 @@ func (r *Reporter) survey(ctx context.Context, gaps *view.Gaps) (known bool) {
 		interval = r.Settings.AWS.IdleInterval
 	}
 	if time.Since(r.surveyedAt) >= interval {
-		r.groups, r.groupsErr = r.Hooks.Survey(ctx)
+		groups, err := r.Hooks.Survey(ctx)
+		if r.groupsErr = err; err == nil {
+			r.groups = groups
+		}
 		r.surveyedAt = time.Now()
 	}
 	gaps.Groups, gaps.Hookless, gaps.GroupsErr = len(r.groups), hookless(r.groups), r.groupsErr

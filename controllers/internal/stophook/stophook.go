@@ -60,13 +60,13 @@ func Asks(pod *corev1.Pod) bool {
 
 // Waits reports whether a pod has the kind of stop hook that its proxy can have.
 func Waits(pod *corev1.Pod, proxy settings.Proxy) bool {
-	return Asks(pod) || proxy.Hook == settings.HookSleep && preStop(serving(pod, proxy)).Sleep != nil
+	return Asks(pod) || proxy.Hook == settings.HookSleep && preStop(Serving(pod, proxy)).Sleep != nil
 }
 
 // Fits reports whether the hook can go in front of the pod's own preStop. A container has only one, so a
 // sleep can replace nothing but another; and an httpGet is sent by the kubelet, so no shell can follow with it.
 func Fits(pod *corev1.Pod, proxy settings.Proxy) bool {
-	own := preStop(serving(pod, proxy))
+	own := preStop(Serving(pod, proxy))
 	return own.HTTPGet == nil && own.TCPSocket == nil && (proxy.Hook == settings.HookShell || proxy.Hook == settings.HookSleep && own.Exec == nil)
 }
 
@@ -75,7 +75,7 @@ func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits
 	if len(pod.Spec.Containers) == 0 || Asks(pod) || !Fits(pod, proxy) {
 		return
 	}
-	container, longest := serving(pod, proxy), hook.Cap
+	container, longest := Serving(pod, proxy), hook.Cap
 	own, handler := preStop(container), corev1.LifecycleHandler{}
 	if proxy.Hook == settings.HookSleep {
 		// Until Kubernetes 1.33, a sleep of no time makes the pod invalid.
@@ -97,8 +97,8 @@ func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits
 	}
 }
 
-// serving returns the container that takes the traffic.
-func serving(pod *corev1.Pod, proxy settings.Proxy) *corev1.Container {
+// Serving returns the container that takes the traffic.
+func Serving(pod *corev1.Pod, proxy settings.Proxy) *corev1.Container {
 	for _, name := range []string{proxy.Container, pod.Annotations[defaultContainer]} {
 		if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
 			return &pod.Spec.Containers[i]

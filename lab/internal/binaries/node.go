@@ -3,11 +3,13 @@ package binaries
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 )
 
 var debianPackages = []string{
@@ -28,11 +30,23 @@ func Kubelet(ctx context.Context, progress Progress) (string, error) {
 // Debian returns a tree with the rest of a node's programs, and the libraries that
 // this machine lacks. They are only unpacked, so no service starts and apt's state is not touched.
 func Debian(ctx context.Context, progress Progress) (string, error) {
+	const links = `for name in iptables ip6tables; do for suffix in '' -save -restore; do ln -sf xtables-nft-multi "$2/usr/sbin/$name$suffix"; done; done`
+	return fromDebian(ctx, "debian", progress, debianPackages, links)
+}
+
+// Prometheus returns the folder of prometheus and promtool.
+func Prometheus(ctx context.Context, progress Progress) (string, error) {
+	root, err := fromDebian(ctx, "prometheus", progress, []string{"prometheus"}, "")
+	return filepath.Join(root, "usr", "bin"), err
+}
+
+// fromDebian runs a script afterwards, with the tree as $2.
+func fromDebian(ctx context.Context, name string, progress Progress, packages []string, afterwards string) (string, error) {
 	if _, err := exec.LookPath("apt-get"); err != nil {
-		return "", errors.New("real nodes take containerd and nginx from Debian's packages; run them on Debian")
+		return "", fmt.Errorf("%s comes from Debian's packages; run this on Debian", packages[0])
 	}
-	dir, err := once(ctx, "debian", progress, func(dir string) error {
-		progress("Downloading containerd, nginx and their libraries from Debian, once.")
+	dir, err := once(ctx, name, progress, func(dir string) error {
+		progress("Downloading " + strings.Join(packages, ", ") + " from Debian, once.")
 		downloads := filepath.Join(dir, "downloads")
 		if err := os.MkdirAll(filepath.Join(downloads, "partial"), 0o750); err != nil {
 			return err
@@ -43,13 +57,11 @@ func Debian(ctx context.Context, progress Progress) (string, error) {
 		}
 		// One broken source of the machine's must not matter, so only the download decides.
 		updateErr := runTool(ctx, progress, "reading Debian's index", nil, "apt-get", append(apt, "update")...)
-		install := slices.Concat(apt, []string{"install", "--yes", "--download-only", "--reinstall", "--no-install-recommends"}, debianPackages)
+		install := slices.Concat(apt, []string{"install", "--yes", "--download-only", "--reinstall", "--no-install-recommends"}, packages)
 		if err := runTool(ctx, progress, "downloading from Debian", nil, "apt-get", install...); err != nil {
 			return errors.Join(updateErr, err)
 		}
-		const unpack = `for package in "$1"/*.deb; do dpkg -x "$package" "$2"; done
-rm -r "$1"
-for name in iptables ip6tables; do for suffix in '' -save -restore; do ln -sf xtables-nft-multi "$2/usr/sbin/$name$suffix"; done; done`
+		unpack := `for package in "$1"/*.deb; do dpkg -x "$package" "$2"; done; rm -r "$1"; ` + afterwards
 		return runTool(ctx, progress, "unpacking", nil, "sh", "-ec", unpack, "unpack", downloads, filepath.Join(dir, "root"))
 	})
 	return filepath.Join(dir, "root"), err

@@ -94,7 +94,12 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, etcd string) error {
 		args = []string{"--endpoint-reconciler-type=none", "--disable-admission-plugins=TaintNodesByCondition"}
 		serviceRanges += ",fd00:10:96::/112"
 	}
+	policy, err := c.box.Write("audit.yaml", []byte(auditPolicy))
+	if err != nil {
+		return err
+	}
 	server, err := c.start(ctx, "kube-apiserver", c.programs.APIServer, append(args,
+		"--audit-policy-file="+policy, "--audit-log-path="+c.box.LogPath("audit"),
 		"--etcd-servers=http://"+etcd, "--bind-address="+host, "--secure-port="+port,
 		"--advertise-address="+host, "--service-cluster-ip-range="+serviceRanges,
 		"--tls-cert-file="+c.box.Path(certFile), "--tls-private-key-file="+c.box.Path(keyFile),

@@ -180,7 +180,7 @@ func respond(ctx context.Context, conn net.Conn, slow, last bool) error {
 		later = slowPieces
 	}
 	length := len(piece) * (later + 1)
-	if _, err := fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nConnection: %s\r\nContent-Length: %d\r\n\r\n%s", persistence, length, piece); err != nil {
+	if _, err := fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nConnection: %s\r\nX-Served-By: %s\r\nContent-Length: %d\r\n\r\n%s", persistence, conn.LocalAddr(), length, piece); err != nil {
 		return err
 	}
 	for range later {

@@ -37,7 +37,7 @@ type Result struct {
 	// Seconds is the time that the steps took.
 	Seconds  float64 `json:"seconds"`
 	AWSCalls int     `json:"awsCalls"`
-	// OK is set if no request was dropped, and there is neither Harm nor a Problem.
+	// OK is set if no request was dropped, unless the scenario is tagged so, and there is neither Harm nor a Problem.
 	OK bool `json:"ok"`
 	// Harm is what was lost besides requests.
 	Harm string `json:"harm,omitempty"`
@@ -135,7 +135,7 @@ func (p *Play) End(took time.Duration, problem error) Result {
 	if harm := p.harm(); harm != nil {
 		result.Harm = strings.ReplaceAll(harm.Error(), "\n", "; ")
 	}
-	result.OK = problem == nil && result.Dropped == 0 && result.Harm == ""
+	result.OK = problem == nil && (result.Dropped == 0 || p.Scenario.Has(scenario.TagDrops)) && result.Harm == ""
 	return result
 }
 

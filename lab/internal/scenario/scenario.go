@@ -45,6 +45,8 @@ const (
 	TagCI Tag = "ci"
 	// TagGuard marks a scenario about offramp's own conduct. Any other must drop requests, or do harm, without offramp.
 	TagGuard Tag = "guard"
+	// TagDrops marks a guard scenario in which offramp is not meant to prevent drops.
+	TagDrops Tag = "drops"
 	// TagReal marks a scenario that needs offramp's pods, and so real nodes.
 	TagReal Tag = "real"
 	// TagE2E marks a scenario that make e2e runs on real nodes, though it does not need them.
@@ -137,6 +139,7 @@ type Offramp struct {
 	Queue bool `yaml:"queue"`
 	Agent bool `yaml:"agent"`
 	// These are laid over the lab's values for the chart.
+	Mode              string    `yaml:"mode"`
 	Settings          yaml.Node `yaml:"settings"`
 	IngressNamespaces []string  `yaml:"ingressNamespaces"`
 }

@@ -123,6 +123,10 @@ type Expectation struct {
 	// Tainted counts the nodes with offramp's taint, and Cordoned those that are cordoned.
 	Tainted  *Range `yaml:"tainted"`
 	Cordoned *Range `yaml:"cordoned"`
+	// ExposureWithin bounds the difference between the exposure that observe mode reports and the time for which requests were dropped.
+	ExposureWithin time.Duration `yaml:"exposureWithin"`
+	// ObjectWrites counts offramp's writes to Nodes and Pods, refused ones included.
+	ObjectWrites *Range `yaml:"objectWrites"`
 	// Metrics has samples of offramp's, named as /metrics writes them.
 	Metrics map[string]Range `yaml:"metrics"`
 	// Ready and Ended count pods by the beginning of their names.

@@ -28,14 +28,14 @@ var (
 func (s *Scenario) validate() error {
 	errs := []error{
 		between("nodes", s.Nodes, 1, maxNodes),
-		between("offramp.replicas", s.Offramp.Replicas, 0, 3),
+		optional("offramp.mode", s.Offramp.Mode, "enforce", "observe"), between("offramp.replicas", s.Offramp.Replicas, 0, 3),
 		between("zones", s.Zones, 1, cloud.MaxZones), between("traffic.rate", s.Traffic.Rate, 1, 1000),
 		oneOf("dataPlane", s.DataPlane, KubeProxy, OtherDataPlane), optional("bindings", s.Bindings, Early, Late),
 		optional("always.inServiceOnlyIfServing", s.Always.InServiceOnlyIfServing, s.ec2Nodes()...),
 		s.Cloud.validate(), s.validateIngress(), s.validateSettings(),
 	}
 	for _, tag := range s.Tags {
-		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagReal, TagE2E))
+		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagDrops, TagReal, TagE2E))
 	}
 	names := s.ec2Nodes()
 	for _, node := range s.ForeignNodes {

@@ -28,6 +28,7 @@ const shortTimes = `
 settings:
   settle: {clb: 2s, nlb: 3s, alb: 3s}
   warmUp: 1s
+  doctor: {interval: 10s}
   holds: {causeGrace: 2s}
   webhooks: {checkInterval: 1s}
   stopHook: {kubeProxyLag: 2s}
@@ -47,6 +48,9 @@ func (st *Stage) release(values string) ([]string, error) {
 		documents = append(documents, fmt.Sprintf("{replicaCount: %d, settings: {leaderElection: {leaseDuration: 6s}}}", o.Replicas))
 	} else if o.Replicas == 1 {
 		documents = append(documents, "replicaCount: 1")
+	}
+	if o.Mode != "" {
+		documents = append(documents, "mode: "+o.Mode)
 	}
 	if o.Queue {
 		documents = append(documents, fmt.Sprintf("settings: {queue: {url: %q}}", cloud.QueueURL))

@@ -106,7 +106,20 @@ func (st *Stage) startOfframp(ctx context.Context) (err error) {
 	if err := o.install(ctx, release, chart); err != nil {
 		return err
 	}
+	if st.Scenario.Offramp.Mode == "observe" {
+		return o.awaitWebhooks(ctx, chart)
+	}
 	return sandbox.Eventually(ctx, startLimit, st.stopHookIsInjected)
+}
+
+// awaitWebhooks is for observe mode, which has none, or injects nothing into a pod of no Service.
+func (o *Offramp) awaitWebhooks(ctx context.Context, chart rendering) error {
+	return sandbox.Eventually(ctx, startLimit, func(ctx context.Context) (err error) {
+		if strings.Contains(chart.manifest, "WebhookConfiguration") {
+			_, err = o.stage.CLI(ctx, "self-check")
+		}
+		return err
+	})
 }
 
 // Err reports a replica that has ended by itself, or has ever logged a data race, a panic or a refusal by RBAC.

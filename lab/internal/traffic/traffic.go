@@ -44,6 +44,8 @@ type Traffic struct {
 
 	mu      sync.Mutex
 	streams map[Route]stream
+	// firstDrop and lastDrop are when those requests began.
+	firstDrop, lastDrop time.Time
 }
 
 type stream struct {
@@ -91,8 +93,11 @@ func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.probe = probe.New(probe.Config{
 		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath, ClosedByProxy: t.config.ClosedByProxy,
-		OnDrop: func(failure probe.Failure, err error) {
-			t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", failure, "error", err)
+		OnResult: func(r probe.Result) {
+			if r.Failure != "" {
+				t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", r.Failure, "error", r.Err)
+				t.dropped(r.Began)
+			}
 		},
 	})
 	t.running.Go(func() { s.probe.Run(ctx) })
@@ -125,4 +130,22 @@ func (t *Traffic) Counts() probe.Counts {
 		total.Add(counts)
 	}
 	return total
+}
+
+func (t *Traffic) dropped(began time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.firstDrop.IsZero() || began.Before(t.firstDrop) {
+		t.firstDrop = began
+	}
+	if began.After(t.lastDrop) {
+		t.lastDrop = began
+	}
+}
+
+// Outage is the time from the first dropped request to the last.
+func (t *Traffic) Outage() (from, to time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.firstDrop, t.lastDrop
 }

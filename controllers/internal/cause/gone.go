@@ -1,0 +1,53 @@
+package cause
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/request"
+)
+
+// watchForGoneInstances is for observe mode, where no hook tells of a scale-in beforehand.
+func (s *Signals) watchForGoneInstances(mgr manager.Manager) error {
+	gone := func(ctx context.Context, node *corev1.Node) {
+		id := fleet.InstanceID(node.Spec.ProviderID)
+		if d, err := s.Desk.With(ctx, node.UID, v1alpha1.CauseInstanceGone); id == "" || d != nil || err != nil {
+			return
+		}
+		if _, err := s.Desk.Add(ctx, request.Node(node.Name, node.UID, id), request.Removal(v1alpha1.CauseInstanceGone, time.Now(), 0)); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot record that a node has gone")
+		}
+	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		nodes, err := mgr.GetCache().GetInformer(ctx, &corev1.Node{})
+		if err == nil {
+			_, err = nodes.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
+				if node, ok := object.(*corev1.Node); ok {
+					gone(ctx, node)
+				}
+			}})
+		}
+		if err != nil || !s.Settings.AutoScaling.Enabled {
+			return err
+		}
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if _, err := s.Hooks.Poll(ctx); err != nil && ctx.Err() == nil {
+				log.FromContext(ctx).Error(err, "Cannot list the Auto Scaling groups")
+			}
+			for _, id := range s.Hooks.Terminated() {
+				if node, _ := s.NodeOfInstance(ctx, id); node != nil {
+					gone(ctx, node)
+				}
+			}
+		}, s.Settings.AutoScaling.PollInterval)
+		return nil
+	}))
+}

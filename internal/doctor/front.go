@@ -1,0 +1,197 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lb"
+)
+
+const (
+	annotationPrefix = "service.beta.kubernetes.io/aws-load-balancer-"
+	groupAttributes  = "target-group-attributes"
+
+	crossZoneKey = "load_balancing.cross_zone.enabled"
+	delayKey     = "deregistration_delay.timeout_seconds"
+	resetKey     = "target_health_state.unhealthy.connection_termination.enabled"
+	proxyKey     = "proxy_protocol_v2.enabled"
+
+	awsDraining = 300 * time.Second
+)
+
+// owner is who sets a balancer up. Each reads its own annotations, and has its own defaults.
+type owner int
+
+const (
+	cloudController owner = iota
+	// balancerController stands for EKS Auto Mode too.
+	balancerController
+	// someoneElse has made a target group, which is bound to the Service.
+	someoneElse
+)
+
+// front is a Service's balancer, and the workloads behind it.
+type front struct {
+	service  *corev1.Service
+	backends []Workload
+	owner    owner
+	kind     v1alpha1.BalancerKind
+	// arns has its target groups, where they are known.
+	arns []string
+
+	byAddress, crossZone, resetsUnhealthy, proxyProtocol bool
+	// draining is 0 where that is off.
+	draining time.Duration
+	check    healthCheck
+}
+
+type healthCheck struct {
+	interval           time.Duration
+	healthy, unhealthy int
+}
+
+func (c healthCheck) timeToFail() time.Duration { return c.interval * time.Duration(c.unhealthy) }
+
+func (f front) ref() ref { return ref{"service", f.service.Namespace, f.service.Name} }
+
+func (f front) local() bool {
+	return !f.byAddress && f.service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+}
+
+func (f front) annotation(name string) string { return f.service.Annotations[annotationPrefix+name] }
+
+func (f front) number(name string, fallback int) int {
+	if n, err := strconv.Atoi(f.annotation(name)); err == nil {
+		return n
+	}
+	return fallback
+}
+
+// attribute reads one key of an annotation that has KEY=VALUE between commas.
+func (f front) attribute(annotation, key string) (value string) {
+	for pair := range strings.SplitSeq(f.annotation(annotation), ",") {
+		if k, v, _ := strings.Cut(pair, "="); strings.TrimSpace(k) == key {
+			value = strings.TrimSpace(v)
+		}
+	}
+	return value
+}
+
+func isTrue(text string) bool {
+	on, _ := strconv.ParseBool(text)
+	return on
+}
+
+func (e *exam) findFronts() (fronts []front) {
+	for i := range e.Services {
+		service := &e.Services[i]
+		f, owned := frontOf(service)
+		actual := slices.DeleteFunc(slices.Clone(e.Balancers), func(b v1alpha1.BalancerSpec) bool {
+			return b.Service.Namespace != service.Namespace || b.Service.Name != service.Name
+		})
+		if !owned && len(actual) == 0 {
+			continue
+		}
+		f.takeActual(actual)
+		f.backends = slices.DeleteFunc(slices.Clone(e.Workloads), func(w Workload) bool { return !w.selectedBy(service) })
+		fronts = append(fronts, f)
+	}
+	return fronts
+}
+
+// frontOf goes by the annotations. owned is false if no AWS controller makes a balancer for the Service.
+func frontOf(service *corev1.Service) (f front, owned bool) {
+	f = front{service: service, kind: v1alpha1.KindNLB, draining: awsDraining, resetsUnhealthy: true}
+	class, kind := ptr.Deref(service.Spec.LoadBalancerClass, ""), f.annotation("type")
+	switch status := service.Status.LoadBalancer.Ingress; {
+	case len(status) > 0 && !lb.IsHostname(status[0].Hostname):
+	case class == "service.k8s.aws/nlb", class == "eks.amazonaws.com/nlb", class == "" && (kind == "external" || kind == "nlb-ip"):
+		f.readAsBalancerController()
+		return f, true
+	case class == "" && service.Spec.Type == corev1.ServiceTypeLoadBalancer:
+		f.readAsCloudController()
+		return f, true
+	}
+	f.owner = someoneElse
+	return f, false
+}
+
+func (f *front) readAsCloudController() {
+	f.crossZone = isTrue(f.annotation("cross-zone-load-balancing-enabled"))
+	if f.annotation("type") == "nlb" {
+		// On an NLB it reads neither the proxy-protocol annotation nor any other attribute that matters here.
+		f.proxyProtocol = isTrue(f.attribute(groupAttributes, proxyKey))
+		if f.readCheck(30, 3, 3); f.local() {
+			f.readCheck(10, 2, 2)
+		}
+		return
+	}
+	f.kind, f.proxyProtocol, f.draining = v1alpha1.KindCLB, f.annotation("proxy-protocol") == "*", 0
+	if isTrue(f.annotation("connection-draining-enabled")) {
+		f.draining = time.Duration(f.number("connection-draining-timeout", seconds(awsDraining))) * time.Second
+	}
+	f.readCheck(10, 2, 6)
+}
+
+func (f *front) readAsBalancerController() {
+	f.owner = balancerController
+	targets := f.annotation("nlb-target-type")
+	f.byAddress = targets == "ip" || f.annotation("type") == "nlb-ip" || targets == "" && ptr.Deref(f.service.Spec.LoadBalancerClass, "") == "eks.amazonaws.com/nlb"
+	f.crossZone = isTrue(cmp.Or(f.annotation("cross-zone-load-balancing-enabled"), f.attribute("attributes", crossZoneKey)))
+	if own, err := strconv.ParseBool(f.attribute(groupAttributes, crossZoneKey)); err == nil {
+		f.crossZone = own
+	}
+	if delay, err := strconv.Atoi(f.attribute(groupAttributes, delayKey)); err == nil {
+		f.draining = time.Duration(delay) * time.Second
+	}
+	f.resetsUnhealthy = f.attribute(groupAttributes, resetKey) != "false"
+	f.proxyProtocol = f.annotation("proxy-protocol") == "*" || f.annotation("proxy-protocol-per-target-group") != "" || isTrue(f.attribute(groupAttributes, proxyKey))
+	if f.readCheck(10, 3, 3); f.local() {
+		f.readCheck(10, 2, 2)
+	}
+}
+
+func (f *front) readCheck(interval, healthy, unhealthy int) {
+	f.check = healthCheck{
+		interval: time.Duration(f.number("healthcheck-interval", interval)) * time.Second,
+		healthy:  f.number("healthcheck-healthy-threshold", healthy), unhealthy: f.number("healthcheck-unhealthy-threshold", unhealthy),
+	}
+}
+
+// takeActual goes by the worst of the Service's target groups.
+func (f *front) takeActual(actual []v1alpha1.BalancerSpec) {
+	if len(actual) == 0 {
+		return
+	}
+	f.kind, f.byAddress = actual[0].Kind, actual[0].TargetType == v1alpha1.TargetTypeIP
+	f.crossZone, f.resetsUnhealthy, f.draining = true, false, 0
+	for _, b := range actual {
+		f.crossZone, f.resetsUnhealthy = f.crossZone && !b.CrossZoneOff, f.resetsUnhealthy || b.ResetsUnhealthy
+		if f.draining = max(f.draining, time.Duration(b.DrainingSeconds)*time.Second); b.Kind != v1alpha1.KindCLB {
+			f.arns = append(f.arns, b.ID)
+		}
+	}
+	if slices.Sort(f.arns); f.kind != v1alpha1.KindCLB {
+		f.proxyProtocol = slices.ContainsFunc(actual, func(b v1alpha1.BalancerSpec) bool { return b.ProxyProtocol })
+	}
+}
+
+// nodeWait is how long a node takes to leave. A Classic balancer ends its draining once the connections have closed.
+func (e *exam) nodeWait(f front) time.Duration {
+	if f.kind == v1alpha1.KindCLB {
+		return e.settle(f)
+	}
+	return max(e.settle(f), f.draining)
+}
+
+func (e *exam) settle(f front) time.Duration {
+	asked, _ := e.settings.Overrides(f.service.Annotations)
+	return e.settings.Applied(f.kind, asked).Settle.Duration
+}

@@ -1,0 +1,51 @@
+package controlplane
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+	"time"
+)
+
+// auditPolicy takes the administrator too: beside simulated nodes, offramp only impersonates its ServiceAccount.
+const auditPolicy = `
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - {level: Metadata, users: [` + admin + `, "system:serviceaccount:offramp:offramp"], verbs: [create, update, patch, delete, deletecollection]}
+`
+
+// Write is one of offramp's requests to change something.
+type Write struct {
+	Resource string
+	At       time.Time
+}
+
+// Writes leaves out the dry runs.
+func (c *ControlPlane) Writes() (writes []Write, err error) {
+	log, err := os.ReadFile(c.box.LogPath("audit"))
+	for line := range bytes.Lines(log) {
+		var event struct {
+			UserAgent, RequestURI string
+			ObjectRef             struct{ Resource string }
+			StageTimestamp        time.Time
+		}
+		if json.Unmarshal(line, &event) == nil && strings.HasPrefix(event.UserAgent, "offramp") && !strings.Contains(event.RequestURI, "dryRun=") {
+			writes = append(writes, Write{event.ObjectRef.Resource, event.StageTimestamp})
+		}
+	}
+	return writes, err
+}
+
+// ObjectWrites counts those to Nodes and Pods.
+func (c *ControlPlane) ObjectWrites() (n int, err error) {
+	writes, err := c.Writes()
+	for _, write := range writes {
+		if write.Resource == "nodes" || write.Resource == "pods" {
+			n++
+		}
+	}
+	return n, err
+}
