@@ -53,6 +53,11 @@ check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometh
 	@bin/lab binaries
 	go test -count=1 -v ./lab/suite -run 'TestEveryPanel|TestEveryAlert' -prometheus
 
+.PHONY: bench
+bench: ## Measure speed and cost against their targets, in about 25 minutes; JSON=1 prints a list
+	@go build -o bin/lab ./lab
+	@bin/lab bench $(if $(filter 1 true yes,$(JSON)),--json) $(PARTS)
+
 .PHONY: deflake
 deflake: ## Repeat the tests until one fails
 	while $(MAKE) test; do :; done; exit 1

@@ -61,17 +61,21 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Node{}:                  {Transform: observe.SlimNode},
 				&policyv1.PodDisruptionBudget{}: {Namespaces: inNamespaces(s.IngressNamespaces)},
 				&corev1.ConfigMap{}:             {Namespaces: maps.Clone(ours), Transform: onlyOurConfigMaps},
 				&coordinationv1.Lease{}:         {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
 			},
 		},
 		// The HTTP API serves the metrics.
-		Metrics:       metricsserver.Options{BindAddress: "0"},
-		WebhookServer: webhook.NewServer(serving),
+		Metrics:          metricsserver.Options{BindAddress: "0"},
+		PprofBindAddress: s.ProfileListen,
+		WebhookServer:    webhook.NewServer(serving),
 
 		LeaderElection: s.LeaderElection.Enabled, LeaderElectionNamespace: s.Namespace, LeaderElectionID: v1alpha1.LeaseName,
-		LeaseDuration: &lease, RenewDeadline: new(lease * 2 / 3), RetryPeriod: new(lease * 2 / 15),
+		LeaseDuration: &lease, RenewDeadline: new(lease * 2 / 3),
+		// A follower notices a lease that was given up within 2.2 of these.
+		RetryPeriod:                   new(lease / 25),
 		LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout:       new(shutdownTimeout),
 	})

@@ -54,7 +54,7 @@ func execute() error {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; %s --help lists the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(listCommand(), runCommand(), upCommand(), demoCommand(), conformanceCommand(), binariesCommand(), helmCommand())
+	root.AddCommand(listCommand(), runCommand(), upCommand(), demoCommand(), benchCommand(), conformanceCommand(), binariesCommand(), helmCommand())
 	return root.ExecuteContext(withGoRun(ctx))
 }
 

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +18,8 @@ import (
 
 func runCommand() *cobra.Command {
 	var flags stageFlags
+	var chaos time.Duration
+	var seed int
 	cmd := &cobra.Command{
 		Use: "run NAME|FILE [flags] [-- COMMAND...]", Short: "Run one scenario under traffic",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -31,6 +35,14 @@ func runCommand() *cobra.Command {
 			s, err := scenario.Load(args[0])
 			if err != nil {
 				return err
+			}
+			if chaos < 0 || chaos > time.Hour {
+				return fmt.Errorf("--chaos cannot be %s; write up to 1h", chaos)
+			}
+			for i := range s.Steps {
+				if step := &s.Steps[i]; step.Chaos != 0 {
+					step.Chaos, step.Seed = cmp.Or(chaos, step.Chaos), cmp.Or(seed, step.Seed)
+				}
 			}
 			if s.Has(scenario.TagReal) && !options.RealNodes {
 				return fmt.Errorf("%s needs offramp's pods; pass --nodes real", s.Name)
@@ -49,6 +61,8 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().DurationVar(&chaos, "chaos", 0, "the length of a chaos step, in place of the scenario's")
+	cmd.Flags().IntVar(&seed, "seed", 0, "its seed, in place of the scenario's")
 	return cmd
 }
 

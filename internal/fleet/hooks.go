@@ -13,12 +13,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
 )
 
 const (
 	terminating = "autoscaling:EC2_INSTANCE_TERMINATING"
 	launching   = "autoscaling:EC2_INSTANCE_LAUNCHING"
 )
+
+// AWS publishes no limit for Auto Scaling, so this stays inside that of the load balancer APIs.
+const callsPerSecond, callBurst = 9, 30
 
 // The SDK decodes a 200 with no body as a success, which would say that nothing waits.
 var errEmptyReply = errors.New("AWS sent an empty reply")
@@ -68,7 +73,15 @@ type Hooks struct {
 
 // NewHooks has a client of its own, so that no heartbeat waits for the load balancers' budget.
 func NewHooks(config aws.Config, cluster string, names HookNames, callTimeout time.Duration) *Hooks {
-	return &Hooks{api: autoscaling.NewFromConfig(config), cluster: cluster, names: names, callTimeout: callTimeout}
+	limiter := rate.NewLimiter(callsPerSecond, callBurst)
+	pace := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		if err := limiter.Wait(ctx); err != nil {
+			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
+		}
+		return next.HandleFinalize(ctx, in)
+	})
+	api := autoscaling.NewFromConfig(config, autoscaling.WithAPIOptions(func(stack *middleware.Stack) error { return stack.Finalize.Insert(pace, "Retry", middleware.After) }))
+	return &Hooks{api: api, cluster: cluster, names: names, callTimeout: callTimeout}
 }
 
 // Action returns the wait that the last Poll saw for an instance.

@@ -28,6 +28,8 @@ type Settings struct {
 	Namespace string `yaml:"namespace"`
 	// Address of the HTTP API and the metrics.
 	Listen string `yaml:"listen"`
+	// An address, such as `localhost:6060`, at which to serve Go profiles under `/debug/pprof/`.
+	ProfileListen string `yaml:"profileListen"`
 
 	// `observe` [only records](first-day.md#observe-mode). `off` protects nothing, and [undoes everything](install.md#removing-it).
 	Mode    Mode    `yaml:"mode"`

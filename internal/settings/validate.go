@@ -107,7 +107,7 @@ func (s *Settings) validateAddresses() error {
 	if u, err := url.Parse(s.StopHook.URL); err != nil || u.Scheme != "http" || u.Hostname() == "" || strings.ContainsAny(s.StopHook.URL, "?#") {
 		return fmt.Errorf("stopHook.url cannot be %q; write the address at which pods reach stopHook.listen, such as http://offramp.offramp.svc:8081", s.StopHook.URL)
 	}
-	return cmp.Or(address("listen (--listen)", s.Listen), address("webhooks.listen", s.Webhooks.Listen), address("stopHook.listen", s.StopHook.Listen))
+	return cmp.Or(address("listen (--listen)", s.Listen), address("profileListen", cmp.Or(s.ProfileListen, ":0")), address("webhooks.listen", s.Webhooks.Listen), address("stopHook.listen", s.StopHook.Listen))
 }
 
 func address(name, value string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	heartbeatsPerTimeout = 3
 	// heartbeatTick is how often due heartbeats are looked for.
 	heartbeatTick = time.Second
+	// heartbeatsPerTick leaves room in the limit on Auto Scaling calls for polls and completions.
+	heartbeatsPerTick = 6
 )
 
 // hookPoller finds the instances that our lifecycle hook holds. It sends the
@@ -37,8 +40,8 @@ type hookPoller struct {
 	waits map[string]fleet.Action
 	// polled wakes the heartbeat loop, since a leader may not last until its next tick.
 	polled chan struct{}
-	// lastBeat belongs to the heartbeat loop.
-	lastBeat map[string]time.Time
+	// lastBeat and lastTry belong to the heartbeat loop.
+	lastBeat, lastTry map[string]time.Time
 
 	// polling lets the queue's listener and the polling loop take turns, and guards freed.
 	polling sync.Mutex
@@ -49,7 +52,7 @@ type hookPoller struct {
 }
 
 func newHookPoller(s *Signals) *hookPoller {
-	return &hookPoller{Signals: s, polled: make(chan struct{}, 1), lastBeat: map[string]time.Time{}, freed: map[fleet.Action]bool{}}
+	return &hookPoller{Signals: s, polled: make(chan struct{}, 1), lastBeat: map[string]time.Time{}, lastTry: map[string]time.Time{}, freed: map[fleet.Action]bool{}}
 }
 
 // Start runs on the leader until ctx ends.
@@ -225,10 +228,8 @@ func (p *hookPoller) beat(ctx context.Context) {
 	maps.DeleteFunc(p.lastBeat, func(id string, _ time.Time) bool { return waits[id].InstanceID == "" })
 	var calls sync.WaitGroup
 	now, sent := time.Now(), make(chan string, len(waits))
-	for id, action := range waits {
-		if now.Sub(p.lastBeat[id]) < action.HeartbeatTimeout/heartbeatsPerTimeout || now.After(p.end(action, p.longestHold(action))) {
-			continue
-		}
+	for _, action := range p.dueBeats(waits, now) {
+		id := action.InstanceID
 		// Together, so that one stalled call does not cost the other instances their hooks.
 		calls.Go(func() {
 			if err := p.Hooks.Heartbeat(ctx, action); err != nil {
@@ -243,4 +244,18 @@ func (p *hookPoller) beat(ctx context.Context) {
 	for id := range sent {
 		p.lastBeat[id] = now
 	}
+}
+
+// dueBeats has those that were tried longest ago, so that one which keeps failing starves no other.
+func (p *hookPoller) dueBeats(waits map[string]fleet.Action, now time.Time) []fleet.Action {
+	maps.DeleteFunc(p.lastTry, func(id string, _ time.Time) bool { return waits[id].InstanceID == "" })
+	due := slices.DeleteFunc(slices.Collect(maps.Values(waits)), func(action fleet.Action) bool {
+		return now.Sub(p.lastBeat[action.InstanceID]) < action.HeartbeatTimeout/heartbeatsPerTimeout || now.After(p.end(action, p.longestHold(action)))
+	})
+	slices.SortFunc(due, func(a, b fleet.Action) int { return p.lastTry[a.InstanceID].Compare(p.lastTry[b.InstanceID]) })
+	due = due[:min(len(due), heartbeatsPerTick)]
+	for _, action := range due {
+		p.lastTry[action.InstanceID] = now
+	}
+	return due
 }

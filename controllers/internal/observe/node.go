@@ -58,3 +58,13 @@ func skipsTerminating(node *corev1.Node, plane settings.DataPlane) bool {
 			return c.Type == corev1.NodeNetworkUnavailable && (strings.HasPrefix(c.Reason, "Cilium") || strings.HasPrefix(c.Reason, "Calico"))
 		})
 }
+
+// SlimNode is the cache's transform. Most of a Node is its list of images. Every write is a patch of a difference, so nothing is lost.
+func SlimNode(object any) (any, error) {
+	node, ok := object.(*corev1.Node)
+	if !ok {
+		return object, nil
+	}
+	node.ManagedFields, node.Status = nil, corev1.NodeStatus{Conditions: slices.Clone(node.Status.Conditions)}
+	return node, nil
+}

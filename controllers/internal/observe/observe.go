@@ -79,7 +79,7 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 	}
 	w := plan.World{
 		Now: time.Now(), Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
-		Nodes: map[string]plan.Node{}, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
+		Nodes: make(map[string]plan.Node, len(nodes.Items)), Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
 	}
 	for i := range nodes.Items {
 		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings, w.Now)

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -92,12 +93,16 @@ func (o *Observer) servicesOf(ctx context.Context, balancers []v1alpha1.Balancer
 // match takes the traffic policy from the Service itself, which changes before the Balancer does.
 func (s *surroundings) match(balancers []v1alpha1.Balancer) {
 	byService := map[types.UID][]v1alpha1.BalancerSpec{}
+	stored := map[v1alpha1.BalancerRef][]v1alpha1.Member{}
 	for _, b := range balancers {
+		if meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionObserved) {
+			stored[b.Spec.BalancerRef] = b.Status.Members
+		}
 		byService[b.Spec.Service.UID] = append(byService[b.Spec.Service.UID], b.Spec)
 	}
 	for _, spec := range byService[""] {
 		if spec.TargetType == v1alpha1.TargetTypeInstance {
-			s.balancers = append(s.balancers, plan.Balancer{BalancerSpec: spec})
+			s.balancers = append(s.balancers, plan.Balancer{BalancerSpec: spec, Stored: stored[spec.BalancerRef]})
 		}
 	}
 	for _, service := range s.services {
@@ -108,7 +113,7 @@ func (s *surroundings) match(balancers []v1alpha1.Balancer) {
 				own, expected = own+1, max(expected, spec.Service.Balancers)
 			}
 			if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance || spec.TargetType == v1alpha1.TargetTypeIP {
-				s.balancers = append(s.balancers, plan.Balancer{BalancerSpec: spec, Overrides: overrides})
+				s.balancers = append(s.balancers, plan.Balancer{BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef]})
 			}
 		}
 		if own < expected && lb.IsHostname(Hostname(service)) {

@@ -15,6 +15,8 @@ import (
 type Balancer struct {
 	v1alpha1.BalancerSpec
 	settings.Overrides
+	// Stored has the members as the leader last stored them, if that read succeeded. Every replica has these.
+	Stored []v1alpha1.Member
 }
 
 // Key is what Pod.Behind has for the pods that the balancer leads to.

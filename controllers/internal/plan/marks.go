@@ -98,8 +98,42 @@ func (s *stepper) podMarks() {
 // instance is taken to be a target until its departure has read otherwise: it
 // may have joined since the last read. cluster-autoscaler gives up on finding a new pod.
 func (w *World) NeedsPlaceholder(node Node) bool {
-	balanced := len(w.Unfound) > 0 || slices.ContainsFunc(w.Balancers, w.nodeSubject(node).affects)
+	subject := w.nodeSubject(node)
+	balanced := len(w.Unfound) > 0 || slices.ContainsFunc(w.Balancers, func(b Balancer) bool { return subject.affects(b) && !w.longIdle(b, node) })
 	return w.Settings.Webhooks.Enabled && node.InstanceID != "" && !node.ScalingDown && balanced
+}
+
+// longIdle reports whether a node has run none of a Local balancer's pods, and failed its check beside a healthy peer, for all
+// of settle. Such a node is released within moments, but a drain that had met a placeholder would wait 5 s to try again.
+func (w *World) longIdle(b Balancer, node Node) bool {
+	var ours, peer bool
+	for _, pod := range w.Pods {
+		if ours = ours || pod.behind(b); pod.behind(b) && pod.NodeName == node.Name {
+			return false
+		}
+	}
+	if !ours || !b.local() {
+		return false
+	}
+	idle, before := false, w.Now.Add(-w.settle(b, b.CrossZoneOff && w.spansZones()))
+	for _, member := range b.Stored {
+		long := member.Since.Time.Before(before)
+		if member.ID == node.InstanceID {
+			if idle = member.Health == v1alpha1.HealthUnhealthy && long; !idle {
+				return false
+			}
+		}
+		peer = peer || member.Health == v1alpha1.HealthHealthy && long
+	}
+	return idle && peer
+}
+
+func (w *World) spansZones() bool {
+	zones := map[string]bool{}
+	for _, node := range w.Nodes {
+		zones[node.Zone] = true
+	}
+	return len(zones) > 1
 }
 
 // HandOver returns until when a deleted departure keeps its placeholder for the

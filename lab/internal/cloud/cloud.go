@@ -75,6 +75,11 @@ type Cloud struct {
 	policy   *policy
 	denied   error
 	events   []string
+
+	history []Call
+	outage  Outage
+	// pastReplies is kept, by query, while reads are stale.
+	pastReplies map[string][]pastReply
 }
 
 // Start serves the AWS APIs on a loopback port until Close.

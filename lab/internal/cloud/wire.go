@@ -137,6 +137,9 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request) {
 		writeError(w, v, err)
 		return
 	}
+	if !q.byOwner && c.swallow(r) {
+		return
+	}
 	// Returning without a reply would send an empty 200, which the SDK takes for success.
 	if !q.byOwner && !c.passStalls(r, action, BeforeEffect) {
 		panic(http.ErrAbortHandler)
@@ -148,6 +151,9 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		writeError(w, v, err)
 		return
+	}
+	if !q.byOwner {
+		reply = c.stale(action, q, reply)
 	}
 	if v == ec2API {
 		write(w, http.StatusOK, node(action+"Response", append(reply, text("requestId", uuid()))...))
@@ -168,6 +174,7 @@ func (c *Cloud) admit(v version, action string, q query, authorization string) *
 	defer c.lock()()
 	if !q.byOwner {
 		c.calls[action]++
+		c.history = append(c.history, Call{Action: action, At: c.now, Balancing: v == classicAPI || v == v2API})
 		if !strings.HasPrefix(action, "Describe") {
 			c.writes[cmp.Or(q.Get("LoadBalancerName"), q.Get("TargetGroupArn"))]++
 		}
@@ -180,11 +187,14 @@ func (c *Cloud) admit(v version, action string, q query, authorization string) *
 	case actions[v][action] == nil:
 		return refuse("InvalidAction", "Could not find operation %s for version %s", action, v)
 	case c.throttled(v, action):
+		if !q.byOwner {
+			c.history[len(c.history)-1].Throttled = true
+		}
 		return throttleError(v)
 	case q.byOwner:
 		return nil
 	}
-	return cmp.Or(c.authorize(v, action, q), c.injectedFailure(action))
+	return cmp.Or(c.authorize(v, action, q), c.injectedFailure(action), c.outageFailure(action))
 }
 
 func (c *Cloud) apply(handle handler, q query) (result, *apiError) {

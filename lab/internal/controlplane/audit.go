@@ -14,6 +14,7 @@ apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
+  - {level: None, namespaces: [default], resources: [{group: "", resources: [pods]}], verbs: [create]}
   - {level: Metadata, users: [` + admin + `, "system:serviceaccount:offramp:offramp"], verbs: [create, update, patch, delete, deletecollection]}
 `
 

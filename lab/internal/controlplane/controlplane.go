@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -34,11 +35,15 @@ type ControlPlane struct {
 	Kubeconfig string
 	caBundle   []byte
 
-	box       *sandbox.Sandbox
-	programs  binaries.ControlPlane
-	address   string
-	tokens    map[string]string
+	box      *sandbox.Sandbox
+	programs binaries.ControlPlane
+	address  string
+	tokens   map[string]string
+	etcd     string
+
+	mu        sync.Mutex
 	processes []*sandbox.Process
+	server    *sandbox.Process
 }
 
 // Start starts etcd and the API server, which run until ctx or the sandbox ends.
@@ -64,7 +69,8 @@ func Start(ctx context.Context, box *sandbox.Sandbox, programs binaries.ControlP
 	if err := c.startEtcd(ctx, addresses[1], addresses[2]); err != nil {
 		return nil, err
 	}
-	return c, c.startAPIServer(ctx, addresses[1])
+	c.etcd = addresses[1]
+	return c, c.startAPIServer(ctx, c.etcd)
 }
 
 func (c *ControlPlane) startEtcd(ctx context.Context, clients, peers string) error {
@@ -110,6 +116,9 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, etcd string) error {
 	if err != nil {
 		return err
 	}
+	c.mu.Lock()
+	c.server = server
+	c.mu.Unlock()
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return err
@@ -150,6 +159,8 @@ func (c *ControlPlane) start(ctx context.Context, name, program string, args ...
 	cmd.Env = []string{"GOGC=300", "ETCD_UNSUPPORTED_ARCH=arm64"}
 	process, err := c.box.Start(name, cmd)
 	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		c.processes = append(c.processes, process)
 	}
 	return process, err
@@ -157,6 +168,8 @@ func (c *ControlPlane) start(ctx context.Context, name, program string, args ...
 
 // Err says which programs have ended, if any.
 func (c *ControlPlane) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	var errs []error
 	for _, process := range c.processes {
 		errs = append(errs, process.Err())

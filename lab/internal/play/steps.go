@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
@@ -59,7 +60,7 @@ func (p *Play) step(ctx context.Context, step scenario.Step) error {
 		err = p.expect(ctx, step)
 	} else {
 		p.Tell("> %s", &step)
-		limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+2*p.Sleep)
+		limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+step.Outage+step.Chaos+2*p.Sleep)
 		stepCtx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
 		defer cancel()
 		err = p.act(stepCtx, step)
@@ -101,6 +102,15 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.resume(step.Resume)
 	case step.Crash != "":
 		return p.crash(ctx)
+	case step.AWS != "":
+		p.Cloud.SetOutage(step.AWS)
+		return nil
+	case step.Outage != 0:
+		return p.Outage(ctx, step.Outage)
+	case step.Depose:
+		return p.depose(ctx)
+	case step.Chaos != 0:
+		return p.chaos(ctx, step)
 	case step.StopTraffic:
 		p.trafficStopped = true
 		p.Traffic.Stop()
@@ -189,6 +199,7 @@ func (p *Play) resume(action string) error {
 
 func (p *Play) liftStalls() {
 	p.CloudController.Pause(false)
+	p.Cloud.SetOutage(cloud.NoOutage)
 	for _, stall := range p.stalls {
 		stall.Lift()
 	}
@@ -209,4 +220,21 @@ func (p *Play) crash(ctx context.Context) error {
 		}
 	}
 	return p.Offramp.Restart(ctx)
+}
+
+// depose leaves every replica running and none leading, until the lease is deleted.
+func (p *Play) depose(ctx context.Context) error {
+	if p.Offramp == nil {
+		return errors.New("offramp is not running")
+	}
+	if _, err := p.Kubectl(ctx, "--namespace", stage.Namespace, "patch", "lease", v1alpha1.LeaseName, "--patch", `{"spec": {"holderIdentity": "nobody", "leaseDurationSeconds": 3600}}`); err != nil {
+		return err
+	}
+	return sandbox.Eventually(ctx, patience, func(ctx context.Context) error {
+		revived, err := p.Offramp.Revive(ctx)
+		if revived == 0 {
+			return errors.Join(err, errors.New("the leader has not noticed"))
+		}
+		return err
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -42,6 +43,12 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Kill sends SIGKILL and waits for the exit.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()
+	<-p.exited
+}
+
+// Stop sends SIGTERM and waits for the exit.
+func (p *Process) Stop() {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM)
 	<-p.exited
 }
 

@@ -88,6 +88,8 @@ type Cloud struct {
 	RegistrationLag *time.Duration `yaml:"registrationLag"`
 	DNSTTL          *time.Duration `yaml:"dnsTTL"`
 
+	// Foreign is how many balancers of each kind belong to others. If it is set, pages have AWS's own sizes.
+	Foreign int `yaml:"foreign"`
 	// GroupFollowsBalancers gives the Auto Scaling group the health check type ELB.
 	GroupFollowsBalancers bool `yaml:"groupFollowsBalancers"`
 }
@@ -135,6 +137,11 @@ type ReadyPods struct {
 type Offramp struct {
 	// Replicas, if left out, is 1 beside simulated nodes and the chart's default on real ones.
 	Replicas int `yaml:"replicas"`
+	// DefaultLease keeps several replicas from getting a short one. AllLead turns the election off.
+	DefaultLease bool `yaml:"defaultLease"`
+	AllLead      bool `yaml:"allLead"`
+	// WatchLag is how late its caches hear of every change.
+	WatchLag time.Duration `yaml:"watchLag"`
 	// Queue and Agent give it AWS's notices.
 	Queue bool `yaml:"queue"`
 	Agent bool `yaml:"agent"`
@@ -160,6 +167,8 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	switch i := s.Ingress; {
 	case s.DataPlane != KubeProxy:
 		return "a data plane other than kube-proxy"
+	case s.Offramp.AllLead, s.Offramp.WatchLag > 0, anyStep(s.Steps, func(step Step) bool { return step.Outage > 0 || step.Depose }):
+		return "offramp as a process"
 	case s.Offramp.Agent:
 		return "instance metadata"
 	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {

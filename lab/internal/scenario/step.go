@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
 // CloudController is what a stall step names to pause the cloud controller.
@@ -39,6 +40,13 @@ type Step struct {
 	Crash       string        `yaml:"crash"`
 	StopTraffic bool          `yaml:"stopTraffic"`
 	Expect      *Expectation  `yaml:"expect"`
+
+	// The faults.
+	AWS    cloud.Outage  `yaml:"aws"`
+	Outage time.Duration `yaml:"outage"`
+	Depose bool          `yaml:"depose"`
+	Chaos  time.Duration `yaml:"chaos"`
+	Seed   int           `yaml:"seed"`
 
 	// What AWS does.
 	Launch        Words  `yaml:"launch"`
@@ -249,6 +257,10 @@ func (s *Step) actions() []string {
 	add(s.Stall != "", "stall "+s.Stall)
 	add(s.Resume != "", "resume "+s.Resume)
 	add(s.Crash != "", "crash the "+s.Crash)
+	add(s.AWS != "", "AWS: "+string(s.AWS))
+	add(s.Outage != 0, "kill the API server for "+s.Outage.String())
+	add(s.Depose, "give the lease to a leader that does not exist")
+	add(s.Chaos != 0, fmt.Sprintf("chaos for %s, with the seed %d", s.Chaos, s.Seed))
 	add(s.StopTraffic, "stop the traffic")
 	add(s.Expect != nil, fmt.Sprintf("expect the state on line %d", s.Line))
 	return set

@@ -29,6 +29,7 @@ func (s *Scenario) validate() error {
 	errs := []error{
 		between("nodes", s.Nodes, 1, maxNodes),
 		optional("offramp.mode", s.Offramp.Mode, "enforce", "observe"), between("offramp.replicas", s.Offramp.Replicas, 0, 3),
+		between("offramp.watchLag", s.Offramp.WatchLag, 0, time.Minute),
 		between("zones", s.Zones, 1, cloud.MaxZones), between("traffic.rate", s.Traffic.Rate, 1, 1000),
 		oneOf("dataPlane", s.DataPlane, KubeProxy, OtherDataPlane), optional("bindings", s.Bindings, Early, Late),
 		optional("always.inServiceOnlyIfServing", s.Always.InServiceOnlyIfServing, s.ec2Nodes()...),
@@ -84,7 +85,7 @@ func (c *Cloud) validate() error {
 	}
 	return cmp.Or(
 		wholeSeconds("cloud.deregistrationDelay", c.DeregistrationDelay),
-		lag("classicLag", c.ClassicLag), lag("networkLag", c.NetworkLag), lag("applicationLag", c.ApplicationLag),
+		between("cloud.foreign", c.Foreign, 0, 1000), lag("classicLag", c.ClassicLag), lag("networkLag", c.NetworkLag), lag("applicationLag", c.ApplicationLag),
 		lag("registrationLag", c.RegistrationLag), lag("dnsTTL", c.DNSTTL),
 	)
 }
@@ -141,7 +142,8 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		optional("drain", step.Drain, append(allNodes, Leader)...),
 		optional("terminate", step.Terminate, instances...),
 		s.validateFleetStep(step),
-		optional("crash", step.Crash, Leader),
+		optional("crash", step.Crash, Leader), optional("aws", step.AWS, cloud.Outages...),
+		between("outage", step.Outage, 0, time.Minute), between("chaos", step.Chaos, 0, time.Hour),
 		action("stall", step.Stall), action("resume", step.Resume),
 		s.validateExpectation(step.Expect, allNodes),
 	)

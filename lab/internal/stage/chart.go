@@ -44,10 +44,10 @@ func (st *Stage) release(values string) ([]string, error) {
 	}
 	o := &st.Scenario.Offramp
 	// Only a scenario that asks for replicas gets a short lease, which a busy machine could lose.
-	if o.Replicas > 1 {
+	if o.Replicas > 1 && !o.DefaultLease {
 		documents = append(documents, fmt.Sprintf("{replicaCount: %d, settings: {leaderElection: {leaseDuration: 6s}}}", o.Replicas))
-	} else if o.Replicas == 1 {
-		documents = append(documents, "replicaCount: 1")
+	} else if o.Replicas > 0 {
+		documents = append(documents, fmt.Sprint("replicaCount: ", o.Replicas))
 	}
 	if o.Mode != "" {
 		documents = append(documents, "mode: "+o.Mode)

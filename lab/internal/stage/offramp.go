@@ -183,3 +183,6 @@ func (st *Stage) CLI(ctx context.Context, args ...string) (string, error) {
 
 // APIs has the address of each ready replica's API.
 func (o *Offramp) APIs(ctx context.Context) []string { return o.ready(ctx, apiPort) }
+
+// Webhooks has the address of each ready replica's webhooks.
+func (o *Offramp) Webhooks(ctx context.Context) []string { return o.ready(ctx, webhookPort) }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -67,10 +68,16 @@ func (p *processes) install(ctx context.Context, _ []string, chart rendering) (e
 	if p.kubeconfig, err = st.KubeconfigAs("system:serviceaccount:" + Namespace + ":offramp"); err != nil {
 		return err
 	}
+	if lag := st.Scenario.Offramp.WatchLag; lag > 0 {
+		if err := st.WithLaggingWatches(ctx, p.kubeconfig, lag); err != nil {
+			return err
+		}
+	}
 	s, err := settings.Parse([]byte(chart.settings))
 	if err != nil {
 		return fmt.Errorf("read the chart's settings: %w", err)
 	}
+	s.LeaderElection.Enabled = s.LeaderElection.Enabled && !st.Scenario.Offramp.AllLead
 	for _, r := range p.all {
 		s.Listen, s.Webhooks.Listen, s.StopHook.Listen = r.addresses[apiPort], r.addresses[webhookPort], r.addresses[stopHookPort]
 		text, err := yaml.Marshal(s)
@@ -106,6 +113,14 @@ func (p *processes) ended() (err error) {
 }
 
 func (p *processes) Restart(ctx context.Context) error {
+	if err := p.start(ctx); err != nil {
+		return err
+	}
+	_, err := awaitLeader(ctx, p)
+	return err
+}
+
+func (p *processes) start(ctx context.Context) error {
 	for _, r := range p.all {
 		if r.running.Load() != nil {
 			continue
@@ -125,20 +140,57 @@ func (p *processes) Restart(ctx context.Context) error {
 		}
 		r.running.Store(running)
 	}
-	_, err := awaitLeader(ctx, p)
-	return err
+	return nil
 }
 
 // KillLeader leaves it down until Restart.
 func (p *processes) KillLeader(ctx context.Context) error {
+	return p.endLeader(ctx, (*sandbox.Process).Kill)
+}
+
+func (p *processes) endLeader(ctx context.Context, end func(*sandbox.Process)) error {
 	leader, err := awaitLeader(ctx, p)
 	for _, r := range p.all {
 		if r.addresses[apiPort] == leader {
 			// It is taken out of the fronts only afterwards, as a Service would.
-			r.running.Load().Kill()
+			end(r.running.Load())
 			r.running.Store(nil)
 		}
 	}
+	return err
+}
+
+// StopLeader is KillLeader with SIGTERM.
+func (o *Offramp) StopLeader(ctx context.Context) error {
+	if p, ok := o.replicas.(*processes); ok {
+		return p.endLeader(ctx, (*sandbox.Process).Stop)
+	}
+	return errNoProcesses
+}
+
+// Revive starts the replicas again that have ended on losing their lease, as a kubelet would, and counts them.
+func (o *Offramp) Revive(ctx context.Context) (revived int, err error) {
+	p, ok := o.replicas.(*processes)
+	if !ok {
+		return 0, errNoProcesses
+	}
+	for _, r := range p.all {
+		if running := r.running.Load(); running != nil && strings.Contains(fmt.Sprint(running.Err()), "leader election lost") {
+			r.running.Store(nil)
+			revived++
+		}
+	}
+	return revived, p.start(ctx)
+}
+
+// Outage takes the API server away for so long.
+func (st *Stage) Outage(ctx context.Context, length time.Duration) error {
+	if err := st.ControlPlane.Outage(st.lifetime, length); err != nil || st.Offramp == nil { //nolint:contextcheck // the new server outlasts the step
+		return err
+	}
+	// An API server that is starting refuses everyone, until it has read the roles.
+	st.Offramp.Changed.Store(true)
+	_, err := st.Offramp.Revive(ctx)
 	return err
 }
 
@@ -146,7 +198,7 @@ func (p *processes) KillLeader(ctx context.Context) error {
 func awaitLeader(ctx context.Context, among replicas) (leader string, err error) {
 	err = sandbox.Eventually(ctx, startLimit, func(ctx context.Context) error {
 		for _, address := range among.ready(ctx, apiPort) {
-			if metrics, _ := get(ctx, address, "/metrics"); strings.Contains(metrics, `leader_election_master_status{name="offramp"} 1`) {
+			if metrics, _ := get(ctx, address, "/metrics"); strings.Contains(metrics, "\nofframp_leader 1\n") {
 				leader = address
 				return nil
 			}

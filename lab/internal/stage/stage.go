@@ -105,6 +105,7 @@ type Stage struct {
 	ownRoutes []traffic.Route
 	// cloudEvents has all that the stand-in has announced.
 	cloudEvents []string
+	eventTimes  []time.Time
 }
 
 // Start returns once the scenario's ingress serves. The lab runs until ctx ends, and must be closed.
@@ -207,8 +208,10 @@ func (st *Stage) openLog(context.Context) error {
 //nolint:contextcheck // the stand-in runs until it is closed
 func (st *Stage) startCloud(context.Context) (err error) {
 	// Small pages and other people's resources make every listing page.
-	const pageSize, foreign = 2, 3
-	wanted := st.Scenario.Cloud
+	pageSize, foreign, wanted := 2, 3, st.Scenario.Cloud
+	if wanted.Foreign > 0 {
+		pageSize, foreign = 0, wanted.Foreign
+	}
 	st.Cloud, err = cloud.Start(cloud.Options{
 		PageSize: pageSize, OnEvent: st.cloudEvent, Zones: st.Scenario.Zones, Unverified: st.Unverified,
 		ClassicLag: lag(wanted.ClassicLag), NetworkLag: lag(wanted.NetworkLag), ApplicationLag: lag(wanted.ApplicationLag),
@@ -230,13 +233,6 @@ func lag(wanted *time.Duration) time.Duration {
 		return 0
 	}
 	return cmp.Or(*wanted, cloud.None)
-}
-
-func (st *Stage) cloudEvent(sentence string) {
-	st.Log.Info("AWS: " + sentence)
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.cloudEvents = append(st.cloudEvents, sentence)
 }
 
 func (st *Stage) startCluster(ctx context.Context) (err error) {

@@ -1,0 +1,191 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+)
+
+const (
+	idlePeriod = time.Minute
+	leaving    = 100
+	// The default call budget.
+	callsPerSecond, callBurst = 4, 20
+)
+
+// scale grows one cluster, and starts offramp anew at each size.
+func (r *run) scale(ctx context.Context) error {
+	f, err := newFleet(ctx, 1, 100, 20)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	small, err := f.idle(ctx)
+	if err != nil {
+		return err
+	}
+	r.note("Idle at 100 nodes and 20 balancers", small.String())
+	if err := f.growNodes(ctx, 1000); err != nil {
+		return err
+	}
+	bare, err := f.idle(ctx)
+	if err != nil {
+		return err
+	}
+	r.atMost("Idle at 1,000 nodes and 20 balancers: load balancer calls", bare.callsPerSecond, 1, "a second")
+	r.atMost("Idle at 1,000 nodes: stored writes but the lease", float64(bare.writes), 0, "")
+	r.atMost("Idle at 1,000 nodes: CPU", bare.millicores, 20, "millicores")
+	r.note("Resident memory at 1,000 nodes and no pods", fmt.Sprintf("%.3g MiB, at most %.3g", bare.resident, bare.peak))
+	for _, measure := range []func(context.Context, *fleet) error{r.unrelatedEvictions, r.massDeparture, r.memory} {
+		if err := measure(ctx, f); err != nil {
+			return err
+		}
+	}
+	return f.Err()
+}
+
+type cost struct {
+	callsPerSecond, millicores float64
+	writes                     int
+	// resident and peak are in MiB.
+	resident, peak float64
+}
+
+func (c cost) String() string {
+	return fmt.Sprintf("%.2g calls a second, %d writes, %.2g millicores, %.3g MiB", c.callsPerSecond, c.writes, c.millicores, c.resident)
+}
+
+func (f *fleet) idle(ctx context.Context) (c cost, err error) {
+	if err := errors.Join(f.Offramp.StopLeader(ctx), f.Offramp.Restart(ctx), f.awaitRest(ctx)); err != nil {
+		return c, err
+	}
+	began := time.Now()
+	before, beforeErr := f.Offramp.Usage()
+	sleepErr := sandbox.Sleep(ctx, idlePeriod)
+	after, afterErr := f.Offramp.Usage()
+	writes, err := f.Writes()
+	for _, write := range writes {
+		if write.At.After(began) && write.Resource != "leases" {
+			c.writes++
+		}
+	}
+	c.callsPerSecond = float64(countCalls(f.Cloud.CallsSince(began), balancing)) / idlePeriod.Seconds()
+	c.millicores, c.resident, c.peak = 1000*(after.CPU-before.CPU).Seconds()/idlePeriod.Seconds(), after.ResidentMiB, after.PeakMiB
+	return c, errors.Join(beforeErr, sleepErr, afterErr, err)
+}
+
+const unrelatedEviction = `{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+	"uid": "1", "operation": "CREATE", "namespace": "default", "name": "app", "subResource": "eviction", "userInfo": {"username": "drainer"},
+	"object": {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"namespace": "default", "name": "app"}}}}`
+
+// unrelatedEvictions calls the webhook as the API server does, by the clock and over kept connections.
+func (r *run) unrelatedEvictions(ctx context.Context, f *fleet) error {
+	const perSecond, count = 200, 3000
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, MaxIdleConnsPerHost: 16} //nolint:gosec // the lab's own process, on loopback
+	defer transport.CloseIdleConnections()
+	url := "https://" + f.Offramp.Webhooks(ctx)[0] + "/gate/eviction"
+	samples := make([]time.Duration, count)
+	var calls errgroup.Group
+	for i, began := 0, time.Now(); i < count && sandbox.Sleep(ctx, time.Until(began.Add(time.Duration(i)*time.Second/perSecond))) == nil; i++ {
+		calls.Go(func() error {
+			request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(unrelatedEviction))
+			if err != nil {
+				return err
+			}
+			request.Header.Set("Content-Type", "application/json")
+			sent := time.Now()
+			response, err := transport.RoundTrip(request)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = response.Body.Close() }()
+			body, err := io.ReadAll(response.Body)
+			if samples[i] = time.Since(sent); !bytes.Contains(body, []byte(`"allowed":true`)) {
+				return errors.Join(err, fmt.Errorf("the gate answers %s", body))
+			}
+			return nil
+		})
+	}
+	if err := errors.Join(calls.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	r.within("Webhook time for an unrelated eviction, p99 at 200 a second", percentile(samples, 99), 5*time.Millisecond)
+	return nil
+}
+
+// massDeparture scales the first nodes in, so that each has a lifecycle hook to be kept alive. The clock starts at the scale-in.
+func (r *run) massDeparture(ctx context.Context, f *fleet) error {
+	ids, began := f.ids[:leaving], time.Now()
+	before, err := f.Offramp.Usage()
+	for _, id := range ids {
+		err = errors.Join(err, f.Group.ScaleIn(id))
+	}
+	for left := leaving; err == nil && left > 0; {
+		if left = len(slices.DeleteFunc(slices.Clone(ids), f.Cloud.Terminated)); time.Since(began) > 10*time.Minute {
+			return fmt.Errorf("%d instances are still there after 10 minutes", left)
+		}
+		err = sandbox.Sleep(ctx, time.Second)
+	}
+	after, usageErr := f.Offramp.Usage()
+	if err = errors.Join(err, usageErr); err != nil {
+		return err
+	}
+	calls, took, name := f.Cloud.CallsSince(began), time.Since(began), "100 of 1,000 nodes leaving 20 balancers: "
+	if left := f.CountEvents(" deregistered from "); left != leaving*len(f.balancers) {
+		r.add(Row{name + "targets deregistered", fmt.Sprint(left), fmt.Sprint(leaving * len(f.balancers)), false})
+	}
+	r.within(name+"all deregistered", f.LastEvent(" deregistered from ").Sub(began), 30*time.Second)
+	r.atMost(name+"calls over the budget", float64(overBudget(calls)), 0, "")
+	r.atMost(name+"throttled calls", float64(countCalls(calls, func(c cloud.Call) bool { return c.Throttled })), 0, "")
+	r.atMost(name+"hooks that timed out", float64(f.CountEvents(" timed out for ")), 0, "")
+	r.note(name+"all terminated", fmt.Sprintf("%s, with %d load balancer calls, %s of CPU and at most %.3g MiB", short(took), countCalls(calls, balancing), short(after.CPU-before.CPU), after.PeakMiB))
+	return errors.Join(
+		each(0, leaving, func(i int) error {
+			return f.Kube.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}})
+		}),
+		f.growNodes(ctx, len(f.ids)+leaving))
+}
+
+// overBudget allows a second's worth for calls that were paid for apart and arrived together.
+func overBudget(calls []cloud.Call) (over int) {
+	budget := rate.NewLimiter(callsPerSecond, callBurst+callsPerSecond)
+	return countCalls(calls, func(c cloud.Call) bool { return c.Balancing && !budget.AllowN(c.At, 1) })
+}
+
+func (r *run) memory(ctx context.Context, f *fleet) error {
+	if err := errors.Join(f.Kube.DeleteAllOf(ctx, &v1alpha1.Departure{}), f.growPods(ctx, 30_000, leaving)); err != nil {
+		return err
+	}
+	for _, size := range []struct {
+		name   string
+		nodes  int
+		target float64
+	}{{"1,000", 1000, 80}, {"5,000", 5000, 150}} {
+		if err := f.growNodes(ctx, leaving+size.nodes); err != nil {
+			return err
+		}
+		c, err := f.idle(ctx)
+		if err != nil {
+			return err
+		}
+		r.atMost("Resident memory at "+size.name+" nodes and 30,000 pods", c.resident, size.target, "MiB")
+		r.note("Idle at "+size.name+" nodes and 30,000 pods", fmt.Sprintf("%s, at most %.3g", c, c.peak))
+	}
+	return nil
+}

@@ -1,0 +1,25 @@
+description: Every replica runs and none leads. Nothing is held, the stop hooks wait by themselves, and a later leader catches up.
+tags: [guard]
+nodes: 5
+ingress: {balancer: clb, policy: Local, replicas: 2}
+# As with the defaults, the longest settle outlasts the health check.
+offramp: {replicas: 2, settings: {settle: {nlb: 14s}}}
+steps:
+  - kubectl: cordon node-1
+  - expect:
+      targets: {node-1: deregistered}
+  - depose: true
+  - kubectl: uncordon node-1
+  # Three leases.
+  - wait: 18s
+  - drain: node-5
+    neverPrints: denied the request
+  - kubectl: -n ingress scale deployment/ingress --replicas=1
+  - expect:
+      ingressPods: 1
+      labelled: 1
+      targets: {node-5: registered}
+  - kubectl: -n offramp delete lease offramp
+  - expect:
+      targets: {node-1: registered}
+      departures: [{subject: node-1, phase: Cancelled}, {subject: node-5, phase: Released}]
