@@ -42,12 +42,17 @@ type Holds struct {
 	Metrics      *metrics.Metrics
 }
 
-// Register adds the webhooks at the paths that the chart names.
-func (h *Holds) Register(server webhook.Server) {
-	for path, handler := range map[string]admission.HandlerFunc{
+// handlers are by the paths that the chart names.
+func (h *Holds) handlers() map[string]admission.HandlerFunc {
+	return map[string]admission.HandlerFunc{
 		"/gate/eviction": h.failOpen(h.eviction), "/gate/deletion": h.failOpen(h.deletion), "/cordon": h.failOpen(h.cordon),
 		"/let-finish": h.restoreGrace, "/stop-hook": h.inject,
-	} {
+	}
+}
+
+// Register adds the webhooks.
+func (h *Holds) Register(server webhook.Server) {
+	for path, handler := range h.handlers() {
 		// A panic that was recovered would be answered as a refusal, whereas a broken connection is ignored.
 		server.Register(path, &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 			defer h.Metrics.WebhookAnswered(path[1:], time.Now())

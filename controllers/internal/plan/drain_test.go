@@ -273,3 +273,28 @@ func TestAPodWhoseNodeHasGoneKeepsItsPlace(t *testing.T) {
 		t.Errorf("its departure is %+v", m.of("p1").Status)
 	}
 }
+
+func TestOnlyANodeThatHasLongBeenIdleNeedsNoPlaceholder(t *testing.T) {
+	for name, test := range map[string]struct {
+		shape         shape
+		node          string
+		failing, peer time.Duration
+		needed        bool
+	}{
+		"idle for all of settle":   {nlbLocal, "n3", time.Hour, time.Hour, false},
+		"only just failing":        {nlbLocal, "n3", time.Minute, time.Hour, true},
+		"with no peer until now":   {nlbLocal, "n3", time.Hour, time.Minute, true},
+		"with a pod of its own":    {nlbLocal, "n2", time.Hour, time.Hour, true},
+		"under the policy Cluster": {nlbCluster, "n3", time.Hour, time.Hour, true},
+	} {
+		m := newModel(t, 3, 2, test.shape)
+		w := m.world(m.objects)
+		w.Balancers[0].Stored = []v1alpha1.Member{
+			{Target: v1alpha1.Target{ID: "i-n1"}, Health: v1alpha1.HealthHealthy, Since: metav1.NewTime(m.now.Add(-test.peer))},
+			{Target: v1alpha1.Target{ID: "i-" + test.node}, Health: v1alpha1.HealthUnhealthy, Since: metav1.NewTime(m.now.Add(-test.failing))},
+		}
+		if w.NeedsPlaceholder(w.Nodes[test.node]) != test.needed {
+			t.Errorf("it is wrong about a node %s", name)
+		}
+	}
+}

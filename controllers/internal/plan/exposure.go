@@ -54,7 +54,7 @@ func (s *stepper) observe() {
 	case s.departure.DeletionTimestamp != nil, s.present && !wanted(s.departure):
 		status.Phase, status.Reason, status.Message = v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "No cause is left."
 	case over && !s.present:
-		status.Phase, status.Reason, status.Message = v1alpha1.PhaseDone, v1alpha1.ReasonObserved, s.exposureSentence()
+		status.Phase, status.Reason, status.Message = v1alpha1.PhaseDone, v1alpha1.ReasonObserved, clip(s.exposureSentence())
 	}
 	if status.Phase != before.Phase {
 		status.PhaseSince = stamp(s.Now)
@@ -86,7 +86,8 @@ func (s *stepper) noteHealthyTargets(first bool) {
 			s.Reads.ask(b.BalancerRef, s.nextPoll(b.BalancerRef))
 		}
 		for target, member := range s.Readings[b.BalancerRef].Members {
-			if own.is(b, target.ID) && member.Health == v1alpha1.HealthHealthy {
+			// AWS calls a terminated instance out of service at once, which may be before we hear that it has gone.
+			if own.is(b, target.ID) && (member.Health == v1alpha1.HealthHealthy || b.spread() && member.Health.Registered()) {
 				healthy = append(healthy, v1alpha1.ExposedTarget{TargetRef: v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}})
 			}
 		}
@@ -148,14 +149,17 @@ func (s *stepper) measureExposure() (over bool) {
 
 func (s *stepper) exposureSentence() string {
 	exposure := s.Status.Exposure
-	if exposure.Seconds == 0 {
-		return "offramp only observed. No balancer counted it as healthy once it had stopped."
-	}
 	var names []string
 	for _, t := range exposure.Targets {
-		if t.Until.After(exposure.StoppedAt.Time) {
+		if exposure.Seconds == 0 || t.Until.After(exposure.StoppedAt.Time) {
 			names = append(names, balancerName(s.balancer(t.Balancer)))
 		}
 	}
-	return clip(fmt.Sprintf("offramp only observed. For %d s after it had stopped, %s still counted it as healthy.", exposure.Seconds, listed(names)))
+	switch {
+	case exposure.Seconds > 0:
+		return fmt.Sprintf("offramp only observed. For %d s after it had stopped, %s still counted it as healthy.", exposure.Seconds, listed(names))
+	case len(names) > 0 && !s.isPod:
+		return fmt.Sprintf("offramp only observed. It was still a target of %s when it stopped. A balancer can use such a target until its checks fail, which AWS does not show.", listed(names))
+	}
+	return "offramp only observed. No balancer counted it as healthy once it had stopped."
 }

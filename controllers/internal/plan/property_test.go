@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
@@ -169,6 +170,12 @@ func (h history) faults() map[string]func(*rapid.T) {
 		"choose a node": func(t *rapid.T) {
 			h.addCause(v1alpha1.SubjectNode, h.someNode(t), request.Hint(v1alpha1.CauseKarpenter, h.now))
 		},
+		"another remover": func(t *rapid.T) { h.removeNode(t, h.someNode(t)) },
+		"a remover loses interest": func(t *rapid.T) {
+			node := h.someNode(t)
+			h.changeNode(node, func(n *plan.Node) { n.ScalingDown, n.Chosen = false, false })
+			h.withdraw(node, v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseTaint, v1alpha1.CauseManual, v1alpha1.CauseRebalance)
+		},
 		"overrule": func(t *rapid.T) {
 			switch rapid.SampledFrom([]string{"node", "pod", "pause", "resume"}).Draw(t, "how") {
 			case "node":
@@ -207,6 +214,37 @@ func (h history) faults() map[string]func(*rapid.T) {
 			b.writeErr = rapid.SampledFrom([]error{nil, nil, errThrottled, lb.ErrDenied}).Draw(t, "writes")
 		},
 	}
+}
+
+// removeNode has the causes that no other action brings, each with its remover's marks and limits.
+func (h history) removeNode(t *rapid.T, node string) {
+	causeType := rapid.SampledFrom([]v1alpha1.CauseType{
+		v1alpha1.CauseAutoscaler, v1alpha1.CauseTaint, v1alpha1.CauseNodeDeletion, v1alpha1.CauseManual, v1alpha1.CauseRebalance, v1alpha1.CauseMaintenance, v1alpha1.CauseShutdown,
+	}).Draw(t, "cause")
+	cause := request.Removal(causeType, h.now, h.settings.Holds.Eviction)
+	switch causeType {
+	case v1alpha1.CauseAutoscaler:
+		h.changeNode(node, func(n *plan.Node) { n.ScalingDown = true })
+		for _, uid := range slices.Sorted(maps.Keys(h.pods)) {
+			if eviction := request.Removal(v1alpha1.CauseEviction, h.now, h.settings.Holds.Eviction); h.pods[uid].NodeName == node {
+				eviction.GateBy = &metav1.Time{Time: h.now.Add(h.settings.Holds.Autoscaler)}
+				h.addCause(v1alpha1.SubjectPod, string(uid), eviction)
+			}
+		}
+	case v1alpha1.CauseTaint:
+		h.changeNode(node, func(n *plan.Node) { n.Chosen = true })
+	case v1alpha1.CauseNodeDeletion:
+		h.excludedByOthers[node] = true
+		h.changeNode(node, func(n *plan.Node) { n.Chosen, n.Deleting, n.Exclusion = true, true, plan.Theirs })
+	case v1alpha1.CauseMaintenance, v1alpha1.CauseShutdown:
+		if h.nodes[node].HardDeadline.IsZero() {
+			h.changeNode(node, func(n *plan.Node) { n.HardDeadline = h.now.Add(5 * time.Minute) })
+		}
+		cause = request.OwnDrain(causeType, h.now, h.nodes[node].HardDeadline)
+	default:
+		cause = request.OwnDrain(causeType, h.now, cause.Ceiling.Time)
+	}
+	h.addCause(v1alpha1.SubjectNode, node, cause)
 }
 
 func (h history) someBalancer(t *rapid.T) *balancer {
