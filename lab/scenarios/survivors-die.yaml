@@ -13,3 +13,4 @@ steps:
       labelled: 0
       event: {reason: FloorBroken}
     within: 25s
+    for: 5s

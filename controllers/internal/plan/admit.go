@@ -185,10 +185,23 @@ func (l ledger) neededBack(d *v1alpha1.Departure) (reason v1alpha1.Reason, messa
 			continue
 		}
 		// A target that another departure holds too would stay out all the same.
-		if t := l.tally(b, subject{}, everyZone); !t.keeps(b, t.capacity+t.coming) && !l.ledger(d.Name, v1alpha1.FloorHalf).entries[target.TargetRef].confirmed {
+		t := l.tally(b, subject{}, everyZone)
+		if (l.bereft(t) || !t.keeps(b, t.capacity+t.coming)) && !l.ledger(d.Name, v1alpha1.FloorHalf).entries[target.TargetRef].confirmed {
 			return v1alpha1.ReasonFloorBroken, fmt.Sprintf("%s is down to %d of %d targets.", balancerName(b), t.capacity+t.coming, t.total), true
 		}
 	}
 	budget, blocks := l.blocksEviction(d)
 	return v1alpha1.ReasonDisruptionBudget, fmt.Sprintf("an eviction needs what PodDisruptionBudget %s allows.", budget.Name), blocks
+}
+
+// wasPutBack reports whether a cordon has had to give way to a broken floor.
+func wasPutBack(d *v1alpha1.Departure) bool {
+	broken := func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonFloorBroken }
+	return !removal(d) && (d.Status.Claim != nil && broken(d.Status.Claim.Moment) || slices.ContainsFunc(d.Status.Timeline, broken))
+}
+
+// bereft reports whether a balancer has lost its floor, and has only cordoned nodes left. The dead drop
+// out of the total, so half of the rest would be too little.
+func (l ledger) bereft(t tally) bool {
+	return t.uncordoned == 0 && slices.ContainsFunc(l.Departures, func(d v1alpha1.Departure) bool { return wasPutBack(&d) })
 }

@@ -138,6 +138,8 @@ func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *o
 	case a.class == v1alpha1.FloorHalf && !t.keeps(b, t.capacity):
 		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf(
 			"The node stays registered: %s would be left with %d of %d targets, and a cordon leaves at least %d.", name, t.capacity, t.total, b.Floor.Of(t.total))}
+	case a.class == v1alpha1.FloorHalf && a.bereft(t):
+		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf("The node stays registered until it is drained: %s has lost targets, and has only cordoned nodes left.", name)}
 	case a.class == v1alpha1.FloorHalf && a.lastInZone(a.subject, b):
 		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf(
 			"The node stays registered until it is drained: cross-zone balancing is off, and nothing else serves %s in %s.", name, a.node.Zone)}

@@ -190,3 +190,18 @@ func TestTwoLeadersCannotBothConfirm(t *testing.T) {
 		t.Fatalf("%v are registered, not one of the two", registered)
 	}
 }
+
+func TestEveryCordonIsPutBackWhenTheOthersDie(t *testing.T) {
+	for _, between := range []time.Duration{0, 5 * time.Minute} {
+		m := newModel(t, 4, 2, nlbCluster)
+		m.cordon("n1", "n2")
+		m.run(10 * time.Minute)
+		m.terminate("n3")
+		m.run(between)
+		m.terminate("n4")
+		m.run(10 * time.Minute)
+		if got := m.registered(); !slices.Contains(got, "n1") || !slices.Contains(got, "n2") {
+			t.Errorf("with %s between the deaths, %v are registered", between, got)
+		}
+	}
+}

@@ -17,9 +17,11 @@ type tally struct {
 	// coming will be capacity if all goes well.
 	coming int
 	// total has our own removals in it, or "half" would ratchet down to one.
-	total    int
-	removing int
-	willEnd  int
+	total int
+	// uncordoned is the part of capacity and coming that nobody means to take away.
+	uncordoned int
+	removing   int
+	willEnd    int
 }
 
 func (t tally) keeps(b Balancer, left int) bool { return left >= b.Floor.Of(t.total) }
@@ -52,6 +54,7 @@ func (l ledger) tally(b Balancer, except subject, zone string) tally {
 			continue
 		}
 		t.total++
+		t.uncordoned += count(!node.Cordoned && !l.leaving[node.UID])
 		warm := len(pods) == 0 || slices.ContainsFunc(pods, l.warm)
 		switch {
 		case l.leaving[node.UID] && (!b.byAddress() || pods[0].DaemonSet != ""):
