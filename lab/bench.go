@@ -16,6 +16,7 @@ import (
 
 func benchCommand() *cobra.Command {
 	var asJSON bool
+	var profiles string
 	var names []string
 	for _, part := range bench.Parts {
 		names = append(names, part.Name)
@@ -31,7 +32,7 @@ func benchCommand() *cobra.Command {
 			for _, part := range bench.Parts {
 				if (len(args) == 0 || slices.Contains(args, part.Name)) && cmd.Context().Err() == nil {
 					say("Measuring " + part.Name + ".")
-					measured, err := part.Run(cmd.Context(), say)
+					measured, err := part.Run(cmd.Context(), say, profiles)
 					rows, faults = append(rows, measured...), append(faults, err)
 				}
 			}
@@ -39,6 +40,7 @@ func benchCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list")
+	cmd.Flags().StringVar(&profiles, "profiles", "", "keep Go profiles of the part scale in this `folder`")
 	return cmd
 }
 

@@ -36,6 +36,7 @@ const (
 	ReasonClaimed        Reason = "Claimed"
 	ReasonHardDeadline   Reason = "HardDeadline"
 	ReasonFloorBroken    Reason = "FloorBroken"
+	ReasonGivenUp        Reason = "GivenUp"
 	ReasonWithdrawn      Reason = "Withdrawn"
 	ReasonTargetsChanged Reason = "TargetsChanged"
 )

@@ -170,7 +170,7 @@ func (s *stepper) deregister() {
 		case live(health) && s.tally(b, s.subject, everyZone).capacity == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
 			// A claim that is shared with another departure would be granted again at once.
 			if s.Status.Release == nil && !s.entries[t.TargetRef].confirmed {
-				s.revoke(v1alpha1.ReasonFloorBroken, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))
+				s.revoke(v1alpha1.ReasonGivenUp, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))
 			}
 			return
 		case health.Registered():

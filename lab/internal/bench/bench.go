@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -36,14 +38,16 @@ var Parts = []Part{
 }
 
 type run struct {
-	say  func(string)
-	mu   sync.Mutex
-	rows []Row
+	say func(string)
+	// profiles is a folder for them, or empty.
+	profiles string
+	mu       sync.Mutex
+	rows     []Row
 }
 
 // Run returns the rows so far beside any error.
-func (p Part) Run(ctx context.Context, say func(string)) ([]Row, error) {
-	r := &run{say: say}
+func (p Part) Run(ctx context.Context, say func(string), profiles string) ([]Row, error) {
+	r := &run{say: say, profiles: profiles}
 	if err := p.run(r, ctx); err != nil {
 		return r.rows, fmt.Errorf("%s: %w", p.Name, err)
 	}
@@ -55,6 +59,16 @@ func (r *run) add(row Row) {
 	defer r.mu.Unlock()
 	r.say(row.Measure + ": " + row.Value)
 	r.rows = append(r.rows, row)
+}
+
+func (r *run) keepProfile(ctx context.Context, st *stage.Stage, profile, file string) {
+	if r.profiles == "" {
+		return
+	}
+	data, err := st.Offramp.Profile(ctx, profile)
+	if err = errors.Join(err, os.WriteFile(filepath.Join(r.profiles, file+".pprof"), []byte(data), 0o600)); err != nil {
+		r.say(fmt.Sprintf("Cannot keep a profile: %v.", err))
+	}
 }
 
 func (r *run) note(measure, value string) { r.add(Row{Measure: measure, Value: value, Met: true}) }

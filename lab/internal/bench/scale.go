@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -132,6 +133,9 @@ func (r *run) unrelatedEvictions(ctx context.Context, f *fleet) error {
 // massDeparture scales the first nodes in, so that each has a lifecycle hook to be kept alive. The clock starts at the scale-in.
 func (r *run) massDeparture(ctx context.Context, f *fleet) error {
 	ids, began := f.ids[:leaving], time.Now()
+	var profiling sync.WaitGroup
+	defer profiling.Wait()
+	profiling.Go(func() { r.keepProfile(ctx, f.Stage, "profile?seconds=30", "mass-departure") })
 	before, err := f.Offramp.Usage()
 	for _, id := range ids {
 		err = errors.Join(err, f.Group.ScaleIn(id))
@@ -184,6 +188,7 @@ func (r *run) memory(ctx context.Context, f *fleet) error {
 		if err != nil {
 			return err
 		}
+		r.keepProfile(ctx, f.Stage, "heap", fmt.Sprint("heap-", size.nodes))
 		r.atMost("Resident memory at "+size.name+" nodes and 30,000 pods", c.resident, size.target, "MiB")
 		r.note("Idle at "+size.name+" nodes and 30,000 pods", fmt.Sprintf("%s, at most %.3g", c, c.peak))
 	}

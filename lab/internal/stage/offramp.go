@@ -27,6 +27,8 @@ const (
 	webhookPort
 	stopHookPort
 	portCount
+	// profilePort has no front, and only a process has one.
+	profilePort = portCount
 )
 
 // IngressLabels are those that make a pod an ingress-nginx pod.

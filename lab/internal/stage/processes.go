@@ -47,7 +47,7 @@ func newProcesses(ctx context.Context, st *Stage, fronts *[portCount]string) (p 
 	p = &processes{stage: st, fronts: fronts}
 	for i := range max(st.Scenario.Offramp.Replicas, 1) {
 		r := &process{name: fmt.Sprintf("offramp-%d", i+1)}
-		if r.addresses, err = st.Box.Addresses(ctx, portCount); err != nil {
+		if r.addresses, err = st.Box.Addresses(ctx, profilePort+1); err != nil {
 			return nil, err
 		}
 		p.all = append(p.all, r)
@@ -80,6 +80,7 @@ func (p *processes) install(ctx context.Context, _ []string, chart rendering) (e
 	s.LeaderElection.Enabled = s.LeaderElection.Enabled && !st.Scenario.Offramp.AllLead
 	for _, r := range p.all {
 		s.Listen, s.Webhooks.Listen, s.StopHook.Listen = r.addresses[apiPort], r.addresses[webhookPort], r.addresses[stopHookPort]
+		s.ProfileListen = r.addresses[profilePort]
 		text, err := yaml.Marshal(s)
 		if err != nil {
 			return err

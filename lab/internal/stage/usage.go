@@ -2,6 +2,7 @@ package stage
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -39,4 +40,13 @@ func (o *Offramp) Usage() (u Usage, err error) {
 		return n
 	}
 	return Usage{CPU: time.Duration(number(fields[userTime])+number(fields[systemTime])) * tick, PeakMiB: number(memory[0][1]) / 1024, ResidentMiB: number(memory[1][1]) / 1024}, nil
+}
+
+// Profile returns one of the first replica's Go profiles, such as "heap" or "profile?seconds=30".
+func (o *Offramp) Profile(ctx context.Context, name string) (string, error) {
+	p, ok := o.replicas.(*processes)
+	if !ok {
+		return "", errNoProcesses
+	}
+	return get(ctx, p.all[0].addresses[profilePort], "/debug/pprof/"+name)
 }
