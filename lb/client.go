@@ -5,12 +5,15 @@ package lb
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -62,8 +65,19 @@ func (c *Client) driver(kind v1alpha1.BalancerKind) driver {
 // middleware sits inside the SDK's retry loop, so that every attempt is paid for.
 func (b Budget) middleware() func(*middleware.Stack) error {
 	limiter := rate.NewLimiter(rate.Limit(b.CallsPerSecond), b.Burst)
+	// Only one read at a time has a place in the queue, so that no write waits behind twenty polls.
+	reading := semaphore.NewWeighted(1)
+	wait := func(ctx context.Context) error {
+		if strings.HasPrefix(awsmiddleware.GetOperationName(ctx), "Describe") {
+			if err := reading.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			defer reading.Release(1)
+		}
+		return limiter.Wait(ctx)
+	}
 	attempt := middleware.FinalizeMiddlewareFunc("Budget", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-		if err := limiter.Wait(ctx); err != nil {
+		if err := wait(ctx); err != nil {
 			return middleware.FinalizeOutput{}, middleware.Metadata{}, fmt.Errorf("wait for the call budget: %w", err)
 		}
 		ctx, cancel := context.WithTimeout(ctx, b.CallTimeout)

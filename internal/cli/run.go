@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -23,6 +25,9 @@ import (
 	"github.com/offramp-dev/offramp/internal/state"
 	"github.com/offramp-dev/offramp/internal/tokens"
 )
+
+// gcPercent trades a little CPU for memory. The heap is mostly caches, which Go's default would double.
+const gcPercent = 50
 
 func runCommand() *cobra.Command {
 	var flags runFlags
@@ -73,6 +78,9 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 		return err
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	logger := startLogging(logs)
 	if passing != nil {
 		logger.Error(passing, "AWS does not answer; starting all the same")

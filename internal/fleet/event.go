@@ -103,7 +103,7 @@ func (e *envelope) readHealthEvent(m *Message) error {
 	// An entity is an id or an ARN, and may be a volume or a host.
 	add := func(entity, status string) {
 		id := entity[strings.LastIndex(entity, "/")+1:]
-		if _, known := m.Notices[id]; !known && instanceID.MatchString(id) {
+		if _, known := m.Notices[id]; !known && isInstanceID(id) {
 			notice.Over = detail.StatusCode == "closed" || status == "RESOLVED"
 			m.Kind, m.InstanceIDs, m.Notices[id] = KindMaintenance, append(m.InstanceIDs, id), notice
 		}

@@ -160,7 +160,7 @@ func checkInstanceID(field, id string) error {
 	switch {
 	case id == "":
 		return fmt.Errorf("%s is missing", field)
-	case !instanceID.MatchString(id):
+	case !isInstanceID(id):
 		return fmt.Errorf("%s cannot be %.60q, which is no instance id", field, id)
 	}
 	return nil

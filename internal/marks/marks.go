@@ -35,9 +35,12 @@ func Exclude(node *corev1.Node, on bool) {
 // ExcludedByOthers reports whether someone else keeps a node out of every balancer, by label or by deleting it.
 func ExcludedByOthers(node *corev1.Node) bool {
 	value, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
+	if !labelled || value == v1alpha1.ExclusionValue {
+		return node.DeletionTimestamp != nil
+	}
 	// From Kubernetes 1.34, a value that reads as false excludes nothing.
 	excludes, err := strconv.ParseBool(value)
-	return node.DeletionTimestamp != nil || labelled && value != v1alpha1.ExclusionValue && (excludes || err != nil)
+	return node.DeletionTimestamp != nil || excludes || err != nil
 }
 
 // Taint sets or removes our taint.

@@ -2,6 +2,7 @@
 package balancer
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -46,6 +47,8 @@ type discovery struct {
 	bindings []*bindingWatch
 	events   notify.Events
 	lookups  map[string]lookup
+	// began is when it first ran.
+	began time.Time
 }
 
 // Setup adds discovery, and the publishing of members, to the manager.
@@ -72,6 +75,7 @@ func Setup(mgr manager.Manager, observer *observe.Observer, aws *lb.Client, moni
 }
 
 func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	r.began = cmp.Or(r.began, time.Now())
 	leads, err := r.hostnameLeads(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -144,7 +148,8 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 	switch {
 	case finding.Err == nil:
 		known.retry, known.found = 0, finding.Balancers
-		if known.version != l.version() && l.service != nil {
+		// Few of the Services that a new leader meets have only just changed.
+		if known.version != l.version() && l.service != nil && (known.version != "" || l.service.CreationTimestamp.After(r.began.Add(-secondLook))) {
 			wait = min(wait, secondLook)
 		}
 	// A host name that is not AWS's belongs to some other kind of load balancer.

@@ -51,7 +51,7 @@ func (r *publisher) named(ctx context.Context, ref v1alpha1.BalancerRef) []recon
 
 func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	b := &v1alpha1.Balancer{}
-	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil {
+	if err := r.Cached.Get(ctx, request.NamespacedName, b, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if matters, err := r.matters(ctx, b.Spec); !matters {
@@ -60,10 +60,15 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	reading := r.monitor.Reading(b.Spec.BalancerRef)
 	r.monitor.ReadAt(b.Spec.BalancerRef, reading.At.Add(r.Settings.AWS.IdleInterval))
 	status := statusOf(b.Status, reading)
-	if equality.Semantic.DeepEqual(b.Status, status) {
+	same := func(a, b v1alpha1.Member) bool {
+		return a.Target == b.Target && a.Health == b.Health && a.Since.Equal(&b.Since)
+	}
+	if slices.EqualFunc(b.Status.Members, status.Members, same) && equality.Semantic.DeepEqual(b.Status.Conditions, status.Conditions) {
 		return reconcile.Result{}, nil
 	}
+	// The reply is decoded into it, and the cache shares its parts.
 	b.Status = status
+	b = b.DeepCopy()
 	return wake.At(time.Time{}, client.IgnoreNotFound(r.Cached.Status().Update(ctx, b)))
 }
 
@@ -81,7 +86,8 @@ func (r *publisher) matters(ctx context.Context, spec v1alpha1.BalancerSpec) (bo
 
 // statusOf keeps the last members through a failed read, and through a new leader's start.
 func statusOf(stored v1alpha1.BalancerStatus, reading lb.Reading) v1alpha1.BalancerStatus {
-	status := *stored.DeepCopy()
+	status := stored
+	status.Conditions = slices.Clone(stored.Conditions)
 	observed := metav1.Condition{Type: v1alpha1.ConditionObserved, Status: metav1.ConditionFalse}
 	switch {
 	case reading.Err != nil:
@@ -98,7 +104,7 @@ func statusOf(stored v1alpha1.BalancerStatus, reading lb.Reading) v1alpha1.Balan
 		return status
 	}
 
-	status.Healthy, status.Members = 0, nil
+	status.Healthy, status.Members = 0, make([]v1alpha1.Member, 0, len(reading.Members))
 	for target, member := range reading.Members {
 		if member.Health == v1alpha1.HealthHealthy {
 			status.Healthy++

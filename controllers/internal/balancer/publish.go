@@ -21,7 +21,7 @@ import (
 // publish writes before it deletes. It keeps the Balancers of a lead that cannot be followed, and of a source that is unread.
 func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1.Source) error {
 	var list v1alpha1.BalancerList
-	if err := r.Cached.List(ctx, &list); err != nil {
+	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("list Balancers: %w", err)
 	}
 	stored := map[string]v1alpha1.Balancer{}
@@ -45,7 +45,7 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 				faults = append(faults, client.IgnoreAlreadyExists(r.Cached.Create(ctx, &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})))
 			} else if !equality.Semantic.DeepEqual(b.Spec, spec) {
 				b.Spec = spec
-				faults = append(faults, r.Cached.Update(ctx, &b))
+				faults = append(faults, r.Cached.Update(ctx, b.DeepCopy()))
 			}
 		}
 	}
@@ -54,7 +54,7 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 	}
 	for _, b := range stored {
 		if !unanswered[keyOf(b.Spec)] && !slices.Contains(unread, b.Spec.Source) {
-			faults = append(faults, client.IgnoreNotFound(r.Cached.Delete(ctx, &b)))
+			faults = append(faults, client.IgnoreNotFound(r.Cached.Delete(ctx, b.DeepCopy())))
 		}
 	}
 	return errors.Join(faults...)

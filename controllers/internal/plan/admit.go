@@ -161,13 +161,13 @@ func sameTargets(a, b []v1alpha1.TargetStatus) bool {
 
 // putBack revokes the newest cordon-only claim that has come to stand in the way.
 func (w *World) putBack() *v1alpha1.Departure {
-	l := w.ledger("", v1alpha1.FloorHalf)
+	l, tallies := w.ledger("", v1alpha1.FloorHalf), map[v1alpha1.BalancerRef]tally{}
 	for i := range slices.Backward(w.Departures) {
 		d := &w.Departures[i]
 		if s := w.subject(d); !s.present || removal(d) || !claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed) || s.node.Exclusion == Theirs {
 			continue
 		}
-		if reason, message, needed := l.neededBack(d); needed {
+		if reason, message, needed := l.neededBack(d, tallies); needed {
 			claim := w.claim(v1alpha1.ClaimRevoked, reason, "The node is being put back: "+message)
 			d.Status.Claim, d.Status.Release = &claim, nil
 			return d
@@ -177,16 +177,20 @@ func (w *World) putBack() *v1alpha1.Departure {
 }
 
 // neededBack counts the targets on their way in, or one loss would undo every cordon.
-func (l ledger) neededBack(d *v1alpha1.Departure) (reason v1alpha1.Reason, message string, needed bool) {
+func (l ledger) neededBack(d *v1alpha1.Departure, tallies map[v1alpha1.BalancerRef]tally) (reason v1alpha1.Reason, message string, needed bool) {
 	node := l.subject(d).node
 	for _, target := range d.Status.Targets {
 		b := l.balancer(target.Balancer)
 		if _, backed := l.backends(b, node, target.ID); !target.Counted || !backed || b.TargetType == "" || !l.fresh(b.BalancerRef, time.Time{}) {
 			continue
 		}
+		t, counted := tallies[b.BalancerRef]
+		if !counted {
+			t = l.tally(b, subject{}, everyZone)
+			tallies[b.BalancerRef] = t
+		}
 		// A target that another departure holds too would stay out all the same.
-		t := l.tally(b, subject{}, everyZone)
-		if (l.bereft(t) || !t.keeps(b, t.capacity+t.coming)) && !l.ledger(d.Name, v1alpha1.FloorHalf).entries[target.TargetRef].confirmed {
+		if (l.bereft(t) || !t.keeps(b, t.capacity+t.coming)) && !l.ledger(d.Name, v1alpha1.FloorHalf).entry(target.TargetRef).confirmed {
 			return v1alpha1.ReasonFloorBroken, fmt.Sprintf("%s is down to %d of %d targets.", balancerName(b), t.capacity+t.coming, t.total), true
 		}
 	}

@@ -112,7 +112,7 @@ func (a applicant) prefersMore(b Balancer, t tally) *objection {
 
 // lastInZone reports whether a subject's leaving takes its zone out of a balancer that others still serve.
 func (l ledger) lastInZone(s subject, b Balancer) bool {
-	return b.CrossZoneOff && s.node.Zone != everyZone && l.tally(b, s, s.node.Zone).capacity == 0 && l.tally(b, s, everyZone).capacity > 0
+	return b.CrossZoneOff && s.node.Zone != everyZone && !l.hasCapacity(b, s, s.node.Zone) && l.hasCapacity(b, s, everyZone)
 }
 
 // prefersZone holds the last target of a zone while another is on its way there.

@@ -78,7 +78,7 @@ func (a applicant) doomOverrules(targets []v1alpha1.TargetStatus) bool {
 		case a.isPod && a.affects(b) && b.spread():
 			last = last || !slices.ContainsFunc(a.others(b, everyZone), func(pod Pod) bool { return pod.Ready && a.stays(pod) })
 		case a.takes(b, targets) > 0:
-			alone := a.tally(b, a.subject, everyZone).capacity == 0
+			alone := !a.hasCapacity(b, a.subject, everyZone)
 			last, spared = last || alone, spared || !alone
 		}
 	}

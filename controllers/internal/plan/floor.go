@@ -49,16 +49,16 @@ func (l ledger) targets(s subject) []v1alpha1.TargetStatus {
 			continue
 		}
 		lastInZone[b.BalancerRef] = l.lastInZone(s, b)
-		settle := l.settle(b, lastInZone[b.BalancerRef])
+		settle, ids := l.settle(b, lastInZone[b.BalancerRef]), s.ids(b)
 		for target, member := range l.Readings[b.BalancerRef].Members {
-			if s.is(b, target.ID) && (member.Health != v1alpha1.HealthGone || l.Now.Before(member.LeftAt.Add(settle))) {
+			if slices.Contains(ids, target.ID) && (member.Health != v1alpha1.HealthGone || l.Now.Before(member.LeftAt.Add(settle))) {
 				// One on its way in was in the floor's total too, and must not drop out of it.
 				_, backed := l.backends(b, s.node, target.ID)
 				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy || live(member.Health) && backed
 			}
 		}
-		for ref, e := range l.entries {
-			if ref.Balancer == b.BalancerRef && s.is(b, ref.ID) && (e.owed || e.held) {
+		for target, e := range l.entries[b.BalancerRef] {
+			if ref := (v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}); (e.owed || e.held) && slices.Contains(ids, target.ID) {
 				found[ref] = found[ref] || e.counted
 			}
 		}
@@ -118,7 +118,7 @@ func (a applicant) floor(targets []v1alpha1.TargetStatus) *objection {
 // takes counts the targets whose loss a claim would add to a balancer's.
 func (l ledger) takes(b Balancer, targets []v1alpha1.TargetStatus) (taken int) {
 	for _, t := range targets {
-		taken += count(t.Balancer == b.BalancerRef && !l.entries[t.TargetRef].confirmed && l.costs(t.TargetRef))
+		taken += count(t.Balancer == b.BalancerRef && !l.entry(t.TargetRef).confirmed && l.costs(t.TargetRef))
 	}
 	return taken
 }
@@ -157,5 +157,5 @@ func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *o
 // costs reports whether taking a target out takes anything from its balancer.
 func (l ledger) costs(ref v1alpha1.TargetRef) bool {
 	reading := l.Readings[ref.Balancer]
-	return live(reading.Member(ref.Target).Health) || reading.Pending[ref.Target] || l.entries[ref].returning
+	return live(reading.Member(ref.Target).Health) || reading.Pending[ref.Target] || l.entry(ref).returning
 }

@@ -27,16 +27,13 @@ type entry struct {
 // ledger is the world as one departure must see it: with every claim but its own.
 type ledger struct {
 	*World
-	entries map[v1alpha1.TargetRef]entry
+	entries map[v1alpha1.BalancerRef]map[v1alpha1.Target]entry
 	// leaving has the pods and nodes, by UID, that nobody may count on.
 	leaving map[types.UID]bool
 	// named has those with any removal, even one that still waits for its claim.
 	named map[types.UID]bool
 	// claimed has those with a claim, and confirmedFor those whose claim is confirmed.
 	claimed, confirmedFor map[types.UID]bool
-
-	nodeOfInstance map[string]Node
-	podsBehind     map[types.UID][]Pod
 }
 
 // ledger leaves out the departure named except. A cordon, which can wait for
@@ -44,17 +41,11 @@ type ledger struct {
 func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 	l := ledger{
 		World:   w,
-		entries: map[v1alpha1.TargetRef]entry{}, leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
+		entries: map[v1alpha1.BalancerRef]map[v1alpha1.Target]entry{}, leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
 		claimed: map[types.UID]bool{}, confirmedFor: map[types.UID]bool{},
-		nodeOfInstance: make(map[string]Node, len(w.Nodes)), podsBehind: map[types.UID][]Pod{},
 	}
-	for _, node := range w.Nodes {
-		l.nodeOfInstance[node.InstanceID] = node
-	}
-	for _, pod := range w.Pods {
-		for _, key := range pod.Behind {
-			l.podsBehind[key] = append(l.podsBehind[key], pod)
-		}
+	if w.index == nil {
+		w.index = newIndex(w)
 	}
 	for i := range w.Departures {
 		if d := &w.Departures[i]; d.Name != except {
@@ -75,7 +66,7 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 	l.claimed[uid], l.confirmedFor[uid] = l.claimed[uid] || holds, l.confirmedFor[uid] || confirmed
 	longReleased := release != nil && l.Now.Sub(release.At.Time) >= l.Settings.Holds.ReplacementGrace
 	for _, t := range d.Status.Targets {
-		e := l.entries[t.TargetRef]
+		e := l.entry(t.TargetRef)
 		held := holds && !undoing(t)
 		e.held = e.held || held
 		e.confirmed = e.confirmed || held && confirmed
@@ -88,9 +79,14 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, l.Readings[t.Balancer].Member(t.Target)) {
 			e.deregisteredAt = latest(e.deregisteredAt, t.DeregisteredAt.Time)
 		}
-		l.entries[t.TargetRef] = e
+		if l.entries[t.Balancer] == nil {
+			l.entries[t.Balancer] = make(map[v1alpha1.Target]entry, len(l.Departures))
+		}
+		l.entries[t.Balancer][t.Target] = e
 	}
 }
+
+func (l ledger) entry(ref v1alpha1.TargetRef) entry { return l.entries[ref.Balancer][ref.Target] }
 
 func undoing(t v1alpha1.TargetStatus) bool {
 	return t.State == v1alpha1.TargetRestoring || t.State == v1alpha1.TargetRestored

@@ -27,7 +27,7 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	if _, found := s.podAt(t.ID); t.IsAddress() || !s.isPod {
 		return t.IsAddress() && !found
 	}
-	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entries[t.TargetRef].heir)
+	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entry(t.TargetRef).heir)
 	return stopped || s.siblingServes(s.balancer(t.Balancer), s.subject)
 }
 
@@ -44,7 +44,7 @@ func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 		return
 	}
 
-	other, reading := s.entries[t.TargetRef], s.Readings[t.Balancer]
+	other, reading := s.entry(t.TargetRef), s.Readings[t.Balancer]
 	failure := reading.Failures[t.Target]
 	switch {
 	case other.heir:

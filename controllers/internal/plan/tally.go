@@ -26,58 +26,81 @@ type tally struct {
 
 func (t tally) keeps(b Balancer, left int) bool { return left >= b.Floor.Of(t.total) }
 
-// tally counts everything but the targets of one subject.
-func (l ledger) tally(b Balancer, except subject, zone string) tally {
-	var t tally
-	counts := func(id string) bool {
-		return !except.is(b, id) && (zone == everyZone || l.nodeOfTarget(b, id).Zone == zone)
-	}
-	for ref, e := range l.entries {
-		if ref.Balancer != b.BalancerRef || !e.counted || !counts(ref.ID) {
-			continue
-		}
-		t.total++
-		t.removing += count(e.removing)
-		t.willEnd += count(e.willEnd)
-		t.coming += count(!e.held)
-	}
-	reading := l.Readings[b.BalancerRef]
-	for target, member := range reading.Members {
-		e := l.entries[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}]
-		if e.held || e.counted || !counts(target.ID) {
-			continue
-		}
-		// A node of ours that is gone still passes for healthy for some time.
-		node := l.nodeOfTarget(b, target.ID)
-		pods, backed := l.backends(b, node, target.ID)
-		if node.Name == "" || !backed || node.Exclusion == Theirs && b.obeysLabel() || !live(member.Health) && !recovering(member, pods) {
-			continue
-		}
-		t.total++
-		t.uncordoned += count(!node.Cordoned && !l.leaving[node.UID])
-		warm := len(pods) == 0 || slices.ContainsFunc(pods, l.warm)
-		switch {
-		case l.leaving[node.UID] && (!b.byAddress() || pods[0].DaemonSet != ""):
-		case member.Health == v1alpha1.HealthHealthy && warm && !e.returning && !reading.Pending[target]:
-			t.capacity++
-		default:
-			t.coming++
-		}
-	}
-	return t
+// counter counts the targets of one balancer, but not those of one subject, and perhaps only in one zone.
+type counter struct {
+	ledger
+	tally
+	balancer Balancer
+	except   []string
+	zone     string
+	// These save working the same out for each of a thousand members.
+	own                           map[v1alpha1.Target]entry
+	pending                       map[v1alpha1.Target]bool
+	spread, byAddress, obeysLabel bool
 }
 
-// nodeOfTarget returns the zero Node for a target that is none of this cluster's.
-func (l ledger) nodeOfTarget(b Balancer, id string) Node {
-	if !b.byAddress() {
-		return l.nodeOfInstance[id]
+func (l ledger) counter(b Balancer, except subject, zone string) *counter {
+	return &counter{
+		ledger: l, balancer: b, except: except.ids(b), zone: zone, own: l.entries[b.BalancerRef], pending: l.Readings[b.BalancerRef].Pending,
+		spread: b.spread(), byAddress: b.byAddress(), obeysLabel: b.obeysLabel(),
 	}
-	for _, pod := range l.podsBehind[b.Key()] {
-		if slices.Contains(pod.Addresses, id) {
-			return l.Nodes[pod.NodeName]
+}
+
+func (l ledger) tally(b Balancer, except subject, zone string) tally {
+	c := l.counter(b, except, zone)
+	for target, e := range c.own {
+		if e.counted && c.counts(target.ID, l.nodeOfTarget(b, target.ID)) {
+			c.total++
+			c.removing += count(e.removing)
+			c.willEnd += count(e.willEnd)
+			c.coming += count(!e.held)
 		}
 	}
-	return Node{}
+	seats := l.allSeatsOf(b)
+	for i := range seats {
+		c.add(&seats[i])
+	}
+	return c.tally
+}
+
+// hasCapacity stops at the first that it finds.
+func (l ledger) hasCapacity(b Balancer, except subject, zone string) bool {
+	c := l.counter(b, except, zone)
+	for s := range l.seatsOf(b) {
+		if c.add(&s); c.capacity > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *counter) counts(id string, node *Node) bool {
+	return (c.zone == everyZone || node.Zone == c.zone) && !slices.Contains(c.except, id)
+}
+
+func (c *counter) add(s *seat) {
+	e, node := c.own[s.target], s.node
+	if e.held || e.counted || !c.counts(s.target.ID, node) || node.Exclusion == Theirs && c.obeysLabel {
+		return
+	}
+	var pods []Pod
+	backed := true
+	if !c.spread {
+		pods, backed = c.backends(c.balancer, *node, s.target.ID)
+	}
+	if !backed || !live(s.member.Health) && !recovering(s.member, pods) {
+		return
+	}
+	leaving, warm := c.leaving[node.UID], len(pods) == 0 || slices.ContainsFunc(pods, c.warm)
+	c.total++
+	c.uncordoned += count(!node.Cordoned && !leaving)
+	switch {
+	case leaving && (!c.byAddress || pods[0].DaemonSet != ""):
+	case s.member.Health == v1alpha1.HealthHealthy && warm && !e.returning && !c.pending[s.target]:
+		c.capacity++
+	default:
+		c.coming++
+	}
 }
 
 // backends returns the pods on which a target depends, and whether it has what it needs. It

@@ -50,7 +50,7 @@ func (s *stepper) addLateTargets() {
 
 // follow brings a claimed target's state up to the last read.
 func (s *stepper) follow(t *v1alpha1.TargetStatus) {
-	t.Owed = t.Owed || s.entries[t.TargetRef].owed
+	t.Owed = t.Owed || s.entry(t.TargetRef).owed
 	b, reading := s.balancer(t.Balancer), s.Readings[t.Balancer]
 	// Another leader may have stored more than this one has read.
 	if reading.At.IsZero() || cameBack(*t, reading.Member(t.Target)) && reading.At.Before(cmp.Or(t.DrainedAt, t.DeregisteredAt).Time) {
@@ -90,7 +90,7 @@ func (s *stepper) setClocks(t *v1alpha1.TargetStatus, b Balancer, reading lb.Rea
 		// Of a target that left before this leader's first read, another departure may know when.
 		left := member.LeftAt
 		if left.IsZero() {
-			left = s.entries[t.TargetRef].deregisteredAt
+			left = s.entry(t.TargetRef).deregisteredAt
 		}
 		t.DeregisteredAt = stamp(earliest(earliest(left, member.Since), s.Now))
 		if t.QuietAt == nil {
@@ -167,9 +167,9 @@ func (s *stepper) deregister() {
 		case !s.fresh(t.Balancer, time.Time{}):
 			s.Reads.ask(t.Balancer, s.Now)
 			return
-		case live(health) && s.tally(b, s.subject, everyZone).capacity == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
+		case live(health) && !s.hasCapacity(b, s.subject, everyZone) && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
 			// A claim that is shared with another departure would be granted again at once.
-			if s.Status.Release == nil && !s.entries[t.TargetRef].confirmed {
+			if s.Status.Release == nil && !s.entry(t.TargetRef).confirmed {
 				s.revoke(v1alpha1.ReasonGivenUp, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))
 			}
 			return

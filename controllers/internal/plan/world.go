@@ -34,6 +34,9 @@ type World struct {
 	Unfound []v1alpha1.ServiceRef
 	// Readings is filled on the leader only.
 	Readings map[v1alpha1.BalancerRef]lb.Reading
+
+	// index is made on first use, on the copy that Admit and Next take.
+	*index
 }
 
 // Owner says who set a mark that others use too.
@@ -181,12 +184,18 @@ func (s subject) affects(b Balancer) bool {
 }
 
 // is reports whether a balancer's target with that id stands for the subject.
-func (s subject) is(b Balancer, id string) bool {
-	if b.byAddress() {
-		_, found := s.podAt(id)
-		return found
+func (s subject) is(b Balancer, id string) bool { return slices.Contains(s.ids(b), id) }
+
+// ids has those of the targets that would.
+func (s subject) ids(b Balancer) []string {
+	if !b.byAddress() {
+		return []string{s.node.InstanceID}
 	}
-	return id == s.node.InstanceID
+	addresses := slices.Clone(s.pod.Addresses)
+	for _, pod := range s.daemons {
+		addresses = append(addresses, pod.Addresses...)
+	}
+	return addresses
 }
 
 // podAt returns the subject's pod that has an address.

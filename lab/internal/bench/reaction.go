@@ -33,7 +33,7 @@ func (r *run) reaction(ctx context.Context) error {
 		return err
 	}
 	r.within(fmt.Sprintf("Due to hold open, 20 balancers, p95 of %d", many), percentile(toOpen, 95), 10*time.Second)
-	return f.Err()
+	return errors.Join(r.unrelatedEvictions(ctx, f), f.Err())
 }
 
 // cordonInTurn takes one node after another, with a pause in which the call budget fills.

@@ -1,19 +1,13 @@
 package bench
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,8 +18,9 @@ import (
 )
 
 const (
-	idlePeriod = time.Minute
-	leaving    = 100
+	// wholeCycle is the interval of discovery and of the doctor. glance is that of the idle reads.
+	wholeCycle, glance = 5 * time.Minute, 30 * time.Second
+	leaving            = 100
 	// The default call budget.
 	callsPerSecond, callBurst = 4, 20
 )
@@ -37,7 +32,7 @@ func (r *run) scale(ctx context.Context) error {
 		return err
 	}
 	defer f.Close()
-	small, err := f.idle(ctx)
+	small, err := f.idle(ctx, glance)
 	if err != nil {
 		return err
 	}
@@ -45,7 +40,7 @@ func (r *run) scale(ctx context.Context) error {
 	if err := f.growNodes(ctx, 1000); err != nil {
 		return err
 	}
-	bare, err := f.idle(ctx)
+	bare, err := f.idle(ctx, wholeCycle)
 	if err != nil {
 		return err
 	}
@@ -53,7 +48,7 @@ func (r *run) scale(ctx context.Context) error {
 	r.atMost("Idle at 1,000 nodes: stored writes but the lease", float64(bare.writes), 0, "")
 	r.atMost("Idle at 1,000 nodes: CPU", bare.millicores, 20, "millicores")
 	r.note("Resident memory at 1,000 nodes and no pods", fmt.Sprintf("%.3g MiB, at most %.3g", bare.resident, bare.peak))
-	for _, measure := range []func(context.Context, *fleet) error{r.unrelatedEvictions, r.massDeparture, r.memory} {
+	for _, measure := range []func(context.Context, *fleet) error{r.massDeparture, r.memory} {
 		if err := measure(ctx, f); err != nil {
 			return err
 		}
@@ -72,13 +67,13 @@ func (c cost) String() string {
 	return fmt.Sprintf("%.2g calls a second, %d writes, %.2g millicores, %.3g MiB", c.callsPerSecond, c.writes, c.millicores, c.resident)
 }
 
-func (f *fleet) idle(ctx context.Context) (c cost, err error) {
+func (f *fleet) idle(ctx context.Context, period time.Duration) (c cost, err error) {
 	if err := errors.Join(f.Offramp.StopLeader(ctx), f.Offramp.Restart(ctx), f.awaitRest(ctx)); err != nil {
 		return c, err
 	}
 	began := time.Now()
 	before, beforeErr := f.Offramp.Usage()
-	sleepErr := sandbox.Sleep(ctx, idlePeriod)
+	sleepErr := sandbox.Sleep(ctx, period)
 	after, afterErr := f.Offramp.Usage()
 	writes, err := f.Writes()
 	for _, write := range writes {
@@ -86,48 +81,9 @@ func (f *fleet) idle(ctx context.Context) (c cost, err error) {
 			c.writes++
 		}
 	}
-	c.callsPerSecond = float64(countCalls(f.Cloud.CallsSince(began), balancing)) / idlePeriod.Seconds()
-	c.millicores, c.resident, c.peak = 1000*(after.CPU-before.CPU).Seconds()/idlePeriod.Seconds(), after.ResidentMiB, after.PeakMiB
+	c.callsPerSecond = float64(countCalls(f.Cloud.CallsSince(began), balancing)) / period.Seconds()
+	c.millicores, c.resident, c.peak = 1000*(after.CPU-before.CPU).Seconds()/period.Seconds(), after.ResidentMiB, after.PeakMiB
 	return c, errors.Join(beforeErr, sleepErr, afterErr, err)
-}
-
-const unrelatedEviction = `{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
-	"uid": "1", "operation": "CREATE", "namespace": "default", "name": "app", "subResource": "eviction", "userInfo": {"username": "drainer"},
-	"object": {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"namespace": "default", "name": "app"}}}}`
-
-// unrelatedEvictions calls the webhook as the API server does, by the clock and over kept connections.
-func (r *run) unrelatedEvictions(ctx context.Context, f *fleet) error {
-	const perSecond, count = 200, 3000
-	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, MaxIdleConnsPerHost: 16} //nolint:gosec // the lab's own process, on loopback
-	defer transport.CloseIdleConnections()
-	url := "https://" + f.Offramp.Webhooks(ctx)[0] + "/gate/eviction"
-	samples := make([]time.Duration, count)
-	var calls errgroup.Group
-	for i, began := 0, time.Now(); i < count && sandbox.Sleep(ctx, time.Until(began.Add(time.Duration(i)*time.Second/perSecond))) == nil; i++ {
-		calls.Go(func() error {
-			request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(unrelatedEviction))
-			if err != nil {
-				return err
-			}
-			request.Header.Set("Content-Type", "application/json")
-			sent := time.Now()
-			response, err := transport.RoundTrip(request)
-			if err != nil {
-				return err
-			}
-			defer func() { _ = response.Body.Close() }()
-			body, err := io.ReadAll(response.Body)
-			if samples[i] = time.Since(sent); !bytes.Contains(body, []byte(`"allowed":true`)) {
-				return errors.Join(err, fmt.Errorf("the gate answers %s", body))
-			}
-			return nil
-		})
-	}
-	if err := errors.Join(calls.Wait(), ctx.Err()); err != nil {
-		return err
-	}
-	r.within("Webhook time for an unrelated eviction, p99 at 200 a second", percentile(samples, 99), 5*time.Millisecond)
-	return nil
 }
 
 // massDeparture scales the first nodes in, so that each has a lifecycle hook to be kept alive. The clock starts at the scale-in.
@@ -184,7 +140,7 @@ func (r *run) memory(ctx context.Context, f *fleet) error {
 		if err := f.growNodes(ctx, leaving+size.nodes); err != nil {
 			return err
 		}
-		c, err := f.idle(ctx)
+		c, err := f.idle(ctx, glance)
 		if err != nil {
 			return err
 		}
