@@ -80,7 +80,8 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		monitor   = balancers.Monitor(ctx)
 		hooks     = fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook, Unused: !s.EnforcesNodes()}, s.AWS.CallTimeout)
 	)
-	if err := setUpOptions(ctx, mgr, observer, hooks, monitor); err != nil {
+	observer.NodesVersion, err = observe.StoreVersion(ctx, mgr.GetCache())
+	if err = errors.Join(err, setUpOptions(ctx, mgr, observer, hooks, monitor)); err != nil {
 		return nil, err
 	}
 	signals := &cause.Signals{Observer: observer, Desk: desk, Hooks: hooks, Monitor: monitor, Events: events, Metrics: measures}

@@ -2,13 +2,19 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -49,12 +55,18 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	world.Read(r.monitor.Reading)
-	admission := plan.Admit(world)
-
-	// The cache is good enough to learn that there is nothing to do. A lease does
-	// not stop an old leader's writes, so a change needs the stored claims.
-	if len(admission.Changed) > 0 {
+	// The cache is good enough to learn that there is nothing to do, which a proposal never leaves.
+	var admission plan.Admission
+	changes := slices.ContainsFunc(world.Departures, func(d v1alpha1.Departure) bool {
+		return d.Status.Claim != nil && d.Status.Claim.State == v1alpha1.ClaimProposed
+	})
+	if !changes {
+		world.Read(r.monitor.Reading)
+		admission = plan.Admit(world)
+		changes = len(admission.Changed) > 0
+	}
+	// A lease does not stop an old leader's writes, so a change needs the stored claims.
+	if changes {
 		if err := r.RefreshDepartures(ctx, &world); err != nil {
 			return time.Time{}, err
 		}
@@ -67,9 +79,35 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 		r.monitor.ReadAt(ref, at)
 	}
 	for _, d := range admission.Changed {
-		if err := r.Cached.Status().Update(ctx, &d); err != nil {
+		before := &world.Departures[slices.IndexFunc(world.Departures, func(old v1alpha1.Departure) bool { return old.Name == d.Name })]
+		if err := r.store(ctx, before, &d); err != nil {
 			return time.Time{}, fmt.Errorf("store the claim of %s: %w", d.Name, err)
 		}
 	}
 	return admission.Wake, nil
+}
+
+// store gets past a write that has only reworded a waiting departure. Starting over for each would never get through a hundred.
+func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Departure) error {
+	conflict := r.Cached.Status().Update(ctx, decided)
+	if !apierrors.IsConflict(conflict) {
+		return conflict
+	}
+	current := &v1alpha1.Departure{}
+	if err := r.Uncached.Get(ctx, client.ObjectKeyFromObject(before), current); err != nil {
+		return cmp.Or(client.IgnoreNotFound(err), conflict)
+	}
+	grounds := func(d *v1alpha1.Departure) v1alpha1.Departure {
+		s := d.Status
+		return v1alpha1.Departure{
+			ObjectMeta: metav1.ObjectMeta{UID: d.UID, Generation: d.Generation, Finalizers: d.Finalizers, Annotations: d.Annotations},
+			Status:     v1alpha1.DepartureStatus{Claim: s.Claim, Targets: s.Targets, Release: s.Release, Turn: s.Turn, FinishedAt: s.FinishedAt},
+		}
+	}
+	if !equality.Semantic.DeepEqual(grounds(before), grounds(current)) {
+		return conflict
+	}
+	s := decided.Status
+	current.Status.Claim, current.Status.Targets, current.Status.Release, current.Status.Turn = s.Claim, s.Targets, s.Release, s.Turn
+	return r.Cached.Status().Update(ctx, current)
 }

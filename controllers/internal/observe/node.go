@@ -17,7 +17,10 @@ import (
 
 // Node reduces a Node to what the decisions need.
 func Node(node *corev1.Node, s *settings.Settings, now time.Time) plan.Node {
-	signs := remover.Read(node, s, now)
+	return reduce(node, s, remover.Read(node, s, now))
+}
+
+func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) plan.Node {
 	mode := s.Cordon
 	if own := settings.CordonMode(node.Annotations[v1alpha1.CordonAnnotation]); own.Valid() {
 		mode = own

@@ -38,6 +38,10 @@ type Observer struct {
 	Settings *settings.Settings
 	// Self names the pod that this replica runs in, if any.
 	Self client.ObjectKey
+	// NodesVersion is from StoreVersion, or nil.
+	NodesVersion func() string
+
+	snapshot nodeSnapshot
 }
 
 // Index prepares the cache, and so also starts it for these kinds on every replica.
@@ -65,9 +69,10 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 
 // World returns a snapshot of the caches.
 func (o *Observer) World(ctx context.Context) (plan.World, error) {
-	var nodes corev1.NodeList
-	if err := o.Cached.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return plan.World{}, fmt.Errorf("list nodes: %w", err)
+	now := time.Now()
+	nodes, err := o.nodes(ctx, now)
+	if err != nil {
+		return plan.World{}, err
 	}
 	pods, err := o.Pods.List(ctx)
 	if err != nil {
@@ -78,11 +83,8 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 		return plan.World{}, err
 	}
 	w := plan.World{
-		Now: time.Now(), Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
-		Nodes: make(map[string]plan.Node, len(nodes.Items)), Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
-	}
-	for i := range nodes.Items {
-		w.Nodes[nodes.Items[i].Name] = Node(&nodes.Items[i], o.Settings, w.Now)
+		Now: now, Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
+		Nodes: nodes, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
 	}
 	for _, pod := range pods {
 		if !Stopped(pod) {
@@ -169,20 +171,6 @@ func (o *Observer) RefreshDepartures(ctx context.Context, w *plan.World) error {
 	}
 	setDepartures(w, list.Items)
 	return nil
-}
-
-// RefreshNode brings one node of the snapshot up to date, and returns it, or nil if it is gone.
-func (o *Observer) RefreshNode(ctx context.Context, w *plan.World, name string) (*corev1.Node, error) {
-	delete(w.Nodes, name)
-	if name == "" {
-		return nil, nil
-	}
-	node := &corev1.Node{}
-	if err := o.Uncached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	w.Nodes[name] = Node(node, o.Settings, time.Now())
-	return node, nil
 }
 
 // RefreshPod brings one pod of the snapshot up to date, and returns it, or nil if it has stopped.

@@ -80,6 +80,12 @@ func (a applicant) decide(reads Reads) (v1alpha1.Claim, []v1alpha1.TargetStatus)
 	if o := a.beforeReading(); o != nil {
 		return a.block(*o), nil
 	}
+	// Nothing else could be decided for a removal, and counting is dear.
+	if a.class == v1alpha1.FloorOne {
+		if unread := a.unread(reads); unread != nil {
+			return a.block(*unread), nil
+		}
+	}
 	targets := a.targets(a.subject)
 	o := a.floor(targets)
 	overruled := o != nil && a.doomOverrules(targets)
@@ -90,9 +96,7 @@ func (a applicant) decide(reads Reads) (v1alpha1.Claim, []v1alpha1.TargetStatus)
 				reads.ask(ref, a.nextPoll(ref))
 			}
 		}
-		if a.class == v1alpha1.FloorHalf || a.unread(Reads{}) == nil {
-			return a.block(*o), nil
-		}
+		return a.block(*o), nil
 	}
 	if unread := a.unread(reads); unread != nil {
 		return a.block(*unread), nil

@@ -27,6 +27,8 @@ const (
 	// maxBackoff stays well below every hold's ceiling.
 	maxBackoff    = 5 * time.Second
 	conflictRetry = 50 * time.Millisecond
+
+	delayPerRequest, longestDelay = 20 * time.Millisecond, 2 * time.Second
 )
 
 // Options returns the options for a controller with so many workers.
@@ -64,8 +66,11 @@ func Always() handler.EventHandler {
 func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) []reconcile.Request) source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		monitor.Subscribe(func(ref v1alpha1.BalancerRef) {
-			for _, request := range requests(ctx, ref) {
-				queue.Add(request)
+			concerned := requests(ctx, ref)
+			// Each read concerns every departure in the balancer. With many, one run answers several reads.
+			delay := min(time.Duration(len(concerned)-1)*delayPerRequest, longestDelay)
+			for _, request := range concerned {
+				queue.AddAfter(request, delay)
 			}
 		})
 		return nil
