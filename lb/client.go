@@ -4,33 +4,19 @@ package lb
 
 import (
 	"context"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/smithy-go/middleware"
-	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
-
-// Budget limits the calls of one Client, retries included.
-type Budget struct {
-	CallsPerSecond float64
-	Burst          int
-	// CallTimeout bounds each attempt. Waiting for the budget is not part of it.
-	CallTimeout time.Duration
-}
 
 // Client talks to both load balancer APIs.
 type Client struct {
 	classic classic
 	groups  targetGroups
+	purse   *purse
 }
 
 // driver is what a watcher needs of one kind of balancer.
@@ -42,8 +28,10 @@ type driver interface {
 
 // New returns a Client whose calls all draw on the budget.
 func New(config aws.Config, budget Budget) *Client {
-	limit := budget.middleware()
+	p := newPurse(budget)
+	limit := p.addTo
 	return &Client{
+		purse:   p,
 		classic: classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
 		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
 	}
@@ -60,31 +48,4 @@ func (c *Client) driver(kind v1alpha1.BalancerKind) driver {
 		return c.classic
 	}
 	return c.groups
-}
-
-// middleware sits inside the SDK's retry loop, so that every attempt is paid for.
-func (b Budget) middleware() func(*middleware.Stack) error {
-	limiter := rate.NewLimiter(rate.Limit(b.CallsPerSecond), b.Burst)
-	// Only one read at a time has a place in the queue, so that no write waits behind twenty polls.
-	reading := semaphore.NewWeighted(1)
-	wait := func(ctx context.Context) error {
-		if strings.HasPrefix(awsmiddleware.GetOperationName(ctx), "Describe") {
-			if err := reading.Acquire(ctx, 1); err != nil {
-				return err
-			}
-			defer reading.Release(1)
-		}
-		return limiter.Wait(ctx)
-	}
-	attempt := middleware.FinalizeMiddlewareFunc("Budget", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-		if err := wait(ctx); err != nil {
-			return middleware.FinalizeOutput{}, middleware.Metadata{}, fmt.Errorf("wait for the call budget: %w", err)
-		}
-		ctx, cancel := context.WithTimeout(ctx, b.CallTimeout)
-		defer cancel()
-		return next.HandleFinalize(ctx, in)
-	})
-	return func(stack *middleware.Stack) error {
-		return stack.Finalize.Insert(attempt, "Retry", middleware.After)
-	}
 }

@@ -22,12 +22,12 @@ type Monitor struct {
 }
 
 // Monitor returns a Monitor that works until ctx ends. It calls AWS only when asked to.
-func (c *Client) Monitor(ctx context.Context) *Monitor { return newMonitor(ctx, c.driver) }
+func (c *Client) Monitor(ctx context.Context) *Monitor { return newMonitor(ctx, c.driver, c.purse) }
 
-func newMonitor(ctx context.Context, drivers func(v1alpha1.BalancerKind) driver) *Monitor {
+func newMonitor(ctx context.Context, drivers func(v1alpha1.BalancerKind) driver, budget *purse) *Monitor {
 	return &Monitor{
 		driver:   drivers,
-		start:    func(w *watcher) { go w.run(ctx) },
+		start:    func(w *watcher) { go w.run(ctx, budget) },
 		watchers: map[v1alpha1.BalancerRef]*watcher{},
 	}
 }

@@ -100,11 +100,13 @@ func (w *watcher) nudge() {
 	}
 }
 
-func (w *watcher) run(ctx context.Context) {
+func (w *watcher) run(ctx context.Context, budget *purse) {
 	var backoff time.Duration
 	for w.awaitWork(ctx) {
-		w.flush(ctx)
-		succeeded := w.read(ctx)
+		if w.hasWrites() {
+			w.flush(budget.prepay(ctx, false))
+		}
+		succeeded := w.read(budget.prepay(ctx, true))
 		w.changed()
 		if succeeded {
 			backoff = 0
@@ -156,6 +158,12 @@ func (w *watcher) pause(ctx context.Context, timer <-chan time.Time, wake <-chan
 	case <-wake:
 	}
 	return true
+}
+
+func (w *watcher) hasWrites() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.dueWrites()) > 0
 }
 
 // dueWrites needs the lock.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -43,9 +44,9 @@ type hookPoller struct {
 	// lastBeat and lastTry belong to the heartbeat loop.
 	lastBeat, lastTry map[string]time.Time
 
-	// polling lets the queue's listener and the polling loop take turns, and guards freed.
+	// polling lets the queue's listener and the polling loop take turns.
 	polling sync.Mutex
-	// freed has the waits that were completed here, and not by a departure.
+	// freed has the waits that were completed here, and not by a departure. mu guards it.
 	freed map[fleet.Action]bool
 	// ensured belongs to the polling loop. It has when each group's hook was last looked for.
 	ensured map[string]time.Time
@@ -81,8 +82,8 @@ func (p *hookPoller) poll(ctx context.Context) error {
 	p.polling.Lock()
 	defer p.polling.Unlock()
 	actions, err := p.Hooks.Poll(ctx)
-	maps.DeleteFunc(p.freed, func(action fleet.Action, _ bool) bool { return actions[action.InstanceID] != action })
 	p.mu.Lock()
+	maps.DeleteFunc(p.freed, func(action fleet.Action, _ bool) bool { return actions[action.InstanceID] != action })
 	p.waits = actions
 	p.mu.Unlock()
 	select {
@@ -92,19 +93,28 @@ func (p *hookPoller) poll(ctx context.Context) error {
 
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for id, action := range actions {
-		switch node, findErr := p.NodeOfInstance(ctx, id); {
-		case findErr != nil, p.freed[action]:
-			err = errors.Join(err, findErr)
-		case action.Launch:
-			err = errors.Join(err, p.launch(ctx, node, action))
-		case node != nil:
-			err = errors.Join(err, p.addCause(ctx, node, action))
-		default:
-			err = errors.Join(err, p.free(ctx, action))
-		}
+	// Together, so that the nodes of one scale-in share their calls to the balancers.
+	var following errgroup.Group
+	following.SetLimit(2 * workers)
+	for _, action := range actions {
+		following.Go(func() error { return p.follow(ctx, action) })
 	}
-	return errors.Join(err, p.welcomeBack(ctx))
+	return errors.Join(err, following.Wait(), p.welcomeBack(ctx))
+}
+
+func (p *hookPoller) follow(ctx context.Context, action fleet.Action) error {
+	p.mu.Lock()
+	freed := p.freed[action]
+	p.mu.Unlock()
+	switch node, err := p.NodeOfInstance(ctx, action.InstanceID); {
+	case err != nil, freed:
+		return err
+	case action.Launch:
+		return p.launch(ctx, node, action)
+	case node != nil:
+		return p.addCause(ctx, node, action)
+	}
+	return p.free(ctx, action)
 }
 
 func (p *hookPoller) addCause(ctx context.Context, node *corev1.Node, action fleet.Action) error {
@@ -126,6 +136,8 @@ func (p *hookPoller) addCause(ctx context.Context, node *corev1.Node, action fle
 
 func (p *hookPoller) complete(ctx context.Context, action fleet.Action) error {
 	err := p.Hooks.Complete(ctx, action)
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.freed[action] = err == nil
 	return err
 }

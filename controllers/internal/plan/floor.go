@@ -57,7 +57,7 @@ func (l ledger) targets(s subject) []v1alpha1.TargetStatus {
 				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy || live(member.Health) && backed
 			}
 		}
-		for target, e := range l.entries[b.BalancerRef] {
+		for target, e := range l.entries()[b.BalancerRef] {
 			if ref := (v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}); (e.owed || e.held) && slices.Contains(ids, target.ID) {
 				found[ref] = found[ref] || e.counted
 			}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -24,10 +25,13 @@ type entry struct {
 	deregisteredAt time.Time
 }
 
+type entries map[v1alpha1.BalancerRef]map[v1alpha1.Target]entry
+
 // ledger is the world as one departure must see it: with every claim but its own.
 type ledger struct {
 	*World
-	entries map[v1alpha1.BalancerRef]map[v1alpha1.Target]entry
+	// entries is worked out on first use, since it grows with the departures and the balancers together.
+	entries func() entries
 	// leaving has the pods and nodes, by UID, that nobody may count on.
 	leaving map[types.UID]bool
 	// named has those with any removal, even one that still waits for its claim.
@@ -41,7 +45,7 @@ type ledger struct {
 func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 	l := ledger{
 		World:   w,
-		entries: map[v1alpha1.BalancerRef]map[v1alpha1.Target]entry{}, leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
+		leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
 		claimed: map[types.UID]bool{}, confirmedFor: map[types.UID]bool{},
 	}
 	if w.index == nil {
@@ -52,6 +56,15 @@ func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 			l.record(d, class)
 		}
 	}
+	l.entries = sync.OnceValue(func() entries {
+		all := entries{}
+		for i := range w.Departures {
+			if d := &w.Departures[i]; d.Name != except {
+				w.recordTargets(all, d)
+			}
+		}
+		return all
+	})
 	return l
 }
 
@@ -64,9 +77,19 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 	l.leaving[uid] = l.leaving[uid] || holds || removal(d) && (letGo || class == v1alpha1.FloorHalf)
 	l.named[uid] = l.named[uid] || removal(d)
 	l.claimed[uid], l.confirmedFor[uid] = l.claimed[uid] || holds, l.confirmedFor[uid] || confirmed
-	longReleased := release != nil && l.Now.Sub(release.At.Time) >= l.Settings.Holds.ReplacementGrace
+}
+
+func (w *World) recordTargets(all entries, d *v1alpha1.Departure) {
+	claim, release, removed := d.Status.Claim, d.Status.Release, removal(d)
+	holds, confirmed := claimIs(claim, v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed), claimIs(claim, v1alpha1.ClaimConfirmed)
+	longReleased := release != nil && w.Now.Sub(release.At.Time) >= w.Settings.Holds.ReplacementGrace
 	for _, t := range d.Status.Targets {
-		e := l.entry(t.TargetRef)
+		own := all[t.Balancer]
+		if own == nil {
+			own = map[v1alpha1.Target]entry{}
+			all[t.Balancer] = own
+		}
+		e := own[t.Target]
 		held := holds && !undoing(t)
 		e.held = e.held || held
 		e.confirmed = e.confirmed || held && confirmed
@@ -74,19 +97,16 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 		e.counted = e.counted || t.Counted && (held || t.Owed)
 		e.owed = e.owed || t.Owed
 		e.heir = e.heir || held && confirmed && t.Owed
-		e.removing = e.removing || held && t.Counted && removal(d) && release == nil
-		e.willEnd = e.willEnd || held && t.Counted && (!removal(d) || !longReleased)
-		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, l.Readings[t.Balancer].Member(t.Target)) {
+		e.removing = e.removing || held && t.Counted && removed && release == nil
+		e.willEnd = e.willEnd || held && t.Counted && (!removed || !longReleased)
+		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, w.Readings[t.Balancer].Member(t.Target)) {
 			e.deregisteredAt = latest(e.deregisteredAt, t.DeregisteredAt.Time)
 		}
-		if l.entries[t.Balancer] == nil {
-			l.entries[t.Balancer] = make(map[v1alpha1.Target]entry, len(l.Departures))
-		}
-		l.entries[t.Balancer][t.Target] = e
+		own[t.Target] = e
 	}
 }
 
-func (l ledger) entry(ref v1alpha1.TargetRef) entry { return l.entries[ref.Balancer][ref.Target] }
+func (l ledger) entry(ref v1alpha1.TargetRef) entry { return l.entries()[ref.Balancer][ref.Target] }
 
 func undoing(t v1alpha1.TargetStatus) bool {
 	return t.State == v1alpha1.TargetRestoring || t.State == v1alpha1.TargetRestored

@@ -41,7 +41,7 @@ type counter struct {
 
 func (l ledger) counter(b Balancer, except subject, zone string) *counter {
 	return &counter{
-		ledger: l, balancer: b, except: except.ids(b), zone: zone, own: l.entries[b.BalancerRef], pending: l.Readings[b.BalancerRef].Pending,
+		ledger: l, balancer: b, except: except.ids(b), zone: zone, own: l.entries()[b.BalancerRef], pending: l.Readings[b.BalancerRef].Pending,
 		spread: b.spread(), byAddress: b.byAddress(), obeysLabel: b.obeysLabel(),
 	}
 }
