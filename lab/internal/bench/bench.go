@@ -34,7 +34,7 @@ type Part struct {
 
 // Parts are in the order in which they run.
 var Parts = []Part{
-	{"reaction", (*run).reaction}, {"failover", (*run).failover}, {"drains", (*run).drains}, {"rollouts", (*run).rollouts}, {"scale", (*run).scale},
+	{"reaction", (*run).reaction}, {"failover", (*run).failover}, {"waits", (*run).waits}, {"scale", (*run).scale},
 }
 
 type run struct {

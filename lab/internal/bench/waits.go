@@ -93,6 +93,14 @@ ingress: {balancer: nlb, policy: Local, replicas: 2}
 offramp: {settings: {settle: {nlb: 3s}, aws: {idleInterval: 5s}}}
 steps: [{drain: node-3}, {terminate: node-3}, {wait: 3s}]`
 
+// waits runs its labs side by side, since they mostly wait.
+func (r *run) waits(ctx context.Context) error {
+	var both errgroup.Group
+	both.Go(func() error { return r.drains(ctx) })
+	both.Go(func() error { return r.rollouts(ctx) })
+	return both.Wait()
+}
+
 func (r *run) drains(ctx context.Context) error {
 	var ours, crowded, fixed, empty, stock trial
 	var sleep int
