@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -68,13 +69,13 @@ func New(from source, metrics http.Handler) http.Handler {
 // writeText is the format for Accept: text/plain. Every answer has a String method, and every refusal is an error.
 func writeText(w io.Writer, body any) error {
 	if err, refused := body.(error); refused {
-		text := err.Error()
+		parts := []string{err.Error()}
 		if model, ok := body.(*huma.ErrorModel); ok {
 			for _, detail := range model.Errors {
-				text += "; " + detail.Error()
+				parts = append(parts, detail.Error())
 			}
 		}
-		body = view.Plain(text) + "\n"
+		body = view.Plain(strings.Join(parts, "; ")) + "\n"
 	}
 	_, err := fmt.Fprint(w, body)
 	return err

@@ -112,7 +112,8 @@ func TestWhatCannotBeReadGetsTheFileTheLineAndTheCause(t *testing.T) {
 		strings.Replace(clean, "name: edge\n", "name: {{ .Release.Name }}\n", 1):               "in.yaml: line 4: this is a template",
 		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\": 3}}":                                  "in.yaml: line 3: a number in spec.type",
 		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\"":                                       "in.yaml: line 3: unexpected EOF",
-		"a: &a {<<: *a}": "too large", bomb: "in.yaml: line 1: its aliases", "": "has no Kubernetes object", "Error: no such chart\n": "has no Kubernetes object",
+		"```yaml\n" + clean + "```":                                                            "line 1: a Markdown fence",
+		"a: &a {<<: *a}":                                                                       "too large", bomb: "in.yaml: line 1: its aliases", "": "has no Kubernetes object", "Error: no such chart\n": "has no Kubernetes object",
 	} {
 		if code, out, errs := examine(t, text); code != 2 || out != "" || !strings.Contains(errs, want) {
 			t.Errorf("%.60q gives %d, %s; want %s", text, code, errs, want)

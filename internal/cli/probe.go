@@ -228,16 +228,17 @@ func (p *probeRun) printReport(out io.Writer, r *probeReport) error {
 	if p.asJSON {
 		return json.NewEncoder(out).Encode(r)
 	}
-	text := probe.Draw(r.Timeline, r.Marks) + fmt.Sprintf("\nSent %d, dropped %d, in %.0f s.", r.Sent, r.Dropped, r.Seconds)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\nSent %d, dropped %d, in %.0f s.", probe.Draw(r.Timeline, r.Marks), r.Sent, r.Dropped, r.Seconds)
 	for _, failure := range slices.Sorted(maps.Keys(r.DroppedBy)) {
-		text += fmt.Sprintf(" %s: %d.", failure, r.DroppedBy[failure])
+		fmt.Fprintf(&text, " %s: %d.", failure, r.DroppedBy[failure])
 	}
 	if r.ReuseClosed > 0 {
-		text += fmt.Sprintf("\n%d met a kept-alive connection that had been closed in good order. HTTP allows that, so they are not dropped.", r.ReuseClosed)
+		fmt.Fprintf(&text, "\n%d met a kept-alive connection that had been closed in good order. HTTP allows that, so they are not dropped.", r.ReuseClosed)
 	}
 	if r.Lag != nil {
-		text += fmt.Sprintf("\n%s got new connections for %.1f s after the command began. For this kind of balancer, use: --settle %s", view.Plain(r.Lag.Backend), r.Lag.Seconds, r.Lag.Settle)
+		fmt.Fprintf(&text, "\n%s got new connections for %.1f s after the command began. For this kind of balancer, use: --settle %s", view.Plain(r.Lag.Backend), r.Lag.Seconds, r.Lag.Settle)
 	}
-	_, err := fmt.Fprintln(out, text)
+	_, err := fmt.Fprintln(out, text.String())
 	return err
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/offramp-dev/offramp/internal/input"
 )
 
 var (
@@ -84,15 +86,21 @@ func appendYAML(documents []Object, part []byte, linesBefore int, budget *int) (
 		if err := w.value(root, 0); err != nil {
 			return nil, fmt.Errorf("line %d: %w", linesBefore+cmp.Or(w.faultAt, root).Line, err)
 		}
-		documents = append(documents, Object{line: linesBefore + root.Line, json: w.Bytes(), node: root})
+		documents = append(documents, Object{line: linesBefore + root.Line, json: w.out.Bytes(), node: root})
 	}
 }
 
 func syntaxFault(part []byte, linesBefore int, err error) error {
+	if line, cause := input.PasteFault(part); line > 0 {
+		return fmt.Errorf("line %d: %s", linesBefore+line, cause)
+	}
 	line, cause := 1, err.Error()
 	if match := faultLine.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(cmp.Or(match[1], "1"))
 		cause = cause[len(match[0]):]
+	}
+	if bytes.Contains(part, []byte("\n\t")) {
+		cause += "; indent with spaces, not tabs"
 	}
 	if bytes.Contains(part, []byte("{{")) {
 		cause += "; if this is a chart's template, give what helm template prints"

@@ -16,7 +16,7 @@ const deepestValue = 1000
 // jsonWriter turns YAML into JSON as kubectl reads it. The library's own decoding would refuse
 // the repeated keys that charts often render, and lose the lines.
 type jsonWriter struct {
-	bytes.Buffer
+	out bytes.Buffer
 	// budget is the bytes that may yet be written.
 	budget  *int
 	faultAt *yaml.Node
@@ -30,18 +30,18 @@ func (w *jsonWriter) value(node *yaml.Node, depth int) (err error) {
 	case yaml.AliasNode:
 		return w.value(node.Alias, depth+1)
 	case yaml.SequenceNode:
-		w.WriteByte('[')
+		w.out.WriteByte('[')
 		for i := 0; err == nil && i < len(node.Content); i++ {
 			w.comma()
 			err = w.value(node.Content[i], depth+1)
 		}
-		w.WriteByte(']')
+		w.out.WriteByte(']')
 	case yaml.MappingNode:
-		w.WriteByte('{')
+		w.out.WriteByte('{')
 		err = w.fields(node, map[string]bool{}, depth)
-		w.WriteByte('}')
+		w.out.WriteByte('}')
 	default:
-		w.WriteString(scalar(node))
+		w.out.WriteString(scalar(node))
 	}
 	return err
 }
@@ -65,7 +65,7 @@ func (w *jsonWriter) fields(node *yaml.Node, written map[string]bool, depth int)
 			written[key.Value] = true
 			*w.budget -= len(key.Value)
 			w.comma()
-			w.WriteString(quoted(key.Value) + ":")
+			w.out.WriteString(quoted(key.Value) + ":")
 			if err := w.value(value, depth+1); err != nil {
 				return err
 			}
@@ -82,8 +82,8 @@ func (w *jsonWriter) fields(node *yaml.Node, written map[string]bool, depth int)
 }
 
 func (w *jsonWriter) comma() {
-	if last := w.Bytes()[w.Len()-1]; last != '[' && last != '{' {
-		w.WriteByte(',')
+	if last := w.out.Bytes()[w.out.Len()-1]; last != '[' && last != '{' {
+		w.out.WriteByte(',')
 	}
 }
 

@@ -31,7 +31,7 @@ type Object struct {
 	node *yaml.Node
 }
 
-// Decode's error names the file, the line and the field.
+// Decode returns the object as a T. Its error names the file, the line and the field.
 func Decode[T any](o Object) (T, error) {
 	var into T
 	err := json.Unmarshal(o.json, &into)
@@ -39,6 +39,8 @@ func Decode[T any](o Object) (T, error) {
 		fix := ""
 		if wrong.Type.Kind() == reflect.String {
 			fix = "; put it in quotes"
+		} else if wrong.Value == "string" {
+			fix = "; a number or a switch takes no quotes"
 		}
 		return into, fmt.Errorf("%s: line %d: a %s in %s of this %s is of the wrong type%s", o.file, o.lineOf(wrong), wrong.Value, cmp.Or(wrong.Field, "the top"), cmp.Or(o.Kind, "object"), fix)
 	}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/offramp-dev/offramp/internal/input"
 )
 
 const maxFileBytes = 256 << 10
@@ -94,16 +96,9 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 	}
 }
 
-// syntaxFault looks for what pasting leaves behind, which the library does not name.
 func syntaxFault(data []byte, err error) error {
-	for i, line := range strings.Split(string(data), "\n") {
-		code, _, _ := strings.Cut(line, "#")
-		switch {
-		case strings.HasPrefix(code, "```"):
-			return fmt.Errorf("line %d: a Markdown fence is not YAML; remove the lines with backticks", i+1)
-		case strings.ContainsRune(code, '\u00a0'):
-			return fmt.Errorf("line %d: a no-break space is not a space in YAML; type an ordinary one", i+1)
-		}
+	if line, cause := input.PasteFault(data); line > 0 {
+		return fmt.Errorf("line %d: %s", line, cause)
 	}
 	return fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
 }

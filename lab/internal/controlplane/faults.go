@@ -45,7 +45,7 @@ func (c *ControlPlane) WithLaggingWatches(ctx context.Context, kubeconfig string
 		Transport: upstream, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		ModifyResponse: func(r *http.Response) error {
 			if r.Request.URL.Query().Get("watch") == "true" {
-				r.Body = delayed(r.Request.Context(), r.Body, lag)
+				r.Body = delayed(ctx, r.Body, lag)
 			}
 			return nil
 		},
