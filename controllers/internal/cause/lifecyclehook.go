@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,32 +19,17 @@ import (
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
-const (
-	// completionMargin is kept free before a hook's global timeout, for the call that completes it.
-	completionMargin = 10 * time.Second
-	// heartbeatsPerTimeout lets two heartbeats in a row fail.
-	heartbeatsPerTimeout = 3
-	// heartbeatTick is how often due heartbeats are looked for.
-	heartbeatTick = time.Second
-	// heartbeatsPerTick leaves room in the limit on Auto Scaling calls for polls and completions.
-	heartbeatsPerTick = 6
-)
+// completionMargin is kept free before a hook's global timeout, for the call that completes it.
+const completionMargin = 10 * time.Second
 
-// hookPoller finds the instances that our lifecycle hook holds. It sends the
-// heartbeats too, from a loop that waits for neither a poll nor the API server.
+// hookPoller finds the instances that our lifecycle hook holds.
 type hookPoller struct {
 	*Signals
-
-	mu sync.Mutex
-	// waits has the actions that still need heartbeats, by instance id.
-	waits map[string]fleet.Action
-	// polled wakes the heartbeat loop, since a leader may not last until its next tick.
-	polled chan struct{}
-	// lastBeat and lastTry belong to the heartbeat loop.
-	lastBeat, lastTry map[string]time.Time
+	heart *heart
 
 	// polling lets the queue's listener and the polling loop take turns.
 	polling sync.Mutex
+	mu      sync.Mutex
 	// freed has the waits that were completed here, and not by a departure. mu guards it.
 	freed map[fleet.Action]bool
 	// ensured belongs to the polling loop. It has when each group's hook was last looked for.
@@ -53,28 +37,21 @@ type hookPoller struct {
 }
 
 func newHookPoller(s *Signals) *hookPoller {
-	return &hookPoller{Signals: s, polled: make(chan struct{}, 1), lastBeat: map[string]time.Time{}, lastTry: map[string]time.Time{}, freed: map[fleet.Action]bool{}}
+	p := &hookPoller{Signals: s, freed: map[fleet.Action]bool{}}
+	p.heart = newHeart(s.Hooks, func(action fleet.Action) time.Time { return p.end(action, p.longestHold(action)) })
+	return p
 }
 
 // Start runs on the leader until ctx ends.
 func (p *hookPoller) Start(ctx context.Context) error {
-	var loops sync.WaitGroup
-	loops.Go(func() {
-		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			if err := errors.Join(p.poll(ctx), p.ensureHooks(ctx)); err != nil && ctx.Err() == nil {
-				log.FromContext(ctx).Error(err, "Cannot follow every lifecycle hook")
-			}
-		}, p.Settings.AutoScaling.PollInterval)
-	})
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-p.polled:
-		case <-time.After(heartbeatTick):
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	beating.Go(func() { p.heart.run(ctx) })
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if err := errors.Join(p.poll(ctx), p.ensureHooks(ctx)); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot follow every lifecycle hook")
 		}
-		p.beat(ctx)
-	}
-	loops.Wait()
+	}, p.Settings.AutoScaling.PollInterval)
 	return nil
 }
 
@@ -84,12 +61,8 @@ func (p *hookPoller) poll(ctx context.Context) error {
 	actions, err := p.Hooks.Poll(ctx)
 	p.mu.Lock()
 	maps.DeleteFunc(p.freed, func(action fleet.Action, _ bool) bool { return actions[action.InstanceID] != action })
-	p.waits = actions
 	p.mu.Unlock()
-	select {
-	case p.polled <- struct{}{}:
-	default:
-	}
+	p.heart.keepAlive(actions)
 
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
@@ -229,45 +202,4 @@ func (p *hookPoller) longestHold(action fleet.Action) time.Duration {
 	default:
 		return s.Holds.LifecycleHook
 	}
-}
-
-// beat sends the first heartbeat at once, since AWS does not say how long the
-// hook has run. It stops at the ceiling, so that a stuck offramp blocks no scale-in.
-func (p *hookPoller) beat(ctx context.Context) {
-	p.mu.Lock()
-	waits := p.waits
-	p.mu.Unlock()
-	maps.DeleteFunc(p.lastBeat, func(id string, _ time.Time) bool { return waits[id].InstanceID == "" })
-	var calls sync.WaitGroup
-	now, sent := time.Now(), make(chan string, len(waits))
-	for _, action := range p.dueBeats(waits, now) {
-		id := action.InstanceID
-		// Together, so that one stalled call does not cost the other instances their hooks.
-		calls.Go(func() {
-			if err := p.Hooks.Heartbeat(ctx, action); err != nil {
-				log.FromContext(ctx).Error(err, "Cannot extend a lifecycle hook")
-				return
-			}
-			sent <- id
-		})
-	}
-	calls.Wait()
-	close(sent)
-	for id := range sent {
-		p.lastBeat[id] = now
-	}
-}
-
-// dueBeats has those that were tried longest ago, so that one which keeps failing starves no other.
-func (p *hookPoller) dueBeats(waits map[string]fleet.Action, now time.Time) []fleet.Action {
-	maps.DeleteFunc(p.lastTry, func(id string, _ time.Time) bool { return waits[id].InstanceID == "" })
-	due := slices.DeleteFunc(slices.Collect(maps.Values(waits)), func(action fleet.Action) bool {
-		return now.Sub(p.lastBeat[action.InstanceID]) < action.HeartbeatTimeout/heartbeatsPerTimeout || now.After(p.end(action, p.longestHold(action)))
-	})
-	slices.SortFunc(due, func(a, b fleet.Action) int { return p.lastTry[a.InstanceID].Compare(p.lastTry[b.InstanceID]) })
-	due = due[:min(len(due), heartbeatsPerTick)]
-	for _, action := range due {
-		p.lastTry[action.InstanceID] = now
-	}
-	return due
 }
