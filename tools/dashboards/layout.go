@@ -37,7 +37,7 @@ type graph struct {
 type line struct{ expr, legend string }
 
 func (l line) query(number int) *prometheus.DataqueryBuilder {
-	return prometheus.NewDataqueryBuilder().Datasource(dataSource).RefId(string(rune('A' + number))).
+	return prometheus.NewDataqueryBuilder().Datasource(dataSource).RefId("ABCDEFGH"[number : number+1]).
 		Expr(strings.ReplaceAll(l.expr, "HERE", `cluster=~"$cluster"`)).LegendFormat(l.legend)
 }
 
