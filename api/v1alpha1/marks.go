@@ -49,6 +49,9 @@ const (
 	// PlaceholderLabel marks the pod that keeps a drain from returning.
 	PlaceholderLabel = "offramp.dev/placeholder"
 
+	// PlaceholderRefusedAnnotation is on a node's Departure whose placeholder a policy has refused. The gate then holds the node's other evictions.
+	PlaceholderRefusedAnnotation = "offramp.dev/placeholder-refused"
+
 	// OwnEvictionAnnotation marks an Eviction that offramp sent.
 	OwnEvictionAnnotation = "offramp.dev/own-eviction"
 )

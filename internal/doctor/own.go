@@ -41,7 +41,7 @@ func (e *exam) ownFaults() {
 	if refusal := e.Faults.PlaceholderRefusal; refusal != "" {
 		fix := remark(e.setOwn("settings.placeholder.image=IMAGE", "settings.placeholder.labels.NAME=VALUE"), "whichever the policy asks for; placeholder.cpu and placeholder.memory can be set too")
 		e.report("placeholder-refused", view.Error, Self,
-			fmt.Sprintf("A policy refuses the placeholder, so a drain can return up to %d s before its node has left the balancers: %.400s", seconds(e.longest(e.nodeWait)), refusal), fix)
+			fmt.Sprintf("A policy refuses the placeholder, so a drain with no other pod to hold can return up to %d s before its node has left the balancers: %.400s", seconds(e.longest(e.nodeWait)), refusal), fix)
 	}
 }
 

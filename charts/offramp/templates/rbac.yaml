@@ -56,7 +56,7 @@ metadata:
   labels:
     {{- include "offramp.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: [offramp.dev], resources: [departures/status, balancers/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
   # A node leaves the balancers of every Service, so the floor must know them all.

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -55,10 +56,13 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	case h.Settings.Covers(key.Namespace):
 		err = h.Pods.Get(ctx, key, pod)
 	default:
-		return pass, nil
+		return h.standIn(ctx, key, req.UserInfo.Username)
+	}
+	if apierrors.IsNotFound(err) {
+		return h.standIn(ctx, key, req.UserInfo.Username)
 	}
 	if err != nil || namesAnother(eviction.DeleteOptions, pod) {
-		return pass, client.IgnoreNotFound(err)
+		return pass, err
 	}
 	world, err := h.World(ctx)
 	if err != nil {
@@ -86,6 +90,31 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 		return pass, err
 	}
 	return h.hold(ctx, request.Pod(pod), cause)
+}
+
+// standIn holds any running pod in the place of a placeholder that a policy has refused. Only then is the API server asked.
+func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor string) (plan.Answer, error) {
+	unfinished, err := h.Unfinished(ctx)
+	lacking := slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool {
+		return !placeholder.WasRefused(&d) || !d.Open() || d.Status.Release != nil
+	})
+	if err != nil || len(lacking) == 0 {
+		return pass, err
+	}
+	// Outside the ingress namespaces, we may list pods but not get them.
+	var named corev1.PodList
+	if err := h.Uncached.List(ctx, &named, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}); err != nil || len(named.Items) == 0 {
+		return pass, err
+	}
+	pod := &named.Items[0]
+	if pod.DeletionTimestamp != nil || observe.Stopped(pod) || !slices.ContainsFunc(lacking, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == pod.Spec.NodeName }) {
+		return pass, nil
+	}
+	node, err := h.nodeOf(ctx, pod)
+	if err != nil {
+		return pass, err
+	}
+	return h.holdDrain(ctx, node, remover.Eviction(node, evictor, h.Settings, time.Now()))
 }
 
 // nodeOf returns an empty Node for one that is gone.

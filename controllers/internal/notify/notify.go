@@ -65,9 +65,9 @@ func (e Events) InvalidMarks(object runtime.Object, faults []error) {
 	e.send(object, corev1.EventTypeWarning, v1alpha1.ReasonInvalidAnnotation, "Check", strings.ReplaceAll(errors.Join(faults...).Error(), "\n", ". ")+".")
 }
 
-// PlaceholderRefused tells that a drain will not wait for the node's balancers.
+// PlaceholderRefused tells that a drain waits for the node's balancers only if it has another pod to evict.
 func (e Events) PlaceholderRefused(d *v1alpha1.Departure, err error) {
-	e.send(subjectOf(d), corev1.EventTypeWarning, v1alpha1.ReasonPlaceholderRefused, "Hold", fmt.Sprintf("A drain may return before the node has drained: %v.", err))
+	e.send(subjectOf(d), corev1.EventTypeWarning, v1alpha1.ReasonPlaceholderRefused, "Hold", fmt.Sprintf("The node's other evictions are held instead. A drain that has none may return before the node has drained: %v.", err))
 }
 
 // InvalidCordonAnnotation tells that a node's annotation is ignored.

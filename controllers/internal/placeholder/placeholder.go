@@ -4,6 +4,7 @@ package placeholder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -49,14 +50,18 @@ func (k Keeper) get(ctx context.Context, instanceID string) (*corev1.Pod, error)
 	return pod, nil
 }
 
-// Hold makes sure that the node has a placeholder, and that the departure owns it.
+// Hold makes sure that the node has a placeholder, and that the departure owns it. A refusal is noted on the departure.
 func (k Keeper) Hold(ctx context.Context, d *v1alpha1.Departure, node *corev1.Node) error {
 	instanceID := fleet.InstanceID(node.Spec.ProviderID)
 	pod, err := k.get(ctx, instanceID)
 	switch {
 	case err != nil:
 	case pod == nil:
-		err = client.IgnoreAlreadyExists(k.Writer.Create(ctx, k.build(d, node, instanceID)))
+		if err = client.IgnoreAlreadyExists(k.Writer.Create(ctx, k.build(d, node, instanceID))); Refused(err) && !WasRefused(d) {
+			noted := d.DeepCopy()
+			metav1.SetMetaDataAnnotation(&noted.ObjectMeta, v1alpha1.PlaceholderRefusedAnnotation, "true")
+			err = errors.Join(err, k.Writer.Patch(ctx, noted, client.MergeFrom(d)))
+		}
 	case !owns(d, pod):
 		err = k.setOwners(ctx, pod, append(slices.Clone(pod.OwnerReferences), owner(d)))
 	}
@@ -69,6 +74,11 @@ func (k Keeper) Hold(ctx context.Context, d *v1alpha1.Departure, node *corev1.No
 // Refused tells a policy's answer from a passing fault.
 func Refused(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)
+}
+
+// WasRefused reports whether a departure has to do without its placeholder.
+func WasRefused(d *v1alpha1.Departure) bool {
+	return metav1.HasAnnotation(d.ObjectMeta, v1alpha1.PlaceholderRefusedAnnotation)
 }
 
 // Try makes a dry run of a placeholder, for a node and a departure that do not exist.
