@@ -167,3 +167,28 @@ func TestBudgets(t *testing.T) {
 		},
 	})
 }
+
+// Whether p4 prefers to wait depends on whether p3 has a proposal, and the other way round.
+func TestTwoRemovalsDoNotUndoEachOthersProposals(t *testing.T) {
+	m := newModel(t, 4, 4, nlbCluster, clbLocal)
+	for uid := range m.pods {
+		m.changePod(uid, func(p *plan.Pod) { p.Hooked, p.Replaceable = false, true })
+	}
+	m.cordon("n1")
+	m.cordon("n3")
+	m.admit(2)
+	m.admit(2)
+	m.evict("p4")
+	m.run(3 * time.Second)
+	m.pass(time.Minute)
+	m.drain("n2")
+	m.pass(time.Minute)
+	m.evict("p3")
+	for _, b := range m.balancers {
+		b.read(m.now)
+	}
+	m.runIn(30*time.Second, 10*time.Second)
+	if claim := m.of("p4").Status.Claim; claim.State != v1alpha1.ClaimConfirmed {
+		t.Errorf("the claim of p4 is %s: %s", claim.State, claim.Message)
+	}
+}
