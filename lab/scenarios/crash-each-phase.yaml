@@ -5,6 +5,7 @@ ingress: {balancer: nlb, policy: Local, replicas: 2}
 offramp: {replicas: 2}
 # All this takes longer than the hook's 30 s, so the leaders must send heartbeats too.
 steps:
+  - kubectl: label node node-1 runs=app
   # Its budget keeps this pod on node-1, and the departure in Evicting, until the budget is deleted.
   - apply: |
       apiVersion: apps/v1
@@ -15,7 +16,7 @@ steps:
         template:
           metadata: {labels: {app: app}}
           spec:
-            nodeSelector: {kubernetes.io/hostname: node-1}
+            nodeSelector: {runs: app}
             containers: [{name: app, image: "localhost/pause:lab"}]
       ---
       apiVersion: policy/v1
@@ -25,6 +26,8 @@ steps:
         minAvailable: 1
         selector: {matchLabels: {app: app}}
   - kubectl: rollout status deployment/app
+  # A departure keeps its turn until its pods are Ready elsewhere.
+  - kubectl: label node node-3 runs=app
 
   # Waiting: a claim needs a health read from no earlier than the second in which the departure began.
   - stall: DescribeTargetHealth
