@@ -32,6 +32,10 @@ func (r *run) scale(ctx context.Context) error {
 		return err
 	}
 	defer f.Close()
+	// A new leader would take a second look at Services that are this young.
+	if err := f.awaitRest(ctx); err != nil {
+		return err
+	}
 	small, err := f.idle(ctx, glance)
 	if err != nil {
 		return err
