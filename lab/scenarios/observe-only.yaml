@@ -9,10 +9,12 @@ steps:
   - expect:
       departures: [{kind: Pod, phase: Done, reason: Observed, count: 1}]
       healthy: 1
-  - wait: 2s
+  - wait: 3s
+  # A request that times out is counted only seconds after it began.
+  - stopTraffic: true
   - expect:
       exposureWithin: 2s
-    within: 5s
+    within: 2s
   - offramp: history
     prints: Balancers went on using stopped targets for
   - drain: node-3
