@@ -5,11 +5,12 @@ ingress: {balancer: clb, policy: Local, replicas: 2}
 # As with the defaults, the longest settle outlasts the health check.
 offramp: {replicas: 2, settings: {settle: {nlb: 14s}}}
 steps:
-  - kubectl: cordon node-1
+  # no-leader-left-out has the case in which this node runs the pod that stays.
+  - kubectl: cordon node-3
   - expect:
-      targets: {node-1: deregistered}
+      targets: {node-3: deregistered}
   - depose: true
-  - kubectl: uncordon node-1
+  - kubectl: uncordon node-3
   # Three leases.
   - wait: 18s
   - drain: node-5
@@ -21,5 +22,5 @@ steps:
       targets: {node-5: registered}
   - kubectl: -n offramp delete lease offramp
   - expect:
-      targets: {node-1: registered}
-      departures: [{subject: node-1, phase: Cancelled}, {subject: node-5, phase: Released}]
+      targets: {node-3: registered}
+      departures: [{subject: node-3, phase: Cancelled}, {subject: node-5, phase: Released}]
