@@ -16,7 +16,7 @@ steps:
           spec:
             nodeName: node-3
             restartPolicy: Never
-            containers: [{name: job, image: job}]
+            containers: [{name: job, image: job, args: [--work=3600]}]
   - expect: {ready: {job: 1}}
   - drain: node-3
   - terminate: node-3
