@@ -40,7 +40,7 @@ e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes; needs root a
 	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
-scenarios: bin/lab ## Run every scenario, several at a time
+scenarios: bin/lab ## Run every scenario, several at a time, in about 35 minutes
 	@bin/lab binaries
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -all
 
@@ -54,7 +54,7 @@ check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometh
 	go test -count=1 -v ./lab/suite -run 'TestEveryPanel|TestEveryAlert' -prometheus
 
 .PHONY: bench
-bench: ## Measure speed and cost against their targets, in about 25 minutes; JSON=1 prints a list
+bench: ## Measure speed and cost against their targets, in about 26 minutes; JSON=1 prints a list
 	@go build -o bin/lab ./lab
 	@bin/lab bench $(if $(filter 1 true yes,$(JSON)),--json) $(PARTS)
 
