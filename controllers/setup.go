@@ -49,6 +49,9 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	if s.Webhooks.Enabled && s.Webhooks.CertSecret != "" {
 		certificates = &certs.Keeper{Settings: s}
 	}
+	outages := &observe.Outages{}
+	kube = rest.CopyConfig(kube)
+	kube.Wrap(outages.Wrap)
 	mgr, err := newManager(ctx, kube, s, certificates)
 	if err != nil {
 		return nil, err
@@ -74,7 +77,7 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	}
 	var (
 		self      = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
-		observer  = &observe.Observer{Cached: mgr.GetClient(), Pods: ingress, Uncached: mgr.GetAPIReader(), Settings: s, Self: self}
+		observer  = &observe.Observer{Cached: mgr.GetClient(), Pods: ingress, Uncached: mgr.GetAPIReader(), Settings: s, Self: self, Outages: outages}
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
 		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
 		monitor   = balancers.Monitor(ctx)

@@ -12,6 +12,7 @@ steps:
   - expect:
       ingressPods: 2
       departures: [{kind: Pod, phase: Done, released: Quiet, count: 2}]
+    within: 3m
   - scaleIn: node-1
   - expect:
       departures: [{subject: node-1, cause: LifecycleHook}]

@@ -40,6 +40,8 @@ type Observer struct {
 	Self client.ObjectKey
 	// NodesVersion is from StoreVersion, or nil.
 	NodesVersion func() string
+	// Outages may be nil.
+	Outages *Outages
 
 	snapshot nodeSnapshot
 }
@@ -85,6 +87,9 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 	w := plan.World{
 		Now: now, Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
 		Nodes: nodes, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
+	}
+	if o.Outages != nil {
+		w.CaughtUpAt = o.Outages.CaughtUpAt()
 	}
 	for _, pod := range pods {
 		if !Stopped(pod) {

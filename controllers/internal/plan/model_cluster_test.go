@@ -46,7 +46,7 @@ type model struct {
 	// minAvailable, unless zero, is that of a disruption budget over every pod.
 	minAvailable int
 
-	pausedUntil time.Time
+	pausedUntil, caughtUpAt time.Time
 
 	// workers are the pods that are no ingress pods, and podsErr is why they cannot be listed.
 	workers []*worker

@@ -18,7 +18,8 @@ func NeedsCurrent(d *v1alpha1.Departure) bool {
 
 // noLongerNeeded reports whether a target under a standing claim can go back. A
 // stopped pod's node waits until it has drained: registering a draining target
-// could send it traffic that nothing there serves.
+// could send it traffic that nothing there serves. So could a kube-proxy that is
+// behind, and still passes the health check.
 func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	if s.node.Name == "" {
 		return true
@@ -27,8 +28,13 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	if _, found := s.podAt(t.ID); t.IsAddress() || !s.isPod {
 		return t.IsAddress() && !found
 	}
-	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained || s.entry(t.TargetRef).heir)
+	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained && s.caughtUp() || s.entry(t.TargetRef).heir)
 	return stopped || s.siblingServes(s.balancer(t.Balancer), s.subject)
+}
+
+func (s *stepper) caughtUp() bool {
+	s.wakeAt(s.CaughtUpAt)
+	return !s.Now.Before(s.CaughtUpAt)
 }
 
 // restore pays the registration that we owe, or learns that we no longer do.
