@@ -24,17 +24,17 @@ func (p *Play) watchForHarm(ctx context.Context) error {
 	if always.Ready == nil && always.InServiceOnlyIfServing == "" {
 		return nil
 	}
-	armed, launched := false, false
+	launched := false
 	for sandbox.Sleep(ctx, harmPeriod) == nil {
 		inService := p.Group.LifecycleState(p.InstanceID(always.InServiceOnlyIfServing)) == cloud.InService
+		armed := p.podsStarted.Load()
 		s, err := p.look(ctx)
 		if err != nil {
 			continue
 		}
 		if wanted := always.Ready; wanted != nil {
-			// It applies from the moment that the pods have started.
 			ready := p.readyPods(s, wanted.Pods)
-			if armed = armed || ready >= wanted.Least; armed && (p.fewestReady == nil || ready < *p.fewestReady) {
+			if (p.noteStarted(s) || armed) && (p.fewestReady == nil || ready < *p.fewestReady) {
 				p.fewestReady = &ready
 			}
 		}
@@ -43,6 +43,26 @@ func (p *Play) watchForHarm(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// noteStarted reports whether enough of the counted pods are Ready. From then on, too few is harm.
+func (p *Play) noteStarted(s snapshot) bool {
+	wanted := p.Scenario.Always.Ready
+	started := p.readyPods(s, wanted.Pods) >= wanted.Least
+	if started {
+		p.podsStarted.Store(true)
+	}
+	return started
+}
+
+// lookBeforeActing keeps pods that start, and are lost at once, from falling between two polls.
+func (p *Play) lookBeforeActing(ctx context.Context) {
+	if p.Scenario.Always.Ready == nil {
+		return
+	}
+	if s, err := p.look(ctx); err == nil {
+		p.noteStarted(s)
+	}
 }
 
 // readyPods leaves out those of a terminated instance, which the cluster goes on calling Ready for a while.

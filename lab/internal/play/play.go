@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -65,6 +66,7 @@ type Play struct {
 	failedOpenBefore int
 	// These belong to watchForHarm.
 	fewestReady *int
+	podsStarted atomic.Bool
 	launchHarm  error
 
 	// background starts work that goes on beside the steps. endBackground ends all of it, and returns the first failure.

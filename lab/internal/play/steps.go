@@ -63,6 +63,7 @@ func (p *Play) step(ctx context.Context, step scenario.Step) error {
 		limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+step.Outage+step.Chaos+2*p.Sleep)
 		stepCtx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
 		defer cancel()
+		p.lookBeforeActing(stepCtx)
 		err = p.act(stepCtx, step)
 	}
 	if err != nil {
