@@ -66,6 +66,8 @@ type DepartureStatus struct {
 	Hook *LifecycleHook `json:"hook,omitempty"`
 	// +optional
 	Turn *Turn `json:"turn,omitempty"`
+	// +optional
+	CatchUp *CatchUp `json:"catchUp,omitempty"`
 	// Exposure is set, in place of a claim, where offramp only observes.
 	// +optional
 	Exposure *Exposure `json:"exposure,omitempty"`
@@ -210,6 +212,16 @@ type TargetStatus struct {
 	// RestoringAt is when the undo began. Only a later read can show it done.
 	// +optional
 	RestoringAt *metav1.MicroTime `json:"restoringAt,omitempty"`
+}
+
+// CatchUp is the time that kube-proxy gets, after an outage of the API server, to learn of a pod's departure.
+type CatchUp struct {
+	// Until is when kube-proxy is taken to be current again.
+	// +required
+	Until metav1.MicroTime `json:"until"`
+	// Limit is set once the pod has stopped. No further outage moves Until past it.
+	// +optional
+	Limit *metav1.MicroTime `json:"limit,omitempty"`
 }
 
 // LifecycleHook is our Auto Scaling hook, seen holding the instance. It is part

@@ -177,6 +177,22 @@ spec:
           status:
             description: DepartureStatus is what the leader has seen and done.
             properties:
+              catchUp:
+                description: CatchUp is the time that kube-proxy gets, after an outage
+                  of the API server, to learn of a pod's departure.
+                properties:
+                  limit:
+                    description: Limit is set once the pod has stopped. No further
+                      outage moves Until past it.
+                    format: date-time
+                    type: string
+                  until:
+                    description: Until is when kube-proxy is taken to be current again.
+                    format: date-time
+                    type: string
+                required:
+                - until
+                type: object
               cause:
                 description: Cause is the one that says most of why the subject leaves.
                   It outlasts the causes' withdrawal.

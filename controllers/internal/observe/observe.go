@@ -89,7 +89,7 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 		Nodes: nodes, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
 	}
 	if o.Outages != nil {
-		w.CaughtUpAt = o.Outages.CaughtUpAt()
+		w.Outage = o.Outages.Latest()
 	}
 	for _, pod := range pods {
 		if !Stopped(pod) {

@@ -6,27 +6,26 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 )
 
-// A watcher that has lost the API server doubles its pauses, with jitter, up to a minute.
-// It sits out two of them once the server is back: one to reconnect, and one to list again.
-const (
-	lagPerOutage = 6
-	longestLag   = 2 * time.Minute
-)
+// shortestOutage leaves out the burst of failures when one of several servers goes away.
+const shortestOutage = time.Second
 
 // Outages learns of the API server's outages from this replica's own requests.
 type Outages struct {
 	mu sync.Mutex
-	// began is zero while the server answers.
-	began, caughtUp time.Time
+	// failingSince is zero while the server answers.
+	failingSince time.Time
+	latest       plan.Outage
 }
 
-// CaughtUpAt is when the cluster's watchers, kube-proxy among them, should be current again. It is zero if there was no outage.
-func (o *Outages) CaughtUpAt() time.Time {
+// Latest is zero if there was none. One that goes on ends at its last failed request.
+func (o *Outages) Latest() plan.Outage {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.caughtUp
+	return o.latest
 }
 
 // Wrap returns a transport that tells o how each request went.
@@ -38,14 +37,17 @@ func (o *Outages) record(answered bool, now time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
-	case answered:
-		o.began = time.Time{}
-	case o.began.IsZero():
-		o.began = now
-	default:
-		if at := now.Add(min(lagPerOutage*now.Sub(o.began), longestLag)); at.After(o.caughtUp) {
-			o.caughtUp = at
+	case o.failingSince.IsZero():
+		if !answered {
+			o.failingSince = now
 		}
+	case o.latest.Began.Equal(o.failingSince):
+		o.latest.Ended = now
+	case !answered && now.Sub(o.failingSince) >= shortestOutage:
+		o.latest = plan.Outage{Began: o.failingSince, Ended: now, PreviousEnded: o.latest.Ended}
+	}
+	if answered {
+		o.failingSince = time.Time{}
 	}
 }
 

@@ -46,7 +46,9 @@ type model struct {
 	// minAvailable, unless zero, is that of a disruption budget over every pod.
 	minAvailable int
 
-	pausedUntil, caughtUpAt time.Time
+	pausedUntil time.Time
+	// outage is what the leader knows of.
+	outage plan.Outage
 
 	// workers are the pods that are no ingress pods, and podsErr is why they cannot be listed.
 	workers []*worker

@@ -25,7 +25,7 @@ func (m *model) balancer(ref v1alpha1.BalancerRef) *balancer {
 
 func (m *model) world(seen objects) plan.World {
 	seen = seen.clone()
-	w := plan.World{Now: m.now, PausedUntil: m.pausedUntil, CaughtUpAt: m.caughtUpAt, Settings: &m.settings, Nodes: seen.nodes, Pods: seen.pods, Departures: unfinished(seen.departures), Unfound: m.unfound, Budgets: m.budgets(seen.pods)}
+	w := plan.World{Now: m.now, PausedUntil: m.pausedUntil, Outage: m.outage, Settings: &m.settings, Nodes: seen.nodes, Pods: seen.pods, Departures: unfinished(seen.departures), Unfound: m.unfound, Budgets: m.budgets(seen.pods)}
 	for _, b := range m.balancers {
 		w.Balancers = append(w.Balancers, b.Balancer)
 	}

@@ -188,6 +188,10 @@ func (h history) faults() map[string]func(*rapid.T) {
 				h.pausedUntil = time.Time{}
 			}
 		},
+		"the API server comes back": func(t *rapid.T) {
+			h.apiServerWasDown(rapid.SampledFrom([]time.Duration{time.Second, time.Minute}).Draw(t, "down for"))
+		},
+		"a new leader":       func(*rapid.T) { h.outage = plan.Outage{} },
 		"delete a departure": func(t *rapid.T) { h.deleteDeparture(h.someNode(t)) },
 		"lose something": func(t *rapid.T) {
 			switch rapid.SampledFrom([]string{"health", "readiness", "pod", "pod at once", "node", "node to another's label"}).Draw(t, "what") {

@@ -153,6 +153,5 @@ func (s *stepper) kubeProxyKnows() bool {
 	}
 	at := s.Status.Claim.At.Add(s.Settings.StopHook.KubeProxyLag)
 	s.wakeAt(at)
-	stillRouted := func(b Balancer) bool { return b.byNodePort() && s.affects(b) && !s.leaves(s.subject, b) }
-	return !s.Now.Before(at) && (!slices.ContainsFunc(s.Balancers, stillRouted) || s.caughtUp())
+	return !s.Now.Before(at) && !s.awaitsCatchUp()
 }

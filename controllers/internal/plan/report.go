@@ -115,9 +115,9 @@ func (s *stepper) summary() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	case !wanted(s.departure) && s.present && tidy:
 		s.Status.Release, s.Status.GateOpenedAt = nil, nil
 		return v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "No cause is left, and everything is put back."
-	case release != nil && !s.present && s.isPod && s.Now.Before(s.CaughtUpAt):
+	case release != nil && !s.present && s.isPod && !s.caughtUp():
 		return v1alpha1.PhaseReleased, v1alpha1.ReasonRestoring, fmt.Sprintf(
-			"The pod has stopped. The API server was down, so kube-proxy gets until %s to learn that, before the node is registered again.", clock(s.CaughtUpAt))
+			"The pod has stopped. The API server was down, so kube-proxy gets until %s to learn that, before the node is registered again.", clock(s.Status.CatchUp.Until.Time))
 	case release != nil && !s.present && s.isPod:
 		return v1alpha1.PhaseReleased, v1alpha1.ReasonRestoring, "The pod has stopped. Its node is registered again once it has drained, or runs another pod." + s.trouble()
 	case release != nil:
@@ -163,6 +163,9 @@ func (s *stepper) waitingFor() (v1alpha1.Phase, v1alpha1.Reason, string) {
 	}
 	if !s.absentElsewhere() {
 		return v1alpha1.PhaseDraining, v1alpha1.ReasonReadingBalancers, readingMessage
+	}
+	if s.awaitsCatchUp() {
+		return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, fmt.Sprintf("The API server was down, so kube-proxy gets until %s to catch up.", clock(s.Status.CatchUp.Until.Time))
 	}
 	return v1alpha1.PhaseDraining, v1alpha1.ReasonSettling, "Waiting for kube-proxy to catch up."
 }

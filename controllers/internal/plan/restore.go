@@ -32,11 +32,6 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	return stopped || s.siblingServes(s.balancer(t.Balancer), s.subject)
 }
 
-func (s *stepper) caughtUp() bool {
-	s.wakeAt(s.CaughtUpAt)
-	return !s.Now.Before(s.CaughtUpAt)
-}
-
 // restore pays the registration that we owe, or learns that we no longer do.
 func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 	settle := func() { t.State, t.Owed = v1alpha1.TargetRestored, false }

@@ -70,6 +70,7 @@ func Next(w World, d *v1alpha1.Departure, instance Instance) Step {
 	}
 	s.Status.Exposure = nil
 	s.describe()
+	s.allowCatchUp()
 	s.reviewClaim()
 	s.moveTargets()
 	s.endRevocation()

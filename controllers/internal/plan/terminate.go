@@ -18,8 +18,8 @@ func (s *stepper) stopHookCanWait() bool {
 	if !s.pod.Hooked || !s.confirmed() || !s.absentElsewhere() {
 		return false
 	}
-	// A node's wait for its claim can outlast the stop hook's cap, and so can draining.
-	if node := s.awaitedNode(); node != nil && node.Status.Phase != v1alpha1.PhaseDraining {
+	// A node's wait for its claim can outlast the stop hook's cap, and so can draining, and kube-proxy's catching up.
+	if node := s.awaitedNode(); node != nil && node.Status.Phase != v1alpha1.PhaseDraining || s.awaitsCatchUp() {
 		return false
 	}
 	return s.leavesByTerminating() || !slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool {

@@ -19,8 +19,8 @@ type World struct {
 	Settings *settings.Settings
 	// PausedUntil is zero, or past, unless an operator has paused offramp.
 	PausedUntil time.Time
-	// CaughtUpAt is zero, or past, unless kube-proxy may still be behind after an outage of the API server.
-	CaughtUpAt time.Time
+	// Outage is the latest that this replica has lived through, or zero.
+	Outage Outage
 
 	Nodes map[string]Node
 	// Pods has the ingress pods that have not stopped.

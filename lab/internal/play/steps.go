@@ -11,8 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -166,76 +164,4 @@ func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error
 		err = nil
 	}
 	return checkOutput(step, output, err)
-}
-
-// stall replaces a standing stall, so that only a later call counts as held.
-func (p *Play) stall(action string) error {
-	if action == scenario.CloudController {
-		p.CloudController.Pause(true)
-		return nil
-	}
-	stall, err := p.Cloud.Stall(action, cloud.BeforeEffect)
-	if err != nil {
-		return err
-	}
-	if old := p.stalls[action]; old != nil {
-		old.Lift()
-	}
-	p.stalls[action] = stall
-	return nil
-}
-
-func (p *Play) resume(action string) error {
-	switch {
-	case action == scenario.CloudController:
-		p.CloudController.Pause(false)
-	case p.stalls[action] == nil:
-		return fmt.Errorf("%s is not stalled", action)
-	default:
-		p.stalls[action].Lift()
-		delete(p.stalls, action)
-	}
-	return nil
-}
-
-func (p *Play) liftStalls() {
-	p.CloudController.Pause(false)
-	p.Cloud.SetOutage(cloud.NoOutage)
-	for _, stall := range p.stalls {
-		stall.Lift()
-	}
-	clear(p.stalls)
-}
-
-// crash returns once a new leader has taken over.
-func (p *Play) crash(ctx context.Context) error {
-	if p.Offramp == nil {
-		return errors.New("offramp is not running")
-	}
-	if err := p.Offramp.KillLeader(ctx); err != nil {
-		return err
-	}
-	for action := range p.stalls {
-		if err := p.stall(action); err != nil {
-			return err
-		}
-	}
-	return p.Offramp.Restart(ctx)
-}
-
-// depose leaves every replica running and none leading, until the lease is deleted.
-func (p *Play) depose(ctx context.Context) error {
-	if p.Offramp == nil {
-		return errors.New("offramp is not running")
-	}
-	if _, err := p.Kubectl(ctx, "--namespace", stage.Namespace, "patch", "lease", v1alpha1.LeaseName, "--patch", `{"spec": {"holderIdentity": "nobody", "leaseDurationSeconds": 3600}}`); err != nil {
-		return err
-	}
-	return sandbox.Eventually(ctx, patience, func(ctx context.Context) error {
-		revived, err := p.Offramp.Revive(ctx)
-		if revived == 0 {
-			return errors.Join(err, errors.New("the leader has not noticed"))
-		}
-		return err
-	})
 }

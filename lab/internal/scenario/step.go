@@ -14,6 +14,9 @@ import (
 // CloudController is what a stall step names to pause the cloud controller.
 const CloudController = "CloudController"
 
+// ProxyRules is what a stall step names to keep kube-proxy's rules as they are.
+const ProxyRules = "KubeProxy"
+
 // Leader is offramp's leader. As a node, it is the one that ran the leader when a step first named it.
 const Leader = "leader"
 

@@ -1,6 +1,7 @@
 package simnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -30,6 +31,8 @@ type kubeProxy struct {
 	services  corelisters.ServiceLister
 	endpoints discoverylisters.EndpointSliceLister
 	rules     atomic.Pointer[rules]
+	// stalled, unless nil, stands in for the rules.
+	stalled atomic.Pointer[rules]
 
 	dropsTerminating bool
 }
@@ -88,6 +91,17 @@ func startKubeProxy(ctx context.Context, factory informers.SharedInformerFactory
 		watch.Changes(services.Informer(), func(_, _ *corev1.Service) { notify() }),
 		watch.Changes(endpoints.Informer(), func(_, _ *discoveryv1.EndpointSlice) { notify() }),
 	)
+}
+
+func (k *kubeProxy) current() rules { return *cmp.Or(k.stalled.Load(), k.rules.Load()) }
+
+// StallKubeProxy has every node keep its rules, as if kube-proxy's watches had not come back; or ends that.
+func (p *Pool) StallKubeProxy(stalled bool) {
+	if stalled {
+		p.proxy.stalled.CompareAndSwap(nil, p.proxy.rules.Load())
+	} else {
+		p.proxy.stalled.Store(nil)
+	}
 }
 
 // eligible is kube-proxy's own health check. No Service's check and no forwarding depends on it.

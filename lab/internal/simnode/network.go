@@ -18,7 +18,7 @@ func (n *Node) Dial(ctx context.Context, port int) (net.Conn, error) {
 	if n.power.Err() != nil {
 		return nil, silence(ctx)
 	}
-	r, open := (*n.pool.proxy.rules.Load())[port]
+	r, open := n.pool.proxy.current()[port]
 	choices := r.choices(n.spec.Name)
 	switch {
 	case port == proxyHealthPort && n.pool.proxy.eligible(n.spec.Name):

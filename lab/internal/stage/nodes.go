@@ -81,6 +81,13 @@ func (st *Stage) newPool(ctx context.Context, factory informers.SharedInformerFa
 	})
 }
 
+// StallKubeProxy is for simulated nodes. A scenario that asks for it runs on no others.
+func (st *Stage) StallKubeProxy(stalled bool) {
+	if pool, ok := st.pool.(*simnode.Pool); ok {
+		pool.StallKubeProxy(stalled)
+	}
+}
+
 // populate joins the later nodes last, so that the ingress pods, and offramp's, run on the first ones.
 func (st *Stage) populate(ctx context.Context) error {
 	var specs []machine.Spec
