@@ -5,7 +5,7 @@ ingress: {balancer: clb, policy: Local, replicas: 2}
 # As with the defaults, the longest settle outlasts the health check.
 offramp: {replicas: 2, settings: {settle: {nlb: 14s}}}
 steps:
-  # no-leader-left-out has the case in which this node runs the pod that stays.
+  # no-leader-uncordon has the case in which this node runs the pod that stays.
   - kubectl: cordon node-3
   - expect:
       targets: {node-3: deregistered}
@@ -18,9 +18,8 @@ steps:
   - kubectl: -n ingress scale deployment/ingress --replicas=1
   - expect:
       ingressPods: 1
-      labelled: 1
-      targets: {node-5: registered}
+      labelled: 0
+      targets: {node-3: registered, node-5: registered}
   - kubectl: -n offramp delete lease offramp
   - expect:
-      targets: {node-3: registered}
       departures: [{subject: node-3, phase: Cancelled}, {subject: node-5, phase: Released}]

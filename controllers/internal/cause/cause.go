@@ -58,6 +58,9 @@ func (s *Signals) Setup(mgr manager.Manager) error {
 	if !s.Settings.EnforcesNodes() {
 		return errors.Join(err, s.watchForGoneInstances(mgr))
 	}
+	if s.Settings.LeaderElection.Enabled {
+		err = errors.Join(err, mgr.Add(caretaker{s}))
+	}
 	poller := newHookPoller(s)
 	if s.Settings.AutoScaling.Enabled {
 		err = errors.Join(err, mgr.Add(poller))

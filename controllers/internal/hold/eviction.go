@@ -155,7 +155,7 @@ func (h *Holds) hold(ctx context.Context, subject request.Subject, cause v1alpha
 // attempt reads the dry run from both places: kubectl drain sets it only in the options.
 func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) plan.Attempt {
 	pausedUntil, err := h.PausedUntil(ctx)
-	attempt := plan.Attempt{DryRun: dryRun(req), NoLeader: h.leaderless(ctx), Paused: err != nil || time.Now().Before(pausedUntil)}
+	attempt := plan.Attempt{DryRun: dryRun(req), NoLeader: h.Leaderless(ctx, staleLeases), Paused: err != nil || time.Now().Before(pausedUntil)}
 	if options != nil {
 		attempt.DryRun = attempt.DryRun || len(options.DryRun) > 0
 		attempt.Forced = options.GracePeriodSeconds != nil && *options.GracePeriodSeconds == 0

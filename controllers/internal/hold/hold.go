@@ -9,9 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -84,17 +82,6 @@ func (h *Holds) failOpen(decide func(context.Context, admission.Request) (plan.A
 		}
 		return refusal
 	}
-}
-
-// leaderless reports whether nobody is there to move a departure on.
-func (h *Holds) leaderless(ctx context.Context) bool {
-	election := h.Settings.LeaderElection
-	if !election.Enabled {
-		return false
-	}
-	var lease coordinationv1.Lease
-	err := h.Cached.Get(ctx, client.ObjectKey{Namespace: h.Settings.Namespace, Name: v1alpha1.LeaseName}, &lease)
-	return err != nil || lease.Spec.RenewTime == nil || time.Since(lease.Spec.RenewTime.Time) > staleLeases*election.LeaseDuration
 }
 
 func dryRun(req admission.Request) bool { return req.DryRun != nil && *req.DryRun }

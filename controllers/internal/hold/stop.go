@@ -59,7 +59,7 @@ func (h *Holds) StopHandler() http.Handler {
 		defer cancel()
 		mayStop, err := h.mayStop(ctx, types.UID(r.PathValue("uid")))
 		switch {
-		case err != nil, !mayStop && h.leaderless(ctx):
+		case err != nil, !mayStop && h.Leaderless(ctx, staleLeases):
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case mayStop:
 			_, _ = io.WriteString(w, stophook.Go+"\n")

@@ -298,3 +298,26 @@ func TestOnlyANodeThatHasLongBeenIdleNeedsNoPlaceholder(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelIsForNothingOnceNoCauseIsLeft(t *testing.T) {
+	m := newModel(t, 4, 2, nlbCluster)
+	m.cordon("n3")
+	m.scaleIn("n4", time.Hour)
+	m.run(slack)
+	check := func(when string, want ...string) {
+		t.Helper()
+		w := m.world(m.objects)
+		for name, node := range w.Nodes {
+			if got := w.ExcludedForNothing(node); got != slices.Contains(want, name) {
+				t.Errorf("%s, %s is excluded for nothing: %t", when, name, got)
+			}
+		}
+	}
+	check("while they leave")
+	m.changeNode("n4", func(n *plan.Node) { n.Tainted = false })
+	check("when someone takes our taint off")
+	m.uncordon("n3")
+	check("after the uncordon", "n3")
+	m.changeNode("n3", func(n *plan.Node) { n.Cordoned = true })
+	check("at a cordon that has no cause yet")
+}

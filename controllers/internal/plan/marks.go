@@ -79,6 +79,12 @@ func (s *stepper) nodeMarks() {
 	}
 }
 
+// ExcludedForNothing reports whether a node has our label, though nobody wants it out any more.
+func (w *World) ExcludedForNothing(node Node) bool {
+	return node.Exclusion == Ours && !node.closed() &&
+		!slices.ContainsFunc(w.Departures, func(d v1alpha1.Departure) bool { return d.Spec.Subject.UID == node.UID && wanted(&d) })
+}
+
 func (s *stepper) podMarks() {
 	if s.needsReplacement() {
 		s.Marks.Replace = Set

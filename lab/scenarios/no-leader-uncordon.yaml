@@ -1,12 +1,12 @@
-description: With no leader, an uncordoned node stays out, and then the only other pod goes. Requests are lost until a leader puts it back.
-tags: [guard, drops]
+description: With no leader, a node is uncordoned, and then the only other pod goes. Another replica has put the node back by then.
+tags: [guard]
 nodes: 3
 ingress: {balancer: clb, policy: Local, replicas: 2}
 offramp: {replicas: 2, settings: {settle: {nlb: 14s}}}
 steps:
-  - kubectl: cordon node-1
+  - kubectl: cordon node-1 node-3
   - expect:
-      targets: {node-1: deregistered}
+      targets: {node-1: deregistered, node-3: deregistered}
   - depose: true
   - kubectl: uncordon node-1
   # Three leases.
@@ -16,6 +16,7 @@ steps:
   - expect:
       ingressPods: 1
       labelled: 1
+      targets: {node-1: healthy, node-3: deregistered}
   - kubectl: -n offramp delete lease offramp
   - expect:
       targets: {node-1: healthy}
