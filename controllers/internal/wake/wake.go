@@ -25,8 +25,7 @@ import (
 
 const (
 	// maxBackoff stays well below every hold's ceiling.
-	maxBackoff    = 5 * time.Second
-	conflictRetry = 50 * time.Millisecond
+	maxBackoff = 5 * time.Second
 
 	delayPerRequest, longestDelay = 20 * time.Millisecond, 2 * time.Second
 )
@@ -41,11 +40,12 @@ func Options(workers int) controller.Options {
 }
 
 // At is the result for a reconcile that must run again at a time; zero is never.
-// Losing a race for an object is no fault, so a conflict only runs it again.
+// Losing a race for an object is no fault, so a conflict only runs it again. It backs
+// off, since a stale cache loses every race until it has caught up.
 func At(at time.Time, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err):
-		return reconcile.Result{RequeueAfter: conflictRetry}, nil
+		return reconcile.Result{Requeue: true}, nil //nolint:staticcheck // the only way to back off without logging an error
 	case err != nil, at.IsZero():
 		return reconcile.Result{}, err
 	}
