@@ -85,6 +85,7 @@ const secondLook = 17 * time.Second
 const classicDrain = `
 ingress: {balancer: clb, policy: Cluster, replicas: 2, connectionDraining: 300s}
 cloud: {foreign: %d}
+traffic: {slow: 1s}
 offramp: {settings: {settle: {clb: 1s}}}
 steps: [{drain: node-3}, {terminate: node-3}, {wait: 3s}]`
 

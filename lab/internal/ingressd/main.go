@@ -58,12 +58,13 @@ func main() {
 	time.Sleep(time.Duration(*after) * time.Second)
 }
 
-func slow(w http.ResponseWriter, _ *http.Request) {
+func slow(w http.ResponseWriter, r *http.Request) {
+	length, _ := time.ParseDuration(r.URL.Query().Get("for"))
 	w.Header().Set("Content-Length", "12")
 	for range 3 {
 		_, _ = io.WriteString(w, "ok\n")
 		_ = http.NewResponseController(w).Flush()
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(length / 3)
 	}
 	_, _ = io.WriteString(w, "ok\n")
 }

@@ -18,15 +18,14 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
-// SlowPath is answered in pieces, over 1.5 s.
-const SlowPath = "/slow"
+// SlowPath is answered in pieces, over so long.
+func SlowPath(length time.Duration) string { return "/slow?for=" + length.String() }
 
 const (
 	// keepAliveTime is nginx's keepalive_time, shortened like the draining timeouts.
 	keepAliveTime = 2 * time.Second
 	headerTimeout = 10 * time.Second
 	slowPieces    = 3
-	slowPause     = 500 * time.Millisecond
 
 	// A cold server can take half of the probe's usual 60 requests a second, and not all.
 	coldRate, coldBurst = 45, 30
@@ -146,7 +145,8 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 			return
 		}
 		last := request.Close || time.Since(opened) > keepAliveTime || s.isQuitting() || s.draining.Load()
-		if respond(ctx, conn, request.URL.Path == SlowPath, last) != nil || last || !s.setIdle(conn, request.Header.Get(probe.ConnectionHeader)) {
+		slowFor, _ := time.ParseDuration(request.URL.Query().Get("for"))
+		if respond(ctx, conn, slowFor, last) != nil || last || !s.setIdle(conn, request.Header.Get(probe.ConnectionHeader)) {
 			return
 		}
 	}
@@ -170,13 +170,13 @@ func (s *Server) setIdle(conn net.Conn, id string) bool {
 	return true
 }
 
-func respond(ctx context.Context, conn net.Conn, slow, last bool) error {
+func respond(ctx context.Context, conn net.Conn, slowFor time.Duration, last bool) error {
 	const piece = "ok\n"
 	persistence, later := "keep-alive", 0
 	if last {
 		persistence = "close"
 	}
-	if slow {
+	if slowFor > 0 {
 		later = slowPieces
 	}
 	length := len(piece) * (later + 1)
@@ -184,7 +184,7 @@ func respond(ctx context.Context, conn net.Conn, slow, last bool) error {
 		return err
 	}
 	for range later {
-		if err := sandbox.Sleep(ctx, slowPause); err != nil {
+		if err := sandbox.Sleep(ctx, slowFor/slowPieces); err != nil {
 			return err
 		}
 		if _, err := io.WriteString(conn, piece); err != nil {

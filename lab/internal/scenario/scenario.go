@@ -109,6 +109,8 @@ type Group struct {
 type Traffic struct {
 	// Rate is in requests a second to each listener.
 	Rate int `yaml:"rate"`
+	// Slow is how long a slow response takes.
+	Slow time.Duration `yaml:"slow"`
 }
 
 // Always is what must hold from the first step to the last.
@@ -153,7 +155,7 @@ type Offramp struct {
 
 // Bare returns the scenario that an empty file would be: three nodes and nothing on them.
 func Bare() Scenario {
-	return Scenario{Name: "bare", Nodes: 3, Zones: 1, DataPlane: KubeProxy, Traffic: Traffic{Rate: 60}, Cloud: Cloud{DeregistrationDelay: 6 * time.Second}}
+	return Scenario{Name: "bare", Nodes: 3, Zones: 1, DataPlane: KubeProxy, Traffic: Traffic{Rate: 60, Slow: 1500 * time.Millisecond}, Cloud: Cloud{DeregistrationDelay: 6 * time.Second}}
 }
 
 // Has reports whether the scenario carries the tag.
@@ -169,6 +171,8 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 		return "a data plane other than kube-proxy"
 	case s.Offramp.AllLead, s.Offramp.WatchLag > 0, anyStep(s.Steps, func(step Step) bool { return step.Outage > 0 || step.Depose }):
 		return "offramp as a process"
+	case anyStep(s.Steps, func(step Step) bool { return step.Stall == ProxyRules }):
+		return "a kube-proxy that can be stalled"
 	case s.Offramp.Agent:
 		return "instance metadata"
 	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {

@@ -30,7 +30,7 @@ func (s *Scenario) validate() error {
 		between("nodes", s.Nodes, 1, maxNodes),
 		optional("offramp.mode", s.Offramp.Mode, "enforce", "observe"), between("offramp.replicas", s.Offramp.Replicas, 0, 3),
 		between("offramp.watchLag", s.Offramp.WatchLag, 0, time.Minute),
-		between("zones", s.Zones, 1, cloud.MaxZones), between("traffic.rate", s.Traffic.Rate, 1, 1000),
+		between("zones", s.Zones, 1, cloud.MaxZones), between("traffic.rate", s.Traffic.Rate, 1, 1000), between("traffic.slow", s.Traffic.Slow, time.Millisecond, 2*time.Second),
 		oneOf("dataPlane", s.DataPlane, KubeProxy, OtherDataPlane), optional("bindings", s.Bindings, Early, Late),
 		optional("always.inServiceOnlyIfServing", s.Always.InServiceOnlyIfServing, s.ec2Nodes()...),
 		s.Cloud.validate(), s.validateIngress(), s.validateSettings(),

@@ -187,7 +187,7 @@ func (st *Stage) Tell(format string, args ...any) {
 // StartTraffic sends requests through every balancer that serves, now or later.
 func (st *Stage) StartTraffic(ctx context.Context) *traffic.Traffic {
 	return traffic.Start(ctx, traffic.Config{
-		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, ClosedByProxy: st.pool.ClosedByProxy, Log: st.Log,
+		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, Slow: st.Scenario.Traffic.Slow, ClosedByProxy: st.pool.ClosedByProxy, Log: st.Log,
 		Began: func(service string) { st.Tell("Sending requests to %s.", service) },
 	})
 }

@@ -28,7 +28,9 @@ type Route struct {
 type Config struct {
 	Routes func() []Route
 	// Rate is in requests a second to each.
-	Rate          int
+	Rate int
+	// Slow is how long a slow response takes.
+	Slow          time.Duration
 	ClosedByProxy func(connection string) bool
 	// Log is told of each dropped request, and Began of each route whose traffic begins.
 	Log   *slog.Logger
@@ -92,7 +94,7 @@ func (t *Traffic) update(ctx context.Context, routes []Route) (began []string) {
 func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.probe = probe.New(probe.Config{
-		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath, ClosedByProxy: t.config.ClosedByProxy,
+		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath(t.config.Slow), ClosedByProxy: t.config.ClosedByProxy,
 		OnResult: func(r probe.Result) {
 			if r.Failure != "" {
 				t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", r.Failure, "error", r.Err)
