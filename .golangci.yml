@@ -77,6 +77,7 @@ linters:
           allow:
             - github.com/offramp-dev/offramp/lab
             - github.com/offramp-dev/offramp/api/v1alpha1
+            - github.com/offramp-dev/offramp/internal/input
             - github.com/offramp-dev/offramp/internal/probe
             - github.com/offramp-dev/offramp/internal/settings
 

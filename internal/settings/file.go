@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -62,7 +61,7 @@ func unreadable(path string, err error) error {
 // Parse returns the defaults, overlaid with one YAML or JSON document.
 func Parse(data []byte) (Settings, error) {
 	s := Default()
-	root, err := onlyDocument(data)
+	root, err := input.OnlyDocument(data)
 	if err != nil || root == nil {
 		return s, err
 	}
@@ -73,34 +72,6 @@ func Parse(data []byte) (Settings, error) {
 		return Settings{}, err
 	}
 	return s, nil
-}
-
-// onlyDocument tolerates the empty documents that a stray "---" makes.
-func onlyDocument(data []byte) (*yaml.Node, error) {
-	var root *yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, syntaxFault(data, err)
-		case isNull(document.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("line %d: a second document begins; merge the two into one", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func syntaxFault(data []byte, err error) error {
-	if line, cause := input.PasteFault(data); line > 0 {
-		return fmt.Errorf("line %d: %s", line, cause)
-	}
-	return fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
 // checkVersion comes first, so that a file of another version is not blamed for its fields.
@@ -120,7 +91,7 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if isNull(node) {
+	if input.IsNull(node) {
 		return nil
 	}
 	if labels, ok := reflect.TypeAssert[*map[string]string](into.Addr()); ok && node.Kind == yaml.MappingNode {
@@ -198,8 +169,6 @@ func decodeGroup(node *yaml.Node, into reflect.Value, path string) error {
 func setTwice(key *yaml.Node, fullName string) error {
 	return fmt.Errorf("line %d: %s is set twice; keep one", key.Line, fullName)
 }
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
 func settingNames(group reflect.Type) []string {
 	var names []string

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/offramp-dev/offramp/internal/input"
 )
 
 func decodeStrictly(root *yaml.Node, s *Scenario) error {
@@ -24,7 +26,7 @@ func decode(node *yaml.Node, into reflect.Value, name string) error {
 		}
 		node = node.Alias
 	}
-	if isNull(node) {
+	if input.IsNull(node) {
 		// Ignoring it could turn an expectation into one that cannot fail.
 		return fmt.Errorf("line %d: %s has no value; give it one, or remove it", node.Line, name)
 	}
@@ -94,8 +96,6 @@ func decodeGroup(node *yaml.Node, into reflect.Value, name string) error {
 	}
 	return nil
 }
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
 func wrongForm(node *yaml.Node, name, wanted string) error {
 	if node.Kind == yaml.ScalarNode {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/offramp-dev/offramp/internal/input"
 	"github.com/offramp-dev/offramp/lab/scenarios"
 )
 
@@ -69,9 +67,12 @@ func readLimited(path string) ([]byte, error) {
 
 // Parse reads and checks one scenario.
 func Parse(data []byte) (Scenario, error) {
-	root, err := onlyDocument(data)
+	root, err := input.OnlyDocument(data)
 	if err != nil {
 		return Scenario{}, err
+	}
+	if root == nil {
+		return Scenario{}, errors.New("the file is empty; docs/lab.md shows what a scenario holds")
 	}
 	s := Bare()
 	if err := decodeStrictly(root, &s); err != nil {
@@ -79,26 +80,4 @@ func Parse(data []byte) (Scenario, error) {
 	}
 	s.fillDefaults()
 	return s, s.validate()
-}
-
-// onlyDocument tolerates the empty documents that a stray "---" makes.
-func onlyDocument(data []byte) (*yaml.Node, error) {
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("the file is empty; docs/lab.md shows what a scenario holds")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
-		case isNull(document.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("line %d: a second document begins; keep one scenario in a file", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
 }

@@ -55,6 +55,8 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		"steps: [{expect: {labelled: }}]":            "labelled has no value",
 		"offramp: {settings: {setle: 1s}}":           "offramp.settings",
 		"ingress: {balancer: glb, replicas: 1}":      "one of clb, nlb, alb",
+		"```yaml\nnodes: 2\n```":                     "line 1: a Markdown fence",
+		"traffic: {slow: 1m}":                        "traffic.slow",
 		"zones: 4":                                   "from 1 to 3",
 		"always: {serving: 1}":                       "always.serving",
 		"cloud: {networkLag: -1s}":                   "cloud.networkLag",
