@@ -225,7 +225,7 @@ func (s *Scenario) validateExpectation(e *Expectation, allNodes []string) error 
 
 func action(name, value string) error {
 	if value != "" && !actionName.MatchString(value) {
-		return fmt.Errorf("%s cannot be %q; write an AWS action, such as DescribeTargetHealth", name, value)
+		return fmt.Errorf("%s cannot be %q; write an AWS action, such as DescribeTargetHealth. A stall can also name %s or %s", name, value, CloudController, ProxyRules)
 	}
 	return nil
 }
