@@ -219,7 +219,7 @@ func (w *watcher) send(ctx context.Context, call func(context.Context, string, [
 // read reports whether it succeeded.
 func (w *watcher) read(ctx context.Context) bool {
 	began := time.Now()
-	seen, err := w.driver.health(ctx, w.id)
+	seen, err := w.health(ctx)
 	missing := errors.Is(err, errNotFound)
 
 	w.mu.Lock()
@@ -237,6 +237,30 @@ func (w *watcher) read(ctx context.Context) bool {
 	}
 	w.checkWrites(now)
 	return true
+}
+
+// health asks twice if a target that had gone is draining. Either it was registered and has left
+// again, which starts its wait over, or the reply is from before it went.
+func (w *watcher) health(ctx context.Context) (map[v1alpha1.Target]v1alpha1.Health, error) {
+	seen, err := w.driver.health(ctx, w.id)
+	if err != nil || !w.showsGoneAsDraining(seen) {
+		return seen, err
+	}
+	if again, err := w.driver.health(ctx, w.id); err == nil {
+		return again, nil
+	}
+	return seen, nil
+}
+
+func (w *watcher) showsGoneAsDraining(seen map[v1alpha1.Target]v1alpha1.Health) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for target, health := range seen {
+		if health == v1alpha1.HealthDraining && w.reading.Member(target).Health == v1alpha1.HealthGone {
+			return true
+		}
+	}
+	return false
 }
 
 // checkWrites compares the writes with the read that has followed them. It needs the lock.

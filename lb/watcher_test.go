@@ -37,6 +37,8 @@ type recorder struct {
 	mu      sync.Mutex
 	members map[v1alpha1.Target]v1alpha1.Health
 	readErr error
+	// replies are given, one to a read, before members is. A nil one is a failure.
+	replies []map[v1alpha1.Target]v1alpha1.Health
 	calls   []string
 }
 
@@ -81,6 +83,13 @@ func (r *recorder) health(context.Context, string) (map[v1alpha1.Target]v1alpha1
 	r.note("read")
 	if r.readErr != nil {
 		return nil, r.readErr
+	}
+	if len(r.replies) > 0 {
+		reply := r.replies[0]
+		if r.replies = r.replies[1:]; reply == nil {
+			return nil, errors.New("throttled")
+		}
+		return reply, nil
 	}
 	return maps.Clone(r.members), nil
 }
@@ -175,6 +184,39 @@ func TestAWriteThatTakesEffectLateIsNotRepeated(t *testing.T) {
 		equal(t, []string{"100ms read"}, r.callsWithin(time.Minute))
 		equal(t, 0, len(m.Reading(web).Pending))
 	})
+}
+
+func TestATargetThatDrainsAgainAfterGoingIsReadTwice(t *testing.T) {
+	type reply = map[v1alpha1.Target]v1alpha1.Health
+	target := inWeb("i-a").Target
+	gone, draining, healthy := reply{}, reply{target: v1alpha1.HealthDraining}, reply{target: v1alpha1.HealthHealthy}
+	for name, test := range map[string]struct {
+		replies   []reply
+		want      v1alpha1.Health
+		leftAgain bool
+	}{
+		"one stale reply changes nothing":        {[]reply{draining, gone}, v1alpha1.HealthGone, false},
+		"two that agree are believed":            {[]reply{draining, draining}, v1alpha1.HealthDraining, true},
+		"so is the first, if the second fails":   {[]reply{draining, nil}, v1alpha1.HealthDraining, true},
+		"one that is registered needs no second": {[]reply{healthy}, v1alpha1.HealthHealthy, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				m, r := watch(t, nil)
+				r.replies = slices.Concat([]reply{healthy, draining, gone}, test.replies)
+				for range 3 {
+					m.ReadAt(web, time.Now())
+					equal(t, 1, len(r.callsWithin(time.Second)))
+				}
+				left := m.Reading(web).Member(target).LeftAt
+
+				m.ReadAt(web, time.Now())
+				equal(t, len(test.replies), len(r.callsWithin(time.Minute)))
+				equal(t, test.want, m.Reading(web).Member(target).Health)
+				equal(t, test.leftAgain, m.Reading(web).Member(target).LeftAt.After(left))
+			})
+		})
+	}
 }
 
 func TestAWatcherThatNobodyAsksAboutIsStopped(t *testing.T) {
