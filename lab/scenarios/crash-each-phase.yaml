@@ -70,7 +70,7 @@ steps:
   # Evicting, once the ingress pod's eviction is through. Kubernetes charges a budget
   # for two minutes with one whose sender dies half way.
   - expect:
-      departures: [{subject: node-1, phase: Evicting}, {kind: Pod}]
+      departures: [{subject: node-1, phase: Evicting}, {kind: Pod, phase: Done}]
   - crash: leader
   - expect:
       departures: [{subject: node-1, phase: Evicting}]
