@@ -40,7 +40,7 @@ e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes; needs root a
 	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
-scenarios: bin/lab ## Run every scenario, several at a time, in about 35 minutes
+scenarios: bin/lab ## Run every scenario, several at a time, in about 40 minutes
 	@bin/lab binaries
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -all
 
