@@ -47,13 +47,19 @@ func (m *Monitor) Reading(ref v1alpha1.BalancerRef) Reading { return m.watcher(r
 func (m *Monitor) ReadAt(ref v1alpha1.BalancerRef, at time.Time) { m.watcher(ref).requestRead(at) }
 
 // Deregister queues one attempt to remove a target, in place of any write still queued for it.
-func (m *Monitor) Deregister(target v1alpha1.TargetRef) {
-	m.watcher(target.Balancer).requestWrite(target.Target, deregistration)
+func (m *Monitor) Deregister(target v1alpha1.TargetRef) { m.DeregisterWithin(target, Patience{}) }
+
+// DeregisterWithin is Deregister for a target that others are about to follow.
+func (m *Monitor) DeregisterWithin(target v1alpha1.TargetRef, patience Patience) {
+	m.watcher(target.Balancer).requestWrite(target.Target, deregistration, patience)
 }
+
+// Recall drops a target's deregistration, if that has never been sent. A read then follows.
+func (m *Monitor) Recall(target v1alpha1.TargetRef) { m.watcher(target.Balancer).recall(target.Target) }
 
 // Register queues one attempt to add a target, in place of any write still queued for it.
 func (m *Monitor) Register(target v1alpha1.TargetRef) {
-	m.watcher(target.Balancer).requestWrite(target.Target, registration)
+	m.watcher(target.Balancer).requestWrite(target.Target, registration, Patience{})
 }
 
 func (m *Monitor) watcher(ref v1alpha1.BalancerRef) *watcher {

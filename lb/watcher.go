@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// batchWindow lets departures that were admitted together share a call.
-	batchWindow = 20 * time.Millisecond
 	// batchSize is what the cloud controller sends. AWS publishes no limit.
 	batchSize = 100
 
@@ -40,10 +38,11 @@ type watcher struct {
 	// lastUsed belongs to the Monitor, under its lock.
 	lastUsed time.Time
 
-	mu      sync.Mutex
-	reading Reading
-	readDue time.Time
-	queued  map[v1alpha1.Target]write
+	mu        sync.Mutex
+	reading   Reading
+	readDue   time.Time
+	queued    map[v1alpha1.Target]write
+	gathering gathering
 	// sent has the writes that no read has followed yet.
 	sent map[v1alpha1.Target]write
 	// missed has the writes that a read showed to have had no effect. Repeating
@@ -86,11 +85,23 @@ func (w *watcher) requestRead(at time.Time) {
 	}
 }
 
-func (w *watcher) requestWrite(target v1alpha1.Target, kind write) {
+func (w *watcher) requestWrite(target v1alpha1.Target, kind write, patience Patience) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.gathering.add(time.Now(), patience)
 	w.queued[target] = kind
 	w.nudge()
+}
+
+func (w *watcher) recall(target v1alpha1.Target) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	kind, queued := w.queued[target]
+	if _, tried := w.missed[target]; queued && kind == deregistration && !tried {
+		delete(w.queued, target)
+		w.readDue = time.Now()
+		w.nudge()
+	}
 }
 
 func (w *watcher) nudge() {
@@ -126,26 +137,33 @@ func longer(backoff time.Duration) time.Duration {
 // awaitWork returns false when the watcher is to stop.
 func (w *watcher) awaitWork(ctx context.Context) bool {
 	for {
-		w.mu.Lock()
-		writes, unread, due := len(w.dueWrites()) > 0, len(w.sent) > 0, w.readDue
-		if len(w.queued) > 0 && (due.IsZero() || w.repeatAt.Before(due)) {
-			due = w.repeatAt
-		}
-		w.mu.Unlock()
-
 		var timer <-chan time.Time
-		switch {
-		case writes:
-			return w.pause(ctx, time.After(batchWindow), nil)
-		case unread, !due.IsZero() && !time.Now().Before(due):
+		switch at, wanted := w.nextWork(); {
+		case wanted && !time.Now().Before(at):
 			return ctx.Err() == nil
-		case !due.IsZero():
-			timer = time.After(time.Until(due))
+		case wanted:
+			timer = time.After(time.Until(at))
 		}
 		if !w.pause(ctx, timer, w.wake) {
 			return false
 		}
 	}
+}
+
+func (w *watcher) nextWork() (at time.Time, wanted bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.dueWrites()) > 0 {
+		return w.gathering.next(w.reading.At, w.readDue), true
+	}
+	w.gathering = gathering{}
+	switch {
+	case len(w.sent) > 0:
+		return time.Now(), true
+	case len(w.queued) > 0 && (w.readDue.IsZero() || w.repeatAt.Before(w.readDue)):
+		return w.repeatAt, true
+	}
+	return w.readDue, !w.readDue.IsZero()
 }
 
 func (w *watcher) pause(ctx context.Context, timer <-chan time.Time, wake <-chan struct{}) bool {
@@ -163,7 +181,7 @@ func (w *watcher) pause(ctx context.Context, timer <-chan time.Time, wake <-chan
 func (w *watcher) hasWrites() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.dueWrites()) > 0
+	return len(w.dueWrites()) > 0 && !time.Now().Before(w.gathering.sendAt)
 }
 
 // dueWrites needs the lock.
@@ -186,6 +204,7 @@ func (w *watcher) flush(ctx context.Context) {
 		w.sent[target] = kind
 		delete(w.queued, target)
 	}
+	w.gathering = gathering{}
 	w.mu.Unlock()
 
 	// Capacity goes in before any comes out.

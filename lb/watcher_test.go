@@ -136,7 +136,7 @@ func TestWritesAreBatchedAndCapacityGoesInFirst(t *testing.T) {
 		}
 		m.Register(inWeb("i-0"))
 		equal(t, 151, len(m.Reading(web).Pending))
-		equal(t, []string{"20ms register 1", "20ms deregister 100", "20ms deregister 50", "20ms read"}, r.callsWithin(time.Minute))
+		equal(t, []string{"5ms register 1", "5ms deregister 100", "5ms deregister 50", "5ms read"}, r.callsWithin(time.Minute))
 		equal(t, 0, len(m.Reading(web).Pending))
 		equal(t, v1alpha1.HealthInitial, m.Reading(web).Member(inWeb("i-0").Target).Health)
 	})
@@ -148,11 +148,11 @@ func TestFailedReadsBackOffAndKeepAWritePending(t *testing.T) {
 		r.failReads(errors.New("throttled"))
 		m.Deregister(inWeb("i-a"))
 		equal(t, []string{
-			"20ms deregister 1", "20ms read", "520ms read", "1.52s read", "3.52s read", "7.52s read", "15.52s read", "23.52s read",
+			"5ms deregister 1", "5ms read", "505ms read", "1.505s read", "3.505s read", "7.505s read", "15.505s read", "23.505s read",
 		}, r.callsWithin(30*time.Second))
 		equal(t, true, m.Reading(web).Pending[inWeb("i-a").Target])
 		r.failReads(nil)
-		equal(t, []string{"31.52s read"}, r.callsWithin(time.Minute))
+		equal(t, []string{"31.505s read"}, r.callsWithin(time.Minute))
 		equal(t, 0, len(m.Reading(web).Pending))
 	})
 }
@@ -163,13 +163,13 @@ func TestAWriteWithNoEffectHoldsUpOnlyItsOwnRepeats(t *testing.T) {
 		m.Subscribe(func(v1alpha1.BalancerRef) { m.Register(inWeb("i-a")) })
 		m.Register(inWeb("i-a"))
 		writes := slices.DeleteFunc(r.callsWithin(10*time.Second), func(call string) bool { return call[len(call)-4:] == "read" })
-		equal(t, []string{"20ms register 1", "540ms register 1", "1.56s register 1", "3.58s register 1", "7.6s register 1"}, writes)
+		equal(t, []string{"5ms register 1", "505ms register 1", "1.505s register 1", "3.505s register 1", "7.505s register 1"}, writes)
 
 		m.Deregister(inWeb("i-b"))
-		equal(t, []string{"10.02s deregister 1", "10.02s read"}, r.callsWithin(time.Second))
+		equal(t, []string{"10.005s deregister 1", "10.005s read"}, r.callsWithin(time.Second))
 		m.ReadAt(web, time.Now())
 		equal(t, []string{"11s read"}, r.callsWithin(time.Second))
-		equal(t, []string{"15.62s register 1", "15.62s read"}, r.callsWithin(4*time.Second))
+		equal(t, []string{"15.505s register 1", "15.505s read"}, r.callsWithin(4*time.Second))
 	})
 }
 
