@@ -61,6 +61,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		// The cache may have shown its placeholder late.
 		return wake.At(time.Time{}, r.Placeholders.LetGo(ctx, d))
 	}
+	world, err := r.World(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if until := world.YieldsUntil(d); world.Now.Before(until) {
+		return wake.At(until, nil)
+	}
 	d = &v1alpha1.Departure{}
 	if err := r.Uncached.Get(ctx, req.NamespacedName, d); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -68,7 +75,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if d.Open() && controllerutil.AddFinalizer(d, v1alpha1.Finalizer) {
 		return wake.At(time.Time{}, r.Cached.Update(ctx, d))
 	}
-	s, err := r.observe(ctx, d)
+	s, err := r.observe(ctx, world, d)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -82,11 +89,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return wake.At(step.Wake, r.act(ctx, s, step))
 }
 
-func (r *Reconciler) observe(ctx context.Context, d *v1alpha1.Departure) (s scene, err error) {
-	s.departure = d
-	if s.world, err = r.World(ctx); err != nil {
-		return s, err
-	}
+func (r *Reconciler) observe(ctx context.Context, cached plan.World, d *v1alpha1.Departure) (s scene, err error) {
+	s.departure, s.world = d, cached
 	if plan.NeedsCurrent(d) {
 		if err := r.RefreshDepartures(ctx, &s.world); err != nil {
 			return s, err
@@ -162,10 +166,8 @@ func (r *Reconciler) store(ctx context.Context, d *v1alpha1.Departure, step plan
 
 // act never lets one failing effect keep a hold from ending.
 func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
-	for ref, at := range step.Reads {
-		r.Monitor.ReadAt(ref, at)
-	}
 	if step.Status.Exposure != nil {
+		r.askForReads(step)
 		return nil
 	}
 	// Without the label the cloud controller would register the node again, and
@@ -173,12 +175,17 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 	nodeErr := r.markNode(ctx, s, step.Marks)
 	if nodeErr == nil {
 		for _, target := range step.Deregister {
-			r.Monitor.Deregister(target)
+			r.Monitor.DeregisterWithin(target, step.Patience)
 		}
+	}
+	for _, target := range step.Recall {
+		r.Monitor.Recall(target)
 	}
 	for _, target := range step.Register {
 		r.Monitor.Register(target)
 	}
+	// After the writes, so that no poll goes ahead of them.
+	r.askForReads(step)
 	err := errors.Join(nodeErr, r.markPod(ctx, s.pod, step.Marks), r.keepPlaceholder(ctx, s, step.Marks.Placeholder))
 	if step.CompleteHook {
 		err = errors.Join(err, r.completeHook(ctx, s.departure))
@@ -191,6 +198,12 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 		err = errors.Join(err, r.deletePod(ctx, s.pod))
 	}
 	return err
+}
+
+func (r *Reconciler) askForReads(step plan.Step) {
+	for ref, at := range step.Reads {
+		r.Monitor.ReadAt(ref, at)
+	}
 }
 
 func (r *Reconciler) completeHook(ctx context.Context, d *v1alpha1.Departure) error {

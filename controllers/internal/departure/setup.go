@@ -36,11 +36,9 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		})).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(podsNode))).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
-		WatchesRawSource(wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
-			return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
-				return d.Status.Exposure != nil || slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref })
-			})
-		})).
+		// Apart, so that a crowd of nodes that stay cordoned does not slow those on which someone waits.
+		WatchesRawSource(r.onReading(func(d *v1alpha1.Departure) bool { return d.Status.Release == nil })).
+		WatchesRawSource(r.onReading(func(d *v1alpha1.Departure) bool { return d.Status.Release != nil })).
 		Complete(r)
 	if err != nil {
 		return err
@@ -48,6 +46,14 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 	return builder.ControllerManagedBy(mgr).Named("prune").WithOptions(wake.Options(1)).
 		Watches(&v1alpha1.Departure{}, wake.Always()).
 		Complete(reconcile.Func(r.prune))
+}
+
+func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Source {
+	return wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
+		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
+			return among(d) && (d.Status.Exposure != nil || slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref }))
+		})
+	})
 }
 
 func (r *Reconciler) unfinished(ctx context.Context, concerned func(*v1alpha1.Departure) bool) []reconcile.Request {

@@ -39,8 +39,7 @@ func Admit(w World) Admission {
 			result.Wake = w.Now.Add(w.Settings.AWS.PollInterval)
 		}
 		claim, targets := a.decide(result.Reads)
-		if old := d.Status.Claim; old != nil && old.State == claim.State && old.Reason == claim.Reason &&
-			old.Message == claim.Message && sameTargets(d.Status.Targets, targets) {
+		if !worthStoring(d.Status, claim, targets) {
 			continue
 		}
 		d.Status.Claim, d.Status.Targets = &claim, targets
@@ -55,6 +54,19 @@ func Admit(w World) Admission {
 		}
 	}
 	return result
+}
+
+func worthStoring(stored v1alpha1.DepartureStatus, claim v1alpha1.Claim, targets []v1alpha1.TargetStatus) bool {
+	old, reading := stored.Claim, claim.Reason == v1alpha1.ReasonReadingBalancers
+	switch {
+	// Having no claim says the same. But a doomed node needs one to get a turn.
+	case old == nil:
+		return !reading || stored.HardDeadline != nil
+	// A proposal outlasts a read, or a crowd that is slow to confirm would start over for good.
+	case old.State == v1alpha1.ClaimProposed && reading:
+		return false
+	}
+	return old.State != claim.State || old.Reason != claim.Reason || old.Message != claim.Message || !sameTargets(stored.Targets, targets)
 }
 
 func byUrgency(a, b v1alpha1.Departure) int {
@@ -128,7 +140,7 @@ func (a applicant) unread(reads Reads) *objection {
 		if a.fresh(ref, a.departure.CreationTimestamp.Time) {
 			continue
 		}
-		reads.ask(ref, a.Now)
+		reads.ask(ref, a.freshFrom(a.departure.CreationTimestamp.Time))
 		if err := a.Readings[ref].Err; err != nil {
 			o = &objection{reason: v1alpha1.ReasonBalancerUnreadable, message: fmt.Sprintf("Cannot read %s: %v.", balancerName(a.balancer(ref)), err)}
 		}

@@ -92,11 +92,16 @@ func (a applicant) delay(b Balancer, pod Pod) string {
 // canWait reports whether a removal can be held for a mere preference, and still leave in good order before its deadline.
 // A preference never retracts a proposal: two that depend on each other's would take turns for ever.
 func (a applicant) canWait(b Balancer) bool {
-	needed := a.settle(b, b.CrossZoneOff)
-	if a.point(b, a.subject) == v1alpha1.TargetDrained {
+	return !a.pod.Terminating && !claimIs(a.departure.Status.Claim, v1alpha1.ClaimProposed) && Deadline(a.departure).Sub(a.Now) > a.timeToLeave(a.subject, b)
+}
+
+// timeToLeave is the most that a subject needs to leave a balancer in good order.
+func (l ledger) timeToLeave(s subject, b Balancer) time.Duration {
+	needed := l.settle(b, b.CrossZoneOff)
+	if l.point(b, s) == v1alpha1.TargetDrained {
 		needed = max(needed, time.Duration(b.DrainingSeconds)*time.Second)
 	}
-	return !a.pod.Terminating && !claimIs(a.departure.Status.Claim, v1alpha1.ClaimProposed) && Deadline(a.departure).Sub(a.Now) > needed+timeToSpare
+	return needed + timeToSpare
 }
 
 // prefersMore holds a removal that would leave some capacity, but too little, while more is on its way.

@@ -178,6 +178,10 @@ func TestTwoRemovalsDoNotUndoEachOthersProposals(t *testing.T) {
 	m.cordon("n3")
 	m.admit(2)
 	m.admit(2)
+	m.stepAll()
+	for _, b := range m.balancers {
+		b.flush(m.now)
+	}
 	m.evict("p4")
 	m.run(3 * time.Second)
 	m.pass(time.Minute)

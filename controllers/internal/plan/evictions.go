@@ -75,7 +75,7 @@ func (s *stepper) evictions() {
 		return
 	}
 	if status.Release == nil || s.instance.PodsErr != nil || slices.ContainsFunc(s.instance.Pods, func(pod Resident) bool { return !pod.Terminating }) {
-		s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+		s.wakeAt(s.Now.Add(s.podsInterval()))
 	}
 	if err := s.instance.PodsErr; err != nil {
 		s.condition(v1alpha1.ConditionEvicted, false, v1alpha1.ReasonPodsUnreadable, fmt.Sprintf("Cannot list the node's pods: %v.", err))
@@ -89,6 +89,15 @@ func (s *stepper) evictions() {
 	reason, message := s.evicting()
 	// Until the taint is there, new pods can arrive.
 	s.condition(v1alpha1.ConditionEvicted, len(s.instance.Pods) == 0 && s.node.Tainted, reason, message)
+}
+
+// podsInterval is how soon the node's pods are listed again. Little can arrive on an empty node
+// that has our taint, and the step that releases it lists them too.
+func (s *stepper) podsInterval() time.Duration {
+	if s.instance.PodsErr == nil && len(s.instance.Pods) == 0 && s.node.Tainted {
+		return 5 * s.Settings.AWS.PollInterval
+	}
+	return s.Settings.AWS.PollInterval
 }
 
 func (s *stepper) evicting() (v1alpha1.Reason, string) {

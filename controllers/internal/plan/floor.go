@@ -50,8 +50,8 @@ func (l ledger) targets(s subject) []v1alpha1.TargetStatus {
 		}
 		lastInZone[b.BalancerRef] = l.lastInZone(s, b)
 		settle, ids := l.settle(b, lastInZone[b.BalancerRef]), s.ids(b)
-		for target, member := range l.Readings[b.BalancerRef].Members {
-			if slices.Contains(ids, target.ID) && (member.Health != v1alpha1.HealthGone || l.Now.Before(member.LeftAt.Add(settle))) {
+		for target, member := range l.membersWith(b, ids) {
+			if member.Health != v1alpha1.HealthGone || l.Now.Before(member.LeftAt.Add(settle)) {
 				// One on its way in was in the floor's total too, and must not drop out of it.
 				_, backed := l.backends(b, s.node, target.ID)
 				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy || live(member.Health) && backed

@@ -18,6 +18,8 @@ type index struct {
 	podsBehind     map[types.UID][]Pod
 	// seats has the instance balancers that have been counted in full.
 	seats map[v1alpha1.BalancerRef][]seat
+	// ports has those of each balancer's members, for the balancers that have been searched.
+	ports map[v1alpha1.BalancerRef][]int32
 }
 
 // seat is a member of a balancer, and its node.
@@ -28,7 +30,10 @@ type seat struct {
 }
 
 func newIndex(w *World) *index {
-	x := &index{nodeOfInstance: make(map[string]*Node, len(w.Nodes)), podsBehind: map[types.UID][]Pod{}, seats: map[v1alpha1.BalancerRef][]seat{}}
+	x := &index{
+		nodeOfInstance: make(map[string]*Node, len(w.Nodes)), podsBehind: map[types.UID][]Pod{},
+		seats: map[v1alpha1.BalancerRef][]seat{}, ports: map[v1alpha1.BalancerRef][]int32{},
+	}
 	nodes := slices.AppendSeq(make([]Node, 0, len(w.Nodes)), maps.Values(w.Nodes))
 	for i := range nodes {
 		x.nodeOfInstance[nodes[i].InstanceID] = &nodes[i]
@@ -60,6 +65,29 @@ func (l ledger) allSeatsOf(b Balancer) []seat {
 		l.seats[b.BalancerRef] = slices.Collect(l.seatsOf(b))
 	}
 	return l.seats[b.BalancerRef]
+}
+
+// membersWith returns a balancer's members that have one of the ids, on any port.
+func (l ledger) membersWith(b Balancer, ids []string) map[v1alpha1.Target]lb.Member {
+	members, found := l.Readings[b.BalancerRef].Members, map[v1alpha1.Target]lb.Member{}
+	ports, known := l.ports[b.BalancerRef]
+	if !known {
+		for target := range members {
+			if !slices.Contains(ports, target.Port) {
+				ports = append(ports, target.Port)
+			}
+		}
+		l.ports[b.BalancerRef] = ports
+	}
+	for _, id := range ids {
+		for _, port := range ports {
+			target := v1alpha1.Target{ID: id, Port: port}
+			if member, ok := members[target]; ok {
+				found[target] = member
+			}
+		}
+	}
+	return found
 }
 
 var noNode = &Node{}

@@ -117,6 +117,14 @@ func (b *balancer) queue(id string, register bool) {
 	b.reading.Pending[v1alpha1.Target{ID: id}] = true
 }
 
+func (b *balancer) recall(id string, now time.Time) {
+	if register, queued := b.queued[id]; queued && !register {
+		delete(b.queued, id)
+		b.reading.Pending, b.readDue = maps.Clone(b.reading.Pending), now
+		delete(b.reading.Pending, v1alpha1.Target{ID: id})
+	}
+}
+
 func (b *balancer) flush(now time.Time) {
 	b.reading.Failures = maps.Clone(b.reading.Failures)
 	for id, register := range b.queued {

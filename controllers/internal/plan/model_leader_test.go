@@ -112,6 +112,9 @@ func (m *model) reconcile(i int, acts bool) {
 		}
 		return
 	}
+	if cached := m.world(m.cache); m.now.Before(cached.YieldsUntil(&d)) {
+		return
+	}
 	step := m.decide(d)
 	for _, moment := range step.News {
 		m.t.Logf("%s %s: %s", m.now.Format(time.TimeOnly), d.Name, moment.Message)
@@ -127,6 +130,9 @@ func (m *model) reconcile(i int, acts bool) {
 	m.mark(&d, step.Marks)
 	for _, t := range step.Deregister {
 		m.balancer(t.Balancer).queue(t.ID, false)
+	}
+	for _, t := range step.Recall {
+		m.balancer(t.Balancer).recall(t.ID, m.now)
 	}
 	for _, t := range step.Register {
 		m.balancer(t.Balancer).queue(t.ID, true)

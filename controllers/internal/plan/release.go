@@ -138,7 +138,7 @@ func (s *stepper) absentElsewhere() bool {
 	for _, b := range s.Balancers {
 		claimed := slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && !undoing(t) })
 		if s.leaves(s.subject, b) && !claimed && !s.fresh(b.BalancerRef, time.Time{}) {
-			s.Reads.ask(b.BalancerRef, s.Now)
+			s.Reads.ask(b.BalancerRef, s.freshFrom(time.Time{}))
 			s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
 			absent = false
 		}

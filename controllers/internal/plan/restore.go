@@ -53,6 +53,7 @@ func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 	case other.held:
 		// The holder takes the debt over, or lets go, in its own next step.
 	case reading.Pending[t.Target]:
+		s.Recall = append(s.Recall, t.TargetRef)
 	case !reading.At.After(t.RestoringAt.Time) && !reading.Member(t.Target).Health.Registered() && !reading.At.IsZero():
 		s.Register = append(s.Register, t.TargetRef)
 	case !reading.At.After(t.RestoringAt.Time):

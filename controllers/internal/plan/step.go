@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lb"
 )
 
 // Instance is what is observed only for a node that offramp drains itself.
@@ -32,7 +33,11 @@ type Step struct {
 	Marks Marks
 
 	Deregister, Register []v1alpha1.TargetRef
-	Evict                []Eviction
+	// Recall has those whose deregistration is not wanted any more, and may still be waiting.
+	Recall []v1alpha1.TargetRef
+	// Patience is how long the deregistrations may wait to share their calls with those of others.
+	Patience lb.Patience
+	Evict    []Eviction
 	// Request has the node's ingress pods that are to get a cause of their own, with the node's deadline.
 	Request []Pod
 	// Delete is for the departure's own pod, if its controller still wants that.

@@ -165,7 +165,7 @@ func (s *stepper) deregister() {
 		switch {
 		case t.DeregisteredAt != nil:
 		case !s.fresh(t.Balancer, time.Time{}):
-			s.Reads.ask(t.Balancer, s.Now)
+			s.Reads.ask(t.Balancer, s.freshFrom(time.Time{}))
 			return
 		case live(health) && !s.hasCapacity(b, s.subject, everyZone) && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
 			// A claim that is shared with another departure would be granted again at once.
@@ -184,6 +184,7 @@ func (s *stepper) deregister() {
 			s.Deregister = append(s.Deregister, t.TargetRef)
 		}
 	}
+	s.Patience = s.patience()
 }
 
 // leavesAlone reports whether a pod's target is not to be deregistered now. One that keeps coming

@@ -139,6 +139,11 @@ func (w *World) fresh(ref v1alpha1.BalancerRef, notBefore time.Time) bool {
 	return !at.Before(notBefore) && w.Now.Sub(at) <= w.Settings.AWS.MaxReadAge
 }
 
+// freshFrom is the time to ask a read for, when a reading is not fresh. It lies in the past, so that a read under way answers it.
+func (w *World) freshFrom(notBefore time.Time) time.Time {
+	return latest(notBefore, w.Now.Add(-w.Settings.AWS.MaxReadAge/2))
+}
+
 // subject is a departure's node or pod, as it is now.
 type subject struct {
 	present bool

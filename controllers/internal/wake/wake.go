@@ -27,7 +27,7 @@ const (
 	// maxBackoff stays well below every hold's ceiling.
 	maxBackoff = 5 * time.Second
 
-	delayPerRequest, longestDelay = 20 * time.Millisecond, 2 * time.Second
+	delayPerRequest, longestDelay = 40 * time.Millisecond, 4 * time.Second
 )
 
 // Options returns the options for a controller with so many workers.
@@ -64,11 +64,18 @@ func Always() handler.EventHandler {
 
 // OnReading queues requests whenever a balancer has been read.
 func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) []reconcile.Request) source.Source {
+	return AfterReading(monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) ([]reconcile.Request, time.Duration) {
+		concerned := requests(ctx, ref)
+		// Each read concerns every departure in the balancer. With many, one run answers several reads.
+		return concerned, min(time.Duration(len(concerned)-1)*delayPerRequest, longestDelay)
+	})
+}
+
+// AfterReading is OnReading with a delay of the caller's.
+func AfterReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) ([]reconcile.Request, time.Duration)) source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		monitor.Subscribe(func(ref v1alpha1.BalancerRef) {
-			concerned := requests(ctx, ref)
-			// Each read concerns every departure in the balancer. With many, one run answers several reads.
-			delay := min(time.Duration(len(concerned)-1)*delayPerRequest, longestDelay)
+			concerned, delay := requests(ctx, ref)
 			for _, request := range concerned {
 				queue.AddAfter(request, delay)
 			}
