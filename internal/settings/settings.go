@@ -236,7 +236,7 @@ type AWS struct {
 	CallTimeout time.Duration `yaml:"callTimeout"`
 	// How often a balancer is read while a departure waits for it to change.
 	PollInterval time.Duration `yaml:"pollInterval"`
-	// How often it is read otherwise. At least `aws.pollInterval`.
+	// How often it is read otherwise. At least `aws.pollInterval`. While nothing departs, a balancer with over 300 targets waits this long for each 300.
 	IdleInterval time.Duration `yaml:"idleInterval"`
 	// The oldest read on which a claim or a deregistration may rest. At least `aws.pollInterval`.
 	MaxReadAge time.Duration `yaml:"maxReadAge"`

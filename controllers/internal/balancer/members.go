@@ -31,22 +31,22 @@ type publisher struct {
 
 func (r *publisher) setup(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).For(&v1alpha1.Balancer{}).WithOptions(wake.Options(2)).
-		WatchesRawSource(wake.OnReading(r.monitor, r.named)).
+		WatchesRawSource(wake.AfterReading(r.monitor, r.named)).
 		Complete(r)
 }
 
-func (r *publisher) named(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
+func (r *publisher) named(ctx context.Context, ref v1alpha1.BalancerRef) (requests []reconcile.Request, delay time.Duration) {
 	var list v1alpha1.BalancerList
 	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list Balancers")
 	}
-	var requests []reconcile.Request
 	for _, b := range list.Items {
 		if b.Spec.BalancerRef == ref {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
+			delay = storeDelay(r.Settings.AWS.IdleInterval, len(b.Status.Members))
 		}
 	}
-	return requests
+	return requests, delay
 }
 
 func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -58,8 +58,12 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return wake.At(time.Now().Add(r.Settings.AWS.IdleInterval), err)
 	}
 	reading := r.monitor.Reading(b.Spec.BalancerRef)
-	r.monitor.ReadAt(b.Spec.BalancerRef, reading.At.Add(r.Settings.AWS.IdleInterval))
 	status := statusOf(b.Status, reading)
+	unfinished, err := r.Unfinished(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	r.monitor.ReadAt(b.Spec.BalancerRef, reading.At.Add(readInterval(r.Settings.AWS.IdleInterval, len(status.Members), len(unfinished))))
 	same := func(a, b v1alpha1.Member) bool {
 		return a.Target == b.Target && a.Health == b.Health && a.Since.Equal(&b.Since)
 	}

@@ -66,7 +66,7 @@ func (r *run) keepProfile(ctx context.Context, st *stage.Stage, profile, file st
 		return
 	}
 	data, err := st.Offramp.Profile(ctx, profile)
-	if err = errors.Join(err, os.WriteFile(filepath.Join(r.profiles, file+".pprof"), []byte(data), 0o600)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(r.profiles, 0o750), os.WriteFile(filepath.Join(r.profiles, file+".pprof"), []byte(data), 0o600)); err != nil {
 		r.say(fmt.Sprintf("Cannot keep a profile: %v.", err))
 	}
 }

@@ -18,9 +18,11 @@ import (
 )
 
 const (
-	// wholeCycle is the interval of discovery and of the doctor. glance is that of the idle reads.
-	wholeCycle, glance = 5 * time.Minute, 30 * time.Second
-	leaving            = 100
+	// wholeCycle is the interval of discovery and of the doctor.
+	wholeCycle = 5 * time.Minute
+	// These are the intervals of the reads at rest, with 100 targets and with 1,000.
+	smallRound, largeRound = 30 * time.Second, 100 * time.Second
+	leaving                = 100
 	// The default call budget.
 	callsPerSecond, callBurst = 4, 20
 )
@@ -36,7 +38,7 @@ func (r *run) scale(ctx context.Context) error {
 	if err := f.awaitRest(ctx); err != nil {
 		return err
 	}
-	small, err := f.idle(ctx, glance)
+	small, err := f.idle(ctx, smallRound)
 	if err != nil {
 		return err
 	}
@@ -52,6 +54,7 @@ func (r *run) scale(ctx context.Context) error {
 	r.atMost("Idle at 1,000 nodes: stored writes but the lease", float64(bare.writes), 0, "")
 	r.atMost("Idle at 1,000 nodes: CPU", bare.millicores, 20, "millicores")
 	r.note("Resident memory at 1,000 nodes and no pods", fmt.Sprintf("%.3g MiB, at most %.3g", bare.resident, bare.peak))
+	r.keepProfile(ctx, f.Stage, fmt.Sprint("profile?seconds=", largeRound.Seconds()), "rest")
 	for _, measure := range []func(context.Context, *fleet) error{r.massDeparture, r.memory} {
 		if err := measure(ctx, f); err != nil {
 			return err
@@ -144,7 +147,7 @@ func (r *run) memory(ctx context.Context, f *fleet) error {
 		if err := f.growNodes(ctx, leaving+size.nodes); err != nil {
 			return err
 		}
-		c, err := f.idle(ctx, glance)
+		c, err := f.idle(ctx, largeRound)
 		if err != nil {
 			return err
 		}
