@@ -209,7 +209,7 @@ type TargetStatus struct {
 	// DueAt is when the target is expected to give no more reason to wait. A Classic balancer may drain sooner.
 	// +optional
 	DueAt *metav1.MicroTime `json:"dueAt,omitempty"`
-	// RestoringAt is when the undo began. Only a later read can show it done.
+	// RestoringAt is when the undo began, or last met our exclusion label. Only a later read can show it done.
 	// +optional
 	RestoringAt *metav1.MicroTime `json:"restoringAt,omitempty"`
 }

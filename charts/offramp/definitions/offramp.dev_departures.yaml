@@ -575,8 +575,8 @@ spec:
                       format: date-time
                       type: string
                     restoringAt:
-                      description: RestoringAt is when the undo began. Only a later
-                        read can show it done.
+                      description: RestoringAt is when the undo began, or last met
+                        our exclusion label. Only a later read can show it done.
                       format: date-time
                       type: string
                     returns:

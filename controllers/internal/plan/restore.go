@@ -54,6 +54,11 @@ func (s *stepper) restore(t *v1alpha1.TargetStatus) {
 		// The holder takes the debt over, or lets go, in its own next step.
 	case reading.Pending[t.Target]:
 		s.Recall = append(s.Recall, t.TargetRef)
+	case s.revoked() && !s.isPod && s.node.Exclusion == Ours && reading.Member(t.Target).Health.Registered():
+		// The cloud controller can still act on our label, so only a read after the step that takes it off will do.
+		if reading.At.After(t.RestoringAt.Time) {
+			t.RestoringAt = stamp(s.Now)
+		}
 	case !reading.At.After(t.RestoringAt.Time) && !reading.Member(t.Target).Health.Registered() && !reading.At.IsZero():
 		s.Register = append(s.Register, t.TargetRef)
 	case !reading.At.After(t.RestoringAt.Time):
