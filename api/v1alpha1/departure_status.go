@@ -22,6 +22,19 @@ const (
 	PhaseCancelled     Phase = "Cancelled"
 )
 
+// Verdict says how a departure went for the requests.
+// +kubebuilder:validation:Enum=Clean;AtRisk;Cancelled
+type Verdict string
+
+const (
+	// VerdictClean is for a pod that stopped, or a drain that completed, with no sign that a request was lost.
+	VerdictClean Verdict = "Clean"
+	// VerdictAtRisk is for a departure during which requests may have been lost.
+	VerdictAtRisk Verdict = "AtRisk"
+	// VerdictCancelled is for one that was called off before a pod had stopped or a drain had completed.
+	VerdictCancelled Verdict = "Cancelled"
+)
+
 // DepartureStatus is what the leader has seen and done.
 type DepartureStatus struct {
 	// +optional
@@ -86,6 +99,13 @@ type DepartureStatus struct {
 	Release *Moment `json:"release,omitempty"`
 	// +optional
 	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+
+	// Verdict says whether requests may have been lost. Every finished departure has one. AtRisk is final.
+	// +optional
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Risk says when and why the verdict became AtRisk.
+	// +optional
+	Risk *Moment `json:"risk,omitempty"`
 
 	// +optional
 	// +listType=map

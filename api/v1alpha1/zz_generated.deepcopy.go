@@ -364,6 +364,11 @@ func (in *DepartureStatus) DeepCopyInto(out *DepartureStatus) {
 		in, out := &in.FinishedAt, &out.FinishedAt
 		*out = (*in).DeepCopy()
 	}
+	if in.Risk != nil {
+		in, out := &in.Risk, &out.Risk
+		*out = new(Moment)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
 		*out = make([]v1.Condition, len(*in))

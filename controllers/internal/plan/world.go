@@ -111,6 +111,8 @@ type Pod struct {
 	DaemonSet types.UID
 	// Replaceable is set if it may be possible to take it from its ReplicaSet, and Replaced once that is done.
 	Replaceable, Replaced bool
+	// Surplus is set on a replaced pod that a rollout or a scale-down would have removed by now.
+	Surplus bool
 }
 
 func (p Pod) behind(b Balancer) bool { return slices.Contains(p.Behind, b.Key()) }
