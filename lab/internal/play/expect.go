@@ -54,8 +54,8 @@ func (s snapshot) checkOfframp(e *scenario.Expectation) error {
 	errs := []error{inRange("labelled nodes", e.Labelled, labelled), inRange("placeholders", e.Placeholders, len(s.placeholders()))}
 	for _, wanted := range e.Departures {
 		n := count(s.departures, func(d v1alpha1.Departure) bool { return selects(wanted, &d) })
-		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s %s %s %s ]",
-			wanted.Kind, wanted.Subject, wanted.Cause, wanted.Phase, wanted.Reason, wanted.Released, wanted.Message, wanted.Status)), " ")
+		what := strings.Join(strings.Fields(fmt.Sprintf("departures like [ %s %s %s %s %s %s %s %s %s %s ]",
+			wanted.Kind, wanted.Subject, wanted.Cause, wanted.Phase, wanted.Reason, wanted.Released, wanted.Verdict, wanted.Risk, wanted.Message, wanted.Status)), " ")
 		if wanted.Returns != nil {
 			what += fmt.Sprintf(" with %s returns", wanted.Returns)
 		}
@@ -75,6 +75,7 @@ func selects(wanted scenario.Departures, d *v1alpha1.Departure) bool {
 	return (wanted.Cause == "" || d.Cause(wanted.Cause) != nil) && strings.Contains(string(status), wanted.Status) &&
 		fits(wanted.Kind, d.Spec.Subject.Kind) && fits(wanted.Subject, d.Spec.Subject.Name) &&
 		fits(wanted.Phase, d.Status.Phase) && fits(wanted.Reason, d.Status.Reason) && fits(wanted.Released, release(d).Reason) &&
+		fits(wanted.Verdict, d.Status.Verdict) && fits(wanted.Risk, risk(d).Reason) &&
 		strings.Contains(release(d).Message, wanted.Message) && (wanted.Returns == nil || wanted.Returns.Contains(returns))
 }
 
@@ -84,10 +85,15 @@ func release(d *v1alpha1.Departure) *v1alpha1.Moment {
 	return cmp.Or(d.Status.Release, &v1alpha1.Moment{})
 }
 
+func risk(d *v1alpha1.Departure) *v1alpha1.Moment {
+	return cmp.Or(d.Status.Risk, &v1alpha1.Moment{})
+}
+
 func describe(departures []v1alpha1.Departure) string {
 	var all []string
 	for _, d := range departures {
-		all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s %s %s", d.Spec.Subject.Name, d.Status.Phase, d.Status.Reason, release(&d).Reason)))
+		words := fmt.Sprintln(d.Spec.Subject.Name, d.Status.Phase, d.Status.Reason, release(&d).Reason, d.Status.Verdict, risk(&d).Reason)
+		all = append(all, strings.Join(strings.Fields(words), " "))
 	}
 	return "[ " + strings.Join(all, ", ") + " ]"
 }

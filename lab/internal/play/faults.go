@@ -53,7 +53,7 @@ func (p *Play) pauser(name string) func(paused bool) {
 	return nil
 }
 
-func (p *Play) liftStalls() {
+func (p *Play) liftFaults() error {
 	p.CloudController.Pause(false)
 	p.StallKubeProxy(false)
 	p.Cloud.SetOutage(cloud.NoOutage)
@@ -61,6 +61,7 @@ func (p *Play) liftStalls() {
 		stall.Lift()
 	}
 	clear(p.stalls)
+	return p.SlowAPI(0)
 }
 
 // crash returns once a new leader has taken over.

@@ -144,7 +144,9 @@ func (p *Play) End(took time.Duration, problem error) Result {
 // close looks for leftovers twice. An uncordon makes the cloud controller
 // register every node, which would hide a missing one from the first look.
 func (p *Play) close(ctx context.Context) error {
-	p.liftStalls()
+	if err := p.liftFaults(); err != nil {
+		return err
+	}
 	p.Tell("Checking that nothing is left behind.")
 	if err := sandbox.Eventually(ctx, p.Scenario.Patience(patience), p.Leftovers); err != nil {
 		return fmt.Errorf("at the end: %w", err)

@@ -53,6 +53,9 @@ func (p *Play) nameLeader(ctx context.Context, step *scenario.Step) (err error) 
 }
 
 func (p *Play) step(ctx context.Context, step scenario.Step) error {
+	if step.Only == scenario.OnlyOfframp && p.With != stage.WithOfframp {
+		return nil
+	}
 	var err error
 	if step.Expect != nil {
 		err = p.expect(ctx, step)
@@ -106,6 +109,8 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return nil
 	case step.Outage != 0:
 		return p.Outage(ctx, step.Outage)
+	case step.SlowAPI != nil:
+		return p.SlowAPI(*step.SlowAPI)
 	case step.Depose:
 		return p.depose(ctx)
 	case step.Chaos != 0:

@@ -169,7 +169,7 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	switch i := s.Ingress; {
 	case s.DataPlane != KubeProxy:
 		return "a data plane other than kube-proxy"
-	case s.Offramp.AllLead, s.Offramp.WatchLag > 0, anyStep(s.Steps, func(step Step) bool { return step.Outage > 0 || step.Depose }):
+	case s.Offramp.AllLead, s.Offramp.WatchLag > 0, s.SlowsAPI(), anyStep(s.Steps, func(step Step) bool { return step.Outage > 0 || step.Depose }):
 		return "offramp as a process"
 	case anyStep(s.Steps, func(step Step) bool { return step.Stall == ProxyRules }):
 		return "a kube-proxy that can be stalled"
@@ -188,6 +188,11 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 		return "hostPort"
 	}
 	return ""
+}
+
+// SlowsAPI reports whether any step is a slowAPI.
+func (s *Scenario) SlowsAPI() bool {
+	return anyStep(s.Steps, func(step Step) bool { return step.SlowAPI != nil })
 }
 
 func anyStep(steps []Step, is func(Step) bool) bool {

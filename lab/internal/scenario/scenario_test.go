@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
@@ -15,10 +16,19 @@ func TestEveryBuiltInScenarioIsValidAndExpectsSomething(t *testing.T) {
 		t.Fatalf("found %d scenarios: %v", len(all), err)
 	}
 	for _, s := range all {
-		if s.Description == "" || s.Steps[len(s.Steps)-1].Expect == nil {
-			t.Errorf("%s has no description, or does not end in an expectation", s.Name)
+		// Steps that only end a fault may follow the last check.
+		last := len(s.Steps) - 1
+		for last > 0 && endsAFault(s.Steps[last]) {
+			last--
+		}
+		if step := s.Steps[last]; s.Description == "" || step.Expect == nil && step.Prints == "" {
+			t.Errorf("%s has no description, or does not end in a check", s.Name)
 		}
 	}
+}
+
+func endsAFault(step scenario.Step) bool {
+	return step.AWS == cloud.NoOutage || step.SlowAPI != nil || strings.Contains(step.String(), "delete lease")
 }
 
 func TestAFileAsEditorsSaveItReadsLikeACleanOne(t *testing.T) {
@@ -62,6 +72,10 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		"cloud: {networkLag: -1s}":                   "cloud.networkLag",
 		"steps: [{rollout: ingress}]":                "the scenario has none",
 		"steps: [{wait: 1s, interruptAfter: 1s}]":    "only with drain",
+		"steps: [{wait: 1s, only: none}]":            "write one of offramp",
+		"steps: [{slowAPI: -1s}]":                    "slowAPI cannot be",
+
+		"steps: [{expect: {departures: [{verdict: Safe}]}}]": "one of Clean, AtRisk, Cancelled",
 
 		"ingress: {balancer: clb, targets: ip, replicas: 1}":                          "has no clb",
 		"ingress: {balancer: nlb, owner: group, replicas: 1}":                         "hostNetwork or hostPort",

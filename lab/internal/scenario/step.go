@@ -26,6 +26,12 @@ const Oldest = "oldest"
 // Every is what a rollout step names to restart all the ingresses at once.
 const Every = "all"
 
+// Only names the runs that take a step. If it is empty, all do.
+type Only string
+
+// OnlyOfframp marks a step that makes no sense without offramp.
+const OnlyOfframp Only = "offramp"
+
 // Step is one action, and the options that go with it.
 type Step struct {
 	Kubectl     Words         `yaml:"kubectl"`
@@ -50,6 +56,8 @@ type Step struct {
 	Depose bool          `yaml:"depose"`
 	Chaos  time.Duration `yaml:"chaos"`
 	Seed   int           `yaml:"seed"`
+	// SlowAPI is a pointer, since 0s ends the fault.
+	SlowAPI *time.Duration `yaml:"slowAPI"`
 
 	// What AWS does.
 	Launch        Words  `yaml:"launch"`
@@ -88,6 +96,9 @@ type Step struct {
 	// Prints and NeverPrints check kubectl's output.
 	Prints      string `yaml:"prints"`
 	NeverPrints string `yaml:"neverPrints"`
+
+	// Only keeps the step to some runs. Those of its Meanwhile have marks of their own.
+	Only Only `yaml:"only"`
 
 	// Meanwhile is taken while the step's command runs.
 	Meanwhile []Step `yaml:"meanwhile"`
@@ -153,6 +164,9 @@ type Departures struct {
 	Phase    v1alpha1.Phase       `yaml:"phase"`
 	Reason   v1alpha1.Reason      `yaml:"reason"`
 	Released v1alpha1.Reason      `yaml:"released"`
+	Verdict  v1alpha1.Verdict     `yaml:"verdict"`
+	// Risk is the reason for which the verdict is AtRisk.
+	Risk v1alpha1.Reason `yaml:"risk"`
 	// Message is a part of the release's message.
 	Message string `yaml:"message"`
 	// Status is a part of the status, as compact JSON.
@@ -264,6 +278,9 @@ func (s *Step) actions() []string {
 	add(s.Outage != 0, "kill the API server for "+s.Outage.String())
 	add(s.Depose, "give the lease to a leader that does not exist")
 	add(s.Chaos != 0, fmt.Sprintf("chaos for %s, with the seed %d", s.Chaos, s.Seed))
+	if s.SlowAPI != nil {
+		add(true, "have offramp's API calls take "+s.SlowAPI.String())
+	}
 	add(s.StopTraffic, "stop the traffic")
 	add(s.Expect != nil, fmt.Sprintf("expect the state on line %d", s.Line))
 	return set

@@ -144,6 +144,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		s.validateFleetStep(step),
 		optional("crash", step.Crash, Leader), optional("aws", step.AWS, cloud.Outages...),
 		between("outage", step.Outage, 0, time.Minute), between("chaos", step.Chaos, 0, time.Hour),
+		between("slowAPI", *cmp.Or(step.SlowAPI, new(time.Duration)), 0, time.Minute), optional("only", step.Only, OnlyOfframp),
 		action("stall", step.Stall), action("resume", step.Resume),
 		s.validateExpectation(step.Expect, allNodes),
 	)
@@ -218,7 +219,8 @@ func (s *Scenario) validateExpectation(e *Expectation, allNodes []string) error 
 	for _, d := range e.Departures {
 		errs = append(errs, optional("kind", d.Kind, v1alpha1.SubjectNode, v1alpha1.SubjectPod), optional("phase", d.Phase,
 			v1alpha1.PhaseWaiting, v1alpha1.PhaseDeregistering, v1alpha1.PhaseDraining, v1alpha1.PhaseEvicting,
-			v1alpha1.PhaseReleased, v1alpha1.PhaseDone, v1alpha1.PhaseCancelled))
+			v1alpha1.PhaseReleased, v1alpha1.PhaseDone, v1alpha1.PhaseCancelled),
+			optional("verdict", d.Verdict, v1alpha1.VerdictClean, v1alpha1.VerdictAtRisk, v1alpha1.VerdictCancelled))
 	}
 	return cmp.Or(errs...)
 }

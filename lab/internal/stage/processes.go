@@ -68,8 +68,8 @@ func (p *processes) install(ctx context.Context, _ []string, chart rendering) (e
 	if p.kubeconfig, err = st.KubeconfigAs("system:serviceaccount:" + Namespace + ":offramp"); err != nil {
 		return err
 	}
-	if lag := st.Scenario.Offramp.WatchLag; lag > 0 {
-		if err := st.WithLaggingWatches(ctx, p.kubeconfig, lag); err != nil {
+	if lag := st.Scenario.Offramp.WatchLag; lag > 0 || st.Scenario.SlowsAPI() {
+		if st.apiProxy, err = st.Interpose(ctx, p.kubeconfig, lag); err != nil {
 			return err
 		}
 	}
@@ -193,6 +193,17 @@ func (st *Stage) Outage(ctx context.Context, length time.Duration) error {
 	st.Offramp.Changed.Store(true)
 	_, err := st.Offramp.Revive(ctx)
 	return err
+}
+
+// SlowAPI makes each of offramp's later calls to the API server, but for its watches, take so long.
+func (st *Stage) SlowAPI(delay time.Duration) error {
+	switch {
+	case st.apiProxy != nil:
+		st.apiProxy.SlowCalls(delay)
+	case st.Offramp != nil && delay > 0:
+		return errors.New("offramp calls the API server directly, since the scenario that it was started with has no slowAPI step")
+	}
+	return nil
 }
 
 // awaitLeader returns the address of its API.

@@ -94,6 +94,8 @@ type Stage struct {
 	pool      machine.Pool
 	external  *sandbox.Process
 	cleanups  []func()
+	// apiProxy is nil unless the scenario makes the API server slow for offramp.
+	apiProxy *controlplane.Proxy
 
 	balancerControllers map[lbc.Flavour]balancerController
 
