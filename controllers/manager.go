@@ -18,6 +18,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
@@ -44,7 +45,8 @@ const shutdownTimeout = 10 * time.Second
 func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
-		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, autoscalingv2.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, autoscalingv2.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme,
+		discoveryv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
 		return nil, err

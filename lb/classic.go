@@ -40,6 +40,9 @@ func classicFront(b types.LoadBalancerDescription) frontEnd {
 		}
 	}
 	slices.Sort(front.ports)
+	if check := b.HealthCheck; check != nil {
+		front.unhealthyAfterSeconds = aws.ToInt32(check.Interval) * aws.ToInt32(check.UnhealthyThreshold)
+	}
 	return front
 }
 
@@ -79,7 +82,10 @@ func (c classic) balancers(ctx context.Context, front frontEnd) ([]Balancer, err
 	if reply.LoadBalancerAttributes == nil {
 		return nil, errEmptyReply
 	}
-	b := Balancer{Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindCLB, ID: front.id}, TargetType: v1alpha1.TargetTypeInstance, Ports: front.ports}
+	b := Balancer{
+		Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindCLB, ID: front.id}, TargetType: v1alpha1.TargetTypeInstance,
+		Ports: front.ports, UnhealthyAfterSeconds: front.unhealthyAfterSeconds,
+	}
 	crossZone := reply.LoadBalancerAttributes.CrossZoneLoadBalancing
 	b.CrossZoneOff = crossZone == nil || !crossZone.Enabled
 	// AWS reports a timeout even where draining is off.

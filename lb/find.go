@@ -15,8 +15,10 @@ type Balancer struct {
 	Ref             v1alpha1.BalancerRef
 	TargetType      string
 	DrainingSeconds int32
-	ResetsUnhealthy bool
-	CrossZoneOff    bool
+	// UnhealthyAfterSeconds is the health check's interval times its unhealthy threshold.
+	UnhealthyAfterSeconds int32
+	ResetsUnhealthy       bool
+	CrossZoneOff          bool
 	// ProxyProtocol is read only of a target group.
 	ProxyProtocol bool
 	// Ports are the targets' ports that get the traffic.
@@ -26,7 +28,7 @@ type Balancer struct {
 // Spec has what AWS says of the balancer, but for its ports.
 func (b Balancer) Spec() v1alpha1.BalancerSpec {
 	return v1alpha1.BalancerSpec{
-		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds,
+		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds, UnhealthyAfterSeconds: b.UnhealthyAfterSeconds,
 		ResetsUnhealthy: b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
 	}
 }
@@ -40,8 +42,9 @@ type Finding struct {
 // frontEnd is what AWS itself calls a load balancer: the thing with a host name.
 type frontEnd struct {
 	id, hostname string
-	// ports are a Classic balancer's instance ports.
-	ports []int32
+	// The rest is a Classic balancer's. ports are its instance ports.
+	ports                 []int32
+	unhealthyAfterSeconds int32
 }
 
 // answersTo allows for Gateway Load Balancers, which have no host name.

@@ -50,6 +50,16 @@ func (r Reading) Member(target v1alpha1.Target) Member {
 	return Member{Health: v1alpha1.HealthGone}
 }
 
+// LacksHealthy reports whether the balancer exists, and had no healthy target at the last read.
+func (r Reading) LacksHealthy() bool {
+	for _, member := range r.Members {
+		if member.Health == v1alpha1.HealthHealthy {
+			return false
+		}
+	}
+	return !r.At.IsZero() && !r.Missing
+}
+
 // memory is how long a watcher remembers a gone target, a failure, or that it was asked for.
 const memory = time.Hour
 

@@ -114,6 +114,7 @@ func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b 
 		DrainingSeconds: 300,
 		ResetsUnhealthy: kind == v1alpha1.KindNLB,
 	}
+	b.UnhealthyAfterSeconds = aws.ToInt32(group.HealthCheckIntervalSeconds) * aws.ToInt32(group.UnhealthyThresholdCount)
 	inherits = kind == v1alpha1.KindNLB && len(group.LoadBalancerArns) > 0
 	for _, attribute := range reply.Attributes {
 		switch value := aws.ToString(attribute.Value); aws.ToString(attribute.Key) {

@@ -105,10 +105,11 @@ function draw(status, history, { findings }) {
   show("balancers", table("No balancer has been found.", ["Balancer", "Kind", "Targets", "Headroom", "Settle", "Draining"],
     status.balancers.map((b) => [element("span", "", b.service ?? b.id, b.problem && element("p", "bad", b.problem)),
       `${b.kind}, ${b.policy ?? b.targetType}`, headroom(b), b.read ? String(b.headroom) : "", b.settings.settle, b.settings.draining])));
-  show("history", table("No departure has finished.", ["Started", "Subject", "Cause", "Outcome", "Waited"],
+  show("history", table("No departure has finished.", ["Started", "Subject", "Cause", "Outcome", "Verdict", "Waited"],
     history.items.map((d) => [d.startedAt.replace("T", " "), subjectName(d.subject),
       element("span", "", d.cause, d.scalingCause && element("p", "faint", d.scalingCause)),
-      element("span", d.early ? "bad" : "", d.outcome, d.exposure && `, exposed for ${d.exposure}`), d.waited])));
+      element("span", d.early ? "bad" : "", d.outcome, d.exposure && `, exposed for ${d.exposure}`),
+      element("span", d.risk ? "bad" : "", d.verdict, d.risk && element("p", "faint", d.risk.message)), d.waited])));
   show("findings", table(findings ? "The doctor finds nothing." : "The doctor is off.", ["Severity", "Finding", "Object", "Consequence and fix"],
     (findings ?? []).map((f) => [element("span", f.severity === "error" ? "bad" : "", f.severity), f.id, f.object,
       element("span", "", f.message, element("p", "faint", element("code", "fix", f.fix)))])));

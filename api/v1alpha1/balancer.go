@@ -217,6 +217,19 @@ type Member struct {
 	Since metav1.Time `json:"since"`
 }
 
+// TargetPod is a pod in the namespace of the balancer's Service, and where it runs.
+type TargetPod struct {
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	NodeName string `json:"nodeName"`
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Address string `json:"address"`
+}
+
 // BalancerStatus is the leader's last successful read.
 type BalancerStatus struct {
 	// +optional
@@ -225,6 +238,11 @@ type BalancerStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10000
 	Members []Member `json:"members,omitempty"`
+	// Pods has the endpoints of the Service, where the balancer has ip targets. A pod with two addresses is there twice.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10000
+	Pods []TargetPod `json:"pods,omitempty"`
 	// +optional
 	// +listType=map
 	// +listMapKey=type

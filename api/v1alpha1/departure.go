@@ -16,6 +16,7 @@ import (
 // +kubebuilder:printcolumn:name="Cause",type=string,JSONPath=`.status.cause`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Verdict",type=string,JSONPath=`.status.verdict`
 // +kubebuilder:printcolumn:name="Deadline",type=string,JSONPath=`.status.deadline`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
@@ -108,6 +109,7 @@ const (
 	CauseInstanceGone  CauseType = "InstanceGone"
 	CauseManual        CauseType = "Manual"
 	CauseNodeRemoval   CauseType = "NodeRemoval"
+	CauseNodeChosen    CauseType = "NodeChosen"
 )
 
 // FloorClass says how much of a balancer must stay healthy for a cause.

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "slices"
+
 // Condition types.
 const (
 	// ConditionQuiet is true on a Departure when no new connections arrive.
@@ -10,6 +12,8 @@ const (
 	// ConditionEvicted is true once the pods that offramp must move are gone. It
 	// is present only where offramp evicts.
 	ConditionEvicted = "Evicted"
+	// ConditionPodStopped is true on a node's Departure once one of its pods has been told to stop. It is absent until then.
+	ConditionPodStopped = "PodStopped"
 	// ConditionObserved is true on a Balancer whose last read succeeded.
 	ConditionObserved = "Observed"
 )
@@ -56,8 +60,7 @@ const (
 	ReasonRestoring           Reason = "Restoring"
 )
 
-// Why a departure was released. From LastTarget on, and after WriteFailed and
-// HardDeadline, requests may have been dropped.
+// Why a departure was released.
 const (
 	ReasonQuiet           Reason = "Quiet"
 	ReasonDrained         Reason = "Drained"
@@ -68,6 +71,22 @@ const (
 	ReasonSubjectGone     Reason = "SubjectGone"
 	ReasonReleasedByHand  Reason = "ReleasedByHand"
 	ReasonPaused          Reason = "Paused"
+	ReasonNoTraffic       Reason = "NoTraffic"
+)
+
+// ForcedReasons are those of a release that did not wait for everything, so that requests may have been dropped.
+var ForcedReasons = []Reason{
+	ReasonLastTarget, ReasonDeadlineReached, ReasonHardDeadline, ReasonSubjectGone,
+	ReasonWriteFailed, ReasonReleasedByHand, ReasonPaused, ReasonNoTraffic,
+}
+
+// Forced reports whether it is one of ForcedReasons.
+func (r Reason) Forced() bool { return slices.Contains(ForcedReasons, r) }
+
+// Why a verdict is AtRisk, beside a forced release, DrainingOff and Observed.
+const (
+	ReasonStoppedEarly    Reason = "StoppedEarly"
+	ReasonNoHealthyTarget Reason = "NoHealthyTarget"
 )
 
 // What else a timeline or a Kubernetes Event can show.
@@ -75,6 +94,7 @@ const (
 	ReasonOpened             Reason = "Opened"
 	ReasonRegisteredAgain    Reason = "RegisteredAgain"
 	ReasonReplacing          Reason = "Replacing"
+	ReasonPodStopped         Reason = "PodStopped"
 	ReasonNoStopHook         Reason = "NoStopHook"
 	ReasonRestoreRejected    Reason = "RestoreRejected"
 	ReasonHookCompleted      Reason = "HookCompleted"

@@ -18,17 +18,38 @@ type replaced struct {
 	Hash          string    `json:"podTemplateHash"`
 	ReplicaSet    string    `json:"replicaSet"`
 	ReplicaSetUID types.UID `json:"replicaSetUID"`
+	// Replicas is how many pods the ReplicaSet wanted at the time.
+	Replicas int32 `json:"replicas,omitempty"`
+	// Evictable is set if the pod has safeToEvict from us.
+	Evictable bool `json:"safeToEvict,omitempty"`
+}
+
+// safeToEvict lets cluster-autoscaler remove the node of a pod whose owner is of no kind that it knows.
+const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+func noteOf(pod *corev1.Pod) (note replaced, ok bool) {
+	err := json.Unmarshal([]byte(pod.Annotations[v1alpha1.ReplacedAnnotation]), &note)
+	return note, err == nil && note.ReplicaSetUID != ""
+}
+
+// TakenFrom returns the ReplicaSet of a replaced pod, and how many pods that wanted at the time.
+func TakenFrom(pod *corev1.Pod) (name string, uid types.UID, replicas int32, ok bool) {
+	note, ok := noteOf(pod)
+	return note.ReplicaSet, note.ReplicaSetUID, max(note.Replicas, 1), ok
 }
 
 // Replace takes a pod from its ReplicaSet, which then starts another. With the Deployment as
 // its owner, kubectl drain still evicts it, and it is still collected with the Deployment.
-func Replace(pod *corev1.Pod, deployment metav1.OwnerReference) error {
-	owner := metav1.GetControllerOf(pod)
-	note, err := json.Marshal(replaced{pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], owner.Name, owner.UID})
+func Replace(pod *corev1.Pod, deployment metav1.OwnerReference, replicas int32) error {
+	owner, evictable := metav1.GetControllerOf(pod), !metav1.HasAnnotation(pod.ObjectMeta, safeToEvict)
+	note, err := json.Marshal(replaced{pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], owner.Name, owner.UID, replicas, evictable})
 	if err != nil {
 		return fmt.Errorf("note the ReplicaSet of %s: %w", pod.Name, err)
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.ReplacedAnnotation, string(note))
+	if evictable {
+		pod.Annotations[safeToEvict] = "true"
+	}
 	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	setController(pod, deployment.Kind, deployment.Name, deployment.UID)
 	return nil
@@ -36,9 +57,12 @@ func Replace(pod *corev1.Pod, deployment metav1.OwnerReference) error {
 
 // GiveBack undoes Replace. It names the ReplicaSet, and does not wait to be adopted, so that the pod is collected if that is gone.
 func GiveBack(pod *corev1.Pod) {
-	var note replaced
-	if json.Unmarshal([]byte(pod.Annotations[v1alpha1.ReplacedAnnotation]), &note) != nil || note.ReplicaSetUID == "" {
+	note, ok := noteOf(pod)
+	if !ok {
 		return
+	}
+	if note.Evictable {
+		delete(pod.Annotations, safeToEvict)
 	}
 	delete(pod.Annotations, v1alpha1.ReplacedAnnotation)
 	// An owner that someone has set since is theirs, and so is the pod.

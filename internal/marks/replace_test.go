@@ -14,11 +14,15 @@ func TestGiveBackUndoesReplace(t *testing.T) {
 		OwnerReferences: []metav1.OwnerReference{{Kind: "Bystander"}, {APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-abc", UID: "set", Controller: new(true)}},
 	}}
 	pod := original.DeepCopy()
-	if err := Replace(pod, metav1.OwnerReference{Kind: "Deployment", Name: "web", UID: "deployment"}); err != nil {
+	if err := Replace(pod, metav1.OwnerReference{Kind: "Deployment", Name: "web", UID: "deployment"}, 2); err != nil {
 		t.Fatal(err)
 	}
 	if owner := metav1.GetControllerOf(pod); owner.UID != "deployment" || len(pod.Labels) != 1 {
 		t.Fatalf("it has the owner %v and the labels %v", owner, pod.Labels)
+	}
+
+	if name, _, replicas, _ := TakenFrom(pod); name != "web-abc" || replicas != 2 || pod.Annotations[safeToEvict] != "true" {
+		t.Fatalf("it has the annotations %v", pod.Annotations)
 	}
 
 	adopted := pod.DeepCopy()

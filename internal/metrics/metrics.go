@@ -43,6 +43,7 @@ var (
 		v1alpha1.CauseCordon, v1alpha1.CauseEviction, v1alpha1.CauseRollout, v1alpha1.CauseTermination, v1alpha1.CauseLifecycleHook,
 		v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseNodeDeletion, v1alpha1.CauseTaint, v1alpha1.CauseSpot,
 		v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance, v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval, v1alpha1.CauseManual, v1alpha1.CauseInstanceGone,
+		v1alpha1.CauseNodeChosen,
 	}
 )
 
@@ -69,7 +70,7 @@ func New(from Source) *Metrics {
 	// A counter that began at 1 would show no increase.
 	m.leader.WithLabelValues()
 	for _, kind := range kinds {
-		for _, reason := range view.ForcedReasons {
+		for _, reason := range v1alpha1.ForcedReasons {
 			m.early.WithLabelValues(kind, string(reason))
 		}
 		for _, reason := range deferralReasons {

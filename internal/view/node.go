@@ -1,6 +1,10 @@
 package view
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,7 +22,7 @@ type NodeIdentity struct {
 type Node struct {
 	Name            string     `json:"name"`
 	InstanceID      string     `json:"instanceID,omitempty"`
-	SafeToTerminate bool       `json:"safeToTerminate" doc:"No load balancer uses the node, and offramp holds nothing on it."`
+	SafeToTerminate bool       `json:"safeToTerminate" doc:"No load balancer uses the node or a pod on it, and offramp holds nothing on it."`
 	Message         string     `json:"message"`
 	Departure       *Departure `json:"departure,omitempty" doc:"The node's unfinished departure."`
 }
@@ -27,24 +31,58 @@ type Node struct {
 // not enough for safety: a hold also ends at its deadline, and for a last target.
 func (s Snapshot) OfNode(node NodeIdentity) Node {
 	v := Node{Name: node.Name, InstanceID: node.InstanceID, Message: "The node is not leaving its load balancers. Cordon or drain it first."}
-	if node.InstanceID == "" {
-		v.SafeToTerminate, v.Message = true, "The node is not an EC2 instance, so it is no instance target."
-		return v
-	}
+	var drained []v1alpha1.TargetStatus
 	for i := range s.Departures {
 		d := &s.Departures[i]
 		if d.Spec.Subject.UID != node.UID || !d.Open() || v.SafeToTerminate {
 			continue
 		}
-		v.Departure = new(s.OfDeparture(d))
+		v.Departure, drained = new(s.OfDeparture(d)), d.Status.Targets
 		// Until the leader has seen the latest causes, the status may be about to be undone.
 		current := d.Status.ObservedGeneration == d.Generation && len(d.Spec.Causes) > 0
 		v.SafeToTerminate, v.Message = current && d.Status.Release != nil && v.Departure.Drained && !meta.IsStatusConditionFalse(d.Status.Conditions, v1alpha1.ConditionEvicted), d.Status.Message
 	}
-	if v.SafeToTerminate {
+	switch {
+	case node.InstanceID == "":
+		v.SafeToTerminate, v.Message = true, "The node is not an EC2 instance, so it is no instance target."
+	case v.SafeToTerminate:
 		v.Message = "The node has drained from every load balancer."
+	default:
+		return v
+	}
+	if pod := cmp.Or(s.heldPod(node.Name), s.targetPod(node.Name, drained)); pod != "" {
+		v.SafeToTerminate, v.Message = false, pod
 	}
 	return v
+}
+
+// heldPod is a sentence on a pod of the node that offramp still holds, or nothing.
+func (s Snapshot) heldPod(nodeName string) string {
+	for i := range s.Departures {
+		d := &s.Departures[i]
+		if _, held := HeldSince(d); held && d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.NodeName == nodeName {
+			return fmt.Sprintf("offramp still holds its pod %s/%s (departure %s). %s", d.Spec.Subject.Namespace, d.Spec.Subject.Name, d.Name, d.Status.Message)
+		}
+	}
+	return ""
+}
+
+// targetPod is a sentence on a pod of the node that is an ip target, or nothing. A DaemonSet's have drained with the node.
+func (s Snapshot) targetPod(nodeName string, drained []v1alpha1.TargetStatus) string {
+	for i := range s.Balancers {
+		b, left := &s.Balancers[i], map[string]bool{}
+		for _, pod := range b.Status.Pods {
+			left[pod.Name] = left[pod.Name] || pod.NodeName != nodeName || slices.ContainsFunc(drained, func(t v1alpha1.TargetStatus) bool {
+				return t.Balancer == b.Spec.BalancerRef && t.State == v1alpha1.TargetDrained && t.ID == pod.Address
+			})
+		}
+		for _, pod := range b.Status.Pods {
+			if !left[pod.Name] {
+				return fmt.Sprintf("Its pod %s/%s is an ip target of the %s. Drain the node, so that the pod moves.", b.Spec.Service.Namespace, pod.Name, s.balancerName(b.Spec.BalancerRef))
+			}
+		}
+	}
+	return ""
 }
 
 // OfGoneNode is for a name or an instance id that no Node has. ok is false unless a departure knows it.

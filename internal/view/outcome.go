@@ -1,7 +1,6 @@
 package view
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -9,15 +8,9 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
-// ForcedReasons are those of a release that did not wait for everything.
-var ForcedReasons = []v1alpha1.Reason{
-	v1alpha1.ReasonLastTarget, v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonHardDeadline, v1alpha1.ReasonSubjectGone,
-	v1alpha1.ReasonWriteFailed, v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused,
-}
-
-// Forced reports whether a departure was released for one of them.
+// Forced reports whether a departure was released without waiting for everything.
 func Forced(d *v1alpha1.Departure) bool {
-	return d.Status.Release != nil && slices.Contains(ForcedReasons, d.Status.Release.Reason)
+	return d.Status.Release != nil && d.Status.Release.Reason.Forced()
 }
 
 // Early reports whether it was released while a balancer could still send it new connections.
@@ -36,6 +29,22 @@ func Outcome(d *v1alpha1.Departure) string {
 		return string(d.Status.Release.Reason)
 	}
 	return ""
+}
+
+// Verdict returns a departure's verdict, if it has one yet, and the reason for AtRisk.
+// One that finished with none stored, as before there were verdicts, is judged by its release.
+func Verdict(d *v1alpha1.Departure) (v1alpha1.Verdict, *v1alpha1.Moment) {
+	switch status := &d.Status; {
+	case status.Verdict != "" || !d.Finished():
+		return status.Verdict, status.Risk
+	case Forced(d):
+		return v1alpha1.VerdictAtRisk, status.Release
+	case status.Phase == v1alpha1.PhaseCancelled:
+		return v1alpha1.VerdictCancelled, nil
+	case status.Exposure != nil && status.FinishedAt != nil:
+		return v1alpha1.VerdictAtRisk, &v1alpha1.Moment{At: *status.FinishedAt, Reason: status.Reason, Message: status.Message}
+	}
+	return v1alpha1.VerdictClean, nil
 }
 
 // HeldSince returns when a departure began to keep a remover waiting, if it does. A bare cordon keeps nobody.

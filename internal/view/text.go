@@ -75,11 +75,11 @@ func HistoryTable(departures []Departure) string {
 	var rows [][]string
 	var exposed time.Duration
 	for _, d := range departures {
-		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause, cmp.Or(d.Outcome, d.Phase), d.Waited, d.Exposure, d.Name})
+		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause, cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.Exposure, d.Name})
 		exposure, _ := time.ParseDuration(d.Exposure)
 		exposed += exposure
 	}
-	text := Table([]string{"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "WAITED", "EXPOSED", "NAME"}, rows)
+	text := Table([]string{"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "VERDICT", "WAITED", "EXPOSED", "NAME"}, rows)
 	if exposed > 0 {
 		text += fmt.Sprintf("\nBalancers went on using stopped targets for %s in all. Enforcing is meant to save that.\n", exposed)
 	}
@@ -150,6 +150,11 @@ func (d Departure) String() string {
 	line("Auto Scaling", d.ScalingCause)
 	line("Phase", d.Phase+". "+d.Message)
 	line("Outcome", d.Outcome)
+	if d.Risk != nil {
+		line("Verdict", d.Verdict+". "+d.Risk.Message)
+	} else {
+		line("Verdict", d.Verdict)
+	}
 	line("Deadline", clock(d.Deadline))
 	line("Hard deadline", clock(d.HardDeadline))
 

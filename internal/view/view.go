@@ -30,6 +30,8 @@ type Departure struct {
 	HardDeadline    time.Time `json:"hardDeadline,omitzero" doc:"When AWS takes the instance."`
 	ExpectedRelease time.Time `json:"expectedRelease,omitzero" doc:"Left out while it is not known."`
 	Outcome         string    `json:"outcome,omitempty" doc:"The reason of the release, or Cancelled or Observed."`
+	Verdict         string    `json:"verdict,omitempty" doc:"Clean, AtRisk if requests may have been lost, or Cancelled. Every finished departure has one."`
+	Risk            *Moment   `json:"risk,omitempty" doc:"When and why the verdict became AtRisk."`
 	Forced          bool      `json:"forced,omitempty" doc:"It was released without waiting for everything."`
 	Early           bool      `json:"early,omitempty" doc:"It was released before quiet, so requests may have been dropped."`
 	Release         *Moment   `json:"release,omitempty"`
@@ -107,6 +109,10 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 		Drained:   meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionDrained),
 		StartedAt: d.CreationTimestamp.UTC(), Deadline: utc(status.Deadline), FinishedAt: microUTC(status.FinishedAt),
 		Causes: []Cause{}, Targets: []Target{}, Timeline: []Moment{},
+	}
+	verdict, risk := Verdict(d)
+	if v.Verdict = string(verdict); risk != nil {
+		v.Risk = new(ofMoment(*risk))
 	}
 	if status.Release != nil {
 		v.Release = new(ofMoment(*status.Release))

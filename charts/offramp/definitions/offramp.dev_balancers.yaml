@@ -173,6 +173,12 @@ spec:
                   are taken out.
                 maxLength: 63
                 type: string
+              unhealthyAfterSeconds:
+                description: UnhealthyAfterSeconds is the longest that the health
+                  check takes to call a failing target unhealthy. It is 0 where that
+                  is not known.
+                format: int32
+                type: integer
             required:
             - drainingSeconds
             - id
@@ -279,6 +285,30 @@ spec:
                   - health
                   - id
                   - since
+                  type: object
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: atomic
+              pods:
+                description: Pods has the endpoints of the Service, where the balancer
+                  has ip targets. A pod with two addresses is there twice.
+                items:
+                  description: TargetPod is a pod in the namespace of the balancer's
+                    Service, and where it runs.
+                  properties:
+                    address:
+                      maxLength: 63
+                      type: string
+                    name:
+                      maxLength: 253
+                      type: string
+                    nodeName:
+                      maxLength: 253
+                      type: string
+                  required:
+                  - address
+                  - name
+                  - nodeName
                   type: object
                 maxItems: 10000
                 type: array

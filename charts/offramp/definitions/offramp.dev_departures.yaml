@@ -30,6 +30,9 @@ spec:
     - jsonPath: .status.reason
       name: Reason
       type: string
+    - jsonPath: .status.verdict
+      name: Verdict
+      type: string
     - jsonPath: .status.deadline
       name: Deadline
       type: string
@@ -505,6 +508,24 @@ spec:
                 - at
                 - reason
                 type: object
+              risk:
+                description: Risk says when and why the verdict became AtRisk.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  message:
+                    maxLength: 2048
+                    type: string
+                  reason:
+                    description: Reason is a stable word for programs. Readers must
+                      accept new ones.
+                    maxLength: 63
+                    type: string
+                required:
+                - at
+                - reason
+                type: object
               targets:
                 items:
                   description: TargetStatus follows one claimed target.
@@ -640,6 +661,14 @@ spec:
                 required:
                 - startedAt
                 type: object
+              verdict:
+                description: Verdict says whether requests may have been lost. Every
+                  finished departure has one. AtRisk is final.
+                enum:
+                - Clean
+                - AtRisk
+                - Cancelled
+                type: string
             type: object
         required:
         - spec

@@ -61,6 +61,8 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
   # A node leaves the balancers of every Service, so the floor must know them all.
   - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
+  # A node is not safe to terminate while it runs a pod that is an ip target.
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [targetgroupbindings], verbs: [list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
   # The cleanup finds and deletes our webhooks.

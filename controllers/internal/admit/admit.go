@@ -101,7 +101,7 @@ func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Depart
 		s := d.Status
 		return v1alpha1.Departure{
 			ObjectMeta: metav1.ObjectMeta{UID: d.UID, Generation: d.Generation, Finalizers: d.Finalizers, Annotations: d.Annotations},
-			Status:     v1alpha1.DepartureStatus{Claim: s.Claim, Targets: s.Targets, Release: s.Release, Turn: s.Turn, FinishedAt: s.FinishedAt},
+			Status:     v1alpha1.DepartureStatus{Claim: s.Claim, Targets: s.Targets, Release: s.Release, GateOpenedAt: s.GateOpenedAt, Turn: s.Turn, FinishedAt: s.FinishedAt},
 		}
 	}
 	if !equality.Semantic.DeepEqual(grounds(before), grounds(current)) {
@@ -109,5 +109,6 @@ func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Depart
 	}
 	s := decided.Status
 	current.Status.Claim, current.Status.Targets, current.Status.Release, current.Status.Turn = s.Claim, s.Targets, s.Release, s.Turn
+	current.Status.GateOpenedAt = s.GateOpenedAt
 	return r.Cached.Status().Update(ctx, current)
 }

@@ -4,6 +4,7 @@ package balancer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -71,7 +72,7 @@ func Setup(mgr manager.Manager, observer *observe.Observer, aws *lb.Client, moni
 	if err := controller.Complete(r); err != nil {
 		return err
 	}
-	return (&publisher{observer, monitor}).setup(mgr)
+	return errors.Join((&publisher{observer, monitor}).setup(mgr), locator{observer}.setup(mgr))
 }
 
 func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

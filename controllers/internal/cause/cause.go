@@ -54,6 +54,7 @@ func (s *Signals) Setup(mgr manager.Manager) error {
 	}
 	err := s.Pods.Watch(builder.ControllerManagedBy(mgr), &handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectPod)).
+		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(s.podsOfNode), builder.WithPredicates(wake.NodeChanged())).
 		Complete(reconcile.Func(s.termination))
 	if !s.Settings.EnforcesNodes() {
 		return errors.Join(err, s.watchForGoneInstances(mgr))

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -32,7 +33,53 @@ func (s *Signals) termination(ctx context.Context, req reconcile.Request) (recon
 	if pod.DeletionTimestamp != nil {
 		return wake.At(time.Time{}, s.terminating(ctx, pod, open))
 	}
+	if changed, err := s.forewarn(ctx, pod, open); changed || err != nil {
+		return wake.At(time.Time{}, err)
+	}
 	return wake.At(s.staying(ctx, pod, open))
+}
+
+// forewarn gives a balancer's last pod a cause while its node is picked for removal, so that its replacement starts in time.
+func (s *Signals) forewarn(ctx context.Context, pod *corev1.Pod, open []v1alpha1.Departure) (changed bool, err error) {
+	warned := slices.IndexFunc(open, func(d v1alpha1.Departure) bool { return d.Cause(v1alpha1.CauseNodeChosen) != nil })
+	if warned < 0 && !s.picked(ctx, pod.Spec.NodeName) {
+		return false, nil
+	}
+	world, err := s.World(ctx)
+	if err != nil {
+		return false, err
+	}
+	switch picked, replace := world.Forewarned(world.Pods[pod.UID]); {
+	case warned < 0 && replace:
+		_, err = s.Desk.Add(ctx, request.Pod(pod), request.Hint(v1alpha1.CauseNodeChosen, time.Now()))
+		return true, err
+	case warned >= 0 && !picked:
+		return true, s.withdraw(ctx, pod, &open[warned], v1alpha1.CauseNodeChosen)
+	}
+	return false, nil
+}
+
+// picked saves a snapshot of the cluster at every change of a pod.
+func (s *Signals) picked(ctx context.Context, nodeName string) bool {
+	node := &corev1.Node{}
+	if s.Cached.Get(ctx, client.ObjectKey{Name: nodeName}, node, client.UnsafeDisableDeepCopy) != nil {
+		return false
+	}
+	return observe.Node(node, s.Settings, time.Now()).Picked()
+}
+
+// podsOfNode queues a node's ingress pods.
+func (s *Signals) podsOfNode(ctx context.Context, node client.Object) (requests []reconcile.Request) {
+	pods, err := s.Pods.List(ctx)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell which pods a node's change concerns")
+	}
+	for _, pod := range pods {
+		if pod.Spec.NodeName == node.GetName() {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pod)})
+		}
+	}
+	return requests
 }
 
 // pod looks past the cache for one that has lost its label in mid-hold, or its departure would never end.

@@ -106,6 +106,7 @@ func (r *Reconciler) observe(ctx context.Context, cached plan.World, d *v1alpha1
 		}
 		if s.pod != nil {
 			nodeName = s.pod.Spec.NodeName
+			r.noteSurplus(ctx, s)
 		}
 	}
 	if s.node, err = r.RefreshNode(ctx, &s.world, nodeName); err != nil {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
@@ -40,10 +41,20 @@ func (r *Reconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-// replace leaves a pod alone if its Deployment allows no second one, or if it would drop out of a Service.
+// noteSurplus goes on without the answer: a ReplicaSet that cannot be read must not keep a hold from ending.
+func (r *Reconciler) noteSurplus(ctx context.Context, s scene) {
+	pod := s.world.Pods[s.pod.UID]
+	var err error
+	if pod.Surplus, err = workload.Surplus(ctx, r.Uncached, s.pod); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell whether the replaced pod is still wanted")
+	}
+	s.world.Pods[s.pod.UID] = pod
+}
+
+// replace leaves a pod alone if its Deployment allows no second one or has one to spare, or if it would drop out of a Service.
 func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 	owner, err := workload.Of(ctx, r.Observer, pod)
-	if err != nil || owner.Deployment == nil || owner.Recreates || owner.Ending {
+	if err != nil || owner.Deployment == nil || owner.Recreates || owner.Ending || !owner.Content {
 		return err
 	}
 	var services corev1.ServiceList
@@ -55,5 +66,5 @@ func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 			return nil
 		}
 	}
-	return marks.Replace(pod, *owner.Deployment)
+	return marks.Replace(pod, *owner.Deployment, owner.Replicas)
 }

@@ -2,6 +2,7 @@ package departure
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 )
 
@@ -28,7 +30,14 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		})
 	}
 	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
-	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onNode(podsNode)).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
+	// Any pod may be a held pod's replacement, or its last sibling. The loss of one may leave a balancer empty, which a verdict must show.
+	onPod := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
+		lost := r.noneReadyBeside(ctx, o.(*corev1.Pod))
+		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
+			return NodeName(d) == podsNode(o) || d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.Release == nil || lost && d.Status.Risk == nil
+		})
+	})
+	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onPod).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
 		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
@@ -50,8 +59,24 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 
 func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Source {
 	return wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
+		emptied := r.Monitor.Reading(ref).LacksHealthy()
 		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
-			return among(d) && (d.Status.Exposure != nil || slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref }))
+			return among(d) && (d.Status.Exposure != nil || emptied && d.Status.Risk == nil ||
+				slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref }))
+		})
+	})
+}
+
+// noneReadyBeside reports whether a Service that selects a pod has no Ready pod.
+func (r *Reconciler) noneReadyBeside(ctx context.Context, pod *corev1.Pod) bool {
+	var services corev1.ServiceList
+	pods, err := r.Pods.List(ctx, client.InNamespace(pod.Namespace))
+	if errors.Join(err, r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)) != nil {
+		return true
+	}
+	return slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
+		return observe.Selects(&service, pod) && !slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
+			return observe.HasCondition(other, corev1.PodReady) && observe.Selects(&service, other)
 		})
 	})
 }

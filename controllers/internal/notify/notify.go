@@ -22,8 +22,12 @@ type Events struct{ Recorder events.EventRecorder }
 
 // Moment tells of a new entry in a timeline, on the Departure and on its subject.
 func (e Events) Moment(d *v1alpha1.Departure, moment v1alpha1.Moment) {
+	eventType := severity(moment.Reason)
+	if risk := d.Status.Risk; risk != nil && risk.Reason == moment.Reason && d.Status.Exposure == nil {
+		eventType = corev1.EventTypeWarning
+	}
 	for _, regarding := range []runtime.Object{d, subjectOf(d)} {
-		e.send(regarding, severity(moment.Reason), moment.Reason, "Depart", moment.Message)
+		e.send(regarding, eventType, moment.Reason, "Depart", moment.Message)
 	}
 }
 
@@ -107,7 +111,8 @@ func severity(reason v1alpha1.Reason) string {
 	switch reason {
 	case v1alpha1.ReasonBalancerUnreadable, v1alpha1.ReasonBalancerNotFound, v1alpha1.ReasonFloorBroken,
 		v1alpha1.ReasonHardDeadline, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonPodsUnreadable, v1alpha1.ReasonLastTarget,
-		v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonSubjectGone, v1alpha1.ReasonRestoreRejected, v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused:
+		v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonSubjectGone, v1alpha1.ReasonRestoreRejected, v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused,
+		v1alpha1.ReasonNoTraffic:
 		return corev1.EventTypeWarning
 	default:
 		return corev1.EventTypeNormal

@@ -34,7 +34,7 @@ func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) plan.N
 		Name:          node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID),
 		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
 		Tainted:     hasTaint(node, v1alpha1.EvictingTaint),
-		ScalingDown: signs.ScalingDown, Chosen: signs.Chosen, Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
+		ScalingDown: signs.ScalingDown, Candidate: signs.Candidate, Chosen: signs.Chosen, Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
 		Zone: node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
 	}
 }

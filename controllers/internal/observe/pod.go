@@ -2,6 +2,7 @@ package observe
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
 	result := plan.Pod{
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
-		Trouble: trouble(pod), Hooked: stophook.Asks(pod), Terminating: pod.DeletionTimestamp != nil,
+		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod), Terminating: pod.DeletionTimestamp != nil,
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
@@ -41,6 +42,7 @@ func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 	if owner.Kind == "DaemonSet" && owner.APIVersion == appsv1.SchemeGroupVersion.String() {
 		result.DaemonSet = owner.UID
 	}
+	result.Stateful = owner.Kind == "StatefulSet"
 	s.connect(&result, pod)
 	if proxy.Protected && !s.enforces(pod) {
 		result.OptedOut, result.Observed = true, true
@@ -85,6 +87,14 @@ func listensOnHost(pod *corev1.Pod, port int32) bool {
 			return p.HostPort == port || pod.Spec.HostNetwork && p.ContainerPort == port
 		})
 	})
+}
+
+// crowding matches the scheduler's words for a node that would take a pod, but for the pods that it has.
+var crowding = regexp.MustCompile(`anti-affinity|free ports|Insufficient |Too many pods|topology spread constraints[,.]`)
+
+func lacksRoom(pod *corev1.Pod) bool {
+	scheduled := condition(pod, corev1.PodScheduled)
+	return scheduled.Status == corev1.ConditionFalse && crowding.MatchString(scheduled.Message)
 }
 
 func trouble(pod *corev1.Pod) string {

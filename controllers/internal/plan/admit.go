@@ -47,9 +47,10 @@ func Admit(w World) Admission {
 	}
 	// One at a time, and only when the claims above are stored.
 	if len(result.Changed) == 0 {
-		if d := w.putBack(); d != nil {
-			result.Changed = append(result.Changed, *d)
-		} else if d := w.nextTurn(); d != nil {
+		result.Changed = w.putBack(result.Reads)
+	}
+	if len(result.Changed) == 0 {
+		if d := w.nextTurn(); d != nil {
 			result.Changed = append(result.Changed, *d)
 		}
 	}
@@ -173,55 +174,4 @@ func (w *World) claim(state v1alpha1.ClaimState, reason v1alpha1.Reason, message
 
 func sameTargets(a, b []v1alpha1.TargetStatus) bool {
 	return slices.EqualFunc(a, b, func(x, y v1alpha1.TargetStatus) bool { return x.TargetRef == y.TargetRef })
-}
-
-// putBack revokes the newest cordon-only claim that has come to stand in the way.
-func (w *World) putBack() *v1alpha1.Departure {
-	l, tallies := w.ledger("", v1alpha1.FloorHalf), map[v1alpha1.BalancerRef]tally{}
-	for i := range slices.Backward(w.Departures) {
-		d := &w.Departures[i]
-		if s := w.subject(d); !s.present || removal(d) || !claimIs(d.Status.Claim, v1alpha1.ClaimConfirmed) || s.node.Exclusion == Theirs {
-			continue
-		}
-		if reason, message, needed := l.neededBack(d, tallies); needed {
-			claim := w.claim(v1alpha1.ClaimRevoked, reason, "The node is being put back: "+message)
-			d.Status.Claim, d.Status.Release = &claim, nil
-			return d
-		}
-	}
-	return nil
-}
-
-// neededBack counts the targets on their way in, or one loss would undo every cordon.
-func (l ledger) neededBack(d *v1alpha1.Departure, tallies map[v1alpha1.BalancerRef]tally) (reason v1alpha1.Reason, message string, needed bool) {
-	node := l.subject(d).node
-	for _, target := range d.Status.Targets {
-		b := l.balancer(target.Balancer)
-		if _, backed := l.backends(b, node, target.ID); !target.Counted || !backed || b.TargetType == "" || !l.fresh(b.BalancerRef, time.Time{}) {
-			continue
-		}
-		t, counted := tallies[b.BalancerRef]
-		if !counted {
-			t = l.tally(b, subject{}, everyZone)
-			tallies[b.BalancerRef] = t
-		}
-		// A target that another departure holds too would stay out all the same.
-		if (l.bereft(t) || !t.keeps(b, t.capacity+t.coming)) && !l.ledger(d.Name, v1alpha1.FloorHalf).entry(target.TargetRef).confirmed {
-			return v1alpha1.ReasonFloorBroken, fmt.Sprintf("%s is down to %d of %d targets.", balancerName(b), t.capacity+t.coming, t.total), true
-		}
-	}
-	budget, blocks := l.blocksEviction(d)
-	return v1alpha1.ReasonDisruptionBudget, fmt.Sprintf("an eviction needs what PodDisruptionBudget %s allows.", budget.Name), blocks
-}
-
-// wasPutBack reports whether a cordon has had to give way to a broken floor.
-func wasPutBack(d *v1alpha1.Departure) bool {
-	broken := func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonFloorBroken }
-	return !removal(d) && (d.Status.Claim != nil && broken(d.Status.Claim.Moment) || slices.ContainsFunc(d.Status.Timeline, broken))
-}
-
-// bereft reports whether a balancer has lost its floor, and has only cordoned nodes left. The dead drop
-// out of the total, so half of the rest would be too little.
-func (l ledger) bereft(t tally) bool {
-	return t.uncordoned == 0 && slices.ContainsFunc(l.Departures, func(d v1alpha1.Departure) bool { return wasPutBack(&d) })
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -40,6 +41,15 @@ func (b Balancer) obeysLabel() bool { return !b.byAddress() && !b.Source.Unowned
 // unfound stands for the balancer of a Service, until that is known.
 func unfound(service v1alpha1.ServiceRef) Balancer {
 	return Balancer{BalancerSpec: v1alpha1.BalancerSpec{Service: service}}
+}
+
+// withUnfound returns a new list of the balancers, with a stand-in for each that has not been found.
+func (w *World) withUnfound() []Balancer {
+	all := slices.Clone(w.Balancers)
+	for _, service := range w.Unfound {
+		all = append(all, unfound(service))
+	}
+	return all
 }
 
 // balancer returns a bare one for a balancer whose Service has gone.

@@ -16,10 +16,15 @@ func (a applicant) others(b Balancer, zone string) []Pod {
 	return slices.DeleteFunc(slices.Clone(a.podsBehind[b.Key()]), func(pod Pod) bool {
 		node := a.Nodes[pod.NodeName]
 		leavesToo := pod.UID == a.pod.UID || !a.isPod && pod.NodeName == a.node.Name
-		unreachable := b.local() && (node.Exclusion == Ours || node.Exclusion == Theirs && b.obeysLabel())
 		elsewhere := zone != everyZone && pod.NodeName != "" && node.Zone != zone
-		return leavesToo || unreachable || elsewhere
+		return leavesToo || !a.reachable(b, pod) || elsewhere || a.keepsWaiting(pod)
 	})
+}
+
+// reachable reports whether a pod's node may be a target of a balancer that needs it to be.
+func (w *World) reachable(b Balancer, pod Pod) bool {
+	exclusion := w.Nodes[pod.NodeName].Exclusion
+	return !b.local() || exclusion == Nobody || exclusion == Theirs && !b.obeysLabel()
 }
 
 // replacementComing is asked when nothing else serves, so any pod that stays is yet to serve.
@@ -31,8 +36,13 @@ func (a applicant) replacementComing(b Balancer, zone string) bool {
 // before it creates the new pod, and an evicted pod has first to be taken from its ReplicaSet.
 func (a applicant) replacementExpected(b Balancer) bool {
 	grace := a.Settings.Holds.ReplacementGrace
-	if a.isPod {
-		return a.Now.Before(a.departure.CreationTimestamp.Add(grace))
+	switch {
+	case slices.ContainsFunc(a.podsBehind[b.Key()], a.keepsWaiting):
+		return false
+	case a.pod.Terminating:
+		return !a.pod.replacedInPlace() && a.Now.Before(a.pod.TerminatingSince.Add(min(grace, replacementShows)))
+	case a.isPod:
+		return a.Now.Before(removalSince(a.departure).Add(grace))
 	}
 	return a.Now.Before(removalSince(a.departure).Add(grace)) && slices.ContainsFunc(a.podsBehind[b.Key()], func(pod Pod) bool {
 		return pod.NodeName == a.node.Name && (pod.Replaced || a.canReplace(pod))
@@ -41,6 +51,10 @@ func (a applicant) replacementExpected(b Balancer) bool {
 
 // awaitsStop reports whether a claimed pod has yet to be stopped, which is what starts its replacement.
 func (a applicant) awaitsStop(pod Pod) bool { return !pod.Terminating && a.claimed[pod.UID] }
+
+func (a applicant) lastTarget(b Balancer, t tally) *objection {
+	return a.lastOf(b, balancerName(b), t.coming > 0 || t.willEnd > 0 || !b.spread() && a.replacementComing(b, everyZone))
+}
 
 func (a applicant) lastOf(b Balancer, name string, capacityComing bool) *objection {
 	switch {

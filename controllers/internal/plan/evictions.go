@@ -43,14 +43,17 @@ type Eviction struct {
 const exitMargin = 3 * time.Second
 
 // requestPods starts the wait of the node's ingress pods where their evictions come late: ours, which
-// must find the gate open, and those that follow a Node's deletion, which Karpenter sends in tiers.
+// must find the gate open, and those that follow a Node's deletion, which Karpenter sends in tiers. So it does
+// for a balancer's last pod at cluster-autoscaler's taint: one refusal would add its 10 s of retry to the outage.
 func (s *stepper) requestPods() {
-	if s.isPod || !s.present || s.Paused() || !removal(s.departure) || !Evicts(s.departure) && (!s.node.Deleting || s.Status.Release != nil) {
+	all := Evicts(s.departure) || s.node.Deleting && s.Status.Release == nil
+	if s.isPod || !s.present || s.Paused() || !removal(s.departure) || !all && !s.node.ScalingDown {
 		return
 	}
 	for _, uid := range slices.Sorted(maps.Keys(s.Pods)) {
 		pod, own := s.Pods[uid], s.removalOf(uid)
-		if pod.NodeName == s.node.Name && pod.DaemonSet == "" && s.Holds(pod) && (own == nil || !slices.ContainsFunc(standing(own), withNode)) {
+		if pod.NodeName == s.node.Name && pod.DaemonSet == "" && s.Holds(pod) && (own == nil || !slices.ContainsFunc(standing(own), withNode)) &&
+			(all || s.lastBehind(pod, lostWithNode)) {
 			s.Request = append(s.Request, pod)
 		}
 	}

@@ -56,11 +56,15 @@ func (s *stepper) observe() {
 	case over && !s.present:
 		status.Phase, status.Reason, status.Message = v1alpha1.PhaseDone, v1alpha1.ReasonObserved, clip(s.exposureSentence())
 	}
+	// Nothing waited for the stop, so only a node that was no target can be called clean.
+	if s.noteStoppedPods(); status.Risk == nil && status.Exposure.StoppedAt != nil && (s.isPod || len(status.Exposure.Targets) > 0) {
+		s.atRisk(v1alpha1.ReasonObserved, "offramp only observed, so nothing waited for the balancers. Requests may have been dropped.")
+	}
 	if status.Phase != before.Phase {
 		status.PhaseSince = stamp(s.Now)
 	}
 	if status.Phase != v1alpha1.PhaseWaiting {
-		status.FinishedAt = stamp(s.Now)
+		s.finish()
 		s.note(status.Reason, status.Message)
 	}
 	s.extendTimeline()

@@ -99,6 +99,11 @@ func (a applicant) beforeReading() *objection {
 
 // floor returns the weightiest objection of any balancer: a claim is for all its targets or none.
 func (a applicant) floor(targets []v1alpha1.TargetStatus) *objection {
+	// Another's eviction cannot go through while the budget refuses it, so nothing else is worth deciding yet.
+	budget := a.budget()
+	if budget != nil && a.class == v1alpha1.FloorOne && a.doom().at.IsZero() {
+		return budget
+	}
 	var first *objection
 	for _, b := range a.Balancers {
 		var o *objection
@@ -112,7 +117,7 @@ func (a applicant) floor(targets []v1alpha1.TargetStatus) *objection {
 		}
 		first = cmp.Or(first, o)
 	}
-	return cmp.Or(first, a.budget())
+	return cmp.Or(first, budget)
 }
 
 // takes counts the targets whose loss a claim would add to a balancer's.
@@ -126,7 +131,7 @@ func (l ledger) takes(b Balancer, targets []v1alpha1.TargetStatus) (taken int) {
 func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *objection {
 	taken := a.takes(b, targets)
 	if taken == 0 {
-		return nil
+		return a.needsFailing(b, targets)
 	}
 	t := a.tally(b, a.subject, everyZone)
 	t.total += taken
@@ -136,8 +141,7 @@ func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *o
 		return &objection{reason: v1alpha1.ReasonDrainingOff, message: fmt.Sprintf(
 			"Connection draining is off on %s, so deregistering would cut requests. The node stays until it is drained.", name)}
 	case a.class == v1alpha1.FloorHalf && !t.keeps(b, t.capacity):
-		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf(
-			"The node stays registered: %s would be left with %d of %d targets, and a cordon leaves at least %d.", name, t.capacity, t.total, b.Floor.Of(t.total))}
+		return a.belowFloor(b, t.capacity, t.total)
 	case a.class == v1alpha1.FloorHalf && a.bereft(t):
 		return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf("The node stays registered until it is drained: %s has lost targets, and has only cordoned nodes left.", name)}
 	case a.class == v1alpha1.FloorHalf && a.lastInZone(a.subject, b):
@@ -146,12 +150,17 @@ func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *o
 	case a.class == v1alpha1.FloorHalf:
 		return nil
 	case t.capacity == 0:
-		return a.lastOf(b, name, t.coming > 0 || t.willEnd > 0 || !b.spread() && a.replacementComing(b, everyZone))
+		return a.lastTarget(b, t)
 	case t.removing > 0 && !t.keeps(b, t.total-t.removing-taken):
 		return &objection{reason: v1alpha1.ReasonAwaitingTurn, message: fmt.Sprintf(
 			"Waiting for others to leave %s: %d of its %d targets stay while they do.", name, b.Floor.Of(t.total), t.total)}
 	}
 	return cmp.Or(a.prefersZone(b), a.prefersMore(b, t))
+}
+
+func (a applicant) belowFloor(b Balancer, left, total int) *objection {
+	return &objection{reason: v1alpha1.ReasonFloorReached, message: fmt.Sprintf(
+		"The node stays registered: %s would be left with %d of %d targets, and a cordon leaves at least %d.", balancerName(b), left, total, b.Floor.Of(total))}
 }
 
 // costs reports whether taking a target out takes anything from its balancer.

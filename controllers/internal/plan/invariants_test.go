@@ -57,7 +57,7 @@ func (m *model) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureStatu
 		}) {
 			m.t.Fatalf("%s was released by nobody's hand", d.Name)
 		}
-	case v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed:
+	case v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonNoTraffic:
 	case v1alpha1.ReasonQuiet, v1alpha1.ReasonDrained, v1alpha1.ReasonNoTargets, v1alpha1.ReasonSiblingServes:
 		for _, b := range m.balancers {
 			m.checkQuiet(d, next, b)

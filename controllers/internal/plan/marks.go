@@ -86,7 +86,14 @@ func (w *World) ExcludedForNothing(node Node) bool {
 }
 
 func (s *stepper) podMarks() {
-	if s.needsReplacement() {
+	switch {
+	// Its ReplicaSet then has one pod too many, and the latch makes it choose this one.
+	case s.pod.Surplus:
+		s.Marks.Replace, s.Marks.Latch = Clear, Set
+	// No watch tells of a change to its Deployment.
+	case s.pod.Replaced:
+		s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+	case s.needsReplacement():
 		s.Marks.Replace = Set
 	}
 	if s.pod.Terminating || !deleted(s.departure) {

@@ -48,6 +48,7 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 		return reason, message, ok
 	}
 	doom := s.doom()
+	stranded, isStranded := s.stranded()
 	switch {
 	case !s.present && !s.isPod && s.Status.HardDeadline != nil && meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet):
 		return v1alpha1.ReasonQuiet, quietAtTheEnd, true
@@ -58,6 +59,11 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 	case s.finished() && s.evicted() && s.awaitedNode() == nil && s.kubeProxyKnows() && s.absentElsewhere():
 		reason, message = s.orderlyReason()
 		return reason, message, true
+	case isStranded:
+		return v1alpha1.ReasonLastTarget, strandedMessage(stranded), true
+	case s.outOfUse():
+		_, _, waiting := s.waitingFor()
+		return v1alpha1.ReasonNoTraffic, "The pod gets no traffic any more, so holding it would only delay its replacement. " + waiting, true
 	// A pod that has no claim is the last to serve, and does so until AWS takes it.
 	case s.isPod && reached(s.stopBy(doom), s.Now) && (s.confirmed() || !doom.hard):
 		_, _, waiting := s.waitingFor()

@@ -9,33 +9,54 @@ import (
 
 // canReplace reports whether taking a pod from its ReplicaSet could start another.
 func (l ledger) canReplace(pod Pod) bool {
-	if !pod.Replaceable || !pod.Ready || pod.Terminating {
-		return false
-	}
+	return pod.Replaceable && pod.Ready && !pod.Terminating && l.hasOpenNodes(1)
+}
+
+func (l ledger) hasOpenNodes(wanted int) bool {
 	for _, node := range l.Nodes {
-		if !node.closed() && !l.named[node.UID] {
+		if wanted -= count(!node.closed() && !node.Candidate && !l.named[node.UID]); wanted <= 0 {
 			return true
 		}
 	}
 	return false
 }
 
+// lastBehind reports whether a pod is behind such a balancer with no other Ready pod that stays.
+func (l ledger) lastBehind(pod Pod, such func(Balancer) bool) bool {
+	staying := func(other Pod) bool {
+		node := l.Nodes[other.NodeName]
+		return other.UID != pod.UID && other.Ready && !other.Terminating && !l.named[other.UID] && !l.named[node.UID] && !node.Picked()
+	}
+	s := subject{isPod: true, pod: pod, node: l.Nodes[pod.NodeName]}
+	return slices.ContainsFunc(l.Balancers, func(b Balancer) bool {
+		return such(b) && s.affects(b) && !slices.ContainsFunc(l.podsBehind[b.Key()], staying)
+	})
+}
+
+// lostWithNode reports whether a balancer loses a pod as soon as its owner deregisters the pod's node.
+func lostWithNode(b Balancer) bool { return b.local() && b.obeysLabel() }
+
+// Forewarned reports whether a pod's node has been picked for removal, and whether the pod's replacement has to start now.
+func (w *World) Forewarned(pod Pod) (picked, replace bool) {
+	node := w.Nodes[pod.NodeName]
+	if !node.Picked() || !w.Holds(pod) || w.Paused() {
+		return node.Picked(), false
+	}
+	l := w.ledger("", v1alpha1.FloorOne)
+	// cluster-autoscaler drops a candidate unless it finds room for the old pod too, beside the new one.
+	return true, l.canReplace(pod) && (node.closed() || l.hasOpenNodes(2)) && l.lastBehind(pod, lostWithNode)
+}
+
 // needsReplacement reports whether an eviction would take the last Ready pod behind a
 // balancer. Nothing replaces an evicted pod until it terminates, which is too late.
 func (s *stepper) needsReplacement() bool {
-	if !removal(s.departure) || deleted(s.departure) || s.Status.GateOpenedAt != nil || s.refused() || !s.canReplace(s.pod) {
+	_, _, overruled := s.overruled()
+	givenUp := s.refused() || s.Status.GateOpenedAt != nil && !s.confirmed()
+	if !wanted(s.departure) || deleted(s.departure) || overruled || givenUp || !s.canReplace(s.pod) {
 		return false
 	}
-	// There is no time to start one afterwards.
-	if s.doom().hard {
-		return true
-	}
-	staying := func(pod Pod) bool {
-		return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating && !s.named[pod.UID] && !s.named[s.Nodes[pod.NodeName].UID]
-	}
-	return slices.ContainsFunc(s.Balancers, func(b Balancer) bool {
-		return s.affects(b) && !slices.ContainsFunc(s.podsBehind[b.Key()], staying)
-	})
+	// With a hard deadline there is no time to start one afterwards.
+	return s.doom().hard && s.Status.GateOpenedAt == nil || s.lastBehind(s.pod, func(Balancer) bool { return true })
 }
 
 // Abandoned reports whether a pod that was let through the gate, but is not terminating, counts

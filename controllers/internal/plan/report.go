@@ -44,7 +44,7 @@ func (s *stepper) report() {
 	s.extendTimeline()
 
 	if phase == v1alpha1.PhaseDone || phase == v1alpha1.PhaseCancelled {
-		status.FinishedAt = stamp(s.Now)
+		s.finish()
 	}
 	// Once the subject is gone, the conditions keep saying how it went.
 	if s.present {

@@ -28,8 +28,18 @@ func (s *stepper) noLongerNeeded(t v1alpha1.TargetStatus) bool {
 	if _, found := s.podAt(t.ID); t.IsAddress() || !s.isPod {
 		return t.IsAddress() && !found
 	}
-	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained && s.caughtUp() || s.entry(t.TargetRef).heir)
-	return stopped || s.siblingServes(s.balancer(t.Balancer), s.subject)
+	b := s.balancer(t.Balancer)
+	stopped := !s.present && (t.DeregisteredAt == nil || t.State == v1alpha1.TargetDrained && s.caughtUp() || s.entry(t.TargetRef).heir || s.deserted(b))
+	return stopped || s.siblingServes(b, s.subject)
+}
+
+// deserted reports whether nothing serves a balancer or is about to, so that its next pod must find its node registered.
+func (s *stepper) deserted(b Balancer) bool {
+	if b.TargetType == "" || s.Readings[b.BalancerRef].At.IsZero() || s.hasCapacity(b, s.subject, everyZone) {
+		return false
+	}
+	t := s.tally(b, s.subject, everyZone)
+	return t.coming+t.standby == 0
 }
 
 // restore pays the registration that we owe, or learns that we no longer do.

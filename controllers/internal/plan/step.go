@@ -84,6 +84,7 @@ func Next(w World, d *v1alpha1.Departure, instance Instance) Step {
 	s.moveTurn()
 	s.evictions()
 	s.release()
+	s.judge()
 	s.report()
 	s.marks()
 	return s.Step

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lb"
@@ -9,6 +10,9 @@ import (
 
 // everyZone counts a whole balancer.
 const everyZone = ""
+
+// longestRecovery covers a target group's default: five checks, 30 s apart.
+const longestRecovery = 3 * time.Minute
 
 // tally counts one balancer's targets for the floor.
 type tally struct {
@@ -18,6 +22,8 @@ type tally struct {
 	coming int
 	// total has our own removals in it, or "half" would ratchet down to one.
 	total int
+	// standby fails its check, but has what it needs to serve: when the balancer fails open, or once the check passes.
+	standby int
 	// uncordoned is the part of capacity and coming that nobody means to take away.
 	uncordoned int
 	removing   int
@@ -37,11 +43,19 @@ type counter struct {
 	own                           map[v1alpha1.Target]entry
 	pending                       map[v1alpha1.Target]bool
 	spread, byAddress, obeysLabel bool
+	// readySince is since when some pod behind the balancer has been Ready, at the least.
+	readySince time.Time
 }
 
 func (l ledger) counter(b Balancer, except subject, zone string) *counter {
+	var readySince time.Time
+	for _, pod := range l.podsBehind[b.Key()] {
+		if pod.Ready {
+			readySince = earliest(readySince, pod.ReadySince)
+		}
+	}
 	return &counter{
-		ledger: l, balancer: b, except: except.ids(b), zone: zone, own: l.entries()[b.BalancerRef], pending: l.Readings[b.BalancerRef].Pending,
+		readySince: readySince, ledger: l, balancer: b, except: except.ids(b), zone: zone, own: l.entries()[b.BalancerRef], pending: l.Readings[b.BalancerRef].Pending,
 		spread: b.spread(), byAddress: b.byAddress(), obeysLabel: b.obeysLabel(),
 	}
 }
@@ -88,7 +102,11 @@ func (c *counter) add(s *seat) {
 	if !c.spread {
 		pods, backed = c.backends(c.balancer, *node, s.target.ID)
 	}
-	if !backed || !live(s.member.Health) && !recovering(s.member, pods) {
+	if !backed || !s.member.Health.Registered() {
+		return
+	}
+	if !live(s.member.Health) && !c.recovering(s.member, pods) {
+		c.standby += count(node.NotReadySince.IsZero() && !c.leaving[node.UID])
 		return
 	}
 	leaving, warm := c.leaving[node.UID], len(pods) == 0 || slices.ContainsFunc(pods, c.warm)
@@ -119,9 +137,16 @@ func (w *World) warm(pod Pod) bool {
 	return pod.Ready && !w.Now.Before(pod.ReadySince.Add(w.Settings.WarmUp))
 }
 
-// recovering reports whether a failing target has got a Ready pod since, and is about to pass its checks.
-func recovering(member lb.Member, pods []Pod) bool {
-	return member.Health == v1alpha1.HealthUnhealthy && slices.ContainsFunc(pods, func(pod Pod) bool { return pod.ReadySince.After(member.Since) })
+// recovering reports whether a failing target has lately got a Ready pod, and is about to pass its checks.
+func (c *counter) recovering(member lb.Member, pods []Pod) bool {
+	var since time.Time
+	if c.spread {
+		since = c.readySince
+	}
+	for _, pod := range pods {
+		since = latest(since, pod.ReadySince)
+	}
+	return since.After(member.Since) && c.Now.Before(since.Add(longestRecovery))
 }
 
 // live reports whether a target takes traffic, or may at any moment.

@@ -167,7 +167,8 @@ func (s *stepper) deregister() {
 		case !s.fresh(t.Balancer, time.Time{}):
 			s.Reads.ask(t.Balancer, s.freshFrom(time.Time{}))
 			return
-		case live(health) && !s.hasCapacity(b, s.subject, everyZone) && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline:
+		case health.Registered() && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline && !s.hasCapacity(b, s.subject, everyZone) &&
+			(live(health) || !s.spares(b, s.departure, s.subject)):
 			// A claim that is shared with another departure would be granted again at once.
 			if s.Status.Release == nil && !s.entry(t.TargetRef).confirmed {
 				s.revoke(v1alpha1.ReasonGivenUp, fmt.Sprintf("The claim is given up: nothing else serves %s any more.", balancerName(b)))

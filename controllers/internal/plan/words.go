@@ -36,8 +36,11 @@ func clock(t time.Time) string { return t.UTC().Format("15:04:05Z") }
 func serviceName(s v1alpha1.ServiceRef) string { return s.Namespace + "/" + s.Name }
 
 func balancerName(b Balancer) string {
-	if b.Service.Name == "" {
+	switch {
+	case b.Service.Name == "":
 		return fmt.Sprintf("%s %s", b.Kind, b.ID)
+	case b.Kind == "":
+		return "Service " + serviceName(b.Service)
 	}
 	return fmt.Sprintf("the %s of %s", b.Kind, serviceName(b.Service))
 }

@@ -66,6 +66,8 @@ type Node struct {
 	Tainted bool
 	// ScalingDown is set if it has cluster-autoscaler's taint.
 	ScalingDown bool
+	// Candidate is set if cluster-autoscaler finds it unneeded, and may remove it some minutes from now.
+	Candidate bool
 	// Chosen is set if a remover that does not cordon is about to drain it, and Deleting if the Node is being deleted.
 	Chosen, Deleting bool
 	// HardDeadline, unless zero, is when AWS takes the instance.
@@ -78,6 +80,9 @@ type Node struct {
 
 // closed reports whether the node takes no new pods.
 func (n Node) closed() bool { return n.drainable() || n.Tainted || n.ScalingDown }
+
+// Picked reports whether a remover has picked the node whose taint makes the balancers' owners deregister it, before any eviction.
+func (n Node) Picked() bool { return n.Candidate || n.ScalingDown || n.Chosen }
 
 // drainable reports whether someone else may be listing its pods, to evict them.
 func (n Node) drainable() bool { return n.Cordoned || n.Chosen }
@@ -101,7 +106,9 @@ type Pod struct {
 	Ready      bool
 	ReadySince time.Time
 	// Trouble says why it does not become Ready, if that is known, as in "is unschedulable".
-	Trouble          string
+	Trouble string
+	// LacksRoom is set if it is unschedulable because of other pods: their resources, their host ports or anti-affinity.
+	LacksRoom        bool
 	Terminating      bool
 	TerminatingSince time.Time
 	// Hooked is set if its stop hook asks us when to go on.
@@ -109,11 +116,16 @@ type Pod struct {
 
 	// DaemonSet is the UID of its controller, if that is one.
 	DaemonSet types.UID
+	// Stateful is set for a StatefulSet's.
+	Stateful bool
 	// Replaceable is set if it may be possible to take it from its ReplicaSet, and Replaced once that is done.
 	Replaceable, Replaced bool
 	// Surplus is set on a replaced pod that a rollout or a scale-down would have removed by now.
 	Surplus bool
 }
+
+// replacedInPlace reports whether the pod's successor is created only once it has gone.
+func (p Pod) replacedInPlace() bool { return p.DaemonSet != "" || p.Stateful }
 
 func (p Pod) behind(b Balancer) bool { return slices.Contains(p.Behind, b.Key()) }
 

@@ -14,6 +14,7 @@ const (
 
 // autoscaler gets no placeholder: cluster-autoscaler lists the pods again, and gives up on finding a new one.
 func (r *reader) autoscaler() {
+	r.Candidate = r.hasTaint(candidateTaint)
 	if r.hasTaint(scaleDownTaint) {
 		r.ScalingDown, r.Causes = true, append(r.Causes, r.removal(v1alpha1.CauseAutoscaler, r.now))
 	}

@@ -24,6 +24,8 @@ type Signs struct {
 	Causes []v1alpha1.Cause
 	// Chosen is set if a remover that does not cordon may be listing the node's pods. ScalingDown is set for cluster-autoscaler.
 	Chosen, ScalingDown bool
+	// Candidate is set while cluster-autoscaler finds the node unneeded.
+	Candidate bool
 	// HardDeadline, unless zero, is when AWS takes the instance.
 	HardDeadline time.Time
 	// Again is when the same Node will read differently. Zero is never.

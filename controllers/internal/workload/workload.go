@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/internal/marks"
 )
 
 // Workload is what the holds need of a pod's owners.
@@ -32,7 +33,9 @@ type Workload struct {
 	Ending bool
 
 	// The rest is set only for a Deployment's pod.
-	Deployment       *metav1.OwnerReference
+	Deployment *metav1.OwnerReference
+	// Replicas is how many pods its ReplicaSet wants.
+	Replicas         int32
 	Recreates        bool
 	ProgressDeadline time.Duration
 }
@@ -65,6 +68,20 @@ func Of(ctx context.Context, observer *observe.Observer, pod *corev1.Pod) (Workl
 	}
 	// The pod has been taken from its ReplicaSet.
 	return Workload{Ending: replicas(owner.(*appsv1.Deployment).Spec.Replicas) == 0}, nil
+}
+
+// Surplus reports whether a pod that was taken from its ReplicaSet would have been deleted by now:
+// a rollout, a scale-down and a deletion all show in that ReplicaSet.
+func Surplus(ctx context.Context, kube client.Reader, pod *corev1.Pod) (bool, error) {
+	name, uid, wanted, taken := marks.TakenFrom(pod)
+	if !taken {
+		return false, nil
+	}
+	var set appsv1.ReplicaSet
+	if err := kube.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, &set); client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("read ReplicaSet %s: %w", name, err)
+	}
+	return set.UID != uid || set.DeletionTimestamp != nil || ptr.Deref(set.Spec.Replicas, 1) < wanted, nil
 }
 
 // controllerOf returns nil for a controller that is not built into Kubernetes.
@@ -118,7 +135,7 @@ func replicaSet(set *appsv1.ReplicaSet, deployment *appsv1.Deployment, have pods
 	}
 	// The last old ReplicaSet of any rollout is at zero, so only the Deployment's count tells.
 	w.Ending = replicas(deployment.Spec.Replicas) == 0
-	w.Deployment = metav1.GetControllerOf(set)
+	w.Deployment, w.Replicas = metav1.GetControllerOf(set), ptr.Deref(set.Spec.Replicas, 1)
 	w.Recreates = deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	w.ProgressDeadline = time.Duration(ptr.Deref(deployment.Spec.ProgressDeadlineSeconds, 0)) * time.Second
 	return w

@@ -1,0 +1,84 @@
+package balancer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/wake"
+)
+
+// locator stores where the pods behind each balancer with ip targets run: such a node is not safe to terminate.
+type locator struct{ *observe.Observer }
+
+// setup watches only the slices' metadata, so that memory does not grow with the cluster's pods.
+func (r locator) setup(mgr manager.Manager) error {
+	return builder.ControllerManagedBy(mgr).Named("target-pods").WithOptions(wake.Options(1)).
+		For(&v1alpha1.Balancer{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesMetadata(&discoveryv1.EndpointSlice{}, handler.EnqueueRequestsFromMapFunc(r.leadingTo)).
+		Complete(r)
+}
+
+func (r locator) leadingTo(ctx context.Context, slice client.Object) (requests []reconcile.Request) {
+	var list v1alpha1.BalancerList
+	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list Balancers")
+	}
+	for i := range list.Items {
+		b := &list.Items[i]
+		if service := b.Spec.Service; b.Spec.TargetType == v1alpha1.TargetTypeIP && service.Namespace == slice.GetNamespace() && service.Name == slice.GetLabels()[discoveryv1.LabelServiceName] {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
+		}
+	}
+	return requests
+}
+
+func (r locator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	b := &v1alpha1.Balancer{}
+	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || b.Spec.TargetType != v1alpha1.TargetTypeIP || b.Spec.Service.Name == "" {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	// A cache that is behind our last write could show no difference.
+	if err := r.Uncached.Get(ctx, request.NamespacedName, b); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	var list discoveryv1.EndpointSliceList
+	if err := r.Uncached.List(ctx, &list, client.InNamespace(b.Spec.Service.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: b.Spec.Service.Name}); err != nil {
+		return reconcile.Result{}, fmt.Errorf("list the endpoints of Service %s/%s: %w", b.Spec.Service.Namespace, b.Spec.Service.Name, err)
+	}
+	pods := targetPods(list.Items)
+	if equality.Semantic.DeepEqual(pods, b.Status.Pods) {
+		return reconcile.Result{}, nil
+	}
+	b.Status.Pods = pods
+	return wake.At(time.Time{}, client.IgnoreNotFound(r.Cached.Status().Update(ctx, b)))
+}
+
+// targetPods has the unready and the terminating too: a balancer uses them until it has caught up.
+func targetPods(endpoints []discoveryv1.EndpointSlice) (pods []v1alpha1.TargetPod) {
+	for i := range endpoints {
+		for _, e := range endpoints[i].Endpoints {
+			if e.TargetRef != nil && e.NodeName != nil && len(e.Addresses) > 0 {
+				pods = append(pods, v1alpha1.TargetPod{Name: e.TargetRef.Name, NodeName: *e.NodeName, Address: v1alpha1.CanonicalID(e.Addresses[0])})
+			}
+		}
+	}
+	slices.SortFunc(pods, func(a, b v1alpha1.TargetPod) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Address, b.Address), cmp.Compare(a.NodeName, b.NodeName))
+	})
+	return slices.Compact(pods)
+}

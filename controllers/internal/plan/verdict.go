@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// judge stores the verdict as soon as it is known. Only a new risk changes one, and nothing changes AtRisk.
+func (s *stepper) judge() {
+	status := &s.Status
+	s.noteStoppedPods()
+	if status.Risk != nil {
+		return
+	}
+	if reason, message, found := s.risk(); found {
+		s.atRisk(reason, message)
+	} else if status.Release != nil && (!s.present || s.pod.Terminating || !s.isPod && removal(s.departure)) {
+		status.Verdict = v1alpha1.VerdictClean
+	}
+}
+
+func (s *stepper) atRisk(reason v1alpha1.Reason, message string) {
+	s.Status.Verdict, s.Status.Risk = v1alpha1.VerdictAtRisk, new(s.moment(reason, message))
+	// A release, and the end of an observed departure, are told anyway.
+	if release := s.Status.Release; (release == nil || release.Reason != reason) && s.Status.Exposure == nil {
+		s.note(reason, message)
+	}
+}
+
+// noteStoppedPods remembers what keeps a departure from counting as cancelled.
+func (s *stepper) noteStoppedPods() {
+	stopped := s.pod.Terminating || slices.ContainsFunc(s.Status.Pods, func(pod v1alpha1.PodRecord) bool { return pod.ToldToStopAt != nil })
+	for _, pod := range s.Pods {
+		stopped = stopped || !s.isPod && s.present && pod.NodeName == s.node.Name && pod.Terminating
+	}
+	if stopped && !s.isPod {
+		s.condition(v1alpha1.ConditionPodStopped, true, v1alpha1.ReasonPodStopped, "")
+	}
+}
+
+// finish ends a departure, which must have a verdict by then.
+func (s *stepper) finish() {
+	status := &s.Status
+	status.FinishedAt = stamp(s.Now)
+	switch {
+	case status.Verdict != "":
+	case !s.present, s.pod.Terminating, meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPodStopped):
+		status.Verdict = v1alpha1.VerdictClean
+	default:
+		status.Verdict = v1alpha1.VerdictCancelled
+	}
+}
+
+func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
+	// The stored one may just have been taken back.
+	for _, release := range []*v1alpha1.Moment{s.departure.Status.Release, s.Status.Release} {
+		if release != nil && release.Reason.Forced() {
+			return release.Reason, release.Message, true
+		}
+	}
+	if message, early := s.stoppedEarly(); early {
+		return v1alpha1.ReasonStoppedEarly, message + " Requests may have been dropped.", true
+	}
+	for _, b := range s.Balancers {
+		claimed := slices.DeleteFunc(slices.Clone(s.Status.Targets), func(t v1alpha1.TargetStatus) bool { return t.Balancer != b.BalancerRef })
+		switch {
+		case len(claimed) == 0 && (!s.present || !s.affects(b)):
+		case s.emptied(b, claimed):
+			return v1alpha1.ReasonNoHealthyTarget, fmt.Sprintf("Nothing healthy is left behind %s. Requests may be dropped.", balancerName(b)), true
+		case b.DrainingSeconds == 0 && slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted && t.DeregisteredAt != nil }):
+			return v1alpha1.ReasonDrainingOff, fmt.Sprintf("Connection draining is off on %s, so the deregistration cut the open connections.", balancerName(b)), true
+		}
+	}
+	return "", "", false
+}
+
+// stoppedEarly reports whether the node or pod stopped serving while a balancer could still be using it.
+func (s *stepper) stoppedEarly() (message string, early bool) {
+	inUse := func(t v1alpha1.TargetStatus) bool { return t.Counted && !atPoint(t, v1alpha1.TargetQuiet) }
+	cut := func(b Balancer) bool { return cutAtTermination(b, s.node) && s.leaves(s.subject, b) }
+	switch released := s.departure.Status.Release != nil; {
+	case !s.isPod && !s.present:
+		return "The node went before it was quiet.", !meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet)
+	case released || !s.present:
+		return "", false
+	case !s.node.NotReadySince.IsZero() && slices.ContainsFunc(s.Status.Targets, inUse):
+		return "The node stopped being Ready before it was quiet.", true
+	case s.isPod && !s.pod.Ready && (s.pod.Terminating && !s.allAt(v1alpha1.TargetQuiet) || slices.ContainsFunc(s.Status.Targets, inUse)):
+		return "The pod stopped being Ready before it was quiet.", true
+	}
+	return "The pod began to terminate before it was quiet, which can cut its connections.", s.pod.Terminating &&
+		slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return inUse(t) && cut(s.balancer(t.Balancer)) })
+}
+
+// emptied leaves out a balancer that has only just been created, and one that was no ingress's and did not depend on the subject.
+func (s *stepper) emptied(b Balancer, claimed []v1alpha1.TargetStatus) bool {
+	pods, reading := s.podsBehind[b.Key()], s.Readings[b.BalancerRef]
+	if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod Pod) bool { return pod.Ready }) {
+		return true
+	}
+	if !s.fresh(b.BalancerRef, time.Time{}) || !reading.LacksHealthy() {
+		return false
+	}
+	checked := false
+	for _, member := range reading.Members {
+		checked = checked || member.Health != v1alpha1.HealthInitial
+	}
+	return slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted }) || checked && (len(pods) > 0 || s.isPod)
+}
