@@ -88,7 +88,8 @@ func stayUp(interrupt context.Context, s scenario.Scenario, options stage.Option
 	st.Tell("The lab is up, with its logs in %s. Ctrl-C ends it.", filepath.Dir(st.Box.LogPath("lab")))
 
 	began := time.Now()
-	for dropped := 0; st.Err() == nil && time.Since(began) < limit; {
+	stopTending := tendOfframp(ctx, st)
+	for dropped := 0; st.ClusterErr() == nil && time.Since(began) < limit; {
 		if sandbox.Sleep(interrupt, min(countsInterval, limit-time.Since(began))) != nil {
 			break
 		}
@@ -97,6 +98,7 @@ func stayUp(interrupt context.Context, s scenario.Scenario, options stage.Option
 			tellCounts(st, p.Traffic)
 		}
 	}
+	stopTending()
 	result := p.End(time.Since(began), nil)
 	tellCounts(st, p.Traffic)
 	return result, nil

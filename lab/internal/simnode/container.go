@@ -68,6 +68,7 @@ func startContainer(ctx context.Context, p *pod, spec corev1.Container) *contain
 }
 
 func (c *container) runProgram(ctx context.Context) {
+	defer c.pod.noteChange()
 	defer close(c.exited)
 	var done <-chan time.Time
 	if work := durationFlag(c.spec.Args, workFlag, 0); work > 0 {
@@ -92,12 +93,19 @@ func (c *container) runProgram(ctx context.Context) {
 	c.pod.node.pool.ended(Fate{Pod: c.pod.object.Name, Killed: killed || ctx.Err() != nil})
 }
 
-// listener returns the real address behind one of the container's ports, if anything listens there.
-func (c *container) listener(port int32) (string, bool) {
+func (c *container) hasExited() bool {
 	select {
 	case <-c.exited:
-		return "", false
+		return true
 	default:
+		return false
+	}
+}
+
+// listener returns the real address behind one of the container's ports, if anything listens there.
+func (c *container) listener(port int32) (string, bool) {
+	if c.hasExited() {
+		return "", false
 	}
 	n := slices.IndexFunc(c.spec.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port })
 	checked := false
@@ -138,10 +146,7 @@ func (c *container) probeReadiness(ctx context.Context, probe corev1.Probe) {
 		streak = 0
 		c.ready.Store(passes)
 		c.pod.log.Info("Readiness changed", "ready", passes)
-		select {
-		case c.pod.probed <- struct{}{}:
-		default:
-		}
+		c.pod.noteChange()
 	}
 }
 

@@ -23,9 +23,9 @@ type pod struct {
 	ips    []string
 	log    *slog.Logger
 
-	// stop carries the grace period, and probed says that a container's readiness changed.
-	stop   chan time.Duration
-	probed chan struct{}
+	// stop carries the grace period, and changed says that a container has exited, or its readiness changed.
+	stop    chan time.Duration
+	changed chan struct{}
 	// removed is set once the pod's object is gone.
 	removed atomic.Bool
 
@@ -35,7 +35,7 @@ type pod struct {
 
 func newPod(node *Node, object *corev1.Pod, ips []string) *pod {
 	return &pod{
-		node: node, object: object, ips: ips, stop: make(chan time.Duration, 1), probed: make(chan struct{}, 1),
+		node: node, object: object, ips: ips, stop: make(chan time.Duration, 1), changed: make(chan struct{}, 1),
 		log: node.pool.config.Log.With("node", node.spec.Name, "pod", object.Name),
 	}
 }
@@ -47,9 +47,17 @@ func (p *pod) askToStop(grace time.Duration) {
 	}
 }
 
+func (p *pod) noteChange() {
+	select {
+	case p.changed <- struct{}{}:
+	default:
+	}
+}
+
 func (p *pod) run(ctx context.Context) {
 	started := metav1.Now()
-	var finished <-chan struct{}
+	// job is nil unless the pod ends with its first container.
+	var job *container
 	works := durationFlag(p.object.Spec.Containers[0].Args, workFlag, 0) > 0
 	if owner := metav1.GetControllerOf(p.object); owner != nil && owner.Kind == "Job" && !works {
 		p.report(ctx, corev1.PodSucceeded, started)
@@ -57,23 +65,23 @@ func (p *pod) run(ctx context.Context) {
 		p.startContainers(ctx)
 		p.report(ctx, corev1.PodRunning, started)
 		if works && p.object.Spec.RestartPolicy != corev1.RestartPolicyAlways {
-			finished = p.containers[0].exited
+			job = p.containers[0]
 		}
 	}
 
 	// Readiness goes on being reported while the pod stops.
-	stop, stopped := p.stop, make(chan struct{})
+	phase, stop, stopped := corev1.PodRunning, p.stop, make(chan struct{})
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-p.probed:
-			p.report(ctx, corev1.PodRunning, started)
-		case <-finished:
-			finished = nil
-			p.report(ctx, corev1.PodSucceeded, started)
+		case <-p.changed:
+			if job != nil && job.hasExited() && stop != nil {
+				phase = corev1.PodSucceeded
+			}
+			p.report(ctx, phase, started)
 		case grace := <-stop:
-			stop, finished = nil, nil
+			stop = nil
 			go func() {
 				defer close(stopped)
 				p.stopContainers(ctx, grace)

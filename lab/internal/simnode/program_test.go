@@ -2,6 +2,7 @@ package simnode
 
 import (
 	"log/slog"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,5 +61,29 @@ func TestACrashingContainerIsReportedAndNeverReady(t *testing.T) {
 	p.describe(&status, corev1.PodRunning, metav1.Now())
 	if one := status.ContainerStatuses[0]; one.Ready || one.State.Waiting == nil || one.State.Waiting.Reason != "CrashLoopBackOff" {
 		t.Errorf("its status is %+v", one)
+	}
+}
+
+func TestAnExitedContainerMakesItsPodUnready(t *testing.T) {
+	var status corev1.PodStatus
+	p := startPod(t, corev1.Container{Name: "proxy"}, corev1.Container{Name: "sidecar"})
+	p.ips = []string{"10.244.1.2"}
+	ready := func() bool {
+		p.describe(&status, corev1.PodRunning, metav1.Now())
+		return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+	}
+	if !ready() {
+		t.Fatal("the pod did not start Ready")
+	}
+	p.container("sidecar").terminate()
+	select {
+	case <-p.changed:
+	case <-time.After(time.Minute):
+		t.Fatal("the kubelet was not told of the exit")
+	}
+	if ready() || !status.ContainerStatuses[0].Ready || status.ContainerStatuses[1].State.Terminated == nil {
+		t.Errorf("its status is %+v", status)
 	}
 }

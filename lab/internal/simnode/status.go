@@ -45,10 +45,11 @@ func (p *pod) describe(status *corev1.PodStatus, phase corev1.PodPhase, started 
 			one.Started, one.RestartCount = new(false), 1
 			one.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 10s restarting failed container=" + spec.Name}
 			one.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 2, StartedAt: started, FinishedAt: started}
-		case running:
+		case running && !p.container(spec.Name).hasExited():
 			one.Ready = p.container(spec.Name).ready.Load()
 			one.State.Running = &corev1.ContainerStateRunning{StartedAt: started}
 		default:
+			one.Started = new(false)
 			one.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: started, FinishedAt: metav1.Now()}
 		}
 		ready = ready && one.Ready

@@ -184,6 +184,31 @@ func (o *Offramp) Revive(ctx context.Context) (revived int, err error) {
 	return revived, p.start(ctx)
 }
 
+// PIDs has those of the replicas that run as processes.
+func (o *Offramp) PIDs() (pids []int) {
+	if p, ok := o.replicas.(*processes); ok {
+		for _, r := range p.all {
+			if running := r.running.Load(); running != nil {
+				pids = append(pids, running.PID())
+			}
+		}
+	}
+	return pids
+}
+
+// Reap takes the processes that have ended out of the fronts, and says how each did. They stay down until Restart.
+func (o *Offramp) Reap() (ends []error) {
+	if p, ok := o.replicas.(*processes); ok {
+		for _, r := range p.all {
+			if running := r.running.Load(); running != nil && running.Err() != nil {
+				ends = append(ends, running.Err())
+				r.running.Store(nil)
+			}
+		}
+	}
+	return ends
+}
+
 // Outage takes the API server away for so long.
 func (st *Stage) Outage(ctx context.Context, length time.Duration) error {
 	if err := st.ControlPlane.Outage(st.lifetime, length); err != nil || st.Offramp == nil { //nolint:contextcheck // the new server outlasts the step

@@ -146,21 +146,27 @@ func (st *Stage) Close() {
 
 // Err says which of the lab's programs have ended, or misbehaved, by themselves.
 func (st *Stage) Err() error {
+	errs := []error{st.ClusterErr()}
+	if st.Offramp != nil {
+		errs = append(errs, st.Offramp.Err(), st.Cloud.Denied(), st.foreignCompletion())
+	}
+	if st.external != nil {
+		errs = append(errs, st.external.Err())
+	}
+	return errors.Join(errs...)
+}
+
+// ClusterErr is Err without whatever protects the traffic.
+func (st *Stage) ClusterErr() error {
 	var errs []error
 	if st.ControlPlane != nil {
 		errs = append(errs, st.ControlPlane.Err())
-	}
-	if st.Offramp != nil {
-		errs = append(errs, st.Offramp.Err(), st.Cloud.Denied(), st.foreignCompletion())
 	}
 	if st.CloudController != nil {
 		errs = append(errs, st.CloudController.Err())
 	}
 	for _, controller := range st.balancerControllers {
 		errs = append(errs, controller.Err())
-	}
-	if st.external != nil {
-		errs = append(errs, st.external.Err())
 	}
 	return errors.Join(errs...)
 }
