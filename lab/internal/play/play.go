@@ -131,7 +131,7 @@ func (p *Play) End(took time.Duration, problem error) Result {
 		Scenario: p.Scenario.Name, With: p.With, Counts: p.Traffic.Counts(),
 		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), FewestReady: p.fewestReady,
 	}
-	if problem = errors.Join(problem, p.record.Err(), p.Err()); problem != nil {
+	if problem = errors.Join(problem, p.record.judge(p.Traffic.Drops()), p.Err()); problem != nil {
 		result.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
 	}
 	if harm := p.harm(); harm != nil {

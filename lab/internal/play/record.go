@@ -3,32 +3,41 @@ package play
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 	"github.com/offramp-dev/offramp/lab/internal/watch"
 )
 
-// record sees every version of every Departure. It tells what offramp does, and notices a deadline that moves.
+// record sees every version of every Departure. It tells what offramp does, and holds it to its deadlines and verdicts.
 type record struct {
 	stage *stage.Stage
 
 	mu    sync.Mutex
 	moved error
+	// followed keeps a departure that has been deleted, too.
+	followed map[types.UID]*followed
+}
+
+type followed struct {
+	latest    *v1alpha1.Departure
+	deadlines deadlines
 }
 
 func startRecord(ctx context.Context, st *stage.Stage) (*record, error) {
-	r := &record{stage: st}
+	r := &record{stage: st, followed: map[types.UID]*followed{}}
 	if !st.HasCRDs() {
 		return r, nil
 	}
@@ -63,42 +72,19 @@ func (r *record) changed(before, after *v1alpha1.Departure) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.moved = cmp.Or(r.moved, movedDeadline(before, after))
+	f := cmp.Or(r.followed[after.UID], &followed{})
+	r.followed[after.UID], f.latest = f, after
+	r.moved = cmp.Or(r.moved, f.deadlines.check(before, after, time.Now()))
 }
 
-// Err names the first deadline that moved.
-func (r *record) Err() error {
+// judge names the first deadline that moved, and a verdict that the drops belie.
+func (r *record) judge(drops []traffic.Drop) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.moved
-}
-
-func movedDeadline(before, after *v1alpha1.Departure) (err error) {
-	compare := func(what string, was, is time.Time) {
-		if err == nil && !was.Equal(is) {
-			err = fmt.Errorf("%s of %s moved from %s to %s", what, after.Name, was.Format(time.StampMilli), is.Format(time.StampMilli))
-		}
+	var departures []*v1alpha1.Departure
+	for _, f := range r.followed {
+		departures = append(departures, f.latest)
 	}
-	for _, cause := range before.Spec.Causes {
-		if now := after.Cause(cause.Type); now != nil && cause.Ceiling != nil {
-			compare("the ceiling", cause.Ceiling.Time, cmp.Or(now.Ceiling, &metav1.Time{}).Time)
-		}
-	}
-	was, is := before.Status, after.Status
-	// Only a change of the causes may change the deadline that they add up to.
-	if was.Deadline != nil && is.Deadline != nil && was.ObservedGeneration == is.ObservedGeneration {
-		compare("the deadline", was.Deadline.Time, is.Deadline.Time)
-	}
-	if was.Hook != nil && is.Hook != nil {
-		compare("the hard deadline", was.Hook.HardDeadline.Time, is.Hook.HardDeadline.Time)
-	}
-	for _, old := range was.Targets {
-		for _, t := range is.Targets {
-			// A target that someone registered again starts over.
-			if t.TargetRef == old.TargetRef && t.Returns == old.Returns && old.DeregisteredAt != nil && old.QuietAt != nil && t.QuietAt != nil {
-				compare("the end of settle", old.QuietAt.Time, t.QuietAt.Time)
-			}
-		}
-	}
-	return err
+	slices.SortFunc(departures, func(a, b *v1alpha1.Departure) int { return cmp.Compare(a.Name, b.Name) })
+	return errors.Join(r.moved, falselyClean(departures, drops))
 }

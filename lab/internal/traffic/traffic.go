@@ -46,8 +46,13 @@ type Traffic struct {
 
 	mu      sync.Mutex
 	streams map[Route]stream
-	// firstDrop and lastDrop are when those requests began.
-	firstDrop, lastDrop time.Time
+	drops   []Drop
+}
+
+// Drop is one dropped request.
+type Drop struct {
+	Service      string
+	Began, Ended time.Time
 }
 
 type stream struct {
@@ -98,7 +103,7 @@ func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 		OnResult: func(r probe.Result) {
 			if r.Failure != "" {
 				t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", r.Failure, "error", r.Err)
-				t.dropped(r.Began)
+				t.dropped(Drop{Service: route.Service, Began: r.Began, Ended: r.Began.Add(r.Took)})
 			}
 		},
 	})
@@ -134,20 +139,28 @@ func (t *Traffic) Counts() probe.Counts {
 	return total
 }
 
-func (t *Traffic) dropped(began time.Time) {
+func (t *Traffic) dropped(drop Drop) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.firstDrop.IsZero() || began.Before(t.firstDrop) {
-		t.firstDrop = began
-	}
-	if began.After(t.lastDrop) {
-		t.lastDrop = began
-	}
+	t.drops = append(t.drops, drop)
+}
+
+// Drops returns those so far. The caller must not change them.
+func (t *Traffic) Drops() []Drop {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clip(t.drops)
 }
 
 // Outage is the time from the first dropped request to the last.
 func (t *Traffic) Outage() (from, to time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.firstDrop, t.lastDrop
+	for _, drop := range t.Drops() {
+		if from.IsZero() || drop.Began.Before(from) {
+			from = drop.Began
+		}
+		if drop.Began.After(to) {
+			to = drop.Began
+		}
+	}
+	return from, to
 }
