@@ -129,8 +129,14 @@ func startNamed(ctx context.Context, name string, options stage.Options) (*stage
 	return stage.Start(ctx, s, options)
 }
 
-// printTable fails if offramp dropped a request, or if any run went wrong.
+// printTable fails if offramp dropped a request, or if any run went wrong. It shows no figures of a starved lab.
 func printTable(w io.Writer, results []play.Result) error {
+	for _, r := range results {
+		if r.Starved != "" {
+			_, _ = fmt.Fprintf(w, "\n%s with %s: %s.\n%s\n", r.Scenario, r.With, r.Starved, starvedAdvice)
+			return errNotMade
+		}
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	_, _ = fmt.Fprintln(table, "\nSCENARIO\tWITH\tSENT\tDROPPED\tSECONDS")
 	for _, r := range results {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"testing"
 
@@ -12,13 +13,14 @@ import (
 func TestTheDemoFailsOnlyForOfframpsDropsOrABrokenRun(t *testing.T) {
 	for name, test := range map[string]struct {
 		result play.Result
-		fails  bool
+		want   error
 	}{
-		"drops without offramp": {play.Result{With: stage.WithNone, Counts: probe.Counts{Dropped: 90}}, false},
-		"one drop with it":      {play.Result{With: stage.WithOfframp, Counts: probe.Counts{Dropped: 1}}, true},
-		"a step that failed":    {play.Result{With: stage.WithOfframp, Problem: "line 5"}, true},
+		"drops without offramp":  {play.Result{With: stage.WithNone, Counts: probe.Counts{Dropped: 90}}, nil},
+		"one drop with it":       {play.Result{With: stage.WithOfframp, Counts: probe.Counts{Dropped: 1}}, errFailed},
+		"a step that failed":     {play.Result{With: stage.WithOfframp, Problem: "line 5"}, errFailed},
+		"drops in a starved lab": {play.Result{With: stage.WithOfframp, Counts: probe.Counts{Dropped: 300}, Starved: "held up"}, errNotMade},
 	} {
-		if err := printTable(io.Discard, []play.Result{test.result}); (err != nil) != test.fails {
+		if err := printTable(io.Discard, []play.Result{test.result}); !errors.Is(err, test.want) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

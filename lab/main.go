@@ -26,7 +26,11 @@ type exitCode int
 
 func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
-const errFailed exitCode = 1
+const (
+	errFailed exitCode = 1
+	// errNotMade is for a run that shows nothing either way.
+	errNotMade exitCode = 2
+)
 
 func main() {
 	log.SetLogger(logr.Discard())
@@ -37,7 +41,7 @@ func main() {
 	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "lab: %v\n", err)
-		os.Exit(2)
+		os.Exit(int(errNotMade))
 	}
 }
 

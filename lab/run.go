@@ -16,6 +16,8 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
+const starvedAdvice = "The machine starved the lab, so these counts say nothing of offramp. Run it again when the machine is less busy."
+
 func runCommand() *cobra.Command {
 	var flags stageFlags
 	var chaos time.Duration
@@ -54,10 +56,16 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := printResult(cmd.OutOrStdout(), result, flags.json); err != nil || result.OK {
+			switch err := printResult(cmd.OutOrStdout(), result, flags.json); {
+			case err != nil:
 				return err
+			case result.Starved != "":
+				cmd.PrintErrln(starvedAdvice)
+				return errNotMade
+			case !result.OK:
+				return errFailed
 			}
-			return errFailed
+			return nil
 		},
 	}
 	flags.register(cmd)
@@ -84,12 +92,14 @@ func printResult(w io.Writer, r play.Result, asJSON bool) error {
 		return json.NewEncoder(w).Encode(r)
 	}
 	verdict := "ok"
-	if !r.OK {
+	if r.Starved != "" {
+		verdict = "STARVED"
+	} else if !r.OK {
 		verdict = "FAILED"
 	}
 	_, err := fmt.Fprintf(w, "%s with %s: %s. Sent %d, dropped %d, reuseClosed %d, in %.1f s, with %d AWS calls.\n",
 		r.Scenario, r.With, verdict, r.Sent, r.Dropped, r.ReuseClosed, r.Seconds, r.AWSCalls)
-	for _, sentence := range []string{r.Harm, r.Problem} {
+	for _, sentence := range []string{r.Starved, r.Harm, r.Problem} {
 		if err == nil && sentence != "" {
 			_, err = fmt.Fprintln(w, sentence)
 		}

@@ -3,6 +3,7 @@ package suite_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,11 +59,13 @@ func TestRealNodes(t *testing.T) {
 
 func runReal(t *testing.T, s scenario.Scenario, with string, passes func(play.Result) bool) {
 	t.Helper()
-	output, story, _ := runLab(t, "run", s.Name, "--nodes", "real", "--with", with, "--json")
-	var result play.Result
-	if t.Log(strings.TrimSpace(output)); json.Unmarshal([]byte(output), &result) != nil || !passes(result) {
-		t.Errorf("it did not end as it should with %s:\n%s", with, story)
-	}
+	attempt(t, func(t *testing.T) (result play.Result, complaint string) {
+		output, story, _ := runLab(t, "run", s.Name, "--nodes", "real", "--with", with, "--json")
+		if t.Log(strings.TrimSpace(output)); json.Unmarshal([]byte(output), &result) != nil || !passes(result) {
+			complaint = fmt.Sprintf("it did not end as it should with %s:\n%s", with, story)
+		}
+		return result, complaint
+	})
 }
 
 func runLab(t *testing.T, args ...string) (stdout, stderr string, err error) {

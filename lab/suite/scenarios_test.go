@@ -2,6 +2,7 @@ package suite_test
 
 import (
 	"flag"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -23,18 +24,26 @@ func TestScenarios(t *testing.T) {
 		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
-			if result := run(t, s, stage.WithOfframp); !result.OK {
-				t.Errorf("dropped %v; %s %s", result.DroppedBy, result.Harm, result.Problem)
-			}
+			attempt(t, func(t *testing.T) (play.Result, string) {
+				result := run(t, s, stage.WithOfframp)
+				if result.OK {
+					return result, ""
+				}
+				return result, fmt.Sprintf("dropped %v; %s %s", result.DroppedBy, result.Harm, result.Problem)
+			})
 		})
 		if s.Has(scenario.TagGuard) {
 			continue
 		}
 		t.Run(s.Name+"-none", func(t *testing.T) {
 			t.Parallel()
-			if result := run(t, s, stage.WithNone); !result.Hurt() {
-				t.Errorf("a scenario counts only if it runs to its end and loses something without offramp; %s", result.Problem)
-			}
+			attempt(t, func(t *testing.T) (play.Result, string) {
+				result := run(t, s, stage.WithNone)
+				if result.Hurt() {
+					return result, ""
+				}
+				return result, "a scenario counts only if it runs to its end and loses something without offramp; " + result.Problem
+			})
 		})
 	}
 }
@@ -43,7 +52,7 @@ func run(t *testing.T, s scenario.Scenario, with stage.With) play.Result {
 	t.Helper()
 	result, err := start(t, s, with).Run(t.Context())
 	must(t, err)
-	t.Logf("sent %d, dropped %d, in %.1f s", result.Sent, result.Dropped, result.Seconds)
+	t.Logf("sent %d, dropped %d, in %.1f s, held up for %.2f s", result.Sent, result.Dropped, result.Seconds, result.HeldUp)
 	return result
 }
 

@@ -3,6 +3,7 @@ package suite_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"sync"
 	"testing"
@@ -49,7 +50,36 @@ func startWith(t *testing.T, s scenario.Scenario, options stage.Options) *play.P
 	})
 	p, err := play.Begin(t.Context(), st)
 	must(t, err)
+	t.Cleanup(func() {
+		if err := p.Starved(); err != nil && t.Failed() {
+			t.Logf("This may be no fault of offramp's, since %v.", err)
+		}
+	})
 	return p
+}
+
+// attempts bounds the runs of one scenario on a machine that starves them.
+const attempts = 3
+
+// attempt runs try, which returns what is wrong with its result, until that is nothing or the lab was not starved.
+func attempt(t *testing.T, try func(t *testing.T) (result play.Result, complaint string)) {
+	t.Helper()
+	for n, again := 1, true; again; n++ {
+		again = false
+		// A subtest closes its lab before the next starts.
+		t.Run(fmt.Sprint("run-", n), func(t *testing.T) {
+			switch result, complaint := try(t); {
+			case complaint == "":
+			case result.Starved == "":
+				t.Error(complaint)
+			case n == attempts:
+				t.Errorf("all %d runs were starved, so they show nothing. In the last, %s: %s", n, result.Starved, complaint)
+			default:
+				again = true
+				t.Skipf("Running it again, since %s: %s", result.Starved, complaint)
+			}
+		})
+	}
 }
 
 func parse(t *testing.T, text string) scenario.Scenario {

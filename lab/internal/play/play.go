@@ -18,6 +18,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
+	"github.com/offramp-dev/offramp/lab/internal/starvation"
 	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
@@ -46,6 +47,10 @@ type Result struct {
 	FewestReady *int `json:"fewestReady,omitempty"`
 	// Problem is the first step or check that failed.
 	Problem string `json:"problem,omitempty"`
+	// HeldUp is the most seconds that the lab lost to the machine in a short while.
+	HeldUp float64 `json:"heldUp"`
+	// Starved is set if that was enough to drop requests. The run then shows nothing against offramp.
+	Starved string `json:"starved,omitempty"`
 	// Logs is where the logs of a run that went wrong are kept.
 	Logs string `json:"logs,omitempty"`
 }
@@ -61,6 +66,7 @@ type Play struct {
 	trafficStopped bool
 	stalls         map[string]*cloud.Stall
 	record         *record
+	meter          *starvation.Meter
 	leaderNode     string
 	// failedOpenBefore is the count from the lab's own start.
 	failedOpenBefore int
@@ -84,7 +90,7 @@ func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, failedOpenBefore: failedOpen}
+	p := &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, meter: starvation.Start(ctx), failedOpenBefore: failedOpen}
 	var running errgroup.Group
 	ctx, cancel := context.WithCancel(ctx)
 	p.background = func(work func(context.Context) error) { running.Go(func() error { return work(ctx) }) }
@@ -124,12 +130,20 @@ func (p *Play) Run(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
+// Starved says so if the machine has starved the lab since Begin.
+func (p *Play) Starved() error { return starvation.Judge(p.meter.Worst(time.Now())) }
+
 // End stops the traffic and sums up.
 func (p *Play) End(took time.Duration, problem error) Result {
 	p.Traffic.Stop()
 	result := Result{
 		Scenario: p.Scenario.Name, With: p.With, Counts: p.Traffic.Counts(),
 		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), FewestReady: p.fewestReady,
+	}
+	heldUp := p.meter.Worst(time.Now())
+	result.HeldUp = heldUp.Round(10 * time.Millisecond).Seconds()
+	if err := starvation.Judge(heldUp); err != nil {
+		result.Starved = err.Error()
 	}
 	if problem = errors.Join(problem, p.record.judge(p.Traffic.Drops()), p.Err()); problem != nil {
 		result.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
