@@ -16,7 +16,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
-const starvedAdvice = "The machine starved the lab, so these counts say nothing of offramp. Run it again when the machine is less busy."
+const starvedAdvice = "The machine starved the lab, so that run says nothing of offramp. Try again when the machine is less busy."
 
 func runCommand() *cobra.Command {
 	var flags stageFlags

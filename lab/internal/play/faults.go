@@ -53,7 +53,8 @@ func (p *Play) pauser(name string) func(paused bool) {
 	return nil
 }
 
-func (p *Play) liftFaults() error {
+// LiftFaults ends those that the steps have left standing.
+func (p *Play) LiftFaults() error {
 	p.CloudController.Pause(false)
 	p.StallKubeProxy(false)
 	p.Cloud.SetOutage(cloud.NoOutage)

@@ -17,12 +17,19 @@ import (
 
 const servingInterval = 100 * time.Millisecond
 
+func (s snapshot) serviceOf(route traffic.Route) *corev1.Service {
+	if n := slices.IndexFunc(s.services, func(svc corev1.Service) bool { return svc.Namespace+"/"+svc.Name == route.Service }); n >= 0 {
+		return &s.services[n]
+	}
+	return nil
+}
+
 // podsBehind returns the pods that a route's Service selects, or the scenario's own if it has no Service.
 func (s snapshot) podsBehind(route traffic.Route) []corev1.Pod {
-	namespace, name, _ := strings.Cut(route.Service, "/")
+	namespace, _, _ := strings.Cut(route.Service, "/")
 	pods := s.ingressPods()
-	if n := slices.IndexFunc(s.services, func(svc corev1.Service) bool { return svc.Namespace == namespace && svc.Name == name }); n >= 0 {
-		pods = s.podsWith(s.services[n].Spec.Selector)
+	if service := s.serviceOf(route); service != nil {
+		pods = s.podsWith(service.Spec.Selector)
 	}
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Namespace != namespace })
 }

@@ -67,7 +67,9 @@ type Play struct {
 	stalls         map[string]*cloud.Stall
 	record         *record
 	meter          *starvation.Meter
-	leaderNode     string
+	// referee is nil outside a comparison.
+	referee    Referee
+	leaderNode string
 	// failedOpenBefore is the count from the lab's own start.
 	failedOpenBefore int
 	// These belong to watchForHarm.
@@ -101,8 +103,14 @@ func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
 	return p, nil
 }
 
-// Run takes every step, makes the closing checks and stops the traffic. Its only error is an interruption.
-func (p *Play) Run(ctx context.Context) (Result, error) {
+// Referee decides whether a step is taken, by calling act, and what its failure means.
+type Referee func(ctx context.Context, step scenario.Step, act func(context.Context) error) error
+
+// Compare makes the run one half of a comparison, whose steps go through the referee.
+func (p *Play) Compare(referee Referee) { p.referee = referee }
+
+// TakeSteps takes the scenario's, and watches for what must always hold.
+func (p *Play) TakeSteps(ctx context.Context) (time.Duration, error) {
 	err := sandbox.Sleep(ctx, leadIn)
 	began := time.Now()
 	if least := p.Scenario.Always.Serving; least > 0 && p.judgesOfframp() {
@@ -116,9 +124,20 @@ func (p *Play) Run(ctx context.Context) (Result, error) {
 		err = p.Steps(ctx, p.Scenario.Steps)
 	}
 	took := time.Since(began)
-	err = errors.Join(err, p.endBackground())
+	return took, errors.Join(err, p.endBackground())
+}
+
+// StopTraffic waits for the requests under way.
+func (p *Play) StopTraffic() {
+	p.trafficStopped = true
+	p.Traffic.Stop()
+}
+
+// Run takes every step, makes the closing checks and stops the traffic. Its only error is an interruption.
+func (p *Play) Run(ctx context.Context) (Result, error) {
+	took, err := p.TakeSteps(ctx)
 	if err == nil {
-		err = p.close(ctx)
+		err = p.CheckEnd(ctx)
 	}
 	result := p.End(took, err)
 	if ctx.Err() != nil {
@@ -155,10 +174,10 @@ func (p *Play) End(took time.Duration, problem error) Result {
 	return result
 }
 
-// close looks for leftovers twice. An uncordon makes the cloud controller
+// CheckEnd looks for leftovers twice. An uncordon makes the cloud controller
 // register every node, which would hide a missing one from the first look.
-func (p *Play) close(ctx context.Context) error {
-	if err := p.liftFaults(); err != nil {
+func (p *Play) CheckEnd(ctx context.Context) error {
+	if err := p.LiftFaults(); err != nil {
 		return err
 	}
 	p.Tell("Checking that nothing is left behind.")
@@ -184,6 +203,7 @@ func (p *Play) close(ctx context.Context) error {
 
 // judgesOfframp reports whether expectations of offramp's own objects apply.
 // Without offramp a guard scenario must fail on them, and any other on its drops.
+// In a comparison they would only hold that half up.
 func (p *Play) judgesOfframp() bool {
-	return p.With == stage.WithOfframp || p.Scenario.Has(scenario.TagGuard)
+	return p.With == stage.WithOfframp || p.Scenario.Has(scenario.TagGuard) && p.referee == nil
 }

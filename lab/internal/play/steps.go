@@ -57,20 +57,27 @@ func (p *Play) step(ctx context.Context, step scenario.Step) error {
 		return nil
 	}
 	var err error
-	if step.Expect != nil {
-		err = p.expect(ctx, step)
+	if p.referee != nil {
+		err = p.referee(ctx, step, func(ctx context.Context) error { return p.take(ctx, step) })
 	} else {
-		p.Tell("> %s", &step)
-		limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+step.Outage+step.Chaos+2*p.Sleep)
-		stepCtx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
-		defer cancel()
-		p.lookBeforeActing(stepCtx)
-		err = p.act(stepCtx, step)
+		err = p.take(ctx, step)
 	}
 	if err != nil {
 		return fmt.Errorf("line %d: %w", step.Line, err)
 	}
 	return nil
+}
+
+func (p *Play) take(ctx context.Context, step scenario.Step) error {
+	if step.Expect != nil {
+		return p.expect(ctx, step)
+	}
+	p.Tell("> %s", &step)
+	limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+step.Outage+step.Chaos+2*p.Sleep)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
+	defer cancel()
+	p.lookBeforeActing(ctx)
+	return p.act(ctx, step)
 }
 
 func (p *Play) act(ctx context.Context, step scenario.Step) error {
@@ -116,8 +123,7 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 	case step.Chaos != 0:
 		return p.chaos(ctx, step)
 	case step.StopTraffic:
-		p.trafficStopped = true
-		p.Traffic.Stop()
+		p.StopTraffic()
 		return nil
 	}
 	return sandbox.Sleep(ctx, step.Wait)

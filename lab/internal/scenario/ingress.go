@@ -50,6 +50,9 @@ type HealthCheck struct {
 	Unhealthy int           `yaml:"unhealthy"`
 }
 
+// FastestHealthCheck is the default.
+var FastestHealthCheck = HealthCheck{Interval: 5 * time.Second, Healthy: 2, Unhealthy: 2}
+
 // Proxy is the program in the pods.
 type Proxy string
 
@@ -197,8 +200,8 @@ func (i *Ingress) fillDefaults(nodes int) {
 			i.MinAvailable = new(1)
 		}
 	}
-	check := &i.HealthCheck
-	check.Interval, check.Healthy, check.Unhealthy = cmp.Or(check.Interval, 5*time.Second), cmp.Or(check.Healthy, 2), cmp.Or(check.Unhealthy, 2)
+	check, usual := &i.HealthCheck, FastestHealthCheck
+	check.Interval, check.Healthy, check.Unhealthy = cmp.Or(check.Interval, usual.Interval), cmp.Or(check.Healthy, usual.Healthy), cmp.Or(check.Unhealthy, usual.Unhealthy)
 }
 
 var countOrShare = regexp.MustCompile(`^(\d{1,3}%?)?$`)

@@ -88,3 +88,28 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepThatActsOnOfframpNeedsIt(t *testing.T) {
+	for step, needs := range map[string]bool{
+		"{wait: 1s, only: offramp}":                                       true,
+		"{offramp: status}":                                               true,
+		"{crash: leader}":                                                 true,
+		"{depose: true}":                                                  true,
+		"{kubectl: -n offramp delete lease offramp}":                      true,
+		"{kubectl: get pods --namespace=offramp}":                         true,
+		"{kubectl: delete departures --all}":                              true,
+		"{kubectl: wait node/node-1 --for=condition=offramp.dev/Serving}": true,
+		"{kubectl: -n offramp-demo delete pods --all}":                    false,
+		"{kubectl: label pods --all offramp.dev/protect=true}":            false,
+		"{aws: errors}":                                                   false,
+		"{drain: node-1}":                                                 false,
+	} {
+		s, err := scenario.Parse([]byte("steps: [" + step + "]"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := s.Steps[0].NeedsOfframp(); got != needs {
+			t.Errorf("%s gives %t", step, got)
+		}
+	}
+}

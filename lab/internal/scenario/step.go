@@ -26,12 +26,6 @@ const Oldest = "oldest"
 // Every is what a rollout step names to restart all the ingresses at once.
 const Every = "all"
 
-// Only names the runs that take a step. If it is empty, all do.
-type Only string
-
-// OnlyOfframp marks a step that makes no sense without offramp.
-const OnlyOfframp Only = "offramp"
-
 // Step is one action, and the options that go with it.
 type Step struct {
 	Kubectl     Words         `yaml:"kubectl"`

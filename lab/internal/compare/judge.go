@@ -1,0 +1,76 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/offramp-dev/offramp/lab/internal/play"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
+)
+
+// judge says in which ways the half with offramp was worse.
+func judge(s *scenario.Scenario, none, offramp Half) (worse []string) {
+	for _, service := range slices.Sorted(maps.Keys(offramp.DroppedByService)) {
+		with, without := offramp.DroppedByService[service], none.DroppedByService[service]
+		if with > without+chance(s, without) {
+			worse = append(worse, fmt.Sprintf("%s dropped %d requests, against %d", service, with, without))
+		}
+	}
+	worse = append(worse, worseState(none.State, offramp.State)...)
+	if offramp.Harm != "" && (none.Harm == "" || fewer(offramp.FewestReady, none.FewestReady)) {
+		worse = append(worse, offramp.Harm)
+	}
+	for _, failure := range offramp.Failures {
+		if !slices.ContainsFunc(none.Failures, func(other Failure) bool { return other.Line == failure.Line && other.Step == failure.Step }) {
+			worse = append(worse, fmt.Sprintf("line %d: %s", failure.Line, failure.Problem))
+		}
+	}
+	if offramp.Leftovers != "" && offramp.Leftovers != none.Leftovers {
+		worse = append(worse, offramp.Leftovers)
+	}
+	if offramp.Problem != "" {
+		worse = append(worse, offramp.Problem)
+	}
+	return worse
+}
+
+func fewer(a, b *int) bool { return a != nil && b != nil && *a < *b }
+
+// chance is by how many drops two runs of the same cluster can differ. An outage ends at a health
+// check, whose phase is luck, so it can last one interval more; though not one that never began.
+func chance(s *scenario.Scenario, dropped int) int {
+	const jitter = time.Second / 6
+	requests := func(d time.Duration) int { return int(d.Seconds()*float64(s.Traffic.Rate) + 0.5) }
+	return requests(jitter) + max(dropped/4, min(dropped, requests(healthCheck(s).Interval)))
+}
+
+// healthCheck takes the lab's usual one for the balancers that a scenario applies itself.
+func healthCheck(s *scenario.Scenario) scenario.HealthCheck {
+	if s.Ingress == nil {
+		return scenario.FastestHealthCheck
+	}
+	return s.Ingress.HealthCheck
+}
+
+func worseState(none, offramp play.State) (worse []string) {
+	add := func(format string, args ...any) { worse = append(worse, "at the end, "+fmt.Sprintf(format, args...)) }
+	if offramp.ReadyPods < none.ReadyPods {
+		add("%d pods are Ready, against %d", offramp.ReadyPods, none.ReadyPods)
+	}
+	if offramp.StrayPods > none.StrayPods {
+		add("%d pods outlive their workload, against %d", offramp.StrayPods, none.StrayPods)
+	}
+	for _, service := range slices.Sorted(maps.Keys(none.Services)) {
+		with, without := offramp.Services[service], none.Services[service]
+		// A node may be out because it is leaving, but not if that leaves the balancer with nothing.
+		if with.Healthy+with.Leaving < without.Healthy || with.Healthy == 0 && without.Healthy > 0 {
+			add("%s has %d healthy targets, against %d", service, with.Healthy, without.Healthy)
+		}
+		if with.Dropping && !without.Dropping {
+			add("%s still drops requests", service)
+		}
+	}
+	return worse
+}
