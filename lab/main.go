@@ -58,7 +58,7 @@ func execute() error {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; %s --help lists the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(listCommand(), runCommand(), compareCommand(), upCommand(), demoCommand(), benchCommand(), conformanceCommand(), binariesCommand(), helmCommand())
+	root.AddCommand(listCommand(), runCommand(), compareCommand(), exploreCommand(), upCommand(), demoCommand(), benchCommand(), conformanceCommand(), binariesCommand(), helmCommand())
 	return root.ExecuteContext(withGoRun(ctx))
 }
 

@@ -118,6 +118,9 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.Outage(ctx, step.Outage)
 	case step.SlowAPI != nil:
 		return p.SlowAPI(*step.SlowAPI)
+	case step.Unready != "":
+		p.FailProbes(step.Unready, step.For)
+		return nil
 	case step.Depose:
 		return p.depose(ctx)
 	case step.Chaos != 0:

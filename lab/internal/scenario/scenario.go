@@ -173,6 +173,8 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 		return "offramp as a process"
 	case anyStep(s.Steps, func(step Step) bool { return step.Stall == ProxyRules }):
 		return "a kube-proxy that can be stalled"
+	case anyStep(s.Steps, func(step Step) bool { return step.Unready != "" }):
+		return "probes that can be made to fail"
 	case s.Offramp.Agent:
 		return "instance metadata"
 	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {

@@ -73,6 +73,7 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		"steps: [{rollout: ingress}]":                "the scenario has none",
 		"steps: [{wait: 1s, interruptAfter: 1s}]":    "only with drain",
 		"steps: [{wait: 1s, only: none}]":            "write one of offramp",
+		"steps: [{unready: node-1}]":                 "has no end",
 		"steps: [{slowAPI: -1s}]":                    "slowAPI cannot be",
 
 		"steps: [{expect: {departures: [{verdict: Safe}]}}]": "one of Clean, AtRisk, Cancelled",

@@ -50,6 +50,8 @@ type Step struct {
 	Depose bool          `yaml:"depose"`
 	Chaos  time.Duration `yaml:"chaos"`
 	Seed   int           `yaml:"seed"`
+	// Unready names a node whose present pods fail their probes, For so long.
+	Unready string `yaml:"unready"`
 	// SlowAPI is a pointer, since 0s ends the fault.
 	SlowAPI *time.Duration `yaml:"slowAPI"`
 
@@ -270,6 +272,7 @@ func (s *Step) actions() []string {
 	add(s.Crash != "", "crash the "+s.Crash)
 	add(s.AWS != "", "AWS: "+string(s.AWS))
 	add(s.Outage != 0, "kill the API server for "+s.Outage.String())
+	add(s.Unready != "", fmt.Sprintf("have the pods of %s fail their probes for %s", s.Unready, s.For))
 	add(s.Depose, "give the lease to a leader that does not exist")
 	add(s.Chaos != 0, fmt.Sprintf("chaos for %s, with the seed %d", s.Chaos, s.Seed))
 	if s.SlowAPI != nil {

@@ -123,12 +123,14 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		return errors.New("the step does nothing; give it one of kubectl, helm, apply, rollout, drain, evict, terminate, scaleIn, expect, or another step of docs/lab.md")
 	case len(actions) > 1:
 		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
-	case step.For != 0 && step.Expect == nil:
-		return errors.New("for goes only with expect; remove it")
+	case step.For != 0 && step.Expect == nil && step.Unready == "":
+		return errors.New("for goes only with expect and unready; remove it")
+	case step.For == 0 && step.Unready != "":
+		return errors.New("unready has no end; give it one, such as for: 10s")
 	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm)+len(step.Offramp) == 0:
 		return errors.New("prints and neverPrints go only with kubectl, helm, offramp and drain; remove them")
-	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict+step.remover() == "" && len(step.Kubectl)+len(step.Upgrade) == 0:
-		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict and the removers; make its steps ordinary ones")
+	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict+step.Crash+step.remover() == "" && !step.Depose && len(step.Kubectl)+len(step.Upgrade) == 0:
+		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict, crash, depose and the removers; make its steps ordinary ones")
 	case step.InterruptAfter != 0 && step.Drain == "":
 		return errors.New("interruptAfter goes only with drain; remove it")
 	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate) == Leader || slices.Contains(step.ScaleIn, Leader)):
@@ -138,7 +140,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 	return cmp.Or(
 		between("wait", step.Wait, 0, time.Hour), between("within", step.Within, 0, time.Hour), between("for", step.For, 0, time.Hour),
 		between("interruptAfter", step.InterruptAfter, 0, time.Hour), between("churn", cmp.Or(step.Churn, time.Second), time.Second, time.Hour),
-		s.ingressName("rollout", step.Rollout, Every), optional("evict", step.Evict, allNodes...),
+		s.ingressName("rollout", step.Rollout, Every), optional("evict", step.Evict, allNodes...), optional("unready", step.Unready, allNodes...),
 		optional("drain", step.Drain, append(allNodes, Leader)...),
 		optional("terminate", step.Terminate, instances...),
 		s.validateFleetStep(step),

@@ -93,6 +93,8 @@ func (c *container) runProgram(ctx context.Context) {
 	c.pod.node.pool.ended(Fate{Pod: c.pod.object.Name, Killed: killed || ctx.Err() != nil})
 }
 
+func (c *container) failsCheck() bool { return c.failing.Load() || c.pod.ailments.Load() > 0 }
+
 func (c *container) hasExited() bool {
 	select {
 	case <-c.exited:
@@ -116,7 +118,7 @@ func (c *container) listener(port int32) (string, bool) {
 	switch {
 	case c.server == nil:
 		return "", false
-	case checked && c.failing.Load():
+	case checked && c.failsCheck():
 		return c.pod.node.pool.unhealthy, true
 	case checked:
 		return c.pod.node.pool.healthy, true
@@ -133,7 +135,7 @@ func (c *container) probeReadiness(ctx context.Context, probe corev1.Probe) {
 	var streak int32
 	for pause := probe.InitialDelaySeconds; sandbox.Sleep(ctx, seconds(pause)) == nil; pause = probe.PeriodSeconds {
 		passes, threshold := true, probe.SuccessThreshold
-		if c.failing.Load() {
+		if c.failsCheck() {
 			passes, threshold = false, probe.FailureThreshold
 		}
 		if passes == c.ready.Load() {

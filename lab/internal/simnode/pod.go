@@ -28,6 +28,8 @@ type pod struct {
 	changed chan struct{}
 	// removed is set once the pod's object is gone.
 	removed atomic.Bool
+	// ailments counts the standing reasons for which its health checks fail.
+	ailments atomic.Int32
 
 	mu         sync.Mutex
 	containers []*container

@@ -104,6 +104,18 @@ func (p *Pool) podRemoved(object *corev1.Pod) {
 	}
 }
 
+// FailProbes has the pods that a node runs now fail their health checks for so long. They go on serving.
+func (p *Pool) FailProbes(node string, period time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, running := range p.pods {
+		if running.node.spec.Name == node {
+			running.ailments.Add(1)
+			time.AfterFunc(period, func() { running.ailments.Add(-1) })
+		}
+	}
+}
+
 func (p *Pool) node(name string) *Node {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -88,6 +88,13 @@ func (st *Stage) StallKubeProxy(stalled bool) {
 	}
 }
 
+// FailProbes is for simulated nodes, too.
+func (st *Stage) FailProbes(node string, period time.Duration) {
+	if pool, ok := st.pool.(*simnode.Pool); ok {
+		pool.FailProbes(node, period)
+	}
+}
+
 // populate joins the later nodes last, so that the ingress pods, and offramp's, run on the first ones.
 func (st *Stage) populate(ctx context.Context) error {
 	var specs []machine.Spec
