@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,7 +40,8 @@ type Proxy struct {
 	Protected bool
 	// Container is the one that serves, if its name is known.
 	Container string
-	Hook      HookKind
+	// Hook is the kind that is wished for. The pod's image and its own preStop decide whether it gets that.
+	Hook HookKind
 }
 
 type preset struct {
@@ -78,7 +80,6 @@ func AnyPodSelectors() []labels.Selector {
 
 // Proxy reads a pod's labels and annotations. A malformed value is ignored, and returned as a fault.
 func (s *Settings) Proxy(podLabels, annotations map[string]string) (proxy Proxy, faults []error) {
-	// A hook that finds no shell would take the pod's own preStop down with it.
 	proxy.Hook = HookSleep
 	for name, p := range presets {
 		if labels.ValidatedSetSelector(p.labels).Matches(labels.Set(podLabels)) {
@@ -100,6 +101,19 @@ func (s *Settings) Proxy(podLabels, annotations map[string]string) (proxy Proxy,
 	}
 	return proxy, faults
 }
+
+// HasShellTools reports whether an image is known to have all that HookShell needs. A preset's labels do not tell,
+// since hardened rebuilds come with the same chart. The pod's annotation does, and so does a name of the project's own image.
+func HasShellTools(image string, annotations map[string]string) bool {
+	repository, _, _ := strings.Cut(image, "@")
+	if tag := strings.LastIndexByte(repository, ':'); tag > strings.LastIndexByte(repository, '/') {
+		repository = repository[:tag]
+	}
+	return HookKind(tidy(annotations[v1alpha1.StopHookAnnotation])) == HookShell || upstreamImage.MatchString(repository)
+}
+
+// upstreamImage takes a mirror too, but for Traefik only one that keeps Docker Hub's path: rebuilds are also called traefik.
+var upstreamImage = regexp.MustCompile(`(^|/)ingress-nginx(/controller(-chroot)?)?$|^(docker\.io/)?traefik$|(^|/)library/traefik$`)
 
 func tidy(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
 

@@ -208,7 +208,7 @@ type StopHook struct {
 	// The time that kube-proxy gets to learn of a change. The stop hook first sleeps this long, and a pod's release waits this long
 	// after its claim.
 	KubeProxyLag time.Duration `yaml:"kubeProxyLag"`
-	// Time for the pod's own preStop and exit. A shorter grace period is raised to `stopHook.cap` plus this.
+	// Time for the pod's own preStop and exit. A shorter grace period is raised to `stopHook.cap`, plus the pod's own fixed waits, plus this.
 	ExitAllowance time.Duration `yaml:"exitAllowance"`
 }
 

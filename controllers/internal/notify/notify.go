@@ -61,7 +61,8 @@ func (e Events) NoStopHook(pod *corev1.Pod, fits bool) {
 		e.send(pod, corev1.EventTypeWarning, v1alpha1.ReasonNoStopHook, "Check", "The pod started without offramp's stop hook. "+consequence+" Restart its workload once.")
 		return
 	}
-	e.send(pod, corev1.EventTypeNormal, v1alpha1.ReasonNoStopHook, "Check", "The pod's own preStop leaves no room for offramp's stop hook. "+consequence)
+	e.send(pod, corev1.EventTypeNormal, v1alpha1.ReasonNoStopHook, "Check", "The pod's own preStop leaves no room for offramp's stop hook. "+consequence+
+		" If that preStop is an exec, and the image has sh, date, sleep, timeout and wget, annotate the pods with "+v1alpha1.StopHookAnnotation+": shell.")
 }
 
 // InvalidMarks tells which of an object's labels and annotations are not taken as written.

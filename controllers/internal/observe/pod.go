@@ -24,7 +24,7 @@ func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
 	result := plan.Pod{
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
-		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod), Terminating: pod.DeletionTimestamp != nil,
+		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy), Terminating: pod.DeletionTimestamp != nil,
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
