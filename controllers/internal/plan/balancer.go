@@ -105,15 +105,38 @@ type HookWaits struct {
 // leaves out the balancers behind which a long termination would do harm.
 func (w *World) HookWaits(pod Pod) HookWaits {
 	lag := w.Settings.StopHook.KubeProxyLag
-	waits := HookWaits{Fallback: max(w.Settings.Settle.Longest(), lag), Sleep: lag}
+	waits := HookWaits{Fallback: lag, Sleep: lag}
+	// A new install's pods start before their balancer is there, and it may be of any kind.
+	if len(pod.Behind) == 0 || slices.ContainsFunc(pod.Behind, w.unknown) {
+		waits.Fallback = max(lag, w.Settings.Settle.Longest())
+	}
 	for _, b := range w.Balancers {
-		if !pod.behind(b) || b.spread() {
+		if !pod.behind(b) {
 			continue
 		}
-		waits.Fallback = max(waits.Fallback, w.settle(b, false))
-		if !cutAtTermination(b, Node{}) {
+		waits.Fallback = max(waits.Fallback, w.quietUnaided(b))
+		if !b.spread() && !cutAtTermination(b, Node{}) {
 			waits.Sleep = max(waits.Sleep, w.settle(b, false)+lag)
 		}
 	}
 	return waits
+}
+
+// unknown reports whether a key in Pod.Behind may lead to a balancer that has not been found.
+func (w *World) unknown(key types.UID) bool {
+	return !slices.ContainsFunc(w.Balancers, func(b Balancer) bool { return b.Key() == key }) ||
+		slices.ContainsFunc(w.Unfound, func(service v1alpha1.ServiceRef) bool { return service.UID == key })
+}
+
+// quietUnaided is how long a balancer may send to a terminating pod that offramp does not
+// take out. Under Local, the node has to fail its health check before settle begins.
+func (w *World) quietUnaided(b Balancer) time.Duration {
+	wait := w.Settings.StopHook.KubeProxyLag + w.settle(b, false)
+	switch {
+	case !b.local() || !b.byNodePort():
+		return wait
+	case b.UnhealthyAfterSeconds == 0:
+		return max(wait, w.Settings.Settle.Longest())
+	}
+	return wait + time.Duration(b.UnhealthyAfterSeconds)*time.Second
 }

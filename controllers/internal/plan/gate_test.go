@@ -93,6 +93,81 @@ func TestStopHookWaitsOnlyDuringATermination(t *testing.T) {
 	expect("at the ceiling, with no leader", "p1", true)
 }
 
+// checked gives every balancer a health check that takes a minute to fail.
+func checked(w plan.World) plan.World {
+	for i := range w.Balancers {
+		w.Balancers[i].UnhealthyAfterSeconds = 60
+	}
+	return w
+}
+
+func TestHookWaitsAreThoseOfThePodsOwnBalancers(t *testing.T) {
+	const lag, check = 3 * time.Second, time.Minute
+	settle := settings.Default().Settle
+	for name, test := range map[string]struct {
+		shapes []shape
+		want   plan.HookWaits
+	}{
+		"Cluster needs only kube-proxy":          {[]shape{nlbCluster}, plan.HookWaits{Fallback: settle.NLB + lag, Sleep: lag}},
+		"an address needs no health check":       {[]shape{albIP}, plan.HookWaits{Fallback: settle.ALB + lag, Sleep: settle.ALB + lag}},
+		"the slowest direct balancer":            {[]shape{clbLocal, albIP}, plan.HookWaits{Fallback: check + settle.CLB + lag, Sleep: settle.ALB + lag}},
+		"not where terminating cuts connections": {[]shape{nlbLocal}, plan.HookWaits{Fallback: check + settle.NLB + lag, Sleep: lag}},
+	} {
+		m := newModel(t, 1, 1, test.shapes...)
+		w := checked(m.world(m.objects))
+		if got := w.HookWaits(m.pods["p1"]); got != test.want {
+			t.Errorf("%s: %+v", name, got)
+		}
+		if w.Balancers = w.Balancers[1:]; w.HookWaits(m.pods["p1"]).Fallback != settle.Longest() {
+			t.Errorf("%s: a balancer that is not found yet gets %+v", name, w.HookWaits(m.pods["p1"]))
+		}
+	}
+}
+
+func TestWithNoLeaderAPodWaitsOnlyWhileThatHelps(t *testing.T) {
+	const lag, check = 3 * time.Second, time.Minute
+	settle := settings.Default().Settle
+	for name, test := range map[string]struct {
+		shape  shape
+		change func(pod, other *plan.Pod)
+		wait   time.Duration
+	}{
+		"for the health check and its own settle": {clbLocal, func(_, _ *plan.Pod) {}, lag + check + settle.CLB},
+		"for the owner to remove its address":     {albIP, func(_, _ *plan.Pod) {}, lag + settle.ALB},
+		"for kube-proxy under Cluster":            {nlbCluster, func(_, _ *plan.Pod) {}, lag},
+		"for kube-proxy beside a sibling":         {nlbLocal, func(pod, other *plan.Pod) { other.NodeName = pod.NodeName }, lag},
+		"while its replacement starts":            {clbLocal, func(_, other *plan.Pod) { other.Ready = false }, lag + check + settle.CLB},
+		"not once it is unready":                  {clbLocal, func(pod, _ *plan.Pod) { pod.Ready = false }, 0},
+		"not as the last pod":                     {clbLocal, func(_, other *plan.Pod) { other.Terminating = true }, 0},
+		"not for a replacement with no room":      {clbLocal, func(_, other *plan.Pod) { other.Ready, other.Trouble = false, "is unschedulable" }, 0},
+	} {
+		m := newModel(t, 2, 2, test.shape)
+		w := checked(m.world(m.objects))
+		pod, other, began := w.Pods["p1"], w.Pods["p2"], w.Now
+		pod.Terminating, pod.TerminatingSince = true, began
+		test.change(&pod, &other)
+		w.Pods = map[types.UID]plan.Pod{"p1": pod, "p2": other}
+		for !w.MayStopUnled("p1") && w.Now.Sub(began) < time.Hour {
+			w.Now = w.Now.Add(time.Second)
+		}
+		if waited := w.Now.Sub(began); waited != test.wait {
+			t.Errorf("%s: it waits %s, not %s", name, waited, test.wait)
+		}
+	}
+}
+
+func TestWithNoLeaderAPodKeepsTheQuietThatWasStored(t *testing.T) {
+	m := newModel(t, 2, 2, clbLocal)
+	m.startStopping("p1")
+	m.run(slack)
+	w, quietAt := checked(m.world(m.objects)), m.of("p1").Status.Targets[0].QuietAt.Time
+	for now, want := range map[time.Time]bool{quietAt.Add(-time.Second): false, quietAt: true} {
+		if w.Now = now; w.MayStopUnled("p1") != want {
+			t.Errorf("%s before quiet, MayStopUnled is %t", quietAt.Sub(now), !want)
+		}
+	}
+}
+
 func TestRolloutHoldEndsBeforeTheProgressDeadline(t *testing.T) {
 	for progressDeadline, want := range map[time.Duration]time.Duration{0: 8 * time.Minute, time.Hour: 8 * time.Minute, 100 * time.Second: 80 * time.Second} {
 		if got := plan.RolloutHold(8*time.Minute, progressDeadline); got != want {

@@ -300,21 +300,3 @@ func TestOnlyADaemonSetsOwnVictimIsDeletedForIt(t *testing.T) {
 		}
 	}
 }
-
-func TestHookWaits(t *testing.T) {
-	const lag = 3 * time.Second
-	for name, test := range map[string]struct {
-		shapes []shape
-		sleep  time.Duration
-	}{
-		"Cluster needs only kube-proxy":          {[]shape{nlbCluster}, lag},
-		"the slowest direct balancer":            {[]shape{clbLocal, albIP}, albSettle + lag},
-		"not where terminating cuts connections": {[]shape{nlbLocal}, lag},
-	} {
-		m := newModel(t, 1, 1, test.shapes...)
-		w := m.world(m.objects)
-		if got := w.HookWaits(m.pods["p1"]); got != (plan.HookWaits{Fallback: nlbSettle, Sleep: test.sleep}) {
-			t.Errorf("%s: %+v", name, got)
-		}
-	}
-}
