@@ -98,14 +98,15 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},
 	}
 	holds := &hold.Holds{
-		Observer: observer, Desk: desk, Metrics: measures,
+		Observer: observer, Desk: desk, Events: events, Metrics: measures,
 		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s},
 	}
 	selfCheck := &watchdog.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures}
 	auditor := &audit.Auditor{Observer: observer, Events: events, Metrics: measures}
 	if s.Webhooks.Enabled {
 		holds.Register(mgr.GetWebhookServer())
-		err = mgr.Add(selfCheck)
+		downtime := &audit.Downtime{Observer: observer, Events: events, Metrics: measures, Started: time.Now(), LastLed: observer.LastLed(ctx, observer.Uncached)}
+		err = errors.Join(mgr.Add(selfCheck), mgr.Add(downtime))
 	}
 	if certificates != nil {
 		certificates.Reader, certificates.Writer = mgr.GetAPIReader(), mgr.GetClient()

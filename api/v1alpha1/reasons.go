@@ -103,6 +103,7 @@ const (
 	ReasonPlaceholderRefused Reason = "PlaceholderRefused"
 	ReasonInvalidAnnotation  Reason = "InvalidAnnotation"
 	ReasonWebhookUnreachable Reason = "WebhookUnreachable"
+	ReasonPassedUnchecked    Reason = "PassedUnchecked"
 	ReasonCertificateRotated Reason = "CertificateRotated"
 )
 

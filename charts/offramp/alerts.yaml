@@ -8,6 +8,13 @@ groups:
         expr: sum by (cluster, kind, reason) (increase(offramp_early_releases_total{reason=~"LastTarget|DeadlineReached|WriteFailed"}[5m])) > 0
         labels: {severity: critical}
         annotations: {summary: "A node or pod was let go while a balancer could still send it new connections."}
+      - alert: OfframpPassedUnchecked
+        # What passed while offramp was down is counted at its start, before a scrape has seen the 0.
+        expr: >-
+          sum by (cluster, request, reason) (increase(offramp_unchecked_requests_total[5m]) > 0
+          or offramp_unchecked_requests_total > 0 unless last_over_time(offramp_unchecked_requests_total[1h] offset 5m))
+        labels: {severity: critical}
+        annotations: {summary: "A request that may have had to be held passed unchecked."}
       - alert: OfframpBalancerEmpty
         expr: max by (cluster, balancer) (offramp_balancer_healthy_targets) == 0 and max by (cluster, balancer) (offramp_balancer_removed_targets) > 0
         for: 1m
@@ -27,6 +34,14 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The API server does not reach offramp, so no drain or rollout is held."}
+      - alert: OfframpWebhookCallsIgnored
+        # The API server's own count, which also has the calls that never reached offramp. Each series begins at 1.
+        expr: >-
+          sum by (cluster, name) (increase(apiserver_admission_webhook_fail_open_count{name=~".+[.]offramp[.]dev"}[5m]) > 0
+          or apiserver_admission_webhook_fail_open_count{name=~".+[.]offramp[.]dev"} > 0
+          unless last_over_time(apiserver_admission_webhook_fail_open_count[1h] offset 5m))
+        labels: {severity: warning}
+        annotations: {summary: "The API server let a request pass because offramp did not answer."}
       - alert: OfframpAWSCallsFailing
         expr: sum by (cluster, operation) (rate(offramp_aws_calls_total{result=~"throttled|denied|failed"}[10m])) > 0.25 * sum by (cluster, operation) (rate(offramp_aws_calls_total[10m]))
         for: 10m

@@ -28,9 +28,9 @@ type Metrics struct {
 	// denied has the IAM actions whose last call was denied.
 	denied sync.Map
 
-	finished, exposure, releases, early, deferrals, calls, messages, notifications *prometheus.CounterVec
-	waits, phases, webhooks, messageAge                                            *prometheus.HistogramVec
-	leader, reachable, unhooked                                                    *prometheus.GaugeVec
+	finished, exposure, releases, early, deferrals, calls, messages, notifications, unchecked *prometheus.CounterVec
+	waits, phases, webhooks, messageAge                                                       *prometheus.HistogramVec
+	leader, reachable, unhooked                                                               *prometheus.GaugeVec
 }
 
 var (
@@ -60,6 +60,7 @@ func New(from Source) *Metrics {
 	m.phases = m.histogram("offramp_phase_duration_seconds", "Time that a departure spent in a phase.", waitBuckets, "kind", "phase")
 	m.calls = m.counter("offramp_aws_calls_total", "Attempts at AWS calls. The result is ok, throttled, denied, refused (another 4xx) or failed.", "service", "operation", "result")
 	m.webhooks = m.histogram("offramp_webhook_duration_seconds", "Time to answer the API server, which gives up after 2 s.", []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2}, "webhook")
+	m.unchecked = m.counter("offramp_unchecked_requests_total", "Requests that passed a webhook, though they may have had to be held. The request is eviction, deletion, cordon or creation. The reason is Fault, NoLeader or Down.", "request", "reason")
 	m.messages = m.counter("offramp_queue_messages_total", "Messages from the queue. The result is stored, foreign, ignored, malformed or failed.", "result")
 	m.messageAge = m.histogram("offramp_queue_message_age_seconds", "Time that a message had spent in the queue when it was handled.", []float64{.5, 1, 2, 5, 10, 20, 30, 60, 120, 600})
 	m.notifications = m.counter("offramp_notifications_total", "Notifications. The result is sent, failed, or dropped because too many were waiting.", "result")
@@ -69,6 +70,7 @@ func New(from Source) *Metrics {
 
 	// A counter that began at 1 would show no increase.
 	m.leader.WithLabelValues()
+	m.startUncheckedAtZero()
 	for _, kind := range kinds {
 		for _, reason := range v1alpha1.ForcedReasons {
 			m.early.WithLabelValues(kind, string(reason))

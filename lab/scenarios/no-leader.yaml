@@ -1,4 +1,4 @@
-description: Every replica runs and none leads. Nothing is held, the stop hooks wait by themselves, and a later leader catches up.
+description: Every replica runs and none leads. Nothing is held at the gate, the stop hooks wait for the health check, and a later leader catches up.
 tags: [guard]
 nodes: 5
 ingress: {balancer: clb, policy: Local, replicas: 2}
@@ -19,6 +19,7 @@ steps:
   - expect:
       ingressPods: 1
       labelled: 0
+      event: {reason: PassedUnchecked, message: no replica leads}
       targets: {node-3: registered, node-5: registered}
   - kubectl: -n offramp delete lease offramp
   - expect:

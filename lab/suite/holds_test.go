@@ -89,12 +89,20 @@ offramp: {settings: {holds: {eviction: 4s}}}`), stage.WithOfframp)
 	steps(t, p, `
   - {drain: node-3, prints: evicting pod offramp/, neverPrints: denied the request}
   - kubectl: uncordon node-3 node-4
-  - kubectl: cordon node-2`)
+  - kubectl: cordon node-2
+  - kubectl: wait node/node-2 --for=jsonpath={.spec.taints[0].timeAdded}
+  - kubectl: -n ingress scale deployment/ingress --replicas=2
+  - expect: {ready: {ingress: 2}}`)
 
-	t.Log("Once it is back, it catches up with both.")
+	t.Log("Once it is back, it catches up with both, and tells of what got past it.")
 	must(t, p.Offramp.Restart(t.Context()))
 	steps(t, p, `
   - expect: {targets: {node-2: deregistered, node-3: registered, node-4: registered}, labelled: 1, placeholders: 1}
+  - expect:
+      event: {node: node-2, reason: PassedUnchecked}
+      metrics:
+        offramp_unchecked_requests_total{reason="Down",request="cordon"}: 1
+        offramp_unchecked_requests_total{reason="Down",request="creation"}: 1
   - kubectl: uncordon node-2`)
 	eventually(t, p.Leftovers)
 	must(t, p.Err())

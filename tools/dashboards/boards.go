@@ -59,6 +59,9 @@ var health = board{
 		{"Webhook time", "The 99th percentile. The API server gives up after 2 s.", "s", []line{
 			{`histogram_quantile(0.99, sum by (le, webhook) (rate(offramp_webhook_duration_seconds_bucket{HERE}[$__rate_interval])))`, "{{webhook}}"},
 		}},
+		{"Requests that passed unchecked", "Since each replica started. They may have had to be held.", "none", []line{
+			{`sum by (reason) (offramp_unchecked_requests_total{HERE})`, "{{reason}}"},
+		}},
 		{"Time in the queue", "The mean age of a message when it was handled, since the leader started. Empty with no queue.", "s", []line{
 			{`sum(offramp_queue_message_age_seconds_sum{HERE}) / sum(offramp_queue_message_age_seconds_count{HERE})`, "age"},
 		}},

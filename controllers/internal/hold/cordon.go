@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/request"
 )
@@ -23,16 +24,34 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (plan.Answer,
 		return pass, fmt.Errorf("read the Node: %w", err)
 	}
 	node := observe.Node(&after, h.Settings, time.Now())
-	if before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" || !h.Settings.EnforcesNodes() || h.attempt(ctx, req, nil).Exempt() {
-		return pass, nil
+	attempt, err := h.attempt(ctx, req, nil)
+	if err != nil || attempt.Exempt() || before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" || !h.Settings.EnforcesNodes() {
+		return pass, err
 	}
 	world, err := h.World(ctx)
 	if err != nil {
 		return pass, err
 	}
-	d, err := h.Desk.Renew(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.Cordon(time.Now()))
-	if err != nil || d.Status.Release != nil || !world.NeedsPlaceholder(node) {
-		return pass, err
+	needed := world.NeedsPlaceholder(node)
+	if h.leaderless(ctx) {
+		err = errNoLeader
+	} else {
+		// The errand goes on if the cordon cannot wait for it: a drain may come later.
+		_, err = h.errands.await(ctx, "cordon/"+string(req.UID), answerTimeout, func(ctx context.Context) (plan.Answer, error) {
+			d, err := h.Desk.Renew(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.Cordon(time.Now()))
+			if err != nil || d.Status.Release != nil || !needed {
+				return plan.Answer{}, err
+			}
+			// The gate makes up for a refusal, and the leader tells of it.
+			if err := h.Placeholders.Hold(ctx, d, &after); !placeholder.Refused(err) {
+				return plan.Answer{}, err
+			}
+			return plan.Answer{}, nil
+		})
 	}
-	return pass, h.Placeholders.Hold(ctx, d, &after)
+	// The leader records a cordon that was missed, so only a missing placeholder is a loss.
+	if !needed {
+		return pass, nil
+	}
+	return pass, err
 }

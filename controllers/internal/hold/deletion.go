@@ -41,32 +41,57 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answe
 	if err != nil {
 		return pass, fmt.Errorf("read the deletion: %w", err)
 	}
+	attempt, err := h.attempt(ctx, req, options)
+	attempt.Disrupted = observe.HasCondition(pod, corev1.DisruptionTarget)
+	controller := metav1.GetControllerOfNoCopy(pod)
+	if err != nil || attempt.Exempt() || controller == nil {
+		return pass, err
+	}
 	world, err := h.World(ctx)
 	if err != nil {
 		return pass, err
 	}
 	reduced, err := h.Reduce(ctx, *pod)
-	attempt := h.attempt(ctx, req, options)
-	attempt.Disrupted = observe.HasCondition(pod, corev1.DisruptionTarget)
-	if err != nil || attempt.Exempt() || !world.Holds(reduced[0]) {
+	if err != nil || !world.Holds(reduced[0]) {
 		return pass, err
 	}
-	owner, err := workload.Of(ctx, h.Observer, pod)
-	attempt.OwnerEnding = owner.Ending || owner.Recreates
-	if err != nil || attempt.Exempt() || owner.Controller == "" {
-		return pass, err
+	if held := h.known(ctx, pod.UID, v1alpha1.CauseRollout); held != nil {
+		return h.goOn(ctx, held, v1alpha1.CauseRollout, string(pod.UID), func(ctx context.Context) (bool, error) {
+			owner, err := workload.Of(ctx, h.Observer, pod)
+			return !rolls(owner), err
+		})
 	}
+	// Most often another pod is latched, and no more must go.
+	wait, meanwhile := glance, world.Latch(pod.UID, controller.UID, 1)
+	if meanwhile.Open {
+		wait, meanwhile = patience, plan.Recording(request.Removal(v1alpha1.CauseRollout, world.Now, h.Settings.Holds.Rollout), world.Now)
+	}
+	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile, func(ctx context.Context) (plan.Answer, error) { return h.recordRollout(ctx, pod) })
+}
 
-	if answer, err := h.latch(ctx, world, pod, owner); err != nil || !answer.Open {
-		return answer, err
+// rolls reports whether a replacement will come while the pod is held.
+func rolls(owner workload.Workload) bool {
+	return owner.Controller != "" && !owner.Ending && !owner.Recreates
+}
+
+func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (plan.Answer, error) {
+	owner, err := workload.Of(ctx, h.Observer, pod)
+	if err != nil || !rolls(owner) {
+		return pass, err
+	}
+	world, err := h.World(ctx)
+	if err != nil {
+		return pass, err
+	}
+	// A controller retries within milliseconds, sooner than the cache shows its last victim.
+	if err := h.RefreshDepartures(ctx, &world); err != nil {
+		return pass, err
 	}
 	cause := request.Removal(v1alpha1.CauseRollout, time.Now(), plan.RolloutHold(h.Settings.Holds.Rollout, owner.ProgressDeadline))
 	cause.Controller = owner.Controller
-	return h.hold(ctx, request.Pod(pod), cause)
-}
-
-func (h *Holds) latch(ctx context.Context, world plan.World, pod *corev1.Pod, owner workload.Workload) (plan.Answer, error) {
-	// A controller retries within milliseconds, sooner than the cache shows its last victim.
-	err := h.RefreshDepartures(ctx, &world)
-	return world.Latch(pod.UID, owner.Controller, owner.MustGo), err
+	if answer := h.memory.latch(world, request.Pod(pod), cause, owner.MustGo); !answer.Open {
+		return answer, nil
+	}
+	defer h.memory.settle(pod.UID)
+	return h.record(ctx, request.Pod(pod), cause)
 }

@@ -32,64 +32,99 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	if err := json.Unmarshal(req.Object.Raw, &eviction); err != nil {
 		return pass, fmt.Errorf("read the Eviction: %w", err)
 	}
-	attempt := h.attempt(ctx, req, eviction.DeleteOptions)
+	attempt, err := h.attempt(ctx, req, eviction.DeleteOptions)
 	if attempt.DryRun && req.Name == selfcheck.PodName && req.Namespace == h.Settings.Namespace {
 		return plan.Answer{Message: selfcheck.Answer}, nil
+	}
+	if err != nil {
+		return pass, err
 	}
 	_, attempt.Own = eviction.Annotations[v1alpha1.OwnEvictionAnnotation]
 	if job := h.worker(ctx, req); job != nil && observe.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil && !namesAnother(eviction.DeleteOptions, job) {
 		// A pause spares the long jobs.
 		if attempt.Paused = false; !attempt.Exempt() {
-			return h.holdJob(ctx, job)
+			return h.holdJob(ctx, job, req.UserInfo.Username)
 		}
 	}
 	if attempt.Exempt() {
 		return pass, nil
 	}
 
-	key, pod := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}
-	var err error
-	switch {
-	case h.Placeholders.MayBe(key):
-		// It is often only milliseconds old.
-		err = h.Uncached.Get(ctx, key, pod)
-	case h.Settings.Covers(key.Namespace):
-		err = h.Pods.Get(ctx, key, pod)
-	default:
-		return h.standIn(ctx, key, req.UserInfo.Username)
+	key, pod, evictor := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}, req.UserInfo.Username
+	if instanceID := h.Placeholders.InstanceOf(key); instanceID != "" {
+		return h.holdPlaceholder(ctx, key, instanceID, eviction.DeleteOptions, evictor)
 	}
-	if apierrors.IsNotFound(err) {
-		return h.standIn(ctx, key, req.UserInfo.Username)
+	if !h.Settings.Covers(key.Namespace) {
+		return h.standIn(ctx, key, evictor)
 	}
-	if err != nil || namesAnother(eviction.DeleteOptions, pod) {
+	switch err := h.Pods.Get(ctx, key, pod); {
+	case apierrors.IsNotFound(err):
+		return h.standIn(ctx, key, evictor)
+	case err != nil, namesAnother(eviction.DeleteOptions, pod):
 		return pass, err
 	}
 	world, err := h.World(ctx)
-	if err != nil {
+	attempt.Disrupted = observe.HasCondition(pod, corev1.DisruptionTarget)
+	if err != nil || attempt.Exempt() || !world.Holds(world.Pods[pod.UID]) || world.NodeReleasedByHand(pod.Spec.NodeName) {
 		return pass, err
 	}
-	if !placeholder.Is(pod) && !world.Holds(world.Pods[pod.UID]) || world.NodeReleasedByHand(pod.Spec.NodeName) {
-		return pass, nil
+	return h.holdPod(ctx, pod, evictor)
+}
+
+// holdPod records the node's cause first, so that the pod never passes without waiting for it.
+func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (plan.Answer, error) {
+	ending := func(ctx context.Context) (bool, error) {
+		owner, err := workload.Of(ctx, h.Observer, pod)
+		return owner.Ending, err
 	}
-	node, err := h.nodeOf(ctx, pod)
-	if err != nil {
-		return pass, err
-	}
-	cause := remover.Eviction(node, req.UserInfo.Username, h.Settings, time.Now())
-	if placeholder.Is(pod) {
-		return h.holdDrain(ctx, node, cause)
+	record := func(ctx context.Context) (plan.Answer, error) {
+		if ending, err := ending(ctx); ending || err != nil {
+			return pass, err
+		}
+		node, err := h.storedNode(ctx, pod)
+		if err != nil {
+			return pass, err
+		}
+		if _, err := h.recordDrain(ctx, node, evictor); err != nil {
+			return pass, err
+		}
+		return h.record(ctx, request.Pod(pod), remover.Eviction(node, evictor, h.Settings, time.Now()))
 	}
 
-	owner, err := workload.Of(ctx, h.Observer, pod)
-	attempt.Disrupted, attempt.OwnerEnding = observe.HasCondition(pod, corev1.DisruptionTarget), owner.Ending
-	if err != nil || attempt.Exempt() {
+	node, held := h.cachedNode(ctx, pod), h.known(ctx, pod.UID, v1alpha1.CauseEviction)
+	// A drain may begin after the pod's own hold.
+	if cause, drained := h.drainCause(node, evictor); held != nil && (!drained || h.known(ctx, node.UID, cause.Type) != nil) {
+		return h.goOn(ctx, held, v1alpha1.CauseEviction, string(pod.UID), ending)
+	}
+	return h.beginFor(ctx, pod.UID, v1alpha1.CauseEviction, patience, h.recording(node, evictor), record)
+}
+
+func (h *Holds) recording(node *corev1.Node, evictor string) plan.Answer {
+	return plan.Recording(remover.Eviction(node, evictor, h.Settings, time.Now()), time.Now())
+}
+
+// holdPlaceholder reads the pod uncached, since it is often only milliseconds old.
+func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, instanceID string, options *metav1.DeleteOptions, evictor string) (plan.Answer, error) {
+	node, err := h.NodeOfInstance(ctx, instanceID)
+	if node == nil {
 		return pass, err
 	}
-	// The node's cause comes first, so that the pod never passes without waiting for it.
-	if _, err := h.holdDrain(ctx, node, cause); err != nil {
-		return pass, err
+	read := func(ctx context.Context) (*corev1.Pod, error) {
+		pod := &corev1.Pod{}
+		if err := h.Uncached.Get(ctx, key, pod); err != nil || !placeholder.Is(pod) || namesAnother(options, pod) {
+			return nil, client.IgnoreNotFound(err)
+		}
+		return pod, nil
 	}
-	return h.hold(ctx, request.Pod(pod), cause)
+	if cause, drained := h.drainCause(node, evictor); drained {
+		if held := h.known(ctx, node.UID, cause.Type); held != nil {
+			return h.goOn(ctx, held, cause.Type, key.Name, func(ctx context.Context) (bool, error) {
+				pod, err := read(ctx)
+				return pod == nil, err
+			})
+		}
+	}
+	return h.beginDrain(ctx, key, evictor, h.recording(node, evictor), read)
 }
 
 // standIn holds any running pod in the place of a placeholder that a policy has refused. Only then is the API server asked.
@@ -101,66 +136,79 @@ func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor strin
 	if err != nil || len(lacking) == 0 {
 		return pass, err
 	}
-	// Outside the ingress namespaces, we may list pods but not get them.
-	var named corev1.PodList
-	if err := h.Uncached.List(ctx, &named, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}); err != nil || len(named.Items) == 0 {
-		return pass, err
-	}
-	pod := &named.Items[0]
-	if pod.DeletionTimestamp != nil || observe.Stopped(pod) || !slices.ContainsFunc(lacking, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == pod.Spec.NodeName }) {
-		return pass, nil
-	}
-	node, err := h.nodeOf(ctx, pod)
-	if err != nil {
-		return pass, err
-	}
-	return h.holdDrain(ctx, node, remover.Eviction(node, evictor, h.Settings, time.Now()))
+	return h.beginDrain(ctx, key, evictor, h.recording(&corev1.Node{}, evictor), func(ctx context.Context) (*corev1.Pod, error) {
+		// Outside the ingress namespaces, we may list pods but not get them.
+		var named corev1.PodList
+		if err := h.Uncached.List(ctx, &named, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}); err != nil || len(named.Items) == 0 {
+			return nil, err
+		}
+		pod := &named.Items[0]
+		if pod.DeletionTimestamp != nil || observe.Stopped(pod) || !slices.ContainsFunc(lacking, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == pod.Spec.NodeName }) {
+			return nil, nil
+		}
+		return pod, nil
+	})
 }
 
-// nodeOf returns an empty Node for one that is gone.
-func (h *Holds) nodeOf(ctx context.Context, pod *corev1.Pod) (*corev1.Node, error) {
-	key, node := client.ObjectKey{Name: pod.Spec.NodeName}, &corev1.Node{}
-	if err := h.Cached.Get(ctx, key, node); err == nil && node.Spec.Unschedulable {
+// beginDrain holds a pod for the sake of its node. read returns nil for one that may go.
+func (h *Holds) beginDrain(ctx context.Context, key client.ObjectKey, evictor string, meanwhile plan.Answer, read func(context.Context) (*corev1.Pod, error)) (plan.Answer, error) {
+	return h.begin(ctx, "drain/"+key.String(), patience, meanwhile, func(ctx context.Context) (plan.Answer, error) {
+		pod, err := read(ctx)
+		if pod == nil {
+			return pass, err
+		}
+		node, err := h.storedNode(ctx, pod)
+		if err != nil {
+			return pass, err
+		}
+		answer, err := h.recordDrain(ctx, node, evictor)
+		if answer.Open {
+			// The next request may not be answerable from memory, so it has to find this outcome.
+			return pass, err
+		}
+		return answer, err
+	})
+}
+
+// cachedNode returns an empty Node for one that the cache does not have.
+func (h *Holds) cachedNode(ctx context.Context, pod *corev1.Pod) *corev1.Node {
+	node := &corev1.Node{}
+	if h.Cached.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node) != nil {
+		return &corev1.Node{}
+	}
+	return node
+}
+
+// storedNode returns an empty Node for one that is gone. Only an errand may call it.
+func (h *Holds) storedNode(ctx context.Context, pod *corev1.Pod) (*corev1.Node, error) {
+	if node := h.cachedNode(ctx, pod); node.Spec.Unschedulable {
 		return node, nil
 	}
 	// A drain's first eviction can outrun its cordon in the cache.
-	node = &corev1.Node{}
-	return node, client.IgnoreNotFound(h.Uncached.Get(ctx, key, node))
+	node := &corev1.Node{}
+	return node, client.IgnoreNotFound(h.Uncached.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node))
 }
 
-// holdDrain turns a node's cordon into a real removal. A remover that does not cordon has a cause of its own.
-func (h *Holds) holdDrain(ctx context.Context, node *corev1.Node, cause v1alpha1.Cause) (plan.Answer, error) {
-	instanceID := fleet.InstanceID(node.Spec.ProviderID)
+// drainCause turns a node's cordon into a real removal. A remover that does not cordon has a cause of its own.
+func (h *Holds) drainCause(node *corev1.Node, evictor string) (cause v1alpha1.Cause, drained bool) {
 	causes := slices.DeleteFunc(remover.Read(node, h.Settings, time.Now()).Causes, func(c v1alpha1.Cause) bool {
 		return c.Floor != v1alpha1.FloorOne || c.Evictor == v1alpha1.EvictorOfframp
 	})
 	if node.Spec.Unschedulable {
-		causes = []v1alpha1.Cause{cause}
+		causes = []v1alpha1.Cause{remover.Eviction(node, evictor, h.Settings, time.Now())}
 	}
-	if instanceID == "" || len(causes) == 0 || !h.Settings.EnforcesNodes() {
+	if fleet.InstanceID(node.Spec.ProviderID) == "" || len(causes) == 0 || !h.Settings.EnforcesNodes() {
+		return cause, false
+	}
+	return causes[0], true
+}
+
+func (h *Holds) recordDrain(ctx context.Context, node *corev1.Node, evictor string) (plan.Answer, error) {
+	cause, drained := h.drainCause(node, evictor)
+	if !drained {
 		return pass, nil
 	}
-	return h.hold(ctx, request.Node(node.Name, node.UID, instanceID), causes[0])
-}
-
-// hold records the cause, unless it is known, and answers from the departure.
-func (h *Holds) hold(ctx context.Context, subject request.Subject, cause v1alpha1.Cause) (plan.Answer, error) {
-	d, err := h.Desk.Add(ctx, subject, cause)
-	if err != nil {
-		return pass, err
-	}
-	return plan.Gate(d, *d.Cause(cause.Type), time.Now()), nil
-}
-
-// attempt reads the dry run from both places: kubectl drain sets it only in the options.
-func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) plan.Attempt {
-	pausedUntil, err := h.PausedUntil(ctx)
-	attempt := plan.Attempt{DryRun: dryRun(req), NoLeader: h.Leaderless(ctx, staleLeases), Paused: err != nil || time.Now().Before(pausedUntil)}
-	if options != nil {
-		attempt.DryRun = attempt.DryRun || len(options.DryRun) > 0
-		attempt.Forced = options.GracePeriodSeconds != nil && *options.GracePeriodSeconds == 0
-	}
-	return attempt
+	return h.record(ctx, request.Node(node.Name, node.UID, fleet.InstanceID(node.Spec.ProviderID)), cause)
 }
 
 // namesAnother reports whether the request is for an earlier pod of that name, and is bound to fail.

@@ -9,13 +9,16 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -48,6 +51,7 @@ func FuzzAdmission(f *testing.F) {
 	h := &Holds{
 		Observer: &observe.Observer{Cached: empty, Uncached: empty, Pods: observe.PodCaches{empty}, Workers: empty, Settings: &s},
 		Desk:     request.NewDirectDesk(empty), Placeholders: placeholder.Keeper{Kube: empty, Writer: empty, Settings: &s},
+		Events: notify.Events{Recorder: &events.FakeRecorder{}}, Metrics: metrics.New(nil),
 	}
 	f.Fuzz(func(t *testing.T, object, old, options []byte) {
 		req := admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Namespace: "web", Name: "pod"}}

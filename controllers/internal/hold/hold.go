@@ -1,20 +1,26 @@
 // Package hold makes removers wait: the gate, the placeholder and the stop hook.
-// It runs on every replica, never calls AWS, and lets everything pass on any fault of its own.
+// It runs on every replica and never calls AWS. A request is answered from memory, and errands make its
+// API calls. At a fault that leaves no answer the request passes, and that is counted.
 package hold
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
@@ -26,8 +32,10 @@ import (
 const (
 	// staleLeases leaves room for one replica to take over from another.
 	staleLeases = 3
-	// answerTimeout is the 2 s after which the API server and the stop hook give up on us.
-	answerTimeout = 2 * time.Second
+	// answerTimeout is within the 2 s after which the API server and the stop hook give up on us.
+	answerTimeout = 1500 * time.Millisecond
+	// tooLate is those 2 s, less the time on the way.
+	tooLate = 1900 * time.Millisecond
 )
 
 var pass = plan.Answer{Open: true}
@@ -37,14 +45,23 @@ type Holds struct {
 	*observe.Observer
 	Desk         *request.Desk
 	Placeholders placeholder.Keeper
+	Events       notify.Events
 	Metrics      *metrics.Metrics
+
+	errands errands
+	memory  memory
+	// unled is the API server's last word on a lease that has lapsed in the cache.
+	unled atomic.Bool
 }
 
 // handlers are by the paths that the chart names.
 func (h *Holds) handlers() map[string]admission.HandlerFunc {
 	return map[string]admission.HandlerFunc{
-		"/gate/eviction": h.failOpen(h.eviction), "/gate/deletion": h.failOpen(h.deletion), "/cordon": h.failOpen(h.cordon),
-		"/let-finish": h.restoreGrace, "/stop-hook": h.inject,
+		"/gate/eviction": h.failOpen(metrics.Eviction, h.eviction),
+		"/gate/deletion": h.failOpen(metrics.Deletion, h.deletion),
+		"/cordon":        h.failOpen(metrics.Cordon, h.cordon),
+		"/let-finish":    h.restoreGrace,
+		"/stop-hook":     h.inject,
 	}
 }
 
@@ -60,13 +77,17 @@ func (h *Holds) Register(server webhook.Server) {
 }
 
 // failOpen refuses with 429, the only code on which kubectl drain tries again.
-func (h *Holds) failOpen(decide func(context.Context, admission.Request) (plan.Answer, error)) admission.HandlerFunc {
+func (h *Holds) failOpen(kind metrics.Request, decide func(context.Context, admission.Request) (plan.Answer, error)) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
+		began := time.Now()
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		answer, err := decide(ctx, req)
+		if took := time.Since(began); err == nil && !answer.Open && took >= tooLate {
+			h.unchecked(ctx, kind, req, fmt.Errorf("the refusal took %s, and the API server does not wait so long", took.Round(time.Millisecond)))
+		}
 		if err != nil {
-			log.FromContext(ctx).Error(err, "Letting a request pass unchecked")
+			h.unchecked(ctx, kind, req, err)
 		}
 		if err != nil || answer.Open {
 			return admission.Allowed("")
@@ -82,6 +103,31 @@ func (h *Holds) failOpen(decide func(context.Context, admission.Request) (plan.A
 		}
 		return refusal
 	}
+}
+
+// unchecked tells of a request that passes, though it may have had to be held.
+func (h *Holds) unchecked(ctx context.Context, kind metrics.Request, req admission.Request, why error) {
+	if dryRun(req) {
+		return
+	}
+	log.FromContext(ctx).Error(why, "Letting a request pass unchecked")
+	lapse := metrics.Fault
+	if errors.Is(why, errNoLeader) {
+		lapse = metrics.NoLeader
+	}
+	h.Metrics.Unchecked(kind, lapse)
+
+	subject := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: req.Namespace, Name: req.Name}
+	if kind == metrics.Cordon {
+		subject.Kind = "Node"
+	}
+	// kubectl describe shows only the Events that have the object's UID. An Eviction comes without its pod.
+	if old, pod := (metav1.PartialObjectMetadata{}), (corev1.Pod{}); json.Unmarshal(req.OldObject.Raw, &old) == nil {
+		subject.UID = old.UID
+	} else if h.Settings.Covers(req.Namespace) && h.Pods.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &pod) == nil {
+		subject.UID = pod.UID
+	}
+	h.Events.PassedUnchecked(subject, string(kind), why)
 }
 
 func dryRun(req admission.Request) bool { return req.DryRun != nil && *req.DryRun }

@@ -29,30 +29,48 @@ func (h *Holds) worker(ctx context.Context, req admission.Request) *corev1.Pod {
 }
 
 // holdJob keeps others from evicting a long job while our lifecycle hook holds its node.
-func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod) (plan.Answer, error) {
-	node, err := h.nodeOf(ctx, pod)
-	instanceID := fleet.InstanceID(node.Spec.ProviderID)
-	if err != nil || instanceID == "" || !h.Settings.AutoScaling.Enabled {
-		return pass, err
+func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod, evictor string) (plan.Answer, error) {
+	node := h.cachedNode(ctx, pod)
+	if !h.mayHoldJobs(node) {
+		return pass, nil
 	}
 	open, err := h.Desk.Open(ctx, node.UID)
-	// cluster-autoscaler asks for the termination only after its drain, and a hard deadline does not wait.
-	if signs := remover.Read(node, h.Settings, time.Now()); err != nil || signs.ScalingDown || !signs.HardDeadline.IsZero() {
+	if err != nil {
 		return pass, err
 	}
-	if len(open) == 0 && node.Spec.Unschedulable {
-		d, err := h.Desk.Add(ctx, request.Node(node.Name, node.UID, instanceID), request.Cordon(time.Now()))
+	if len(open) > 0 {
+		answer := h.jobGate(open...)
+		if !answer.Open && h.leaderless(ctx) {
+			return pass, errNoLeader
+		}
+		return answer, nil
+	}
+	return h.begin(ctx, "job/"+string(pod.UID), patience, h.recording(node, evictor), func(ctx context.Context) (plan.Answer, error) {
+		node, err := h.storedNode(ctx, pod)
+		if err != nil || !node.Spec.Unschedulable || !h.mayHoldJobs(node) {
+			return pass, err
+		}
+		d, err := h.Desk.Add(ctx, request.Node(node.Name, node.UID, fleet.InstanceID(node.Spec.ProviderID)), request.Cordon(time.Now()))
 		if err != nil {
 			return pass, err
 		}
-		open = append(open, *d)
-	}
+		return h.jobGate(*d), nil
+	})
+}
+
+// mayHoldJobs is false under cluster-autoscaler, which asks for the termination only after its drain, and under a hard deadline.
+func (h *Holds) mayHoldJobs(node *corev1.Node) bool {
+	signs := remover.Read(node, h.Settings, time.Now())
+	return h.Settings.AutoScaling.Enabled && fleet.InstanceID(node.Spec.ProviderID) != "" && !signs.ScalingDown && signs.HardDeadline.IsZero()
+}
+
+func (h *Holds) jobGate(open ...v1alpha1.Departure) plan.Answer {
 	for i := range open {
 		if answer := plan.JobGate(&open[i], h.Settings, time.Now()); !answer.Open {
-			return answer, nil
+			return answer
 		}
 	}
-	return pass, nil
+	return pass
 }
 
 // restoreGrace puts back the grace period of a pod that is to be let finish, where an eviction shortens it.

@@ -1,20 +1,22 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -31,7 +33,9 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 	}
 	after, afterErr := json.Marshal(&pod)
 	if err := errors.Join(decodeErr, beforeErr, afterErr); err != nil {
-		log.FromContext(ctx).Error(err, "Admitting a pod without the stop hook")
+		// A controller's pod has no name yet.
+		req.Name = cmp.Or(req.Name, strings.TrimSuffix(pod.GenerateName, "-"))
+		h.unchecked(ctx, metrics.Creation, req, err)
 		return admission.Allowed("")
 	}
 	return admission.PatchResponseFromRaw(before, after)
@@ -39,7 +43,7 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 
 // hookWaits falls back on the settings alone: a pod must get its hook even while the caches fill.
 func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) (waits plan.HookWaits, enforced bool) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout/4)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	pod.Namespace = namespace
 	world, worldErr := h.World(ctx)
@@ -50,16 +54,15 @@ func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string)
 	return world.HookWaits(reduced[0]), !reduced[0].Observed
 }
 
-// StopHandler answers the stop hooks, and says nothing but go or wait. With no
-// leader it gives neither, and the hook falls back on its own fixed wait.
+// StopHandler answers the stop hooks, and says nothing but go or wait. At a
+// fault it gives neither, and the hook falls back on its own fixed wait.
 func (h *Holds) StopHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+stophook.Path+"{uid}", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 		defer cancel()
-		mayStop, err := h.mayStop(ctx, types.UID(r.PathValue("uid")))
-		switch {
-		case err != nil, !mayStop && h.Leaderless(ctx, staleLeases):
+		switch mayStop, err := h.mayStop(ctx, types.UID(r.PathValue("uid"))); {
+		case err != nil:
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case mayStop:
 			_, _ = io.WriteString(w, stophook.Go+"\n")
@@ -72,15 +75,24 @@ func (h *Holds) StopHandler() http.Handler {
 
 func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
 	world, err := h.World(ctx)
-	if pod, known := world.Pods[uid]; err != nil || !known || pod.Terminating {
-		return world.MayStop(uid), err
+	if err != nil {
+		return false, err
+	}
+	pod, known := world.Pods[uid]
+	if !known || pod.Terminating {
+		return h.releases(ctx, world, uid), nil
 	}
 	// The kubelet may have heard of the deletion before this replica's cache.
-	pods, err := h.Pods.List(ctx)
-	for _, pod := range pods {
-		if pod.UID == uid {
-			_, err = h.RefreshPod(ctx, &world, client.ObjectKeyFromObject(pod), uid)
-		}
+	answer, err := h.errands.await(ctx, "stop/"+string(uid), patience, func(ctx context.Context) (plan.Answer, error) {
+		_, err := h.RefreshPod(ctx, &world, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Name}, uid)
+		return plan.Answer{Open: err == nil && h.releases(ctx, world, uid)}, err
+	})
+	if errors.Is(err, errPending) {
+		return false, nil
 	}
-	return world.MayStop(uid), err
+	return answer.Open, err
+}
+
+func (h *Holds) releases(ctx context.Context, world plan.World, uid types.UID) bool {
+	return world.MayStop(uid) || h.leaderless(ctx) && world.MayStopUnled(uid)
 }

@@ -86,6 +86,11 @@ func (e Events) WebhookUnreachable(configuration string, err error) {
 	e.send(webhooks(configuration), corev1.EventTypeWarning, v1alpha1.ReasonWebhookUnreachable, "Check", fmt.Sprintf("No drain or rollout is held: %v.", err))
 }
 
+// PassedUnchecked tells that a request for a pod or a node got past a webhook, though it may have had to be held.
+func (e Events) PassedUnchecked(subject *corev1.ObjectReference, request string, why error) {
+	e.send(subject, corev1.EventTypeWarning, v1alpha1.ReasonPassedUnchecked, "Admit", fmt.Sprintf("Its %s passed unchecked, so traffic may be dropped: %v.", request, why))
+}
+
 // CertificateRotated tells that the webhooks' earlier certificates are no longer trusted.
 func (e Events) CertificateRotated(configuration string) {
 	e.send(webhooks(configuration), corev1.EventTypeNormal, v1alpha1.ReasonCertificateRotated, "Rotate", "The webhooks have a new certificate authority, and the old one is no longer trusted.")

@@ -12,12 +12,24 @@ import (
 
 // Leaderless reports whether nobody has led for so many leases, or that cannot be told.
 func (o *Observer) Leaderless(ctx context.Context, leases int) bool {
-	election := o.Settings.LeaderElection
-	stale := func(from client.Reader) bool {
-		var lease coordinationv1.Lease
-		err := from.Get(ctx, client.ObjectKey{Namespace: o.Settings.Namespace, Name: v1alpha1.LeaseName}, &lease)
-		return err != nil || lease.Spec.RenewTime == nil || time.Since(lease.Spec.RenewTime.Time) > time.Duration(leases)*election.LeaseDuration
-	}
 	// After an outage of the API server, the cache can be minutes behind a leader that is well.
-	return election.Enabled && stale(o.Cached) && stale(o.Uncached)
+	return o.LeaseLapsed(ctx, leases) && o.lapsedIn(ctx, o.Uncached, leases)
+}
+
+// LeaseLapsed is the cache's word on that.
+func (o *Observer) LeaseLapsed(ctx context.Context, leases int) bool {
+	return o.Settings.LeaderElection.Enabled && o.lapsedIn(ctx, o.Cached, leases)
+}
+
+func (o *Observer) lapsedIn(ctx context.Context, from client.Reader, leases int) bool {
+	return time.Since(o.LastLed(ctx, from)) > time.Duration(leases)*o.Settings.LeaderElection.LeaseDuration
+}
+
+// LastLed is when the lease was last renewed. It is zero if there is none, or it cannot be read.
+func (o *Observer) LastLed(ctx context.Context, from client.Reader) time.Time {
+	var lease coordinationv1.Lease
+	if from.Get(ctx, client.ObjectKey{Namespace: o.Settings.Namespace, Name: v1alpha1.LeaseName}, &lease) != nil || lease.Spec.RenewTime == nil {
+		return time.Time{}
+	}
+	return lease.Spec.RenewTime.Time
 }

@@ -37,9 +37,12 @@ type Keeper struct {
 	Settings *settings.Settings
 }
 
-// MayBe reports whether a pod of this name could be a placeholder.
-func (k Keeper) MayBe(key client.ObjectKey) bool {
-	return key.Namespace == k.Settings.Namespace && strings.HasPrefix(key.Name, namePrefix+"i-")
+// InstanceOf returns the instance whose placeholder would have this name. It is empty for any other pod.
+func (k Keeper) InstanceOf(key client.ObjectKey) string {
+	if key.Namespace != k.Settings.Namespace || !strings.HasPrefix(key.Name, namePrefix+"i-") {
+		return ""
+	}
+	return strings.TrimPrefix(key.Name, namePrefix)
 }
 
 func (k Keeper) get(ctx context.Context, instanceID string) (*corev1.Pod, error) {

@@ -19,18 +19,13 @@ type Attempt struct {
 	Forced bool
 	// Disrupted is set if the pod goes by preemption or a taint, whose senders do not retry.
 	Disrupted bool
-	// OwnerEnding is set if no replacement will come: the namespace or workload
-	// is being deleted, scaled to zero or recreated.
-	OwnerEnding bool
-	// NoLeader is set if nobody would end the hold.
-	NoLeader bool
 	// Paused is set while an operator has offramp stand aside.
 	Paused bool
 }
 
 // Exempt reports whether the attempt passes the gate, with no side effect.
 func (a Attempt) Exempt() bool {
-	return a.DryRun || a.Own || a.Forced || a.Disrupted || a.OwnerEnding || a.NoLeader || a.Paused
+	return a.DryRun || a.Own || a.Forced || a.Disrupted || a.Paused
 }
 
 // Guards reports whether a pod is protected, and behind a balancer that can send it traffic.
@@ -47,7 +42,7 @@ func (w *World) Holds(pod Pod) bool { return pod.Ready && !pod.Terminating && w.
 type Answer struct {
 	Open    bool
 	Message string
-	// Departure names the one that a refusal rests on, if any.
+	// Departure names the one that the answer rests on, if any.
 	Departure string
 }
 
@@ -55,7 +50,8 @@ type Answer struct {
 // to open, so a hold ends even with no leader.
 func Gate(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	ceiling := Deadline(d)
-	if cause.Ceiling != nil {
+	// The deadline of our own drain leaves the other removers' ceilings out.
+	if cause.Ceiling != nil && slices.ContainsFunc(standing(d), byOfframp) {
 		ceiling = earliest(ceiling, cause.Ceiling.Time)
 	}
 	if cause.GateBy != nil {
@@ -70,6 +66,14 @@ func Gate(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	}
 	return Answer{Departure: d.Name, Message: fmt.Sprintf("offramp is taking %s %s out of its load balancers (departure %s). %s The hold ends by %s.",
 		d.Spec.Subject.Kind, d.Spec.Subject.Name, d.Name, waiting, clock(ceiling))}
+}
+
+// Recording answers a remover whose cause is not stored yet. One that has no time to wait is not kept waiting for that either.
+func Recording(cause v1alpha1.Cause, now time.Time) Answer {
+	if Gate(&v1alpha1.Departure{Spec: v1alpha1.DepartureSpec{Causes: []v1alpha1.Cause{cause}}}, cause, now).Open {
+		return Answer{Open: true}
+	}
+	return Answer{Message: "offramp is finding out whether this pod has to wait, and the API server is slow to answer. Try again."}
 }
 
 // RolloutHold is how long a rollout's pod may be held. It ends with a fifth of

@@ -68,6 +68,30 @@ tests:
     promql_expr_test:
       - {expr: &HoldIsLong 'count(ALERTS{alertname="OfframpHoldIsLong", alertstate="firing"})', eval_time: 15m}
       - {expr: *HoldIsLong, eval_time: 22m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_unchecked_requests_total{request="eviction",reason="Fault"}', values: 0x10 1x20}
+      - {series: 'offramp_unchecked_requests_total{request="cordon",reason="Fault"}', values: 0x30}
+    promql_expr_test:
+      - {expr: &PassedUnchecked 'count(ALERTS{alertname="OfframpPassedUnchecked", alertstate="firing"})', eval_time: 9m}
+      - {expr: *PassedUnchecked, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+      - {expr: *PassedUnchecked, eval_time: 20m}
+  # A new replica has counted before its first scrape.
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_unchecked_requests_total{request="eviction",reason="Down"}', values: _x10 1x20}
+    promql_expr_test:
+      - {expr: *PassedUnchecked, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+      - {expr: *PassedUnchecked, eval_time: 20m}
+  - interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="evictions.offramp.dev"}', values: _x10 1x15 2x10}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="policy.example.com"}', values: 0+1x35}
+    promql_expr_test:
+      - {expr: &WebhookCallsIgnored 'count(ALERTS{alertname="OfframpWebhookCallsIgnored", alertstate="firing"})', eval_time: 9m}
+      - {expr: *WebhookCallsIgnored, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+      - {expr: *WebhookCallsIgnored, eval_time: 20m}
+      - {expr: *WebhookCallsIgnored, eval_time: 28m, exp_samples: [{labels: '{}', value: 1}]}
   # Nothing is scraped at all.
   - promql_expr_test:
       - {expr: *NoLeader, eval_time: 6m, exp_samples: [{labels: '{}', value: 1}]}
