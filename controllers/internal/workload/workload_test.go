@@ -16,8 +16,8 @@ func TestWhatAReplicaSetWants(t *testing.T) {
 		want             Workload
 	}{
 		"the last old pod of a rollout": {0, 1, 1, Workload{MustGo: 1}},
-		"a scale-down":                  {2, 2, 5, Workload{MustGo: 3}},
-		"scaled back up":                {5, 5, 5, Workload{Content: true}},
+		"a scale-down":                  {2, 2, 5, Workload{MustGo: 3, Replicas: 2}},
+		"scaled back up":                {5, 5, 5, Workload{Content: true, Replicas: 5}},
 		"scaled to zero":                {0, 0, 1, Workload{MustGo: 1, Ending: true}},
 	} {
 		set, deployment := &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{Replicas: &test.own}}, &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: &test.deployments}}
@@ -35,7 +35,7 @@ func TestWhatADaemonSetWants(t *testing.T) {
 		want              Workload
 	}{
 		"one at a time":               {"1", 0, 1, pods{10, 10}, Workload{MustGo: 1}},
-		"a share, rounded up":         {"25%", 0, 1, pods{10, 10}, Workload{MustGo: 3}},
+		"a share, rounded up":         {"25%", 0, 1, pods{10, 10}, Workload{MustGo: 3, Replicas: 2}},
 		"less what is missing":        {"25%", 2, 1, pods{10, 8}, Workload{MustGo: 1}},
 		"with a surge":                {"0", 0, 1, pods{12, 12}, Workload{MustGo: 2}},
 		"an update that is undone":    {"1", 10, 1, pods{10, 10}, Workload{MustGo: 1, Content: true}},
