@@ -24,6 +24,8 @@ type tally struct {
 	total int
 	// standby fails its check, but has what it needs to serve: when the balancer fails open, or once the check passes.
 	standby int
+	// lingering could serve too, on a node that is let go while it is still registered.
+	lingering int
 	// uncordoned is the part of capacity and coming that nobody means to take away.
 	uncordoned int
 	removing   int
@@ -105,6 +107,7 @@ func (c *counter) add(s *seat) {
 	if !backed || !s.member.Health.Registered() {
 		return
 	}
+	c.lingering += count(node.NotReadySince.IsZero() && c.leaving[node.UID])
 	if !live(s.member.Health) && !c.recovering(s.member, pods) {
 		c.standby += count(node.NotReadySince.IsZero() && !c.leaving[node.UID])
 		return

@@ -57,14 +57,14 @@ func (s *stepper) finish() {
 }
 
 func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
+	if message, early := s.stoppedEarly(); early {
+		return v1alpha1.ReasonStoppedEarly, message + " Requests may have been dropped.", true
+	}
 	// The stored one may just have been taken back.
 	for _, release := range []*v1alpha1.Moment{s.departure.Status.Release, s.Status.Release} {
 		if release != nil && release.Reason.Forced() {
 			return release.Reason, release.Message, true
 		}
-	}
-	if message, early := s.stoppedEarly(); early {
-		return v1alpha1.ReasonStoppedEarly, message + " Requests may have been dropped.", true
 	}
 	for _, b := range s.Balancers {
 		claimed := slices.DeleteFunc(slices.Clone(s.Status.Targets), func(t v1alpha1.TargetStatus) bool { return t.Balancer != b.BalancerRef })
@@ -85,7 +85,7 @@ func (s *stepper) stoppedEarly() (message string, early bool) {
 	cut := func(b Balancer) bool { return cutAtTermination(b, s.node) && s.leaves(s.subject, b) }
 	switch released := s.departure.Status.Release != nil; {
 	case !s.isPod && !s.present:
-		return "The node went before it was quiet.", !meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet)
+		return "The node went before it was quiet.", released && !meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet)
 	case released || !s.present:
 		return "", false
 	case !s.node.NotReadySince.IsZero() && slices.ContainsFunc(s.Status.Targets, inUse):

@@ -6,7 +6,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
 func TestWhatAReplicaSetWants(t *testing.T) {
@@ -64,6 +68,31 @@ func TestAStatefulSetIsContentWithACurrentPodInItsRange(t *testing.T) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: test.name, Labels: map[string]string{appsv1.StatefulSetRevisionLabel: test.revision}}}
 		if statefulSet(set, pod, pods{}).Content != test.content {
 			t.Errorf("%+v", test)
+		}
+	}
+}
+
+func TestAReplacedPodIsSurplusOnceItsReplicaSetWantsFewer(t *testing.T) {
+	const stored = `{"podTemplateHash":"abc","replicaSet":"web-abc","replicaSetUID":"set"`
+	for name, test := range map[string]struct {
+		note     string
+		uid      types.UID
+		replicas int32
+		want     bool
+	}{
+		"nothing has changed":          {stored + `,"replicas":2}`, "set", 2, false},
+		"a scale-down":                 {stored + `,"replicas":2}`, "set", 1, true},
+		"the ReplicaSet is another":    {stored + `,"replicas":2}`, "other", 2, true},
+		"a note with no count":         {stored + `}`, "set", 1, false},
+		"the same, after a rollout":    {stored + `}`, "set", 0, true},
+		"a pod that was never touched": {"", "set", 0, false},
+	} {
+		kube := fake.NewClientBuilder().WithObjects(&appsv1.ReplicaSet{
+			ObjectMeta: metav1.ObjectMeta{Name: "web-abc", UID: test.uid}, Spec: appsv1.ReplicaSetSpec{Replicas: &test.replicas},
+		}).Build()
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.ReplacedAnnotation: test.note}}}
+		if got, err := Surplus(t.Context(), kube, pod); got != test.want || err != nil {
+			t.Errorf("%s: got %t, %v", name, got, err)
 		}
 	}
 }

@@ -1,0 +1,82 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+)
+
+func TestANeededTargetIsNeverKeptOut(t *testing.T) {
+	const moment, checks = 5 * time.Second, time.Minute
+	failOpen := func(m *model) {
+		for name := range m.nodes {
+			m.broken[name] = true
+		}
+		m.run(checks)
+	}
+	tell(t, map[string]story{
+		"a cordoned node stays in while its pod, the only one, is not Ready": {
+			2, 1, []shape{clbLocal},
+			func(m *model) { m.cordon("n1"); m.run(moment); m.setReady("p1", false); m.run(2 * checks) },
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonFloorReached},
+		},
+		"a cordon takes nothing from a balancer that fails open": {
+			2, 2, []shape{nlbCluster},
+			func(m *model) { failOpen(m); m.cordon("n1", "n2"); m.run(checks) },
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonFloorReached, "n2": v1alpha1.ReasonFloorReached},
+		},
+		"drains take all but the last": {
+			2, 2, []shape{nlbCluster},
+			func(m *model) { failOpen(m); m.drain("n1"); m.run(6 * time.Minute); m.drain("n2"); m.run(checks) },
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonDrained, "n2": v1alpha1.ReasonLastTarget},
+		},
+		"a terminating pod takes nothing from it": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) { failOpen(m); m.startStopping("p1"); m.run(checks) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"a node that was unhealthy at its cordon comes back once it could serve": {
+			3, 2, []shape{clbLocal},
+			func(m *model) {
+				m.setReady("p1", false)
+				m.run(checks)
+				m.cordon("n1")
+				m.run(6 * time.Minute)
+				m.setReady("p1", true)
+				m.setReady("p2", false)
+				m.run(checks)
+			},
+			[]string{"n1", "n2", "n3"}, reasons{"n1": v1alpha1.ReasonFloorReached},
+		},
+		"a drained node comes back as the last resort": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) { m.drain("n1"); m.run(6 * time.Minute); m.setReady("p2", false); m.run(checks) },
+			[]string{"n1", "n2"}, reasons{},
+		},
+		"but not for the sake of half": {
+			4, 4, []shape{nlbLocal},
+			func(m *model) {
+				m.drain("n1")
+				m.run(6 * time.Minute)
+				m.setReady("p2", false)
+				m.setReady("p3", false)
+				m.run(checks)
+			},
+			[]string{"n2", "n3", "n4"}, reasons{"n1": v1alpha1.ReasonDrained},
+		},
+		"the label comes off for a Local Service that has not been found": {
+			2, 1, []shape{nlbCluster},
+			func(m *model) {
+				m.cordon("n1")
+				m.run(moment)
+				m.unfound = []v1alpha1.ServiceRef{{Namespace: "ingress", Name: "new", UID: "new", TrafficPolicy: v1alpha1.PolicyLocal}}
+				m.changePod("p1", func(p *plan.Pod) { p.Behind = append(p.Behind, "new") })
+				m.run(checks)
+				m.unfound = nil
+			},
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonBalancerNotFound},
+		},
+	})
+}

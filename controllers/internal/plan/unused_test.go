@@ -1,0 +1,114 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
+)
+
+func TestAHoldNeverProlongsAnOutage(t *testing.T) {
+	const moment = 2 * time.Second
+	daemons := func(m *model) {
+		for uid := range m.pods {
+			m.changePod(uid, func(p *plan.Pod) { p.DaemonSet = "set" })
+		}
+	}
+	unschedulable := func(m *model, lacksRoom bool) {
+		m.changePod(m.addPod(""), func(p *plan.Pod) { p.Trouble, p.LacksRoom = "is unschedulable", lacksRoom })
+	}
+	stop := func(m *model, pods ...types.UID) {
+		for _, uid := range pods {
+			m.startStopping(uid)
+		}
+	}
+	// The check takes 20 s, kube-proxy 3 s and settle 15 s.
+	unreadable := func(m *model, period time.Duration) {
+		m.balancers[0].readErr, m.balancers[0].UnhealthyAfterSeconds = errThrottled, 20
+		m.run(time.Minute)
+		stop(m, "p1")
+		m.run(period)
+		m.balancers[0].readErr = nil
+	}
+	tell(t, map[string]story{
+		"the last pods go at once if their replacements wait for their room": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) { stop(m, "p1", "p2"); unschedulable(m, true); m.run(moment) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonLastTarget, "p2": v1alpha1.ReasonLastTarget},
+		},
+		"a DaemonSet's do, even while AWS cannot be read": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				daemons(m)
+				m.balancers[0].readErr = errThrottled
+				stop(m, "p1", "p2")
+				m.run(moment)
+				m.balancers[0].readErr = nil
+			},
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonLastTarget, "p2": v1alpha1.ReasonLastTarget},
+		},
+		"a rollout's only pod does not wait for a replacement that it keeps out": {
+			1, 1, []shape{clbLocal},
+			func(m *model) { m.roll("p1"); unschedulable(m, true); m.run(moment) },
+			[]string{"n1"}, reasons{"p1": v1alpha1.ReasonLastTarget},
+		},
+		"it waits for one that is unschedulable for another reason": {
+			1, 1, []shape{clbLocal},
+			func(m *model) { m.roll("p1"); unschedulable(m, false); m.run(time.Minute) },
+			[]string{"n1"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"with AWS unreadable, a terminating pod waits while its check may pass": {
+			2, 2, []shape{clbLocal},
+			func(m *model) { unreadable(m, 37*time.Second) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonBalancerUnreadable},
+		},
+		"and no longer": {
+			2, 2, []shape{clbLocal},
+			func(m *model) { unreadable(m, 39*time.Second) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"a terminating pod stops waiting for a replacement once its check has failed": {
+			2, 1, []shape{clbLocal},
+			func(m *model) { stop(m, "p1"); m.addPod("n2"); m.run(45 * time.Second) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"a StatefulSet's only pod goes once the owner has removed its node": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) {
+				m.changePod("p1", func(p *plan.Pod) { p.Stateful = true })
+				m.changeNode("n1", func(n *plan.Node) { n.Exclusion = plan.Theirs })
+				m.cloudSync()
+				m.evict("p1")
+				m.run(moment)
+			},
+			[]string{"n2"}, reasons{"p1": v1alpha1.ReasonLastTarget},
+		},
+	})
+}
+
+func TestAReplacementStartsWhenTheNodeIsPicked(t *testing.T) {
+	for name, test := range map[string]struct {
+		nodes, pods int
+		shape       shape
+		mark        func(*plan.Node)
+		want        bool
+	}{
+		"a candidate of cluster-autoscaler": {3, 1, nlbLocal, func(n *plan.Node) { n.Candidate = true }, true},
+		"which would then find no room":     {2, 1, nlbLocal, func(n *plan.Node) { n.Candidate = true }, false},
+		"Karpenter's choice":                {2, 1, nlbLocal, func(n *plan.Node) { n.Chosen = true }, true},
+		"with another pod that stays":       {3, 2, nlbLocal, func(n *plan.Node) { n.Chosen = true }, false},
+		"under Cluster":                     {3, 1, nlbCluster, func(n *plan.Node) { n.Chosen = true }, false},
+		"a mere cordon":                     {3, 1, nlbLocal, func(n *plan.Node) { n.Cordoned = true }, false},
+	} {
+		m := newModel(t, test.nodes, test.pods, test.shape)
+		m.changePod("p1", func(p *plan.Pod) { p.Replaceable = true })
+		m.changeNode("n1", test.mark)
+		w := m.world(m.objects)
+		if _, got := w.Forewarned(m.pods["p1"]); got != test.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+func TestVerdicts(t *testing.T) {
+	const moment, drained = 5 * time.Second, 6 * time.Minute
+	for name, test := range map[string]struct {
+		shape   shape
+		happens func(m *model)
+		subject string
+		verdict v1alpha1.Verdict
+		risk    v1alpha1.Reason
+	}{
+		"a cordon that is undone": {
+			nlbCluster, func(m *model) { m.cordon("n3"); m.run(drained); m.uncordon("n3") }, "n3", v1alpha1.VerdictCancelled, "",
+		},
+		"a drain that is given up": {
+			nlbCluster, func(m *model) { m.drain("n3"); m.run(moment); m.uncordon("n3") }, "n3", v1alpha1.VerdictCancelled, "",
+		},
+		"one that had stopped a pod": {
+			nlbCluster, func(m *model) { m.drain("n1"); m.startStopping("p1"); m.run(moment); m.uncordon("n1") }, "n1", v1alpha1.VerdictClean, "",
+		},
+		"one that had completed": {
+			nlbCluster, func(m *model) { m.drain("n3"); m.run(drained); m.uncordon("n3") }, "n3", v1alpha1.VerdictClean, "",
+		},
+		"a node that goes too soon": {
+			nlbCluster, func(m *model) { m.cordon("n3"); m.run(moment); m.terminate("n3") }, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonSubjectGone,
+		},
+		"a pause, though it ends and the node stays": {
+			nlbCluster, func(m *model) {
+				m.drain("n3")
+				m.pausedUntil = m.now.Add(moment)
+				m.run(drained)
+				m.uncordon("n3")
+			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonPaused,
+		},
+		"a balancer that someone else empties": {
+			nlbLocal, func(m *model) {
+				m.drain("n3")
+				m.run(moment)
+				m.broken["n1"], m.broken["n2"] = true, true
+				m.run(time.Minute)
+				clear(m.broken)
+				m.run(drained)
+				m.uncordon("n3")
+			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
+		},
+		"draining that is off": {
+			clbCluster, func(m *model) { m.balancers[0].DrainingSeconds = 0; m.drain("n3"); m.run(time.Minute); m.terminate("n3") },
+			"n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingOff,
+		},
+		"a pod that waits in its stop hook": {
+			clbLocal, func(m *model) { m.startStopping("p1"); m.run(time.Minute); delete(m.pods, "p1") }, "p1", v1alpha1.VerdictClean, "",
+		},
+		"one that turns unready there": {
+			clbLocal, func(m *model) {
+				m.startStopping("p1")
+				m.run(moment)
+				m.setReady("p1", false)
+				m.run(time.Minute)
+				delete(m.pods, "p1")
+			}, "p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonStoppedEarly,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(t, 3, 2, test.shape)
+			test.happens(m)
+			m.run(2 * drained)
+			d := m.of(test.subject)
+			var risk v1alpha1.Reason
+			if d.Status.Risk != nil {
+				risk = d.Status.Risk.Reason
+			}
+			if !d.Finished() || d.Status.Verdict != test.verdict || risk != test.risk {
+				t.Errorf("it is %s with the verdict %q and the risk %q", d.Status.Phase, d.Status.Verdict, risk)
+			}
+		})
+	}
+}
