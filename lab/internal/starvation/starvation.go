@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	tick = 20 * time.Millisecond
+	// tick is long enough that many short waits for a processor, which drop nothing, do not add up to the limit.
+	tick = 100 * time.Millisecond
 	// window is how long the API server waits for one of offramp's webhooks.
 	window = 2 * time.Second
 	// limit is all that the lab's settles have to spare over the stand-in's lags.

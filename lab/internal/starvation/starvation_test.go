@@ -15,11 +15,11 @@ func TestOnlyTimeLostCloseTogetherStarves(t *testing.T) {
 		starved  bool
 	}{
 		"an idle machine":          {times(1000, ms/10), false},
-		"a busy one, for long":     {times(10000, 5*ms), false},
+		"a busy one, for long":     {times(10000, 50*ms), false},
 		"hiccups that lie apart":   {slices.Concat(times(1, 700*ms), calm, times(1, 700*ms), calm, times(1, 700*ms)), false},
 		"one stall, long ago":      {slices.Concat(times(1, 3*time.Second), calm, calm), true},
 		"hiccups in a row":         {times(4, 400*ms, 0), true},
-		"every timer is very late": {times(100, 100*ms), true},
+		"every timer is very late": {times(100, 150*ms), true},
 	} {
 		m, now := &Meter{}, time.Now()
 		m.beat(now, tick)
