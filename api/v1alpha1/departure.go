@@ -153,6 +153,11 @@ type Cause struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
 	Ceiling *metav1.Time `json:"ceiling,omitempty"`
+	// PostponedAt is up to when the ceiling allows for the time that a PodDisruptionBudget has blocked the departure.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
+	PostponedAt *metav1.Time `json:"postponedAt,omitempty"`
 	// GateBy is when the gate opens for a remover that would give up by the ceiling. A stop hook can wait on.
 	// +optional
 	// +kubebuilder:validation:Type=string

@@ -184,6 +184,10 @@ func (in *Cause) DeepCopyInto(out *Cause) {
 		in, out := &in.Ceiling, &out.Ceiling
 		*out = (*in).DeepCopy()
 	}
+	if in.PostponedAt != nil {
+		in, out := &in.PostponedAt, &out.PostponedAt
+		*out = (*in).DeepCopy()
+	}
 	if in.GateBy != nil {
 		in, out := &in.GateBy, &out.GateBy
 		*out = (*in).DeepCopy()

@@ -87,7 +87,7 @@ func (k *Desk) With(ctx context.Context, subject types.UID, cause v1alpha1.Cause
 }
 
 // Add gives the subject's open departure a cause, and opens one if need be. A
-// cause that is already there keeps its times, so no ceiling ever moves.
+// cause that is already there keeps its times, so asking again moves no ceiling.
 func (k *Desk) Add(ctx context.Context, subject Subject, cause v1alpha1.Cause) (*v1alpha1.Departure, error) {
 	return k.write(ctx, subject, cause, false)
 }

@@ -92,6 +92,7 @@ func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (p
 	}
 
 	node, held := h.cachedNode(ctx, pod), h.known(ctx, pod.UID, v1alpha1.CauseEviction)
+	h.postpone(ctx, node, evictor, pod.UID, node.UID)
 	// A drain may begin after the pod's own hold.
 	if cause, drained := h.drainCause(node, evictor); held != nil && (!drained || h.known(ctx, node.UID, cause.Type) != nil) {
 		return h.goOn(ctx, held, v1alpha1.CauseEviction, string(pod.UID), ending)
@@ -116,6 +117,7 @@ func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, insta
 		}
 		return pod, nil
 	}
+	h.postpone(ctx, node, evictor, node.UID)
 	if cause, drained := h.drainCause(node, evictor); drained {
 		if held := h.known(ctx, node.UID, cause.Type); held != nil {
 			return h.goOn(ctx, held, cause.Type, key.Name, func(ctx context.Context) (bool, error) {

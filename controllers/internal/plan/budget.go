@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // Budget is a PodDisruptionBudget.
@@ -109,4 +111,28 @@ func (l ledger) blocksEviction(cordon *v1alpha1.Departure) (Budget, bool) {
 		}
 	}
 	return Budget{}, false
+}
+
+// Postponed returns a departure's causes with their ceilings later by the time that a budget has blocked it, if that is worth a write.
+// patience is the cause that the evictor would get now. One with a limit of its own gets no more time.
+func Postponed(d *v1alpha1.Departure, patience v1alpha1.Cause, s *settings.Settings, now time.Time) (causes []v1alpha1.Cause, due bool) {
+	claim, hold := d.Status.Claim, s.Holds.Eviction
+	if !claimIs(claim, v1alpha1.ClaimBlocked) || claim.Reason != v1alpha1.ReasonDisruptionBudget || d.Status.Release != nil || patience.Ceiling.Sub(patience.Since.Time) < hold {
+		return nil, false
+	}
+	// These are stored in whole seconds.
+	now, causes = now.Truncate(time.Second), slices.Clone(standing(d))
+	for i, cause := range causes {
+		if cause.Ceiling == nil || byOfframp(cause) || cause.Controller != "" || cause.Type == v1alpha1.CauseTermination {
+			continue
+		}
+		from := latest(claim.At.Time, cause.Since.Time).Truncate(time.Second)
+		if cause.PostponedAt != nil {
+			from = latest(from, cause.PostponedAt.Time)
+		}
+		if blocked := now.Sub(from); blocked >= max(hold/20, time.Second) {
+			causes[i].Ceiling, causes[i].PostponedAt, due = seconds(cause.Ceiling.Add(blocked)), seconds(now), true
+		}
+	}
+	return causes, due
 }
