@@ -89,6 +89,9 @@ const (
 	ReasonNoHealthyTarget Reason = "NoHealthyTarget"
 )
 
+// RiskReasons are all those of the verdict AtRisk.
+var RiskReasons = slices.Concat(ForcedReasons, []Reason{ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonDrainingOff, ReasonObserved})
+
 // What else a timeline or a Kubernetes Event can show.
 const (
 	ReasonOpened             Reason = "Opened"

@@ -28,9 +28,9 @@ type Metrics struct {
 	// denied has the IAM actions whose last call was denied.
 	denied sync.Map
 
-	finished, exposure, releases, early, deferrals, calls, messages, notifications, unchecked *prometheus.CounterVec
-	waits, phases, webhooks, messageAge                                                       *prometheus.HistogramVec
-	leader, reachable, unhooked                                                               *prometheus.GaugeVec
+	finished, exposure, releases, early, atRisk, deferrals, calls, messages, notifications, unchecked *prometheus.CounterVec
+	waits, phases, webhooks, messageAge                                                               *prometheus.HistogramVec
+	leader, reachable, unhooked                                                                       *prometheus.GaugeVec
 }
 
 var (
@@ -55,6 +55,7 @@ func New(from Source) *Metrics {
 	m.exposure = m.counter("offramp_exposure_seconds_total", "In observe mode, time for which a balancer counted a stopped target as healthy.", "kind")
 	m.releases = m.counter("offramp_releases_total", "Departures released.", "kind", "reason")
 	m.early = m.counter("offramp_early_releases_total", "Releases before quiet, after which requests may have been dropped.", "kind", "reason")
+	m.atRisk = m.counter("offramp_departures_at_risk_total", "Departures whose verdict became AtRisk, so that requests may have been lost.", "kind", "reason")
 	m.deferrals = m.counter("offramp_floor_deferrals_total", "Times that a claim began to wait for the floor, or for a disruption budget.", "kind", "reason")
 	m.waits = m.histogram("offramp_release_duration_seconds", "Time from the start of a departure to its release.", waitBuckets, "kind")
 	m.phases = m.histogram("offramp_phase_duration_seconds", "Time that a departure spent in a phase.", waitBuckets, "kind", "phase")
@@ -74,6 +75,9 @@ func New(from Source) *Metrics {
 	for _, kind := range kinds {
 		for _, reason := range v1alpha1.ForcedReasons {
 			m.early.WithLabelValues(kind, string(reason))
+		}
+		for _, reason := range v1alpha1.RiskReasons {
+			m.atRisk.WithLabelValues(kind, string(reason))
 		}
 		for _, reason := range deferralReasons {
 			m.deferrals.WithLabelValues(kind, string(reason))
@@ -111,6 +115,9 @@ func (m *Metrics) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) 
 		if view.Early(d) {
 			m.early.WithLabelValues(kind, string(release.Reason)).Inc()
 		}
+	}
+	if status.Risk != nil && before.Risk == nil {
+		m.atRisk.WithLabelValues(kind, string(status.Risk.Reason)).Inc()
 	}
 	if status.Phase != before.Phase && before.PhaseSince != nil && status.PhaseSince != nil {
 		m.phases.WithLabelValues(kind, string(before.Phase)).Observe(status.PhaseSince.Sub(before.PhaseSince.Time).Seconds())

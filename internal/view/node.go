@@ -78,7 +78,7 @@ func (s Snapshot) targetPod(nodeName string, drained []v1alpha1.TargetStatus) st
 		}
 		for _, pod := range b.Status.Pods {
 			if !left[pod.Name] {
-				return fmt.Sprintf("Its pod %s/%s is an ip target of the %s. Drain the node, so that the pod moves.", b.Spec.Service.Namespace, pod.Name, s.balancerName(b.Spec.BalancerRef))
+				return fmt.Sprintf("Its pod %s/%s is an ip target of the %s, and has to stop first.", b.Spec.Service.Namespace, pod.Name, s.balancerName(b.Spec.BalancerRef))
 			}
 		}
 	}
