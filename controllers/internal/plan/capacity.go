@@ -17,6 +17,8 @@ func (a applicant) others(b Balancer, zone string) []Pod {
 		node := a.Nodes[pod.NodeName]
 		leavesToo := pod.UID == a.pod.UID || !a.isPod && pod.NodeName == a.node.Name
 		elsewhere := zone != everyZone && pod.NodeName != "" && node.Zone != zone
+		// A DaemonSet's pod leaves with its node, and is not replaced elsewhere.
+		leavesToo = leavesToo || !b.spread() && pod.DaemonSet != "" && a.leaving[node.UID]
 		return leavesToo || !a.reachable(b, pod) || elsewhere || a.keepsWaiting(pod)
 	})
 }
@@ -27,9 +29,10 @@ func (w *World) reachable(b Balancer, pod Pod) bool {
 	return !b.local() || exclusion == Nobody || exclusion == Theirs && !b.obeysLabel()
 }
 
-// replacementComing is asked when nothing else serves, so any pod that stays is yet to serve.
+// replacementComing is asked when nothing else serves, so any pod that stays is yet to serve. One that
+// waits to be removed too is no replacement, or each would wait for the other.
 func (a applicant) replacementComing(b Balancer, zone string) bool {
-	return a.replacementExpected(b) || slices.ContainsFunc(a.others(b, zone), func(pod Pod) bool { return a.stays(pod) || a.awaitsStop(pod) })
+	return a.replacementExpected(b) || slices.ContainsFunc(a.others(b, zone), func(pod Pod) bool { return a.stays(pod) && !a.named[pod.UID] || a.awaitsStop(pod) })
 }
 
 // replacementExpected allows for a pod that does not exist yet. A Deployment names its victim

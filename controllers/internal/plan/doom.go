@@ -77,7 +77,7 @@ func (a applicant) doomOverrules(targets []v1alpha1.TargetStatus) bool {
 		switch {
 		case a.isPod && a.affects(b) && b.spread():
 			last = last || !slices.ContainsFunc(a.others(b, everyZone), func(pod Pod) bool { return pod.Ready && a.stays(pod) })
-		case a.takes(b, targets) > 0:
+		case a.takes(b, targets) > 0, a.keepsOut(b, targets) && !a.spares(b, a.departure, a.subject):
 			alone := !a.hasCapacity(b, a.subject, everyZone)
 			last, spared = last || alone, spared || !alone
 		}

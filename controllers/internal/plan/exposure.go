@@ -60,6 +60,11 @@ func (s *stepper) observe() {
 	if s.noteStoppedPods(); status.Risk == nil && status.Exposure.StoppedAt != nil && (s.isPod || len(status.Exposure.Targets) > 0) {
 		s.atRisk(v1alpha1.ReasonObserved, "offramp only observed, so nothing waited for the balancers. Requests may have been dropped.")
 	}
+	for _, b := range s.Balancers {
+		if status.Risk == nil && s.present && s.affects(b) && s.emptied(b, nil) {
+			s.atRisk(v1alpha1.ReasonNoHealthyTarget, emptiedMessage(b))
+		}
+	}
 	if status.Phase != before.Phase {
 		status.PhaseSince = stamp(s.Now)
 	}

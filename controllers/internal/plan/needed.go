@@ -38,7 +38,9 @@ func (l ledger) mightServe(b Balancer, s subject) bool {
 // spares reports whether a balancer with no other capacity can do without the failing target of a departure.
 // Only a real removal may take one, and only if it leaves another that could serve as well.
 func (l ledger) spares(b Balancer, d *v1alpha1.Departure, s subject) bool {
-	return removal(d) && !s.pod.Terminating && (!l.couldServe(b, s) || l.tally(b, s, everyZone).standby > 0)
+	// A pod that terminates still answers what a balancer sends it by failing open.
+	answers := b.Kind != v1alpha1.KindCLB && slices.ContainsFunc(l.podsBehind[b.Key()], func(pod Pod) bool { return pod.Ready && s.own(b, pod) })
+	return removal(d) && !s.pod.Terminating && (!answers && !l.couldServe(b, s) || l.tally(b, s, everyZone).standby > 0)
 }
 
 // lacks reports whether a balancer that keeps so many targets needs one more that is not in its total.

@@ -54,10 +54,13 @@ func (w *World) putBack(reads Reads) (revoked []v1alpha1.Departure) {
 // revocable leaves out what would not come back, and what is about to go for good.
 func (w *World) revocable(d *v1alpha1.Departure) bool {
 	status := &d.Status
-	if !claimIs(status.Claim, v1alpha1.ClaimConfirmed) || status.Claim.Reason == v1alpha1.ReasonHardDeadline || status.Hook != nil && status.Release != nil {
+	if !claimIs(status.Claim, v1alpha1.ClaimConfirmed) || status.Hook != nil && status.Release != nil {
 		return false
 	}
 	s := w.subject(d)
+	if status.Claim.Reason == v1alpha1.ReasonHardDeadline && w.doomOf(s.node).at.Sub(w.Now) <= timeToSpare {
+		return false
+	}
 	byAddress := slices.ContainsFunc(status.Targets, func(t v1alpha1.TargetStatus) bool { return t.IsAddress() })
 	return s.present && !s.pod.Terminating && (!s.node.keptOut(d) || s.isPod && byAddress)
 }

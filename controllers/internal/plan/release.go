@@ -61,7 +61,7 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 		return reason, message, true
 	case isStranded:
 		return v1alpha1.ReasonLastTarget, strandedMessage(stranded), true
-	case s.outOfUse():
+	case s.outOfUse(), s.waitsInVain():
 		_, _, waiting := s.waitingFor()
 		return v1alpha1.ReasonNoTraffic, "The pod gets no traffic any more, so holding it would only delay its replacement. " + waiting, true
 	// A pod that has no claim is the last to serve, and does so until AWS takes it.
@@ -87,7 +87,9 @@ func (s *stepper) releaseReason() (reason v1alpha1.Reason, message string, ok bo
 
 func (s *stepper) orderlyReason() (v1alpha1.Reason, string) {
 	left := slices.DeleteFunc(slices.Clone(s.Status.Targets), undoing)
-	switch {
+	switch b, alone := s.unrelieved(); {
+	case alone:
+		return v1alpha1.ReasonLastTarget, fmt.Sprintf("No other pod serves %s any more. Requests may be dropped.", balancerName(b))
 	case slices.ContainsFunc(left, s.futile):
 		return v1alpha1.ReasonWriteFailed, "AWS refuses the deregistration, and nothing else would take the target out. Requests may be dropped." + s.trouble()
 	case len(left) == 0 && s.isPod && s.Guards(s.pod):

@@ -35,6 +35,11 @@ func (s *stepper) addLateTargets() {
 	if s.isPod && s.Status.Release != nil {
 		return
 	}
+	// With targets on their way out, it would cost more to start over than to let the pod go.
+	if b, alone := s.unrelieved(); alone && len(s.Status.Targets) == 0 && s.Status.Claim.Reason != v1alpha1.ReasonHardDeadline {
+		s.revoke(v1alpha1.ReasonGivenUp, fmt.Sprintf("The claim is given up: no other pod serves %s any more.", balancerName(b)))
+		return
+	}
 	for _, late := range s.targets(s.subject) {
 		i := slices.IndexFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.TargetRef == late.TargetRef })
 		switch {
@@ -46,6 +51,17 @@ func (s *stepper) addLateTargets() {
 			return
 		}
 	}
+}
+
+// unrelieved names a balancer whose nodes forward to every pod, and that has no other to take over from this one.
+func (s *stepper) unrelieved() (Balancer, bool) {
+	takesOver := func(pod Pod) bool { return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating }
+	for _, b := range s.Balancers {
+		if s.isPod && b.spread() && s.affects(b) && !slices.ContainsFunc(s.podsBehind[b.Key()], takesOver) {
+			return b, true
+		}
+	}
+	return Balancer{}, false
 }
 
 // follow brings a claimed target's state up to the last read.

@@ -9,7 +9,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
-// A hold is only worth its while for a pod that still gets traffic. Here are the two ways in which it ends for lack of that.
+// A hold is only worth its while for a pod that still gets traffic. Here are the ways in which it ends for lack of that.
 
 const (
 	// replacementShows is how soon after a pod's termination its ReplicaSet has created another, and the scheduler has tried it.
@@ -54,20 +54,22 @@ func (s *stepper) stranded() (Balancer, bool) {
 // losesTarget reports whether the pod's target goes out of use through no act of ours.
 func (s *stepper) losesTarget(b Balancer) bool {
 	switch {
-	case b.spread():
-		return false
+	// A balancer that has not been found may have ip targets.
 	case s.pod.Terminating:
-		return terminationEndsUse(b)
-	case b.obeysLabel() && s.node.keptOut(s.departure) && !s.fresh(b.BalancerRef, time.Time{}):
-		return s.unreadable(b)
+		return terminationEndsUse(b) || b.ID == ""
+	case b.spread(), !b.obeysLabel(), !s.node.keptOut(s.departure) && !s.node.Chosen:
+		return false
+	}
+	// Until it has targets, no read wakes it.
+	if s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval)); !s.fresh(b.BalancerRef, time.Time{}) {
+		return s.node.keptOut(s.departure) && s.unreadable(b)
 	}
 	for target, member := range s.membersWith(b, s.ids(b)) {
 		if member.Health.Registered() || s.owes(v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}) {
 			return false
 		}
 	}
-	// A pod that is too new to be a target is no loss yet.
-	return s.fresh(b.BalancerRef, time.Time{}) && b.obeysLabel() && (s.node.keptOut(s.departure) || s.node.Chosen)
+	return true
 }
 
 func (s *stepper) owes(ref v1alpha1.TargetRef) bool {
@@ -96,6 +98,42 @@ func (s *stepper) outOfUse() bool {
 	return stuck && s.longTerminating(s.pod) && s.caughtUp() && !slices.ContainsFunc(balancers, func(b Balancer) bool { return !s.unusedBy(b) })
 }
 
+// waitsInVain reports whether a pod waits at the gate for other capacity, though it is none itself. Its removal may be what mends that.
+func (s *stepper) waitsInVain() bool {
+	claim := s.Status.Claim
+	if !s.isPod || s.pod.Terminating || !claimIs(claim, v1alpha1.ClaimBlocked) || claim.Reason != v1alpha1.ReasonAwaitingCapacity {
+		return false
+	}
+	s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
+	return !slices.ContainsFunc(s.withUnfound(), func(b Balancer) bool { return s.affects(b) && !s.cutOff(b) })
+}
+
+// cutOff reports whether every target that leads to the pod has been out for all of settle, or failing in a balancer that does not fail open.
+func (s *stepper) cutOff(b Balancer) bool {
+	reading := s.Readings[b.BalancerRef]
+	if b.ID != "" && (reading.LacksHealthy() || s.node.keptOut(s.departure)) {
+		s.Reads.ask(b.BalancerRef, s.nextPoll(b.BalancerRef))
+	}
+	if b.ID == "" || !s.fresh(b.BalancerRef, time.Time{}) {
+		return false
+	}
+	members, failsOpen := reading.Members, b.Kind != v1alpha1.KindCLB && reading.LacksHealthy()
+	if !b.spread() {
+		members = s.membersWith(b, s.ids(b))
+	}
+	for target, member := range members {
+		since, failing := member.LeftAt, member.Health == v1alpha1.HealthUnhealthy && !failsOpen
+		if failing {
+			since = member.Since
+		}
+		if member.Health.Registered() && !failing || reading.Pending[target] || reading.At.Before(since.Add(s.settle(b, b.CrossZoneOff))) {
+			return false
+		}
+	}
+	// A pod that is too new to be a target is about to be one.
+	return len(members) > 0 || b.spread()
+}
+
 func (s *stepper) unusedBy(b Balancer) bool {
 	lag, settle := s.Settings.StopHook.KubeProxyLag, s.settle(b, b.CrossZoneOff)
 	// kube-proxy forwards to a terminating pod only while that is Ready, and no other is.
@@ -106,8 +144,10 @@ func (s *stepper) unusedBy(b Balancer) bool {
 	// A balancer that has not been found may be of any kind, and may have ip targets.
 	case b.ID == "":
 		return (bypassed || !b.spread()) && reached(s.pod.TerminatingSince.Add(lag+slowestCheck+s.Settings.Settle.Longest()), s.Now)
-	case bypassed, b.spread():
-		return bypassed
+	case bypassed:
+		return true
+	case b.spread():
+		return s.cutOff(b)
 	case s.unreadable(b):
 		check := cmp.Or(time.Duration(b.UnhealthyAfterSeconds)*time.Second, slowestCheck)
 		if b.byAddress() {

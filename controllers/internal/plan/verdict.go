@@ -66,12 +66,18 @@ func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
 			return release.Reason, release.Message, true
 		}
 	}
+	if b, alone := s.unrelieved(); s.pod.Terminating && s.Status.Release != nil {
+		// No watch tells a released departure that another pod has begun to terminate.
+		if s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval)); alone {
+			return v1alpha1.ReasonLastTarget, fmt.Sprintf("The pod is stopping, and no other serves %s any more. Requests may be dropped.", balancerName(b)), true
+		}
+	}
 	for _, b := range s.Balancers {
 		claimed := slices.DeleteFunc(slices.Clone(s.Status.Targets), func(t v1alpha1.TargetStatus) bool { return t.Balancer != b.BalancerRef })
 		switch {
 		case len(claimed) == 0 && (!s.present || !s.affects(b)):
 		case s.emptied(b, claimed):
-			return v1alpha1.ReasonNoHealthyTarget, fmt.Sprintf("Nothing healthy is left behind %s. Requests may be dropped.", balancerName(b)), true
+			return v1alpha1.ReasonNoHealthyTarget, emptiedMessage(b), true
 		case b.DrainingSeconds == 0 && slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted && t.DeregisteredAt != nil }):
 			return v1alpha1.ReasonDrainingOff, fmt.Sprintf("Connection draining is off on %s, so the deregistration cut the open connections.", balancerName(b)), true
 		}
@@ -106,9 +112,16 @@ func (s *stepper) emptied(b Balancer, claimed []v1alpha1.TargetStatus) bool {
 	if !s.fresh(b.BalancerRef, time.Time{}) || !reading.LacksHealthy() {
 		return false
 	}
-	checked := false
+	// Once its last pod has gone, only the time of the failure tells an ingress's balancer from one that never served.
+	var checked, failedSince bool
 	for _, member := range reading.Members {
-		checked = checked || member.Health != v1alpha1.HealthInitial
+		if member.Health != v1alpha1.HealthInitial {
+			checked, failedSince = true, failedSince || member.Health == v1alpha1.HealthUnhealthy && member.Since.After(s.departure.CreationTimestamp.Time)
+		}
 	}
-	return slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted }) || checked && (len(pods) > 0 || s.isPod)
+	return slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted }) || checked && (len(pods) > 0 || s.isPod) || failedSince
+}
+
+func emptiedMessage(b Balancer) string {
+	return fmt.Sprintf("Nothing healthy is left behind %s. Requests may be dropped.", balancerName(b))
 }
