@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -22,10 +23,125 @@ func (m *model) checkTransition(d *v1alpha1.Departure, next v1alpha1.DepartureSt
 	if d.Status.Release == nil && next.Release != nil {
 		m.checkRelease(d, next)
 	}
-	confirmed := func(c *v1alpha1.Claim) bool { return c != nil && c.State == v1alpha1.ClaimConfirmed }
-	if confirmed(next.Claim) && !confirmed(d.Status.Claim) && plan.Deadline(d).IsZero() {
-		m.checkHalf(d)
+	if confirmed(next.Claim) && !confirmed(d.Status.Claim) {
+		m.checkFloor(d)
 	}
+	if isLastTarget(&next) && !isLastTarget(&d.Status) {
+		m.checkLastTarget(d)
+	}
+	m.checkVerdict(d, next)
+}
+
+func confirmed(c *v1alpha1.Claim) bool { return c != nil && c.State == v1alpha1.ClaimConfirmed }
+
+// really reports whether the subject is being removed, and not just cordoned or chosen.
+func really(d *v1alpha1.Departure) bool {
+	return d.DeletionTimestamp == nil && slices.ContainsFunc(d.Spec.Causes, func(c v1alpha1.Cause) bool { return c.Floor == v1alpha1.FloorOne })
+}
+
+// checkVerdict: a finished departure has a verdict, a release that was not in good order is AtRisk at once, and AtRisk is final.
+func (m *model) checkVerdict(d *v1alpha1.Departure, next v1alpha1.DepartureStatus) {
+	forced := []v1alpha1.Reason{v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused, v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonHardDeadline}
+	switch atRisk := next.Verdict == v1alpha1.VerdictAtRisk; {
+	case next.FinishedAt != nil && next.Verdict == "":
+		m.t.Fatalf("rule 6: %s has finished with no verdict", d.Name)
+	case d.Status.Verdict == v1alpha1.VerdictAtRisk && (!atRisk || !reflect.DeepEqual(d.Status.Risk, next.Risk)):
+		m.t.Fatalf("rule 6: %s was AtRisk, and its verdict or its reason has changed", d.Name)
+	case atRisk && (next.Risk == nil || next.Risk.Reason == "" || next.Risk.Message == ""):
+		m.t.Fatalf("rule 6: %s is AtRisk, and does not say why", d.Name)
+	case !atRisk && d.Status.Release == nil && next.Release != nil && really(d) && slices.Contains(forced, next.Release.Reason):
+		m.t.Fatalf("rule 6: %s is released for %s, and is not AtRisk", d.Name, next.Release.Reason)
+	}
+}
+
+// isLastTarget goes by the claim too, since a node's release can come long after it.
+func isLastTarget(s *v1alpha1.DepartureStatus) bool {
+	return s.Claim != nil && s.Claim.Reason == v1alpha1.ReasonLastTarget || s.Release != nil && s.Release.Reason == v1alpha1.ReasonLastTarget
+}
+
+// checkLastTarget: some balancer has nothing else that it could count on.
+func (m *model) checkLastTarget(d *v1alpha1.Departure) {
+	for _, b := range m.balancers {
+		if b.unfound || !m.hasSpare(b, d) {
+			return
+		}
+	}
+	m.t.Fatalf("%s is called the last target, though every balancer has another that serves and stays", d.Name)
+}
+
+// hasSpare counts only what is beyond doubt: it is so in the cluster and in the cache, and has been for longer than a read stays fresh.
+func (m *model) hasSpare(b *balancer, d *v1alpha1.Departure) bool {
+	staying := func(name string) bool {
+		leaves := func(other v1alpha1.Departure) bool { return other.Spec.Subject.Name == name && !other.Finished() }
+		return !slices.ContainsFunc(m.departures, leaves) && !slices.ContainsFunc(m.cache.departures, leaves)
+	}
+	sound := func(node string) bool {
+		_, exists := m.cache.nodes[node]
+		return exists && m.nodes[node] == m.cache.nodes[node] && m.nodes[node].Exclusion == plan.Nobody && staying(node)
+	}
+	healthy := func(id string) bool {
+		t := b.targets[id]
+		return t.health == v1alpha1.HealthHealthy && m.now.Sub(t.since) > m.settings.AWS.MaxReadAge && !m.takenOut(b, id) && !b.reading.Pending[v1alpha1.Target{ID: id}]
+	}
+	if b.spread() && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(b.targets)), func(id string) bool { return sound(subjectOf(id)) && healthy(id) })
+	}
+	for uid, pod := range m.pods {
+		seen := m.cache.pods[uid]
+		if samePod(&pod, &seen) && m.warm(&pod) && staying(string(uid)) && sound(pod.NodeName) && pod.NodeName != m.nodeOf(d) && (b.spread() || healthy(b.targetOfPod(&pod))) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *model) warm(pod *plan.Pod) bool {
+	return pod.Ready && !pod.Terminating && m.now.Sub(pod.ReadySince) >= m.settings.WarmUp
+}
+
+// checkWriteFailed: AWS has refused, for good, a write for one of the subject's targets, which is still there.
+func (m *model) checkWriteFailed(d *v1alpha1.Departure) {
+	for _, b := range m.balancers {
+		for _, id := range m.targetsOf(b, d) {
+			if !b.targets[id].deniedAt.Before(d.CreationTimestamp.Time) && b.reading.Member(v1alpha1.Target{ID: id}).Health.Registered() {
+				return
+			}
+		}
+	}
+	m.t.Fatalf("%s was released for a failed write, though AWS has denied none for a target that is still registered", d.Name)
+}
+
+// checkNoTraffic: no target that has long been healthy leads to the pod, unless kube-proxy passes it over for another.
+func (m *model) checkNoTraffic(d *v1alpha1.Departure) {
+	pod := m.pods[d.Spec.Subject.UID]
+	for _, b := range m.balancers {
+		relieved := pod.Terminating && !b.byAddress() && (hasSibling(m.pods, d, pod.NodeName) || hasSibling(m.cache.pods, d, pod.NodeName))
+		for _, pods := range []map[types.UID]plan.Pod{m.pods, m.cache.pods} {
+			for _, other := range pods {
+				relieved = relieved || pod.Terminating && b.spread() && other.Ready && !other.Terminating
+			}
+		}
+		t := b.targets[b.targetOfPod(&pod)]
+		if pod.Ready && !relieved && t != nil && t.health == v1alpha1.HealthHealthy && m.now.Sub(t.since) > m.settings.AWS.MaxReadAge {
+			m.t.Fatalf("%s was released for getting no traffic, though %s still sends it requests", d.Name, b.ID)
+		}
+	}
+}
+
+// targetsOf has, for a node in a balancer of addresses, those of its DaemonSet pods.
+func (m *model) targetsOf(b *balancer, d *v1alpha1.Departure) (ids []string) {
+	if !b.byAddress() || d.Spec.Subject.Kind == v1alpha1.SubjectPod {
+		if id := m.targetOf(b, d); b.targets[id] != nil {
+			return []string{id}
+		}
+		return nil
+	}
+	for uid, pod := range m.cache.pods {
+		if pod.NodeName == d.Spec.Subject.Name && pod.DaemonSet != "" && !pod.OptedOut {
+			ids = append(ids, addressOf(uid))
+		}
+	}
+	return ids
 }
 
 // checkRelease: nothing is released early without a recorded reason, and the reason is true.
@@ -57,10 +173,17 @@ func (m *model) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureStatu
 		}) {
 			m.t.Fatalf("%s was released by nobody's hand", d.Name)
 		}
-	case v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonNoTraffic:
+	case v1alpha1.ReasonLastTarget:
+		// checkLastTarget has seen to it.
+	case v1alpha1.ReasonWriteFailed:
+		m.checkWriteFailed(d)
+	case v1alpha1.ReasonNoTraffic:
+		m.checkNoTraffic(d)
 	case v1alpha1.ReasonQuiet, v1alpha1.ReasonDrained, v1alpha1.ReasonNoTargets, v1alpha1.ReasonSiblingServes:
 		for _, b := range m.balancers {
-			m.checkQuiet(d, next, b)
+			if !b.unfound {
+				m.checkQuiet(d, next, b)
+			}
 		}
 	default:
 		m.t.Fatalf("%s was released for %q, which is no reason to", d.Name, release.Reason)
@@ -101,7 +224,7 @@ func (m *model) checkQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus,
 	returned := slices.ContainsFunc(unfinished(m.departures), func(other v1alpha1.Departure) bool {
 		return m.nodeOf(&other) == node && !t.returnedAt.Before(other.CreationTimestamp.Time)
 	})
-	if reached.Before(m.now) && !unseen && !returned {
+	if reached.Before(m.now) && !unseen && !returned && !t.unread {
 		m.t.Fatalf("%s was released as %s, but has been %s in %s for only %s", d.Name, next.Release.Reason, t.health, b.ID, m.now.Sub(t.since))
 	}
 }
@@ -114,7 +237,12 @@ func (m *model) targetOf(b *balancer, d *v1alpha1.Departure) string {
 }
 
 func runsPod(pods map[types.UID]plan.Pod, node string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(pods)), func(pod plan.Pod) bool { return pod.NodeName == node })
+	for _, pod := range pods {
+		if pod.NodeName == node {
+			return true
+		}
+	}
+	return false
 }
 
 func hasSibling(pods map[types.UID]plan.Pod, d *v1alpha1.Departure, node string) bool {
@@ -126,29 +254,61 @@ func hasSibling(pods map[types.UID]plan.Pod, d *v1alpha1.Departure, node string)
 	return false
 }
 
-// checkHalf: where every node has always served, a cordon's claim leaves half of them unclaimed.
-func (m *model) checkHalf(d *v1alpha1.Departure) {
+// checkFloor: a bare cordon's claim leaves each balancer its floor, of the targets that serve and those that other
+// cordons have taken. It goes by the last read and the cache, since a loss that they do not show is nobody's fault.
+func (m *model) checkFloor(d *v1alpha1.Departure) {
 	for _, b := range m.balancers {
-		if b.local() || b.byAddress() || b.Floor != (settings.Floor{}) || len(m.broken) > 0 || len(m.nodes) < len(b.targets) || m.takenOut(b, m.targetOf(b, d)) {
-			continue
-		}
-		left, total := 0, 1
-		for name, node := range m.cache.nodes {
-			if name == d.Spec.Subject.Name || node.Exclusion == plan.Theirs {
-				continue
+		claimed := map[string]*v1alpha1.Departure{}
+		for i := range m.departures {
+			if other := &m.departures[i]; other != d && !other.Finished() && confirmed(other.Status.Claim) {
+				for _, t := range other.Status.Targets {
+					if t.Balancer == b.BalancerRef && t.State != v1alpha1.TargetRestoring && t.State != v1alpha1.TargetRestored {
+						claimed[t.ID] = other
+					}
+				}
 			}
-			claimed := slices.ContainsFunc(unfinished(m.departures), func(other v1alpha1.Departure) bool {
-				return other.Spec.Subject.Name == name && other.Status.Claim != nil && other.Status.Claim.State == v1alpha1.ClaimConfirmed
-			})
-			total++
-			if !claimed {
+		}
+		healthy := func(id string) bool {
+			return claimed[id] == nil && b.reading.Member(v1alpha1.Target{ID: id}).Health == v1alpha1.HealthHealthy && m.seemsBacked(b, id)
+		}
+		own := m.targetsOf(b, d)
+		var taken, left, out int
+		for id, t := range b.targets {
+			switch {
+			case slices.Contains(own, id):
+				t.countedOut = healthy(id)
+				taken += count(t.countedOut)
+			case healthy(id):
 				left++
+			case claimed[id] != nil && !really(claimed[id]) && t.countedOut && m.seemsBacked(b, id):
+				out++
 			}
 		}
-		if 2*left < total {
-			m.t.Fatalf("the cordon of %s leaves %d of %d targets in %s", d.Spec.Subject.Name, left, total, b.ID)
+		if total := taken + left + out; !really(d) && !b.unfound && taken > 0 && left < b.Floor.Of(total) {
+			m.t.Fatalf("the cordon of %s leaves %d of %d targets in %s, whose floor is %d", d.Spec.Subject.Name, left, total, b.ID, b.Floor.Of(total))
 		}
 	}
+}
+
+// seemsBacked reports whether, by the cache, a target has what it needs to serve.
+func (m *model) seemsBacked(b *balancer, id string) bool {
+	if node, exists := m.cache.nodes[subjectOf(id)]; !b.byAddress() && (!exists || node.Exclusion == plan.Theirs && !b.Source.Unowned()) {
+		return false
+	}
+	for _, pod := range m.cache.pods {
+		if pod.Ready && !pod.Terminating && b.targetOfPod(&pod) == id {
+			return true
+		}
+	}
+	// Behind a balancer with no pod that offramp knows, there may be others.
+	return b.spread() || b.local() && len(m.cache.pods) == 0
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
 }
 
 func (m *model) takenOut(b *balancer, id string) bool {
@@ -159,11 +319,11 @@ func (m *model) takenOut(b *balancer, id string) bool {
 // checkEffects: what is changed was recorded first, and no removal takes a balancer's last target.
 func (m *model) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 	node := m.nodeOf(d)
-	if node == "" {
+	if node == "" || len(step.Deregister)+len(step.Register) == 0 && (step.Marks.Exclusion != plan.Set || m.nodes[node].Exclusion != plan.Nobody) {
 		return
 	}
 	for _, b := range m.balancers {
-		if b.byAddress() && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+		if b.unfound || b.byAddress() && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
 			continue
 		}
 		id, goesAnyway := m.targetOf(b, d), b.byAddress() && m.pods[d.Spec.Subject.UID].Terminating
@@ -178,6 +338,11 @@ func (m *model) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 		costs := t.health == v1alpha1.HealthHealthy && m.now.Sub(t.since) > m.settings.AWS.MaxReadAge && !m.takenOut(b, id)
 		if (deregisters || labels) && costs && d.Status.Claim.Reason != v1alpha1.ReasonHardDeadline && !m.keepsAnother(b, id) {
 			m.t.Fatalf("%s takes the last target out of %s", d.Name, b.ID)
+		}
+		// Whatever the target's health: it may recover, and a balancer that fails open uses it as it is.
+		free := !really(d) || m.pods[d.Spec.Subject.UID].Terminating && !goesAnyway
+		if (deregisters || labels) && free && t.health.Registered() && !m.takenOut(b, id) && !m.keepsAnother(b, id) {
+			m.t.Fatalf("rule 1: %s, a cordon or a terminating pod, takes a target out of %s, which has no other capacity", d.Name, b.ID)
 		}
 	}
 	for _, t := range step.Register {
@@ -239,6 +404,10 @@ func (m *model) checkAllUndone(excludedByOthers map[string]bool) {
 		m.changeOpen(d.Spec.Subject.Name, func(d *v1alpha1.Departure) { d.Spec.Causes = nil })
 	}
 	m.runIn(2*drainingTime+time.Minute, 30*time.Second)
+	m.checkNothingLeft(excludedByOthers)
+}
+
+func (m *model) checkNothingLeft(excludedByOthers map[string]bool) {
 	for _, d := range m.departures {
 		if !d.Finished() || m.placeholders[d.Name] || m.owedNotes[d.Name] > 0 {
 			m.t.Fatalf("%s is not over: %s", d.Name, d.Status.Message)

@@ -13,7 +13,7 @@ import (
 	"github.com/offramp-dev/offramp/lb"
 )
 
-// checkTime is how long a health check takes to notice a change.
+// checkTime is how long a health check takes to notice a change, unless a test says otherwise.
 const checkTime = 20 * time.Second
 
 var errThrottled = errors.New("rate exceeded")
@@ -24,6 +24,8 @@ type balancer struct {
 	targets map[string]*target
 	// endpoints is what the owner of ip targets last acted on.
 	endpoints []string
+	// unfound is set while offramp knows only its Service, and wrongCheck while every health check fails.
+	unfound, wrongCheck bool
 
 	reading lb.Reading
 	// queued has the writes not yet sent: true registers.
@@ -45,12 +47,38 @@ type target struct {
 	returnedAt time.Time
 	// ownerLeftAt is when the balancer's owner last did not want it.
 	ownerLeftAt time.Time
+	// keptOut is set while it is out only because of offramp's call or label, and askedBack if AWS has ignored its registration since.
+	keptOut, askedBack bool
+	// unread is set while no read has shown its latest registration.
+	unread bool
+	// deniedAt is when AWS last refused a write for it, for good.
+	deniedAt time.Time
+	// countedOut is set if it was capacity when a bare cordon last claimed it.
+	countedOut bool
 }
 
 func (b *balancer) byAddress() bool { return b.TargetType == v1alpha1.TargetTypeIP }
 
 func (b *balancer) local() bool {
 	return len(b.Ports) > 0 || !b.byAddress() && b.Service.TrafficPolicy == v1alpha1.PolicyLocal
+}
+
+func (b *balancer) spread() bool { return !b.byAddress() && !b.local() }
+
+func (b *balancer) checkTime() time.Duration {
+	return time.Duration(b.UnhealthyAfterSeconds) * time.Second
+}
+
+func (b *balancer) drainingTime() time.Duration {
+	return time.Duration(b.DrainingSeconds) * time.Second
+}
+
+// targetOfPod is the target through which the balancer reaches a pod directly.
+func (b *balancer) targetOfPod(pod *plan.Pod) string {
+	if b.byAddress() {
+		return pod.Addresses[0]
+	}
+	return "i-" + pod.NodeName
 }
 
 // The model's pods p1, p2 have the addresses fd00::1, fd00::2.
@@ -68,8 +96,9 @@ func (b *balancer) register(id string, now time.Time) {
 	t := b.targets[id]
 	// A Classic balancer accepts the call for a draining instance, and ignores it.
 	if t.health == v1alpha1.HealthGone || t.health == v1alpha1.HealthDraining && b.Kind != v1alpha1.KindCLB {
-		t.health, t.since, t.doubted = v1alpha1.HealthInitial, now, now
+		t.health, t.since, t.doubted, t.unread = v1alpha1.HealthInitial, now, now, true
 	}
+	t.keptOut, t.askedBack = t.keptOut && !t.health.Registered(), !t.health.Registered()
 }
 
 func (b *balancer) deregister(id string, now time.Time) {
@@ -77,25 +106,40 @@ func (b *balancer) deregister(id string, now time.Time) {
 		if t.health != v1alpha1.HealthUnhealthy {
 			t.stopped = now
 		}
-		t.health, t.since = v1alpha1.HealthDraining, now
+		t.health, t.since, t.askedBack = v1alpha1.HealthDraining, now, false
 	}
+}
+
+func healthIf(serves bool) v1alpha1.Health {
+	if serves {
+		return v1alpha1.HealthHealthy
+	}
+	return v1alpha1.HealthUnhealthy
+}
+
+// changesAt is when a target's health changes if nothing else does. Zero is never.
+func (b *balancer) changesAt(t *target, serves bool) time.Time {
+	switch {
+	case t.health == v1alpha1.HealthDraining:
+		return t.since.Add(b.drainingTime())
+	case t.health.Registered() && t.health != healthIf(serves):
+		return t.doubted.Add(b.checkTime())
+	}
+	return time.Time{}
 }
 
 // advance moves a target on. serves is what a health check would find now.
 func (b *balancer) advance(t *target, serves bool, now time.Time, settle time.Duration) {
-	truth := v1alpha1.HealthUnhealthy
-	if serves {
-		truth = v1alpha1.HealthHealthy
-	}
+	truth := healthIf(serves)
 	if t.health == v1alpha1.HealthHealthy {
 		t.healthyAt = now
 	}
 	switch {
-	case t.health == v1alpha1.HealthDraining && now.Sub(t.since) >= time.Duration(b.DrainingSeconds)*time.Second:
+	case t.health == v1alpha1.HealthDraining && now.Sub(t.since) >= b.drainingTime():
 		t.health = v1alpha1.HealthGone
 	case !t.health.Registered(), t.health == truth:
 		t.doubted = now
-	case now.Sub(t.doubted) >= checkTime:
+	case now.Sub(t.doubted) >= b.checkTime():
 		t.health, t.since, t.doubted = truth, now, now
 		if serves {
 			t.returnedAt, t.healthyAt = now, now
@@ -126,15 +170,23 @@ func (b *balancer) recall(id string, now time.Time) {
 }
 
 func (b *balancer) flush(now time.Time) {
+	if len(b.queued) == 0 {
+		return
+	}
 	b.reading.Failures = maps.Clone(b.reading.Failures)
 	for id, register := range b.queued {
 		delete(b.reading.Failures, v1alpha1.Target{ID: id})
 		switch {
 		case b.writeErr != nil:
 			b.reading.Failures[v1alpha1.Target{ID: id}] = lb.Failure{At: now, Err: b.writeErr}
+			if errors.Is(b.writeErr, lb.ErrDenied) {
+				b.targets[id].deniedAt = now
+			}
 		case register:
 			b.register(id, now)
 		default:
+			t := b.targets[id]
+			t.keptOut = t.keptOut || t.health.Registered()
 			b.deregister(id, now)
 		}
 	}
@@ -153,7 +205,7 @@ func (b *balancer) read(now time.Time) {
 		case !known && t.health == v1alpha1.HealthGone:
 			continue
 		case t.health.Registered():
-			member.LeftAt = time.Time{}
+			member.LeftAt, t.unread = time.Time{}, false
 		case known && member.Health.Registered(), !b.reading.At.IsZero() && t.health == v1alpha1.HealthDraining && member.Health != t.health:
 			member.LeftAt = now
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +43,8 @@ type model struct {
 	// placeholders and owedNotes are by departure.
 	placeholders map[string]bool
 	owedNotes    map[string]int
+	// latches has the pods with the lowest deletion cost, and unwanted those that their controller is trying to delete.
+	latches, unwanted map[types.UID]bool
 
 	// minAvailable, unless zero, is that of a disruption budget over every pod.
 	minAvailable int
@@ -61,6 +64,16 @@ type model struct {
 	serial       int
 	// writes counts every change that offramp has made.
 	writes int
+	// revision counts the changes to objects, whoever has made them.
+	revision int
+	// silent saves the wording of a log that nobody reads.
+	silent bool
+}
+
+func (m *model) logf(format string, args ...any) {
+	if !m.silent {
+		m.t.Logf("%s %s", m.now.Format("15:04:05.0"), fmt.Sprintf(format, args...))
+	}
 }
 
 type objects struct {
@@ -94,45 +107,82 @@ const drainingTime = 300 * time.Second
 
 // newModel has Ready ingress pods p1, p2 and so on, one on each of the first nodes, behind every balancer.
 func newModel(t reporter, nodes, pods int, shapes ...shape) *model {
-	m := &model{
-		t: t, now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), settings: settings.Default(),
-		objects: objects{nodes: map[string]plan.Node{}, pods: map[types.UID]plan.Pod{}},
-		broken:  map[string]bool{}, hooks: map[string]*v1alpha1.LifecycleHook{}, placeholders: map[string]bool{}, owedNotes: map[string]int{},
-	}
-	for i, s := range shapes {
-		name := fmt.Sprintf("web%d", i+1)
-		b := &balancer{targets: map[string]*target{}}
-		b.BalancerSpec = v1alpha1.BalancerSpec{
-			BalancerRef: v1alpha1.BalancerRef{Kind: s.kind, ID: name}, Source: v1alpha1.SourceService, TargetType: s.targetType,
-			Service:         v1alpha1.ServiceRef{Namespace: "ingress", Name: name, UID: types.UID(name), TrafficPolicy: s.policy},
-			DrainingSeconds: int32(drainingTime / time.Second), ResetsUnhealthy: s.kind == v1alpha1.KindNLB,
-		}
-		if s == clbHost {
-			b.Source, b.Service, b.Ports = v1alpha1.SourceGroup, v1alpha1.ServiceRef{}, []int32{80}
-		}
-		b.forget()
-		m.balancers = append(m.balancers, b)
+	m := emptyModel(t)
+	for _, s := range shapes {
+		m.addBalancer(s)
 	}
 	for i := range nodes {
-		name := fmt.Sprintf("n%d", i+1)
-		m.nodes[name] = plan.Node{Name: name, UID: types.UID(name), InstanceID: "i-" + name, CordonMode: settings.CordonImmediately}
-		if i < pods {
+		if name := m.addNode(i + 1); i < pods {
 			m.setReady(m.addPod(name), true)
 		}
-		for _, b := range m.balancers {
-			if !b.byAddress() {
-				b.targets["i-"+name] = &target{health: v1alpha1.HealthInitial}
-			}
-		}
 	}
+	m.registerAll()
 	m.pass(0)
 	m.runIn(10*time.Minute, time.Minute)
 	return m
 }
 
+func emptyModel(t reporter) *model {
+	return &model{
+		t: t, now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), settings: settings.Default(),
+		objects: objects{nodes: map[string]plan.Node{}, pods: map[types.UID]plan.Pod{}},
+		broken:  map[string]bool{}, hooks: map[string]*v1alpha1.LifecycleHook{}, placeholders: map[string]bool{}, owedNotes: map[string]int{},
+		latches: map[types.UID]bool{}, unwanted: map[types.UID]bool{},
+	}
+}
+
+// addBalancer leads to every pod, and has no target registered yet.
+func (m *model) addBalancer(s shape) *balancer {
+	name := "web" + strconv.Itoa(len(m.balancers)+1)
+	b := &balancer{targets: map[string]*target{}}
+	b.BalancerSpec = v1alpha1.BalancerSpec{
+		BalancerRef: v1alpha1.BalancerRef{Kind: s.kind, ID: name}, Source: v1alpha1.SourceService, TargetType: s.targetType,
+		Service:         v1alpha1.ServiceRef{Namespace: "ingress", Name: name, UID: types.UID(name), TrafficPolicy: s.policy},
+		DrainingSeconds: int32(drainingTime / time.Second), UnhealthyAfterSeconds: int32(checkTime / time.Second), ResetsUnhealthy: s.kind == v1alpha1.KindNLB,
+	}
+	if s == clbHost {
+		b.Source, b.Service, b.Ports = v1alpha1.SourceGroup, v1alpha1.ServiceRef{}, []int32{80}
+	}
+	b.forget()
+	m.balancers = append(m.balancers, b)
+	for uid := range m.pods {
+		if m.changePod(uid, func(p *plan.Pod) { p.Behind = append(slices.Clip(p.Behind), b.Key()) }); b.byAddress() {
+			b.targets[addressOf(uid)] = &target{health: v1alpha1.HealthGone}
+		}
+	}
+	for _, node := range m.nodes {
+		if !b.byAddress() {
+			b.targets[node.InstanceID] = &target{health: v1alpha1.HealthGone}
+		}
+	}
+	return b
+}
+
+func (m *model) addNode(number int) string {
+	name := "n" + strconv.Itoa(number)
+	m.nodes[name] = plan.Node{Name: name, UID: types.UID(name), InstanceID: "i-" + name, CordonMode: settings.CordonImmediately}
+	m.revision++
+	for _, b := range m.balancers {
+		if !b.byAddress() {
+			b.targets["i-"+name] = &target{health: v1alpha1.HealthGone}
+		}
+	}
+	return name
+}
+
+func (m *model) registerAll() {
+	for _, b := range m.balancers {
+		for _, t := range b.targets {
+			if !b.byAddress() {
+				t.health = v1alpha1.HealthInitial
+			}
+		}
+	}
+}
+
 func (m *model) addPod(node string) types.UID {
 	m.serial++
-	pod := plan.Pod{UID: types.UID(fmt.Sprintf("p%d", m.serial)), NodeName: node, Hooked: true}
+	pod := plan.Pod{UID: types.UID("p" + strconv.Itoa(m.serial)), NodeName: node, Hooked: true}
 	pod.Name, pod.Addresses, pod.Budgets = string(pod.UID), []string{addressOf(pod.UID)}, []types.UID{"budget"}
 	for _, b := range m.balancers {
 		pod.Behind = append(pod.Behind, b.Key())
@@ -141,14 +191,25 @@ func (m *model) addPod(node string) types.UID {
 		}
 	}
 	m.pods[pod.UID] = pod
+	m.revision++
 	return pod.UID
 }
 
 func (m *model) changePod(uid types.UID, change func(*plan.Pod)) {
 	if pod, ok := m.pods[uid]; ok {
+		before := pod
 		change(&pod)
-		m.pods[uid] = pod
+		if m.pods[uid] = pod; !samePod(&before, &pod) {
+			m.revision++
+		}
 	}
+}
+
+// samePod compares what can change in a pod's life.
+func samePod(a, b *plan.Pod) bool {
+	return a.UID == b.UID && a.NodeName == b.NodeName && a.Ready == b.Ready && a.ReadySince.Equal(b.ReadySince) && a.Trouble == b.Trouble && a.LacksRoom == b.LacksRoom &&
+		a.Terminating == b.Terminating && a.Replaced == b.Replaced && a.Surplus == b.Surplus && len(a.Behind) == len(b.Behind) &&
+		a.Hooked == b.Hooked && a.Replaceable == b.Replaceable && a.DaemonSet == b.DaemonSet && a.Stateful == b.Stateful && a.OptedOut == b.OptedOut
 }
 
 func (m *model) setReady(uid types.UID, ready bool) {
@@ -185,9 +246,11 @@ func (m *model) inZones(zones ...string) {
 
 func (m *model) changeNode(name string, change func(*plan.Node)) {
 	if node, ok := m.nodes[name]; ok {
-		before := node.Exclusion
-		change(&node)
-		m.nodes[name], m.cloudSyncDue = node, m.cloudSyncDue || before != node.Exclusion
+		before := node
+		if change(&node); node != before {
+			m.nodes[name], m.cloudSyncDue = node, m.cloudSyncDue || before.Exclusion != node.Exclusion
+			m.revision++
+		}
 	}
 }
 
@@ -199,38 +262,49 @@ func (m *model) pass(d time.Duration) {
 	m.now = m.now.Add(d)
 	for _, b := range m.balancers {
 		for id, t := range b.targets {
-			if !runsPod(m.pods, subjectOf(id)) {
+			if b.local() && !runsPod(m.pods, subjectOf(id)) {
 				t.emptyAt = m.now
 			}
-			b.advance(t, m.serves(b, subjectOf(id)), m.now, m.settings.Settle.For(b.Kind))
+			b.advance(t, t.health.Registered() && m.serves(b, subjectOf(id)), m.now, m.settings.Settle.For(b.Kind))
 		}
 	}
 }
 
+// serves is what a health check finds.
 func (m *model) serves(b *balancer, subject string) bool {
-	if pod, runs := m.pods[types.UID(subject)]; b.byAddress() {
-		return runs && pod.Ready && !m.broken[pod.NodeName]
+	if b.wrongCheck {
+		return false
+	}
+	if b.byAddress() {
+		pod := m.pods[types.UID(subject)]
+		return pod.Ready && !m.broken[pod.NodeName]
 	}
 	if _, exists := m.nodes[subject]; !exists || m.broken[subject] {
 		return false
+	}
+	if !b.local() {
+		return true
 	}
 	for _, pod := range m.pods {
 		if pod.NodeName == subject && pod.Ready && (!pod.Terminating || len(b.Ports) > 0) {
 			return true
 		}
 	}
-	return !b.local()
+	return false
 }
 
 // syncAddresses is the owner of ip targets. It acts only when the endpoints change, and then on all of them.
 func (m *model) syncAddresses(b *balancer) {
+	if !b.byAddress() {
+		return
+	}
 	var endpoints []string
 	for uid, pod := range m.pods {
 		if pod.Ready && !pod.Terminating {
 			endpoints = append(endpoints, addressOf(uid))
 		}
 	}
-	if slices.Sort(endpoints); b.byAddress() && !slices.Equal(endpoints, b.endpoints) {
+	if slices.Sort(endpoints); !slices.Equal(endpoints, b.endpoints) {
 		b.endpoints = endpoints
 		m.setMembers(b, func(id string) bool { return slices.Contains(endpoints, id) })
 	}
@@ -253,7 +327,7 @@ func (m *model) setMembers(b *balancer, wanted func(id string) bool) {
 	for id, t := range b.targets {
 		if !wanted(id) {
 			b.deregister(id, m.now)
-			t.ownerLeftAt = m.now
+			t.ownerLeftAt, t.keptOut = m.now, !b.byAddress() && m.nodes[subjectOf(id)].Exclusion == plan.Ours
 		} else if !t.health.Registered() {
 			b.register(id, m.now)
 			t.returnedAt = m.now
@@ -302,6 +376,7 @@ func (m *model) terminate(name string) {
 	delete(m.hooks, name)
 	maps.DeleteFunc(m.pods, func(_ types.UID, p plan.Pod) bool { return p.NodeName == name })
 	m.cloudSyncDue = true
+	m.revision++
 }
 
 // roll is a ReplicaSet's try at deleting a pod.
@@ -316,17 +391,32 @@ func (m *model) evict(uid types.UID) {
 	m.addCause(v1alpha1.SubjectPod, string(uid), request.Removal(v1alpha1.CauseEviction, m.now, m.settings.Holds.Eviction))
 }
 
-func (m *model) startStopping(uid types.UID) {
+func (m *model) tellToStop(uid types.UID) {
 	m.changePod(uid, func(p *plan.Pod) {
 		if !p.Terminating {
 			p.Terminating, p.TerminatingSince = true, m.now
 		}
 	})
+}
+
+// startStopping is a termination that the leader sees at once.
+func (m *model) startStopping(uid types.UID) {
+	m.tellToStop(uid)
 	m.addCause(v1alpha1.SubjectPod, string(uid), request.Removal(v1alpha1.CauseTermination, m.now, m.settings.StopHook.Cap))
 }
 
+// open returns a subject's open departure, or nil.
+func (m *model) open(subject string) *v1alpha1.Departure {
+	for i := range m.departures {
+		if d := &m.departures[i]; d.Spec.Subject.Name == subject && d.Open() {
+			return d
+		}
+	}
+	return nil
+}
+
 func (m *model) addCause(kind v1alpha1.SubjectKind, name string, cause v1alpha1.Cause) {
-	if !slices.ContainsFunc(m.departures, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == name && d.Open() }) {
+	if m.open(name) == nil {
 		m.departures = append(m.departures, v1alpha1.Departure{
 			ObjectMeta: metav1.ObjectMeta{
 				Name: fmt.Sprintf("%02d-%s", len(m.departures), name), Finalizers: []string{v1alpha1.Finalizer},
@@ -335,17 +425,16 @@ func (m *model) addCause(kind v1alpha1.SubjectKind, name string, cause v1alpha1.
 			Spec: v1alpha1.DepartureSpec{Subject: v1alpha1.Subject{Kind: kind, Name: name, UID: types.UID(name)}},
 		})
 	}
-	m.changeOpen(name, func(d *v1alpha1.Departure) {
-		if d.Cause(cause.Type) == nil {
-			d.Spec.Causes = append(d.Spec.Causes, cause)
-		}
-	})
+	if m.open(name).Cause(cause.Type) == nil {
+		m.changeOpen(name, func(d *v1alpha1.Departure) { d.Spec.Causes = append(d.Spec.Causes, cause) })
+	}
 }
 
 func (m *model) withdraw(name string, causes ...v1alpha1.CauseType) {
-	m.changeOpen(name, func(d *v1alpha1.Departure) {
-		d.Spec.Causes = slices.DeleteFunc(d.Spec.Causes, func(c v1alpha1.Cause) bool { return slices.Contains(causes, c.Type) })
-	})
+	among := func(c v1alpha1.Cause) bool { return slices.Contains(causes, c.Type) }
+	if d := m.open(name); d != nil && slices.ContainsFunc(d.Spec.Causes, among) {
+		m.changeOpen(name, func(d *v1alpha1.Departure) { d.Spec.Causes = slices.DeleteFunc(d.Spec.Causes, among) })
+	}
 }
 
 func (m *model) releaseByHand(name string) {
@@ -357,13 +446,17 @@ func (m *model) deleteDeparture(name string) {
 }
 
 func (m *model) changeOpen(subject string, change func(*v1alpha1.Departure)) {
-	for i, d := range m.departures {
-		if d.Spec.Subject.Name == subject && d.Open() {
-			changed := d.DeepCopy()
-			change(changed)
-			m.departures[i] = *changed
-		}
+	if d := m.open(subject); d != nil {
+		*d = *d.DeepCopy()
+		change(d)
+		d.Generation++
+		m.touch(d)
 	}
+}
+
+func (m *model) touch(d *v1alpha1.Departure) {
+	m.revision++
+	d.ResourceVersion = strconv.Itoa(m.revision)
 }
 
 // of returns a subject's latest departure.

@@ -1,6 +1,8 @@
 package plan_test
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -10,27 +12,59 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
 
 // This file plays the reconcilers. It reads uncached exactly what they do.
 
-func unfinished(departures []v1alpha1.Departure) []v1alpha1.Departure {
-	return slices.DeleteFunc(slices.Clone(departures), func(d v1alpha1.Departure) bool { return d.Finished() })
+func unfinished(departures []v1alpha1.Departure) (found []v1alpha1.Departure) {
+	for i := range departures {
+		if !departures[i].Finished() {
+			found = append(slices.Grow(found, len(departures)-i), departures[i])
+		}
+	}
+	return found
+}
+
+// enforced leaves out those that are only observed, which no decision about another sees.
+func enforced(w *plan.World, departures []v1alpha1.Departure) []v1alpha1.Departure {
+	found := unfinished(departures)
+	if w.Settings.Mode == settings.ModeObserve {
+		found = slices.DeleteFunc(found, func(d v1alpha1.Departure) bool { return w.OnlyObserved(&d) })
+	}
+	return found
 }
 
 func (m *model) balancer(ref v1alpha1.BalancerRef) *balancer {
 	return m.balancers[slices.IndexFunc(m.balancers, func(b *balancer) bool { return b.BalancerRef == ref })]
 }
 
-func (m *model) world(seen objects) plan.World {
-	seen = seen.clone()
-	w := plan.World{Now: m.now, PausedUntil: m.pausedUntil, Outage: m.outage, Settings: &m.settings, Nodes: seen.nodes, Pods: seen.pods, Departures: unfinished(seen.departures), Unfound: m.unfound, Budgets: m.budgets(seen.pods)}
-	for _, b := range m.balancers {
-		w.Balancers = append(w.Balancers, b.Balancer)
+// view is the world of a replica that does not lead. It shares its maps with seen.
+func (m *model) view(seen objects) plan.World {
+	w := plan.World{
+		Now: m.now, PausedUntil: m.pausedUntil, Outage: m.outage, Settings: &m.settings, Nodes: seen.nodes, Pods: seen.pods,
+		Unfound: slices.Clip(m.unfound), Budgets: m.budgets(seen.pods), Balancers: make([]plan.Balancer, 0, len(m.balancers)),
 	}
-	w.Read(func(ref v1alpha1.BalancerRef) lb.Reading { return m.balancer(ref).reading })
+	w.Departures = enforced(&w, seen.departures)
+	for _, b := range m.balancers {
+		if b.unfound {
+			w.Unfound = append(w.Unfound, b.Service)
+		} else {
+			w.Balancers = append(w.Balancers, b.Balancer)
+		}
+	}
 	return w
+}
+
+func (m *model) world(seen objects) plan.World {
+	w := m.view(seen)
+	m.addReadings(&w)
+	return w
+}
+
+func (m *model) addReadings(w *plan.World) {
+	w.Read(func(ref v1alpha1.BalancerRef) lb.Reading { return m.balancer(ref).reading })
 }
 
 func (m *model) askFor(reads plan.Reads) {
@@ -43,53 +77,72 @@ func (m *model) askFor(reads plan.Reads) {
 
 func (m *model) store(name string, status v1alpha1.DepartureStatus) {
 	d := &m.departures[slices.IndexFunc(m.departures, func(d v1alpha1.Departure) bool { return d.Name == name })]
-	if equality.Semantic.DeepEqual(d.Status, status) {
+	// The first is several times quicker, and mostly enough.
+	if reflect.DeepEqual(&d.Status, &status) || d.Status.Message == status.Message && equality.Semantic.DeepEqual(d.Status, status) {
 		return
 	}
 	m.checkTransition(d, status)
 	d.Status = status
+	m.touch(d)
 	m.writes++
 }
 
 // admit stores so many of the decisions, as if the next write had failed.
-func (m *model) admit(atMost int) {
-	w := m.world(m.cache)
-	w.Departures = unfinished(m.departures)
+func (m *model) admit(atMost int) (wake time.Time) {
+	w := m.world(objects{m.cache.nodes, m.cache.pods, m.departures})
 	admission := plan.Admit(w)
 	m.askFor(admission.Reads)
 	for _, d := range admission.Changed[:min(atMost, len(admission.Changed))] {
-		m.t.Logf("%s claim of %s: %s, %s", m.now.Format(time.TimeOnly), d.Name, d.Status.Claim.State, d.Status.Claim.Reason)
+		if claim := d.Status.Claim; claim != nil {
+			m.logf("claim of %s: %s, %s", d.Name, claim.State, claim.Reason)
+		}
 		m.store(d.Name, d.Status)
 	}
+	return admission.Wake
 }
 
 func (m *model) decide(d v1alpha1.Departure) plan.Step {
-	w := m.world(m.cache)
-	if plan.NeedsCurrent(&d) {
-		w.Departures = unfinished(m.departures)
+	w, instance := m.scene(m.view(m.cache), &d)
+	return plan.Next(w, &d, instance)
+}
+
+// scene adds to the cached world what is read afresh for a departure's step.
+func (m *model) scene(w plan.World, d *v1alpha1.Departure) (plan.World, plan.Instance) {
+	if plan.NeedsCurrent(d) {
+		w.Departures = enforced(&w, m.departures)
 	}
-	w.Departures = append(slices.DeleteFunc(w.Departures, func(other v1alpha1.Departure) bool { return other.Name == d.Name }), d)
+	w.Departures = append(slices.DeleteFunc(w.Departures, func(other v1alpha1.Departure) bool { return other.Name == d.Name }), *d)
 	if uid := d.Spec.Subject.UID; d.Spec.Subject.Kind == v1alpha1.SubjectPod {
-		refresh(w.Pods, m.pods, uid)
+		if seen, stored := w.Pods[uid], m.pods[uid]; !samePod(&seen, &stored) {
+			w.Pods = refreshed(w.Pods, m.pods, uid)
+		}
 	}
-	node := m.nodeOf(&d)
-	refresh(w.Nodes, m.nodes, node)
+	node := m.nodeOf(d)
+	if w.Nodes[node] != m.nodes[node] {
+		w.Nodes = refreshed(w.Nodes, m.nodes, node)
+	}
+	m.addReadings(&w)
+	if !plan.Evicts(d) || w.OnlyObserved(d) {
+		return w, plan.Instance{}
+	}
 	instance := plan.Instance{Hook: m.hooks[node].DeepCopy()}
 	for _, pod := range m.pods {
-		if pod.NodeName == node {
+		if pod.NodeName == node && pod.DaemonSet == "" {
 			instance.Pods = append(instance.Pods, plan.Resident{Name: string(pod.UID), UID: pod.UID, Terminating: pod.Terminating, Backend: true, Self: pod.UID == m.self})
 		}
 	}
 	m.observeWorkers(node, &instance)
 	slices.SortFunc(instance.Pods, func(a, b plan.Resident) int { return slices.Compare([]byte(a.UID), []byte(b.UID)) })
-	return plan.Next(w, &d, instance)
+	return w, instance
 }
 
-func refresh[K string | types.UID, V plan.Node | plan.Pod](seen, stored map[K]V, key K) {
+func refreshed[K ~string, V plan.Node | plan.Pod](seen, stored map[K]V, key K) map[K]V {
+	seen = maps.Clone(seen)
 	delete(seen, key)
 	if value, ok := stored[key]; ok {
 		seen[key] = value
 	}
+	return seen
 }
 
 func (m *model) nodeOf(d *v1alpha1.Departure) string {
@@ -102,29 +155,47 @@ func (m *model) nodeOf(d *v1alpha1.Departure) string {
 	return d.Status.NodeName
 }
 
+// decision is what a departure's step was given, whom it evicted, and when it asked to be run again.
+type decision struct {
+	departure *v1alpha1.Departure
+	world     plan.World
+	instance  plan.Instance
+	evicted   []plan.Eviction
+	wake      time.Time
+}
+
 // reconcile takes one step. With acts unset, the leader dies between the write and its effects.
-func (m *model) reconcile(i int, acts bool) {
+func (m *model) reconcile(i int, acts bool) decision {
 	d := m.departures[i]
 	if d.Finished() {
-		if len(d.Finalizers) > 0 {
+		if len(d.Finalizers) > 0 && d.Status.Exposure == nil {
 			m.mark(&d, plan.Leftovers())
-			m.departures[i].Finalizers = nil
 		}
-		return
+		m.departures[i].Finalizers = nil
+		return decision{}
 	}
-	if cached := m.world(m.cache); m.now.Before(cached.YieldsUntil(&d)) {
-		return
+	cached := m.view(m.cache)
+	if until := cached.YieldsUntil(&d); m.now.Before(until) {
+		return decision{wake: until}
 	}
-	step := m.decide(d)
+	w, instance := m.scene(cached, &d)
+	step := plan.Next(w, &d, instance)
 	for _, moment := range step.News {
-		m.t.Logf("%s %s: %s", m.now.Format(time.TimeOnly), d.Name, moment.Message)
+		m.logf("%s: %s", d.Name, moment.Message)
 	}
 	m.store(d.Name, step.Status)
-	if !acts {
+	switch {
+	case !acts:
 		m.crash()
-		return
+	case step.Status.Exposure != nil:
+		m.askFor(step.Reads)
+	default:
+		m.act(m.departures[i], step)
 	}
-	d = m.departures[i]
+	return decision{&d, w, instance, step.Evict, step.Wake}
+}
+
+func (m *model) act(d v1alpha1.Departure, step plan.Step) {
 	m.checkEffects(&d, step)
 	m.askFor(step.Reads)
 	m.mark(&d, step.Marks)
@@ -139,7 +210,8 @@ func (m *model) reconcile(i int, acts bool) {
 	}
 	for _, pod := range step.Evict {
 		if !m.evictWorker(pod) {
-			m.startStopping(pod.UID)
+			m.tellToStop(pod.UID)
+			m.noteTermination(pod.UID)
 			m.writes++
 		}
 	}
@@ -156,14 +228,30 @@ func (m *model) reconcile(i int, acts bool) {
 	}
 }
 
+// noteTermination gives a terminating pod its cause, if it has a departure or needs one.
+func (m *model) noteTermination(uid types.UID) {
+	d := m.open(string(uid))
+	if d != nil && d.Cause(v1alpha1.CauseTermination) != nil {
+		return
+	}
+	if w, pod := m.view(m.objects), m.pods[uid]; d != nil || w.NeedsDeparture(pod) || w.Watches(pod) {
+		m.addCause(v1alpha1.SubjectPod, string(uid), request.Removal(v1alpha1.CauseTermination, pod.TerminatingSince, m.settings.StopHook.Cap))
+	}
+}
+
 func (m *model) mark(d *v1alpha1.Departure, marks plan.Marks) {
 	m.owedNotes[d.Name] = len(marks.Owed)
-	if marks.Placeholder != plan.Leave {
-		m.placeholders[d.Name] = marks.Placeholder == plan.Set
+	if set := marks.Placeholder == plan.Set; marks.Placeholder != plan.Leave && m.placeholders[d.Name] != set {
+		m.placeholders[d.Name] = set
+		m.revision++
+	}
+	if marks.Latch != plan.Leave {
+		m.latches[d.Spec.Subject.UID] = marks.Latch == plan.Set
 	}
 	m.changePod(d.Spec.Subject.UID, func(p *plan.Pod) {
-		if replace := marks.Replace == plan.Set; marks.Replace != plan.Leave && p.Replaced != replace {
-			p.Replaced, p.Replaceable = replace, !replace
+		// A ReplicaSet that has a pod to spare would start no other.
+		if replace := marks.Replace == plan.Set; marks.Replace != plan.Leave && p.Replaced != replace && (!replace || len(m.unwanted) == 0) {
+			p.Replaced, p.Replaceable, p.Surplus = replace, !replace, false
 			m.writes++
 		}
 	})

@@ -37,6 +37,27 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 			func(m *model) { failOpen(m); m.startStopping("p1"); m.run(checks) },
 			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
 		},
+		"nor does a drain, while only a terminating pod answers": {
+			1, 1, []shape{nlbLocal},
+			func(m *model) { m.startStopping("p1"); m.run(checks); m.drain("n1"); m.run(moment) },
+			[]string{"n1"}, reasons{"n1": v1alpha1.ReasonLastTarget},
+		},
+		"a notice leaves it its last target to the end": {
+			1, 1, []shape{nlbCluster},
+			func(m *model) { failOpen(m); m.notice("n1", 2*time.Minute); m.run(checks) },
+			[]string{"n1"}, reasons{"n1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"a node that the floor gave way to comes back if the others are lost": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) {
+				m.minAvailable = 2
+				m.notice("n1", 2*time.Minute)
+				m.run(moment)
+				m.broken["n2"] = true
+				m.run(checks)
+			},
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonAwaitingCapacity},
+		},
 		"a node that was unhealthy at its cordon comes back once it could serve": {
 			3, 2, []shape{clbLocal},
 			func(m *model) {

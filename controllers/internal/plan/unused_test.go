@@ -25,6 +25,13 @@ func TestAHoldNeverProlongsAnOutage(t *testing.T) {
 			m.startStopping(uid)
 		}
 	}
+	rollFailing := func(m *model) {
+		m.balancers[0].wrongCheck = true
+		m.run(5 * time.Minute)
+		m.addPod("n2")
+		m.roll("p1")
+		m.run(moment)
+	}
 	// The check takes 20 s, kube-proxy 3 s and settle 15 s.
 	unreadable := func(m *model, period time.Duration) {
 		m.balancers[0].readErr, m.balancers[0].UnhealthyAfterSeconds = errThrottled, 20
@@ -74,6 +81,58 @@ func TestAHoldNeverProlongsAnOutage(t *testing.T) {
 			2, 1, []shape{clbLocal},
 			func(m *model) { stop(m, "p1"); m.addPod("n2"); m.run(45 * time.Second) },
 			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"a DaemonSet's pods go at once while their balancer is not found": {
+			2, 2, []shape{nlbCluster},
+			func(m *model) {
+				daemons(m)
+				m.balancers[0].unfound = true
+				stop(m, "p1", "p2")
+				m.run(moment)
+				m.balancers[0].unfound = false
+			},
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonLastTarget, "p2": v1alpha1.ReasonLastTarget},
+		},
+		"a pod that has long failed its check does not wait for its replacement": {
+			2, 1, []shape{clbLocal}, rollFailing,
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"it does where the balancer fails open": {
+			2, 1, []shape{nlbLocal}, rollFailing,
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"under Cluster, a pod stops waiting once the owner has removed every node": {
+			1, 1, []shape{clbCluster},
+			func(m *model) {
+				m.changeNode("n1", func(n *plan.Node) { n.Cordoned, n.Exclusion = true, plan.Theirs })
+				m.cloudSync()
+				unschedulable(m, false)
+				m.evict("p1")
+				m.run(20 * time.Second)
+			},
+			nil, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"two pods of one node do not take each other for their replacements": {
+			1, 1, []shape{nlbLocal},
+			func(m *model) {
+				m.setReady(m.addPod("n1"), true)
+				m.run(time.Minute)
+				m.evict("p1")
+				m.evict("p2")
+				m.run(15 * time.Second)
+			},
+			[]string{"n1"}, reasons{"p1": v1alpha1.ReasonLastTarget, "p2": v1alpha1.ReasonLastTarget},
+		},
+		"nor is a DaemonSet's pod on a drained node one": {
+			2, 2, []shape{nlbIP},
+			func(m *model) {
+				daemons(m)
+				m.drain("n1")
+				m.run(6 * time.Minute)
+				m.roll("p2")
+				m.run(15 * time.Second)
+			},
+			[]string{"p1", "p2"}, reasons{"p2": v1alpha1.ReasonLastTarget},
 		},
 		"a StatefulSet's only pod goes once the owner has removed its node": {
 			2, 1, []shape{nlbLocal},

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -50,8 +51,49 @@ func TestVerdicts(t *testing.T) {
 				m.uncordon("n3")
 			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
 		},
+		"one whose last pods go between two looks": {
+			nlbLocal, func(m *model) {
+				m.drain("n3")
+				m.run(moment)
+				clear(m.pods)
+				m.run(drained)
+				m.uncordon("n3")
+			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
+		},
+		"one that is emptied in observe mode": {
+			nlbLocal, func(m *model) {
+				m.settings.Mode = settings.ModeObserve
+				m.cordon("n3")
+				m.balancers[0].wrongCheck = true
+				m.run(time.Minute)
+				m.uncordon("n3")
+			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
+		},
+		"a pod that loses its sibling after its claim": {
+			nlbCluster, func(m *model) {
+				m.evict("p1")
+				m.run(time.Second)
+				delete(m.pods, "p2")
+				m.run(20 * time.Second)
+				delete(m.pods, "p1")
+			}, "p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonLastTarget,
+		},
+		"or after its release": {
+			nlbCluster, func(m *model) {
+				m.startStopping("p1")
+				m.run(moment)
+				m.startStopping("p2")
+				m.run(moment)
+				clear(m.pods)
+			}, "p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonLastTarget,
+		},
 		"draining that is off": {
-			clbCluster, func(m *model) { m.balancers[0].DrainingSeconds = 0; m.drain("n3"); m.run(time.Minute); m.terminate("n3") },
+			clbCluster, func(m *model) {
+				m.balancers[0].DrainingSeconds = 0
+				m.drain("n3")
+				m.run(time.Minute)
+				m.terminate("n3")
+			},
 			"n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingOff,
 		},
 		"a pod that waits in its stop hook": {

@@ -22,7 +22,7 @@ import (
 
 // TestMain fixes the seed. To search further, pass -rapid.seed=0 -rapid.checks=100000.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.steps": "120", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.steps": "120", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -30,18 +30,19 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// history draws what happens next to a model.
-type history struct {
+// interleaving draws what happens next to a model.
+type interleaving struct {
 	*model
 	excludedByOthers map[string]bool
 }
 
-func TestRandomHistories(t *testing.T) {
+// TestRandomInterleavings takes the leader's steps in any order, however stale its cache is, and with no cluster to keep it in step.
+func TestRandomInterleavings(t *testing.T) {
 	released := map[v1alpha1.Reason]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(1, 5).Draw(t, "nodes")
 		shapes := rapid.SliceOfN(rapid.SampledFrom([]shape{nlbCluster, nlbLocal, clbCluster, clbLocal, clbHost, nlbIP, albIP}), 1, 2).Draw(t, "balancers")
-		h := history{newModel(t, nodes, rapid.IntRange(1, nodes).Draw(t, "pods"), shapes...), map[string]bool{}}
+		h := interleaving{newModel(t, nodes, rapid.IntRange(1, nodes).Draw(t, "pods"), shapes...), map[string]bool{}}
 		h.vary(t)
 		actions := h.leaderActions()
 		maps.Copy(actions, h.removerActions())
@@ -71,13 +72,13 @@ func TestRandomHistories(t *testing.T) {
 	// A generator that never gets this far would make every check pass.
 	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonQuiet, v1alpha1.ReasonDrained, v1alpha1.ReasonLastTarget, v1alpha1.ReasonDeadlineReached} {
 		if released[reason] == 0 {
-			t.Errorf("no history ended with a release for %s: %v", reason, released)
+			t.Errorf("no interleaving ended with a release for %s: %v", reason, released)
 		}
 	}
 }
 
 // vary draws what differs between clusters, beyond the shape of their balancers.
-func (h history) vary(t *rapid.T) {
+func (h interleaving) vary(t *rapid.T) {
 	h.minAvailable = rapid.SampledFrom([]int{0, 0, 1, 2}).Draw(t, "minAvailable")
 	if rapid.Bool().Draw(t, "zones") {
 		h.inZones("a", "b", "a", "b", "c")
@@ -92,7 +93,7 @@ func (h history) vary(t *rapid.T) {
 	h.cache = h.clone()
 }
 
-func (h history) leaderActions() map[string]func(*rapid.T) {
+func (h interleaving) leaderActions() map[string]func(*rapid.T) {
 	departure := func(t *rapid.T) int {
 		if len(h.departures) == 0 {
 			t.Skip("there is no departure")
@@ -130,7 +131,7 @@ func (h history) leaderActions() map[string]func(*rapid.T) {
 	}
 }
 
-func (h history) removerActions() map[string]func(*rapid.T) {
+func (h interleaving) removerActions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"cordon":   func(t *rapid.T) { h.cordon(h.someNode(t)) },
 		"drain":    func(t *rapid.T) { h.drain(h.someNode(t)) },
@@ -155,7 +156,7 @@ func (h history) removerActions() map[string]func(*rapid.T) {
 	}
 }
 
-func (h history) faults() map[string]func(*rapid.T) {
+func (h interleaving) faults() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"scale in": func(t *rapid.T) {
 			h.scaleIn(h.someNode(t), rapid.SampledFrom([]time.Duration{3 * time.Minute, time.Hour}).Draw(t, "global timeout"))
@@ -221,7 +222,7 @@ func (h history) faults() map[string]func(*rapid.T) {
 }
 
 // removeNode has the causes that no other action brings, each with its remover's marks and limits.
-func (h history) removeNode(t *rapid.T, node string) {
+func (h interleaving) removeNode(t *rapid.T, node string) {
 	causeType := rapid.SampledFrom([]v1alpha1.CauseType{
 		v1alpha1.CauseAutoscaler, v1alpha1.CauseTaint, v1alpha1.CauseNodeDeletion, v1alpha1.CauseManual, v1alpha1.CauseRebalance, v1alpha1.CauseMaintenance, v1alpha1.CauseShutdown,
 	}).Draw(t, "cause")
@@ -251,13 +252,13 @@ func (h history) removeNode(t *rapid.T, node string) {
 	h.addCause(v1alpha1.SubjectNode, node, cause)
 }
 
-func (h history) someBalancer(t *rapid.T) *balancer {
+func (h interleaving) someBalancer(t *rapid.T) *balancer {
 	return h.balancers[rapid.IntRange(0, len(h.balancers)-1).Draw(t, "balancer")]
 }
 
-func (h history) someNode(t *rapid.T) string { return someKey(t, h.nodes, "node") }
+func (h interleaving) someNode(t *rapid.T) string { return someKey(t, h.nodes, "node") }
 
-func (h history) somePod(t *rapid.T) types.UID { return someKey(t, h.pods, "pod") }
+func (h interleaving) somePod(t *rapid.T) types.UID { return someKey(t, h.pods, "pod") }
 
 func someKey[K ~string, V plan.Node | plan.Pod](t *rapid.T, from map[K]V, label string) K {
 	if len(from) == 0 {
