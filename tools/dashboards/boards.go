@@ -5,8 +5,7 @@ var traffic = board{
 	uid: "offramp-traffic", title: "offramp: is traffic safe now?",
 	answers: []answer{
 		{"Fewest healthy targets", "In any balancer.", "none", `min(offramp_balancer_healthy_targets{HERE})`, 0, "red"},
-		{"Releases before quiet", "In the chosen time. Requests may have been dropped.", "none", `sum(increase(offramp_early_releases_total{HERE}[$__range]))`, 0.5, "red"},
-		{"Departures at risk", "In the chosen time. offramp history says why.", "none", `sum(increase(offramp_departures_at_risk_total{HERE}[$__range]))`, 0.5, "red"},
+		{"Departures at risk", "In the chosen time. Requests may have been dropped: offramp history says why.", "none", `sum(increase(offramp_departures_at_risk_total{HERE}[$__range]))`, 0.5, "red"},
 		{"Holds", "Departures that are keeping a remover waiting.", "none", `sum(max by (cluster, kind) (offramp_holds{HERE}))`, 1, "blue"},
 		{"Oldest hold", "Long jobs aside.", "s", `max(offramp_oldest_hold_age_seconds{HERE})`, 1200, "orange"},
 		{"Pods with no stop hook", "Restart each ingress once.", "none", `sum(max by (cluster) (offramp_unhooked_pods{HERE}))`, 1, "orange"},
