@@ -86,7 +86,8 @@ func (a applicant) beforeReading() *objection {
 		return &objection{reason: v1alpha1.ReasonAwaitingDrain, message: "The node has been chosen for removal, which may yet be called off. It stays in its balancers until then."}
 	}
 	for _, service := range a.Unfound {
-		if a.affects(unfound(service)) && !a.doomIsNear() {
+		// Near a node's end the other balancers count for more, unless its label would take this one's last pod.
+		if b := unfound(service); a.affects(b) && (!a.doomIsNear() || !a.isPod && a.strandsPods(b, a.subject)) {
 			return &objection{reason: v1alpha1.ReasonBalancerNotFound, message: fmt.Sprintf(
 				"The load balancer of Service %s has not been found, so its floor cannot be checked. The Service's events say why.", serviceName(service))}
 		}

@@ -72,8 +72,15 @@ func TestRandomHistories(t *testing.T) {
 	if *histories == 1 {
 		log = t
 	}
+	var running uint64
+	defer func() {
+		if fault := recover(); fault != nil {
+			t.Fatalf("the history of seed %d panics: %v\n%s", running, fault, debug.Stack())
+		}
+	}()
 	seeds, seen := map[string][]uint64{}, map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
+		running = seed
 		result := drawHistory(seed).run(log)
 		for invariant := range result.broken {
 			seeds[invariant] = append(seeds[invariant], seed)

@@ -323,7 +323,7 @@ func (m *model) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 		return
 	}
 	for _, b := range m.balancers {
-		if b.unfound || b.byAddress() && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
+		if b.unfound || b.targets[m.targetOf(b, d)] == nil || b.byAddress() && d.Spec.Subject.Kind == v1alpha1.SubjectNode {
 			continue
 		}
 		id, goesAnyway := m.targetOf(b, d), b.byAddress() && m.pods[d.Spec.Subject.UID].Terminating
@@ -341,7 +341,7 @@ func (m *model) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 		}
 		// Whatever the target's health: it may recover, and a balancer that fails open uses it as it is.
 		free := !really(d) || m.pods[d.Spec.Subject.UID].Terminating && !goesAnyway
-		if (deregisters || labels) && free && t.health.Registered() && !m.takenOut(b, id) && !m.keepsAnother(b, id) {
+		if (deregisters || labels) && free && t.health.Registered() && !t.unread && d.Status.Claim.Reason != v1alpha1.ReasonHardDeadline && !m.takenOut(b, id) && !m.keepsAnother(b, id) {
 			m.t.Fatalf("rule 1: %s, a cordon or a terminating pod, takes a target out of %s, which has no other capacity", d.Name, b.ID)
 		}
 	}

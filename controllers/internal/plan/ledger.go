@@ -19,8 +19,8 @@ type entry struct {
 	owed, heir bool
 	// removing: held for a removal that is not released yet.
 	removing bool
-	// willEnd: the holder is about to make room for a replacement, or can be put back.
-	willEnd bool
+	// willEnd: the holder is about to make room for a replacement. cordoned: it can be put back.
+	willEnd, cordoned bool
 	// deregisteredAt is the latest that a confirmed holder has recorded.
 	deregisteredAt time.Time
 }
@@ -98,7 +98,8 @@ func (w *World) recordTargets(all entries, d *v1alpha1.Departure) {
 		e.owed = e.owed || t.Owed
 		e.heir = e.heir || held && confirmed && t.Owed
 		e.removing = e.removing || held && t.Counted && removed && release == nil
-		e.willEnd = e.willEnd || held && t.Counted && (!removed || !longReleased)
+		e.willEnd = e.willEnd || held && t.Counted && removed && !longReleased
+		e.cordoned = e.cordoned || held && t.Counted && !removed
 		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, w.Readings[t.Balancer].Member(t.Target)) {
 			e.deregisteredAt = latest(e.deregisteredAt, t.DeregisteredAt.Time)
 		}

@@ -136,7 +136,7 @@ func (b *balancer) advance(t *target, serves bool, now time.Time, settle time.Du
 	}
 	switch {
 	case t.health == v1alpha1.HealthDraining && now.Sub(t.since) >= b.drainingTime():
-		t.health = v1alpha1.HealthGone
+		t.health, t.askedBack = v1alpha1.HealthGone, false
 	case !t.health.Registered(), t.health == truth:
 		t.doubted = now
 	case now.Sub(t.doubted) >= b.checkTime():

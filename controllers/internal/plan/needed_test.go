@@ -76,7 +76,20 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 			func(m *model) { m.drain("n1"); m.run(6 * time.Minute); m.setReady("p2", false); m.run(checks) },
 			[]string{"n1", "n2"}, reasons{},
 		},
-		"but not for the sake of half": {
+		"also if its pod was not Ready at the drain, and the other target only fails its check": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				m.broken["n2"] = true
+				m.setReady("p1", false)
+				m.run(checks)
+				m.drain("n1")
+				m.run(6 * time.Minute)
+				m.setReady("p1", true)
+				m.run(checks)
+			},
+			[]string{"n1", "n2"}, reasons{},
+		},
+		"it does not for the sake of half": {
 			4, 4, []shape{nlbLocal},
 			func(m *model) {
 				m.drain("n1")
@@ -86,6 +99,16 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 				m.run(checks)
 			},
 			[]string{"n2", "n3", "n4"}, reasons{"n1": v1alpha1.ReasonDrained},
+		},
+		"a node that is about to go keeps the last pod of a Local Service that has not been found": {
+			2, 1, []shape{nlbCluster, clbLocal},
+			func(m *model) {
+				m.balancers[1].unfound = true
+				m.notice("n1", 2*time.Minute)
+				m.run(checks)
+				m.balancers[1].unfound = false
+			},
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonBalancerNotFound},
 		},
 		"the label comes off for a Local Service that has not been found": {
 			2, 1, []shape{nlbCluster},

@@ -132,13 +132,18 @@ func (r review) needs(b Balancer, d *v1alpha1.Departure, s subject) bool {
 	switch {
 	// Someone may be about to terminate the node, so it comes back only as the last resort.
 	case removal(d):
-		return left+t.lingering == 0 && c.couldServe(b, s) && (t.standby == 0 || inTotal && c.wouldServe(b, s))
+		return left+t.lingering == 0 && c.couldServe(b, s) && (t.standby == 0 || (inTotal || c.readySince(b, s, d.Status.Claim.At.Time)) && c.wouldServe(b, s))
 	case left == 0:
 		return c.mightServe(b, s)
 	case inTotal:
 		return (c.bereft(t) || !t.keeps(b, left)) && c.couldServe(b, s)
 	}
 	return c.lacks(b, t, left) && c.wouldServe(b, s)
+}
+
+// readySince reports whether a pod behind the subject's target has become Ready after a time.
+func (l ledger) readySince(b Balancer, s subject, after time.Time) bool {
+	return slices.ContainsFunc(l.podsBehind[b.Key()], func(pod Pod) bool { return pod.Ready && s.own(b, pod) && pod.ReadySince.After(after) })
 }
 
 // strandsPods judges by the pods alone, for a balancer of which AWS has told nothing.

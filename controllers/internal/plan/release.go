@@ -132,11 +132,16 @@ func (s *stepper) awaitedNode() *v1alpha1.Departure {
 	for i := range s.Departures {
 		d := &s.Departures[i]
 		if s.isPod && d.Spec.Subject.UID == s.node.UID && removal(d) && d.Status.Release == nil && d.Status.Phase != v1alpha1.PhaseEvicting &&
-			!claimIs(d.Status.Claim, v1alpha1.ClaimRefused) && !meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionQuiet) {
+			!claimIs(d.Status.Claim, v1alpha1.ClaimRefused) && !budgetBlocks(d) && !meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionQuiet) {
 			return d
 		}
 	}
 	return nil
+}
+
+// budgetBlocks reports whether a disruption budget keeps another of a node's pods, and so the node, for as long as it likes.
+func budgetBlocks(d *v1alpha1.Departure) bool {
+	return claimIs(d.Status.Claim, v1alpha1.ClaimBlocked) && d.Status.Claim.Reason == v1alpha1.ReasonDisruptionBudget
 }
 
 // absentElsewhere asks a read of each balancer that the subject must leave, but has no target in.

@@ -3,6 +3,8 @@ package plan_test
 import (
 	"testing"
 	"time"
+
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 )
 
 // uncordonedBeforeACrash has a node that is still registered, and keeps our label because its leader died.
@@ -43,4 +45,22 @@ func TestALabelThatWillNotComeOffCostsNoReads(t *testing.T) {
 		}
 		m.store(m.of("n3").Name, step.Status)
 	}
+}
+
+func TestOurLabelInheritsWhatAnothersExclusionTookOut(t *testing.T) {
+	m := newModel(t, 2, 2, clbCluster)
+	m.changeNode("n1", func(n *plan.Node) { n.Exclusion = plan.Theirs })
+	m.cloudSync()
+	m.run(time.Minute)
+	m.cordon("n1")
+	m.run(2 * drainingTime)
+	m.changeNode("n1", func(n *plan.Node) { n.Exclusion = plan.Nobody })
+	m.cloudSync()
+	m.settle()
+	m.cloudSync()
+	m.uncordon("n1")
+	m.settle()
+	// The balancer ignores this, because the node is draining again.
+	m.cloudSync()
+	m.checkAllUndone(nil)
 }

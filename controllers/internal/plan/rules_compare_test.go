@@ -20,11 +20,10 @@ func (o *outages) add(length time.Duration) {
 // stock is how things stand when an incident begins or ends, and at the end.
 type stock struct {
 	// places says which nodes there are, and which pods are where.
-	places  string
-	outages []outages
-	down    []bool
-	// forewarned is set once any node has had a notice.
-	forewarned bool
+	places             string
+	outages            []outages
+	down               []bool
+	forewarned, parted bool
 }
 
 func (s *simulation) takeStock() {
@@ -40,7 +39,7 @@ func (s *simulation) takeStock() {
 		places = append(strconv.AppendBool(places, s.nodes[node].Name != ""), pods...)
 		places = strconv.AppendBool(places, s.nodes[node].ScalingDown)
 	}
-	now := stock{places: string(places), forewarned: s.forewarned}
+	now := stock{places: string(places), forewarned: s.forewarned, parted: s.parted}
 	for _, r := range s.records {
 		r.served.add(r.down.length(s.now))
 		now.outages, now.down = append(now.outages, r.served), append(now.down, !r.down.since.IsZero())
@@ -55,7 +54,7 @@ func compare(with, without *simulation) (whole bool) {
 	checkNoPodOutlives(with, without)
 	last := len(with.stock) - 1
 	i := 0
-	for i < last && with.stock[i].places == without.stock[i].places {
+	for i < last && with.stock[i].places == without.stock[i].places && !with.stock[i+1].parted {
 		i++
 	}
 	ours, theirs := with.stock[i], without.stock[i]

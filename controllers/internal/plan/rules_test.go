@@ -72,7 +72,12 @@ type facts struct {
 	completed, risk string
 	// emptied is set if the risk is a balancer with no healthy target.
 	emptied, judged bool
+	putBacks        int
+	putBackAt       time.Time
 }
+
+// slowestRecovery is what a target group's default check takes to pass: five times 30 s, and one more to begin.
+const slowestRecovery = 3 * time.Minute
 
 // slack is for offramp's own steps: a cache that is behind, a call's backoff, and a few polls.
 func (s *simulation) slack() time.Duration {
@@ -133,7 +138,20 @@ func (s *simulation) look() {
 		l.outlived.set(l.pod.Surplus && !l.pod.Terminating && s.leads() && !s.now.Before(s.pausedUntil), s.now)
 	}
 	s.standstill.set(s.waitsForItself(), s.now)
+	s.checkSteady()
 	s.checkVerdicts()
+}
+
+// checkSteady: no claim goes out and in again and again. Each put-back answers a change, and no history has this many.
+func (s *simulation) checkSteady() {
+	const mostPutBacks = 6
+	s.during(func(d *v1alpha1.Departure, f *facts) {
+		if claim := d.Status.Claim; claim != nil && claim.State == v1alpha1.ClaimRevoked && !claim.At.Time.Equal(f.putBackAt) {
+			if f.putBacks, f.putBackAt = f.putBacks+1, claim.At.Time; f.putBacks > mostPutBacks {
+				s.t.Fatalf("%s is put back again and again", d.Name)
+			}
+		}
+	})
 }
 
 func (s *simulation) anyDown() bool {
@@ -155,8 +173,9 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 		r.tookOut = r.tookOut || t.keptOut
 		passes, chosen, backed := s.serves(b, subjectOf(id)), t.chosen(failsOpen), false
 		s.healthChangesAt = sooner(s.healthChangesAt, b.changesAt(t, passes))
-		// A target that is registered anew may get requests until its first check fails.
-		sent, seemsBacked := chosen || t.health == v1alpha1.HealthInitial || t.askedBack, false
+		// A target that is registered anew may get requests until its first check fails, and a balancer may fail open to one that drains.
+		sent := chosen || t.health == v1alpha1.HealthInitial || t.askedBack || failsOpen && t.health == v1alpha1.HealthDraining
+		var seemsBacked, seemsToRecover bool
 		for i, l := range s.lives {
 			// A remover may wait for nothing but a node's pods, so their holds are the node's too.
 			gets[i] = gets[i] || sent && l.held && l.pod.NodeName == subjectOf(id) && s.isRemoved(l.pod.NodeName)
@@ -164,6 +183,9 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 				answers := !s.broken[l.pod.NodeName] && !s.broken[subjectOf(id)]
 				backed, up = backed || answers && !l.pod.Terminating, up || answers && chosen
 				gets[i], seemsBacked = gets[i] || sent, seemsBacked || !l.pod.Terminating
+				if until := l.pod.ReadySince.Add(slowestRecovery); !answers && l.pod.ReadySince.After(t.since) && s.now.Before(until) {
+					seemsToRecover, s.healthChangesAt = true, sooner(s.healthChangesAt, until)
+				}
 				used[i] = used[i] || answers && chosen && !b.unfound && (l.pod.Terminating || !b.spread())
 			}
 		}
@@ -171,10 +193,10 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 		could := (passes || failsOpen && b.wrongCheck) && (backed || b.spread() && passes)
 		switch {
 		case t.health.Registered() || t.askedBack:
-			// Where every check is wrong, nothing tells a dead node from one that serves.
-			in += count(could || t.health == v1alpha1.HealthHealthy || failsOpen && b.wrongCheck && seemsBacked)
+			// Nothing tells a dead node from one that serves where every check is wrong, or from one whose check is about to pass.
+			in += count(could || seemsToRecover || t.health == v1alpha1.HealthHealthy || failsOpen && b.wrongCheck && seemsBacked)
 		case could && t.keptOut && s.mayComeBack(b, id):
-			if out++; passes && s.onlyCordoned(b, id) {
+			if out += count(backed); passes && (backed || t.countedOut) && s.onlyCordoned(b, id) {
 				cordoned, uncounted = cordoned+1, uncounted+count(!t.countedOut)
 			}
 		}
@@ -193,10 +215,10 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 }
 
 // mayGetUnseen reports whether, with no word from AWS, a pod has to be taken to get requests. Only its own termination
-// rules that out, and under Cluster only beside another pod. A Service that is not found does not show that it has ip targets.
+// rules that out: never on a host port, and under Cluster only beside another pod. A Service that is not found does not show that it has ip targets.
 func (s *simulation) mayGetUnseen(b *balancer, l *life) bool {
 	spread := b.spread() || b.unfound && b.byAddress()
-	return l.pod.Ready && (!l.pod.Terminating || spread && !slices.ContainsFunc(s.lives, func(other *life) bool { return other.pod.Ready && !other.pod.Terminating }))
+	return len(b.Ports) > 0 || l.pod.Ready && (!l.pod.Terminating || spread && !slices.ContainsFunc(s.lives, func(other *life) bool { return other.pod.Ready && !other.pod.Terminating }))
 }
 
 func (s *simulation) nodeOfTarget(b *balancer, id string) plan.Node {
@@ -233,10 +255,15 @@ func (s *simulation) waitsForItself() bool {
 	for _, l := range s.lives {
 		d, node := s.open(string(l.pod.UID)), s.nodes[l.pod.NodeName]
 		switch waits := l.held && d != nil && d.Status.Reason == v1alpha1.ReasonAwaitingCapacity; {
+		// One that has its claim is about to make room.
+		case d != nil && confirmed(d.Status.Claim):
+			return false
 		case waits && s.workload == deployment:
 			blocks = blocks || pending && takesPods(node)
+		case waits && s.workload == daemonSet:
+			blocks = blocks || node.HardDeadline.IsZero() && (l.pod.Terminating || s.unwanted[l.pod.UID])
 		case waits:
-			blocks = blocks || node.HardDeadline.IsZero() && (l.pod.Terminating || s.unwanted[l.pod.UID]) && len(s.lives) <= max(s.replicas, len(s.lives)*count(s.workload == daemonSet))
+			blocks = blocks || takesPods(node) && (l.pod.Terminating || s.unwanted[l.pod.UID]) && len(s.lives) <= s.replicas
 		// Nobody can know that a pod which has started will never be Ready, or pass its check.
 		case l.held, l.pod.Terminating, node.Name != "" && !l.pod.Ready, s.broken[node.Name], slices.ContainsFunc(s.balancers, func(b *balancer) bool { return b.wrongCheck }):
 			return false
@@ -266,7 +293,8 @@ func (s *simulation) checkSpells() {
 		}
 	}
 	for _, l := range s.lives {
-		if idle := min(l.idle.length(s.now), s.now.Sub(later(s.ledSince, s.foundAt))); idle > s.toBeSureOfQuiet() {
+		// AWS gives no times, so settle may be counted from the first read that shows a target out of use.
+		if idle := min(l.idle.length(s.now), s.now.Sub(later(s.ledSince, s.learntAt))); idle > s.toBeSureOfQuiet() {
 			s.t.Fatalf("rule 2: %s has been held for %s with no traffic", l.pod.UID, idle)
 		}
 		// It is a pod like any other, and may be held as in a rollout.

@@ -54,9 +54,12 @@ func (s *simulation) noteEmpty(b *balancer, since time.Time) {
 			// Once the pod has gone, its departure only registers the node again.
 			_, concerned = s.pods[d.Spec.Subject.UID]
 		}
-		// One with no pod at all, and no healthy target from the start, is like any balancer that is not an ingress's.
-		concerned = concerned && (len(s.lives) > 0 || since.After(d.CreationTimestamp.Time))
-		if concerned && f.risk == "" && s.now.Sub(later(since, d.CreationTimestamp.Time)) > s.settings.AWS.IdleInterval+s.slack() {
+		// One with no pod at all looks like any that is not an ingress's, unless a target has failed its check meanwhile.
+		known := len(s.lives) > 0
+		for _, t := range b.targets {
+			known = known || t.health == v1alpha1.HealthUnhealthy && t.since.After(d.CreationTimestamp.Time)
+		}
+		if concerned && known && f.risk == "" && s.now.Sub(later(since, d.CreationTimestamp.Time)) > s.settings.AWS.IdleInterval+s.slack() {
 			f.risk = fmt.Sprintf("%s had no healthy target", b.ID)
 			f.emptied = true
 		}

@@ -37,6 +37,9 @@ func (s *simulation) admitCordon(node string) {
 func (s *simulation) passes(kind v1alpha1.SubjectKind, name string, cause v1alpha1.Cause) bool {
 	s.addCause(kind, name, cause)
 	d := s.open(name)
+	if causes, due := plan.Postponed(d, cause, &s.settings, s.now); due && cause.Type == v1alpha1.CauseEviction {
+		s.changeOpen(name, func(d *v1alpha1.Departure) { d.Spec.Causes = causes })
+	}
 	return plan.Gate(d, *d.Cause(cause.Type), s.now).Open
 }
 
@@ -56,7 +59,7 @@ func (s *simulation) mayEvict(l *life, r *remover) bool {
 		return true
 	}
 	if s.nodes[r.node].Cordoned {
-		s.signal(r.node, s.evictionCause(r))
+		s.passes(v1alpha1.SubjectNode, r.node, s.evictionCause(r))
 	}
 	return s.passes(v1alpha1.SubjectPod, string(l.pod.UID), s.evictionCause(r))
 }

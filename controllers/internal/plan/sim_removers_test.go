@@ -33,6 +33,9 @@ type removal struct {
 const evictionRetry = 5 * time.Second
 
 func (r remover) start(s *simulation, node string) {
+	if r.autoscaler && s.nodes[node].ScalingDown {
+		return
+	}
 	if r.autoscaler {
 		s.excludedByOthers[node] = true
 		s.changeNode(node, func(n *plan.Node) { n.ScalingDown, n.Candidate = true, false })
@@ -55,6 +58,7 @@ func (s *simulation) runRemovers() {
 		l.held = !l.pod.Terminating && slices.ContainsFunc(s.removers, func(r *remover) bool { return slices.Contains(r.refused, l.pod.UID) })
 	}
 	for _, name := range s.nodeNames {
+		s.parted = s.parted || s.forewarned && s.broken[name]
 		// The autoscaler's taint keeps a node out as the label does.
 		if n := s.nodes[name]; n.ScalingDown && n.Exclusion == plan.Nobody {
 			s.changeNode(name, func(n *plan.Node) { n.Exclusion = plan.Theirs })
@@ -78,6 +82,7 @@ func (r *remover) try(s *simulation) bool {
 		}
 		open, allowed := s.mayEvict(l, r), !l.pod.Ready || s.budgets(s.pods)["budget"].Allowed > 0
 		if open && allowed {
+			s.parted = s.parted || s.passesOnBorrowedBudget(l)
 			s.terminatePod(l)
 		} else if refused = true; allowed {
 			r.refused = append(r.refused, l.pod.UID)
@@ -94,6 +99,7 @@ func (r *remover) try(s *simulation) bool {
 		}
 	case refused && !s.now.Before(r.giveUpAt):
 		s.logf("the drain of %s is given up", r.node)
+		s.parted = s.parted || len(r.refused) > 0 && (s.broken[r.node] || s.probesFail[r.node])
 		if r.autoscaler {
 			s.changeNode(r.node, func(n *plan.Node) {
 				if n.ScalingDown = false; n.Exclusion == plan.Theirs {
@@ -107,6 +113,20 @@ func (r *remover) try(s *simulation) bool {
 		return s.reached(r.nextAt)
 	}
 	return true
+}
+
+// passesOnBorrowedBudget reports whether an eviction gets past its budget on a borrowed pod, once no hold stands in its way.
+func (s *simulation) passesOnBorrowedBudget(l *life) bool {
+	d := s.open(string(l.pod.UID))
+	return s.minAvailable > 0 && (!s.gateStands() || d != nil && due(plan.Deadline(d), s.now)) && s.borrowsPod(l)
+}
+
+// borrowsPod reports whether another pod is still there only because offramp holds its eviction or its node.
+func (s *simulation) borrowsPod(besides *life) bool {
+	return slices.ContainsFunc(s.lives, func(l *life) bool {
+		refused := slices.ContainsFunc(s.removers, func(r *remover) bool { return slices.Contains(r.refused, l.pod.UID) })
+		return l != besides && (refused || s.hooks[l.pod.NodeName] != nil)
+	})
 }
 
 func (s *simulation) markCandidate(node string) {

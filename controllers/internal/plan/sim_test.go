@@ -21,7 +21,13 @@ type simulation struct {
 	versions   []version
 	removers   []*remover
 	probesFail map[string]bool
+	// forewarned is set once any node has had a notice.
 	forewarned bool
+	// parted is set once holding at all, or acting on a notice at all, has made this another history than the one without offramp:
+	//   - A drain has run out of patience, and left its pods on a faulty node.
+	//   - A rollout or a budget has counted on a held pod, and so removes one more. No hold can put that off for good.
+	//   - A node is drained for its notice, while another has died and still passes for healthy.
+	parted bool
 	// excludedByOthers has the nodes that a remover has taken out of the balancers.
 	excludedByOthers map[string]bool
 	// clusterAt is when the cluster next moves by itself, and clusterSaw the revision that it has acted on.

@@ -17,8 +17,8 @@ import (
 type leader struct {
 	// down is set while no replica runs at all, and wasDown once that has been so.
 	leaderless, down, wasDown, diesAfterWrite bool
-	// ledSince is when the leader was elected, or went down. foundAt is when a balancer was last found.
-	ledSince, foundAt  time.Time
+	// ledSince is when the leader was elected, or went down. learntAt is when a balancer was last found, or could be read again.
+	ledSince, learntAt time.Time
 	admitAt, signalsAt time.Time
 	// cacheAt is when the informers catch up. cacheSaw and signalsSaw are revisions.
 	cacheAt              time.Time
@@ -53,7 +53,7 @@ func (s *simulation) pause(length time.Duration) {
 	s.wake(func(*v1alpha1.Departure) bool { return true })
 }
 
-func (s *simulation) find(b *balancer) { b.unfound, s.admitAt, s.foundAt = false, s.now, s.now }
+func (s *simulation) find(b *balancer) { b.unfound, s.admitAt, s.learntAt = false, s.now, s.now }
 
 func (s *simulation) setBudget(minAvailable int) { s.minAvailable, s.admitAt = minAvailable, s.now }
 
@@ -188,6 +188,9 @@ func (s *simulation) runWatchers() {
 			continue
 		}
 		sent := maps.Clone(b.queued)
+		if b.reading.Err != nil && b.readErr == nil {
+			s.learntAt = s.now
+		}
 		b.read(s.now)
 		failed := b.readErr != nil
 		for id, register := range sent {

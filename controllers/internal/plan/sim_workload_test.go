@@ -101,6 +101,7 @@ func (s *simulation) deletePods(node string) {
 
 // remove is the controller's DELETE.
 func (s *simulation) remove(l *life) {
+	s.parted = s.parted || l.pod.Ready && s.borrowsPod(l)
 	if s.unwanted[l.pod.UID] = true; !l.pod.Terminating && s.mayDelete(l) {
 		s.terminatePod(l)
 	}
@@ -117,7 +118,8 @@ func (s *simulation) runWorkload() {
 		return
 	}
 	s.scaleReplicaSets()
-	for v := range s.versions {
+	// The newest first, so that a hold of a moment does not decide whose pod gets the last room.
+	for v := range slices.Backward(s.versions) {
 		var own []*life
 		for _, l := range s.lives {
 			if l.version == v && !l.pod.Terminating && !l.pod.Replaced {

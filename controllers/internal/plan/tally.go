@@ -65,10 +65,10 @@ func (l ledger) counter(b Balancer, except subject, zone string) *counter {
 func (l ledger) tally(b Balancer, except subject, zone string) tally {
 	c := l.counter(b, except, zone)
 	for target, e := range c.own {
-		if e.counted && c.counts(target.ID, l.nodeOfTarget(b, target.ID)) {
+		if node := l.nodeOfTarget(b, target.ID); e.counted && c.counts(target.ID, node) {
 			c.total++
 			c.removing += count(e.removing)
-			c.willEnd += count(e.willEnd)
+			c.willEnd += count(e.willEnd || e.cordoned && l.backed(b, node, target.ID))
 			c.coming += count(!e.held)
 		}
 	}
@@ -133,6 +133,11 @@ func (l ledger) backends(b Balancer, node Node, id string) (pods []Pod, backed b
 	}
 	pods = slices.DeleteFunc(l.serving(b, node.Name), func(pod Pod) bool { return b.byAddress() && !slices.Contains(pod.Addresses, id) })
 	return pods, len(pods) > 0
+}
+
+func (l ledger) backed(b Balancer, node *Node, id string) bool {
+	_, backed := l.backends(b, *node, id)
+	return backed
 }
 
 // warm reports whether a pod has been Ready for long enough. A proxy passes its probe before it serves at full speed.

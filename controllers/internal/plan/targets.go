@@ -195,6 +195,7 @@ func (s *stepper) deregister() {
 		}
 	}
 	s.mayLeave = true
+	s.inheritExclusion()
 	for _, t := range due {
 		t.Owed = t.Owed || !t.IsAddress() || !s.pod.Terminating
 		if !s.Readings[t.Balancer].Pending[t.Target] {
@@ -202,6 +203,18 @@ func (s *stepper) deregister() {
 		}
 	}
 	s.Patience = s.patience()
+}
+
+// inheritExclusion takes on the debt for targets that another's exclusion took out, once that has ended and our label follows it.
+// Their owner may register them in between, and the label would then take them out with nobody to see that they come back.
+func (s *stepper) inheritExclusion() {
+	if s.isPod || s.node.Exclusion != Nobody {
+		return
+	}
+	for i, stored := range s.departure.Status.Targets {
+		t := &s.Status.Targets[i]
+		t.Owed = t.Owed || stored.DeregisteredAt != nil && !undoing(*t) && s.balancer(t.Balancer).obeysLabel()
+	}
 }
 
 // leavesAlone reports whether a pod's target is not to be deregistered now. One that keeps coming

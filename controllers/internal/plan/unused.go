@@ -42,13 +42,26 @@ func (s *stepper) stranded() (Balancer, bool) {
 	}
 	for _, b := range s.withUnfound() {
 		serves := func(pod Pod) bool {
-			return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating && s.reachable(b, pod)
+			return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating && s.reachable(b, pod) && !s.failsCheck(b, pod)
 		}
 		if s.affects(b) && s.losesTarget(b) && !slices.ContainsFunc(s.podsBehind[b.Key()], serves) && s.blocksReplacement(b) {
 			return b, true
 		}
 	}
 	return Balancer{}, false
+}
+
+// failsCheck reports whether a pod's own target has turned unhealthy although the pod was Ready.
+func (l ledger) failsCheck(b Balancer, pod Pod) bool {
+	if b.spread() || !l.fresh(b.BalancerRef, time.Time{}) {
+		return false
+	}
+	for _, member := range l.membersWith(b, subject{isPod: true, pod: pod, node: l.Nodes[pod.NodeName]}.ids(b)) {
+		if member.Health == v1alpha1.HealthUnhealthy && member.Since.After(pod.ReadySince) {
+			return true
+		}
+	}
+	return false
 }
 
 // losesTarget reports whether the pod's target goes out of use through no act of ours.
@@ -93,8 +106,9 @@ func (s *stepper) outOfUse() bool {
 	s.wakeAt(s.Now.Add(s.Settings.AWS.PollInterval))
 	balancers := slices.DeleteFunc(s.withUnfound(), func(b Balancer) bool { return !s.affects(b) })
 	blocked := claimIs(s.Status.Claim, v1alpha1.ClaimBlocked, v1alpha1.ClaimRevoked) && s.Status.Claim.Reason != v1alpha1.ReasonReadingBalancers
+	unclocked := func(t v1alpha1.TargetStatus) bool { return t.QuietAt == nil && !undoing(t) && s.fallsBack(t) }
 	// Otherwise the release comes in good order.
-	stuck := blocked || !s.pod.Ready || s.confirmed() && !s.mayLeave || slices.ContainsFunc(balancers, s.unreadable)
+	stuck := blocked || !s.pod.Ready || s.confirmed() && !s.mayLeave || slices.ContainsFunc(s.Status.Targets, unclocked) || slices.ContainsFunc(balancers, s.unreadable)
 	return stuck && s.longTerminating(s.pod) && s.caughtUp() && !slices.ContainsFunc(balancers, func(b Balancer) bool { return !s.unusedBy(b) })
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/lb"
 )
 
 func TestAHoldNeverProlongsAnOutage(t *testing.T) {
@@ -111,6 +112,45 @@ func TestAHoldNeverProlongsAnOutage(t *testing.T) {
 				m.run(20 * time.Second)
 			},
 			nil, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"a Ready pod that fails its check is no reason to keep a replacement waiting": {
+			2, 2, []shape{nlbIP},
+			func(m *model) { daemons(m); m.broken["n2"] = true; m.run(time.Minute); stop(m, "p1"); m.run(moment) },
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonLastTarget},
+		},
+		"a pod that AWS will not deregister goes once its check has failed, even with no healthy peer": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				m.balancers[0].writeErr = lb.ErrDenied
+				stop(m, "p1")
+				m.run(moment)
+				m.broken["n2"] = true
+				m.run(45 * time.Second)
+			},
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
+		"a pod does not wait for a node that a budget keeps": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				m.setReady(m.addPod("n1"), true)
+				m.minAvailable = 2
+				m.run(time.Minute)
+				stop(m, "p1")
+				m.drain("n1")
+				m.run(time.Minute)
+			},
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonSiblingServes, "n1": v1alpha1.ReasonDisruptionBudget},
+		},
+		"nobody waits for a cordoned node that has lost its pod": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				m.cordon("n1")
+				m.run(time.Minute)
+				delete(m.pods, "p1")
+				m.roll("p2")
+				m.run(15 * time.Second)
+			},
+			[]string{"n2"}, reasons{"p2": v1alpha1.ReasonLastTarget},
 		},
 		"two pods of one node do not take each other for their replacements": {
 			1, 1, []shape{nlbLocal},
