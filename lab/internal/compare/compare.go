@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
@@ -57,10 +59,15 @@ func Run(ctx context.Context, s scenario.Scenario, say Narrator) (Comparison, er
 	defer cancel()
 	offramp := &runner{taken: map[stepKey]signal{}}
 	none := &runner{taken: map[stepKey]signal{}, peer: offramp}
+	var beginning errgroup.Group
 	for i, r := range []*runner{none, offramp} {
-		if r.Play, err = play.Begin(ctx, stages[i]); err != nil {
-			return Comparison{}, err
-		}
+		beginning.Go(func() (err error) {
+			r.Play, err = play.Begin(ctx, stages[i])
+			return err
+		})
+	}
+	if err := beginning.Wait(); err != nil {
+		return Comparison{}, err
 	}
 	both := func(act func(r *runner)) {
 		var acting sync.WaitGroup

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -15,9 +16,9 @@ import (
 // Half is the outcome of one of the two runs. Its Problem is only what no step and no closing check found.
 type Half struct {
 	play.Result
-	DroppedByService map[string]int `json:"droppedByService"`
-	State            play.State     `json:"state"`
-	Failures         []Failure      `json:"failures,omitempty"`
+	ByService map[string]probe.Counts `json:"byService"`
+	State     play.State              `json:"state"`
+	Failures  []Failure               `json:"failures,omitempty"`
 	// Leftovers is what the closing checks found.
 	Leftovers string `json:"leftovers,omitempty"`
 }
@@ -101,11 +102,8 @@ func (r *runner) signalOf(step scenario.Step) signal {
 }
 
 func (r *runner) end() Half {
-	h := Half{Result: r.End(r.took, r.problem), DroppedByService: map[string]int{}, State: r.state, Failures: r.failures, Leftovers: oneLine(r.closing)}
+	h := Half{Result: r.End(r.took, r.problem), ByService: r.Traffic.ByService(), State: r.state, Failures: r.failures, Leftovers: oneLine(r.closing)}
 	h.OK = h.OK && len(h.Failures) == 0 && h.Leftovers == ""
-	for service, counts := range r.Traffic.ByService() {
-		h.DroppedByService[service] = counts.Dropped
-	}
 	return h
 }
 

@@ -3,19 +3,28 @@ package compare
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
 // judge says in which ways the half with offramp was worse.
 func judge(s *scenario.Scenario, none, offramp Half) (worse []string) {
-	for _, service := range slices.Sorted(maps.Keys(offramp.DroppedByService)) {
-		with, without := offramp.DroppedByService[service], none.DroppedByService[service]
-		if with > without+chance(s, without) {
-			worse = append(worse, fmt.Sprintf("%s dropped %d requests, against %d", service, with, without))
+	services := map[string]probe.Counts{}
+	maps.Copy(services, none.ByService)
+	maps.Copy(services, offramp.ByService)
+	for _, service := range slices.Sorted(maps.Keys(services)) {
+		with, without := offramp.ByService[service], none.ByService[service]
+		if with.Dropped > without.Dropped+chance(s, without.Dropped) {
+			worse = append(worse, fmt.Sprintf("%s dropped %d requests, against %d", service, with.Dropped, without.Dropped))
+		}
+		// A new balancer gets no requests, and so drops none, until it has a healthy target.
+		if without.Sent-with.Sent > requests(s, calm(s)) {
+			worse = append(worse, fmt.Sprintf("%s began to serve late, and so got %d requests, against %d", service, with.Sent, without.Sent))
 		}
 	}
 	worse = append(worse, worseState(none.State, offramp.State)...)
@@ -42,8 +51,12 @@ func fewer(a, b *int) bool { return a != nil && b != nil && *a < *b }
 // check, whose phase is luck, so it can last one interval more; though not one that never began.
 func chance(s *scenario.Scenario, dropped int) int {
 	const jitter = time.Second / 6
-	requests := func(d time.Duration) int { return int(d.Seconds()*float64(s.Traffic.Rate) + 0.5) }
-	return requests(jitter) + max(dropped/4, min(dropped, requests(healthCheck(s).Interval)))
+	return requests(s, jitter) + max(dropped/4, min(dropped, requests(s, healthCheck(s).Interval)))
+}
+
+// requests is how many one listener gets in so long.
+func requests(s *scenario.Scenario, d time.Duration) int {
+	return int(math.Round(d.Seconds() * float64(s.Traffic.Rate)))
 }
 
 // healthCheck takes the lab's usual one for the balancers that a scenario applies itself.

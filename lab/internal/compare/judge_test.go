@@ -4,18 +4,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
 func TestWhatCountsAsWorse(t *testing.T) {
 	drops := func(n ...int) Half {
-		h := Half{DroppedByService: map[string]int{}}
+		h := Half{ByService: map[string]probe.Counts{}}
 		for i, dropped := range n {
-			h.DroppedByService[string(rune('a'+i))] = dropped
+			h.ByService[string(rune('a'+i))] = probe.Counts{Dropped: dropped}
 		}
 		return h
 	}
+	sent := func(n int) Half { return Half{ByService: map[string]probe.Counts{"a": {Sent: n}}} }
 	service := func(state play.ServiceState) Half {
 		return Half{State: play.State{Services: map[string]play.ServiceState{"a": state}}}
 	}
@@ -37,6 +39,9 @@ func TestWhatCountsAsWorse(t *testing.T) {
 		"two more health checks":          {drops(439), drops(1039), "dropped 1039"},
 		"a long outage, a little longer":  {drops(4000), drops(4800), ""},
 		"one Service gains, another not":  {drops(900, 0), drops(0, 50), "b dropped 50"},
+		"served a health check later":     {sent(2000), sent(1700), ""},
+		"served much later":               {sent(2000), sent(1000), "began to serve late"},
+		"never served":                    {sent(2000), Half{}, "began to serve late"},
 		"a cordoned node taken out":       {healthy(3, 0), healthy(2, 1), ""},
 		"another node taken out":          {healthy(3, 0), healthy(1, 1), "1 healthy targets, against 3"},
 		"the last node taken out":         {healthy(1, 0), healthy(0, 1), "0 healthy targets"},
