@@ -9,6 +9,7 @@ import (
 
 	"github.com/offramp-dev/offramp/internal/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
+	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
@@ -43,7 +44,7 @@ type runner struct {
 
 	mu       sync.Mutex
 	failures []Failure
-	// taken has a context for each step, which ends when the step has.
+	// taken has a signal for each step, which is raised when the step has ended.
 	taken map[stepKey]signal
 }
 
@@ -53,8 +54,8 @@ type stepKey struct {
 }
 
 type signal struct {
-	context.Context
-	raise context.CancelFunc
+	raised chan struct{}
+	raise  func()
 }
 
 var errNotWithoutOfframp = errors.New("it did not come about without offramp")
@@ -76,9 +77,14 @@ func (r *runner) take(ctx context.Context, step scenario.Step, act func(context.
 		var giveUp context.CancelCauseFunc
 		stepCtx, giveUp = context.WithCancelCause(ctx)
 		defer giveUp(nil)
-		defer context.AfterFunc(r.peer.signalOf(step), func() {
-			time.AfterFunc(calm(&r.Scenario)+step.For, func() { giveUp(errNotWithoutOfframp) })
-		})()
+		go func() {
+			select {
+			case <-stepCtx.Done():
+			case <-r.peer.signalOf(step).raised:
+				_ = sandbox.Sleep(stepCtx, calm(&r.Scenario)+step.For)
+				giveUp(errNotWithoutOfframp)
+			}
+		}()
 	}
 	if err := act(stepCtx); err != nil && ctx.Err() == nil {
 		r.Tell("Line %d failed: %s", step.Line, oneLine(err))
@@ -95,7 +101,8 @@ func (r *runner) signalOf(step scenario.Step) signal {
 	key := stepKey{step.Line, step.String()}
 	s, known := r.taken[key]
 	if !known {
-		s.Context, s.raise = context.WithCancel(context.Background())
+		raised := make(chan struct{})
+		s = signal{raised, sync.OnceFunc(func() { close(raised) })}
 		r.taken[key] = s
 	}
 	return s

@@ -22,14 +22,16 @@ func lasting(lines ...string) action { return action{lines: lines, lasts: true} 
 // lasts goes into its meanwhile, so that it comes at the same time with and without offramp.
 func writeSteps(file *strings.Builder, actions []action) {
 	indent := "  "
+	var last action
 	for i, a := range actions {
-		if i > 0 && actions[i-1].lasts {
+		if last.lasts {
 			file.WriteString(indent + "  meanwhile:\n")
 			indent += "    "
 		}
-		if i > 0 && a.at > actions[i-1].at {
-			fmt.Fprintf(file, "%s- wait: %ds\n", indent, a.at-actions[i-1].at)
+		if i > 0 && a.at > last.at {
+			fmt.Fprintf(file, "%s- wait: %ds\n", indent, a.at-last.at)
 		}
 		fmt.Fprintf(file, "%s- %s\n", indent, strings.Join(a.lines, "\n"+indent+"  "))
+		last = a
 	}
 }
