@@ -80,6 +80,10 @@ func (l ledger) allowance(budget types.UID, except []Pod) int {
 	allowed := l.Budgets[budget].Allowed
 	for _, pod := range l.Pods {
 		excepted := slices.ContainsFunc(except, func(other Pod) bool { return other.UID == pod.UID })
+		// A node that is let go with no claim takes no pod out of service, and each of its pods would wait for the others.
+		if len(except) > 0 && pod.NodeName == except[0].NodeName && !l.claimed[l.Nodes[pod.NodeName].UID] && !l.leaving[pod.UID] {
+			continue
+		}
 		allowed -= count(slices.Contains(pod.Budgets, budget) && !excepted && l.spent(pod))
 	}
 	return allowed

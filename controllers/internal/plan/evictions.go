@@ -156,6 +156,9 @@ func (s *stepper) mayEvict(pod Resident) bool {
 	case pod.Self:
 		// It goes last, so that all its successor has to do is complete the hook.
 		return len(s.instance.Pods) == 1 && (s.refused() || s.finished())
+	// It serves nobody, and its replacement may be what ends an outage.
+	case s.Pods[pod.UID].UID != "" && !s.Pods[pod.UID].Ready && !pod.LongJob:
+		return true
 	case pod.LongJob, s.Status.Turn == nil:
 		return false
 	case pod.Backend:

@@ -53,8 +53,11 @@ func (l ledger) targets(s subject) []v1alpha1.TargetStatus {
 		for target, member := range l.membersWith(b, ids) {
 			if member.Health != v1alpha1.HealthGone || l.Now.Before(member.LeftAt.Add(settle)) {
 				// One on its way in was in the floor's total too, and must not drop out of it.
-				_, backed := l.backends(b, s.node, target.ID)
-				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy || live(member.Health) && backed
+				pods, backed := l.backends(b, s.node, target.ID)
+				// With no other capacity, counting one that fails would have it put back at once.
+				coming := live(member.Health) ||
+					member.Health == v1alpha1.HealthUnhealthy && l.counter(b, s, everyZone).recovering(member, pods) && l.hasCapacity(b, s, everyZone)
+				found[v1alpha1.TargetRef{Balancer: b.BalancerRef, Target: target}] = member.Health == v1alpha1.HealthHealthy || coming && backed
 			}
 		}
 		for target, e := range l.entries()[b.BalancerRef] {

@@ -49,6 +49,17 @@ func tell(t *testing.T, stories map[string]story) {
 func TestFloor(t *testing.T) {
 	const moment, long = 5 * time.Second, 9 * time.Minute
 	tell(t, map[string]story{
+		"a target that is about to pass its check stays in the count once it is claimed": {
+			3, 2, []shape{clbLocal},
+			func(m *model) {
+				m.setReady(m.addPod("n3"), true)
+				m.cordon("n1", "n2")
+				m.pass(time.Second)
+				m.cordon("n3")
+				m.run(moment)
+			},
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonFloorReached, "n2": v1alpha1.ReasonFloorReached},
+		},
 		"cordoning every node leaves half, however long it lasts": {
 			4, 2, []shape{nlbCluster},
 			func(m *model) { m.cordon("n1", "n2", "n3", "n4"); m.run(long) },

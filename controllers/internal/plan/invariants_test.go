@@ -224,7 +224,7 @@ func (m *model) checkQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus,
 	returned := slices.ContainsFunc(unfinished(m.departures), func(other v1alpha1.Departure) bool {
 		return m.nodeOf(&other) == node && !t.returnedAt.Before(other.CreationTimestamp.Time)
 	})
-	if reached.Before(m.now) && !unseen && !returned && !t.unread {
+	if reached.Before(m.now) && !unseen && !returned && !t.unread && !t.missedHealthy {
 		m.t.Fatalf("%s was released as %s, but has been %s in %s for only %s", d.Name, next.Release.Reason, t.health, b.ID, m.now.Sub(t.since))
 	}
 }

@@ -49,8 +49,10 @@ type target struct {
 	ownerLeftAt time.Time
 	// keptOut is set while it is out only because of offramp's call or label, and askedBack if AWS has ignored its registration since.
 	keptOut, askedBack bool
-	// unread is set while no read has shown its latest registration.
-	unread bool
+	// unread is set while no read has shown its latest registration, and missedHealthy while none has shown its latest recovery.
+	unread, missedHealthy bool
+	// leftFailingAt is when it was last deregistered, if it was failing its check then.
+	leftFailingAt time.Time
 	// deniedAt is when AWS last refused a write for it, for good.
 	deniedAt time.Time
 	// countedOut is set if it was capacity when a bare cordon last claimed it.
@@ -103,8 +105,8 @@ func (b *balancer) register(id string, now time.Time) {
 
 func (b *balancer) deregister(id string, now time.Time) {
 	if t := b.targets[id]; t.health.Registered() {
-		if t.health != v1alpha1.HealthUnhealthy {
-			t.stopped = now
+		if t.leftFailingAt = now; t.health != v1alpha1.HealthUnhealthy {
+			t.stopped, t.leftFailingAt = now, time.Time{}
 		}
 		t.health, t.since, t.askedBack = v1alpha1.HealthDraining, now, false
 	}
@@ -142,7 +144,7 @@ func (b *balancer) advance(t *target, serves bool, now time.Time, settle time.Du
 	case now.Sub(t.doubted) >= b.checkTime():
 		t.health, t.since, t.doubted = truth, now, now
 		if serves {
-			t.returnedAt, t.healthyAt = now, now
+			t.returnedAt, t.healthyAt, t.missedHealthy = now, now, true
 		} else {
 			t.stopped = now
 		}
@@ -206,6 +208,7 @@ func (b *balancer) read(now time.Time) {
 			continue
 		case t.health.Registered():
 			member.LeftAt, t.unread = time.Time{}, false
+			t.missedHealthy = t.missedHealthy && t.health != v1alpha1.HealthHealthy
 		case known && member.Health.Registered(), !b.reading.At.IsZero() && t.health == v1alpha1.HealthDraining && member.Health != t.health:
 			member.LeftAt = now
 		}

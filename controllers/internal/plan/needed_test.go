@@ -89,6 +89,21 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 			},
 			[]string{"n1", "n2"}, reasons{},
 		},
+		"or seems about to pass it": {
+			2, 2, []shape{clbLocal},
+			func(m *model) {
+				m.broken["n2"] = true
+				m.setReady("p1", false)
+				m.run(checks)
+				m.drain("n1")
+				m.run(6 * time.Minute)
+				m.setReady("p2", false)
+				m.setReady("p2", true)
+				m.setReady("p1", true)
+				m.run(checks)
+			},
+			[]string{"n1", "n2"}, reasons{},
+		},
 		"it does not for the sake of half": {
 			4, 4, []shape{nlbLocal},
 			func(m *model) {

@@ -130,9 +130,12 @@ func (r review) needs(b Balancer, d *v1alpha1.Departure, s subject) bool {
 	left := t.capacity + t.coming
 	inTotal := slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && t.Counted && !undoing(t) })
 	switch {
+	// What seems to be on its way may never come. This holds once for each claim, so nothing goes out and in.
+	case t.capacity+t.lingering == 0 && c.readySince(b, s, d.Status.Claim.At.Time) && c.wouldServe(b, s):
+		return true
 	// Someone may be about to terminate the node, so it comes back only as the last resort.
 	case removal(d):
-		return left+t.lingering == 0 && c.couldServe(b, s) && (t.standby == 0 || (inTotal || c.readySince(b, s, d.Status.Claim.At.Time)) && c.wouldServe(b, s))
+		return left+t.lingering == 0 && c.couldServe(b, s) && (t.standby == 0 || inTotal && c.wouldServe(b, s))
 	case left == 0:
 		return c.mightServe(b, s)
 	case inTotal:

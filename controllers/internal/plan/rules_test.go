@@ -142,9 +142,9 @@ func (s *simulation) look() {
 	s.checkVerdicts()
 }
 
-// checkSteady: no claim goes out and in again and again. Each put-back answers a change, and no history has this many.
+// checkSteady: no claim goes out and in again and again. Each put-back answers a change: an incident, or a pod's coming or going.
 func (s *simulation) checkSteady() {
-	const mostPutBacks = 6
+	mostPutBacks := len(s.stock) + 2*s.serial
 	s.during(func(d *v1alpha1.Departure, f *facts) {
 		if claim := d.Status.Claim; claim != nil && claim.State == v1alpha1.ClaimRevoked && !claim.At.Time.Equal(f.putBackAt) {
 			if f.putBacks, f.putBackAt = f.putBacks+1, claim.At.Time; f.putBacks > mostPutBacks {
@@ -166,6 +166,9 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 	// in counts the targets that serve or are about to, out those that would if offramp let them, and cordoned its bare cordons.
 	var up bool
 	var in, out, cordoned, uncounted int
+	// doubtful counts those that were removed while they failed, with no sign since that they have mended. standby is set if one that seems as good is in.
+	var doubtful int
+	var standby bool
 	for id, t := range b.targets {
 		if t.health == v1alpha1.HealthGone && !t.keptOut {
 			continue
@@ -174,8 +177,8 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 		passes, chosen, backed := s.serves(b, subjectOf(id)), t.chosen(failsOpen), false
 		s.healthChangesAt = sooner(s.healthChangesAt, b.changesAt(t, passes))
 		// A target that is registered anew may get requests until its first check fails, and a balancer may fail open to one that drains.
-		sent := chosen || t.health == v1alpha1.HealthInitial || t.askedBack || failsOpen && t.health == v1alpha1.HealthDraining
-		var seemsBacked, seemsToRecover bool
+		sent := chosen || t.health == v1alpha1.HealthInitial || t.askedBack || t.keptOut && b.writeErr != nil || failsOpen && t.health == v1alpha1.HealthDraining
+		var seemsBacked, seemsToRecover, mended bool
 		for i, l := range s.lives {
 			// A remover may wait for nothing but a node's pods, so their holds are the node's too.
 			gets[i] = gets[i] || sent && l.held && l.pod.NodeName == subjectOf(id) && s.isRemoved(l.pod.NodeName)
@@ -183,6 +186,7 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 				answers := !s.broken[l.pod.NodeName] && !s.broken[subjectOf(id)]
 				backed, up = backed || answers && !l.pod.Terminating, up || answers && chosen
 				gets[i], seemsBacked = gets[i] || sent, seemsBacked || !l.pod.Terminating
+				mended = mended || l.pod.ReadySince.After(t.leftFailingAt)
 				if until := l.pod.ReadySince.Add(slowestRecovery); !answers && l.pod.ReadySince.After(t.since) && s.now.Before(until) {
 					seemsToRecover, s.healthChangesAt = true, sooner(s.healthChangesAt, until)
 				}
@@ -195,18 +199,22 @@ func (s *simulation) lookAtBalancer(b *balancer, r *record, gets, used []bool) {
 		case t.health.Registered() || t.askedBack:
 			// Nothing tells a dead node from one that serves where every check is wrong, or from one whose check is about to pass.
 			in += count(could || seemsToRecover || t.health == v1alpha1.HealthHealthy || failsOpen && b.wrongCheck && seemsBacked)
+			standby = standby || seemsBacked
+		case could && t.keptOut && s.mayComeBack(b, id) && !mended && !s.onlyCordoned(b, id):
+			doubtful += count(backed)
 		case could && t.keptOut && s.mayComeBack(b, id):
 			if out += count(backed); passes && (backed || t.countedOut) && s.onlyCordoned(b, id) {
 				cordoned, uncounted = cordoned+1, uncounted+count(!t.countedOut)
 			}
 		}
 	}
+	out += doubtful * count(!standby)
 	r.needy.set(in == 0 && out > 0 && s.able(b), s.now)
 	// The floor is of the targets that serve, those that were taken out while they did, and the one that is to come back.
 	r.short.set(cordoned > 0 && in < b.Floor.Of(in+cordoned-max(0, uncounted-1)) && s.able(b) && !b.unfound, s.now)
 	r.empty.set(!b.hasHealthy() && s.leads() && b.readErr == nil && !b.unfound, s.now)
-	// With no leader or no AWS, nobody can put a target back.
-	down := !up && (out == 0 || s.able(b))
+	// With no leader or no AWS, nobody can put a target back, or learn that a Ready pod's node is dead.
+	down := !up && (s.able(b) || !s.offramp || out == 0 && !slices.ContainsFunc(s.nodeNames, func(node string) bool { return s.broken[node] }))
 	if was := !r.down.since.IsZero(); was != down {
 		s.logf("%s answers: %t", b.ID, !down)
 		r.served.add(r.down.length(s.now))
@@ -293,7 +301,7 @@ func (s *simulation) checkSpells() {
 		}
 	}
 	for _, l := range s.lives {
-		// AWS gives no times, so settle may be counted from the first read that shows a target out of use.
+		// AWS gives no times, so settle may be counted from the first read that shows a target out of use, or from its deregistration.
 		if idle := min(l.idle.length(s.now), s.now.Sub(later(s.ledSince, s.learntAt))); idle > s.toBeSureOfQuiet() {
 			s.t.Fatalf("rule 2: %s has been held for %s with no traffic", l.pod.UID, idle)
 		}

@@ -58,7 +58,7 @@ func (s *simulation) runRemovers() {
 		l.held = !l.pod.Terminating && slices.ContainsFunc(s.removers, func(r *remover) bool { return slices.Contains(r.refused, l.pod.UID) })
 	}
 	for _, name := range s.nodeNames {
-		s.parted = s.parted || s.forewarned && s.broken[name]
+		s.parted = s.parted || (s.broken[name] || s.probesFail[name]) && s.movesEarly()
 		// The autoscaler's taint keeps a node out as the label does.
 		if n := s.nodes[name]; n.ScalingDown && n.Exclusion == plan.Nobody {
 			s.changeNode(name, func(n *plan.Node) { n.Exclusion = plan.Theirs })
@@ -115,6 +115,10 @@ func (r *remover) try(s *simulation) bool {
 	return true
 }
 
+func (s *simulation) movesEarly() bool {
+	return s.forewarned && !s.settings.ReadOnly() || s.minAvailable > 0 && slices.ContainsFunc(s.lives, func(l *life) bool { return l.pod.Replaced })
+}
+
 // passesOnBorrowedBudget reports whether an eviction gets past its budget on a borrowed pod, once no hold stands in its way.
 func (s *simulation) passesOnBorrowedBudget(l *life) bool {
 	d := s.open(string(l.pod.UID))
@@ -130,7 +134,7 @@ func (s *simulation) borrowsPod(besides *life) bool {
 }
 
 func (s *simulation) markCandidate(node string) {
-	s.changeNode(node, func(n *plan.Node) { n.Candidate = true })
+	s.changeNode(node, func(n *plan.Node) { n.Candidate = !n.ScalingDown })
 }
 
 func (s *simulation) cordonNode(node string) {

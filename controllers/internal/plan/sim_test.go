@@ -26,7 +26,7 @@ type simulation struct {
 	// parted is set once holding at all, or acting on a notice at all, has made this another history than the one without offramp:
 	//   - A drain has run out of patience, and left its pods on a faulty node.
 	//   - A rollout or a budget has counted on a held pod, and so removes one more. No hold can put that off for good.
-	//   - A node is drained for its notice, while another has died and still passes for healthy.
+	//   - A pod is moved early, for a notice or past a budget, while some node is faulty.
 	parted bool
 	// excludedByOthers has the nodes that a remover has taken out of the balancers.
 	excludedByOthers map[string]bool
@@ -141,9 +141,11 @@ func (s *simulation) comeToRest() {
 	}
 }
 
-// busy reports whether somebody waits for a removal.
+// busy reports whether somebody waits for a removal, a health check or a registration.
 func (s *simulation) busy() bool {
-	return len(s.removers)+len(s.hooks) > 0 || slices.ContainsFunc(s.lives, func(l *life) bool { return l.pod.Terminating || l.held || l.pod.Surplus })
+	restoring := func(d v1alpha1.Departure) bool { return !d.Finished() && d.Status.Reason == v1alpha1.ReasonRestoring }
+	return len(s.removers)+len(s.hooks) > 0 || !s.healthChangesAt.IsZero() || slices.ContainsFunc(s.departures, restoring) ||
+		slices.ContainsFunc(s.lives, func(l *life) bool { return l.pod.Terminating || l.held || l.pod.Surplus })
 }
 
 // step does all that is due now, and goes on to the next moment, or to end if that comes first.

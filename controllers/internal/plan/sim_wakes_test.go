@@ -17,7 +17,7 @@ import (
 type leader struct {
 	// down is set while no replica runs at all, and wasDown once that has been so.
 	leaderless, down, wasDown, diesAfterWrite bool
-	// ledSince is when the leader was elected, or went down. learntAt is when a balancer was last found, or could be read again.
+	// ledSince is when the leader was elected, or went down. learntAt is when a balancer was last found, could be read again, or took a deregistration.
 	ledSince, learntAt time.Time
 	admitAt, signalsAt time.Time
 	// cacheAt is when the informers catch up. cacheSaw and signalsSaw are revisions.
@@ -196,6 +196,9 @@ func (s *simulation) runWatchers() {
 		for id, register := range sent {
 			s.logf("%s, register %s: %t; it is %s", b.ID, id, register, b.targets[id].health)
 			failed, s.stale = failed || b.targets[id].health.Registered() != register, true
+			if !register && !failed {
+				s.learntAt = s.now
+			}
 		}
 		if s.watchers[i].freeAt = s.now.Add(callTime); failed {
 			s.watchers[i].freeAt = s.now.Add(callBackoff)

@@ -252,6 +252,7 @@ func (s *simulation) runKubelets() {
 		}
 		if l.held = l.hookEndedAt.IsZero(); !l.held && (node == "" || s.reached(l.hookEndedAt.Add(s.ownPreStop))) {
 			delete(s.pods, l.pod.UID)
+			s.pass(0)
 			s.revision++
 		}
 	}

@@ -177,7 +177,7 @@ func (s *stepper) unusedBy(b Balancer) bool {
 			since = member.Since
 		}
 		// What a balancer that fails open still sends is not worth the replacement's delay.
-		failsOpen := b.Kind != v1alpha1.KindCLB && member.Health != v1alpha1.HealthGone && reading.LacksHealthy() && !s.blocksReplacement(b)
+		failsOpen := b.Kind != v1alpha1.KindCLB && member.Health != v1alpha1.HealthGone && reading.LacksHealthy() && s.pod.Ready && !s.blocksReplacement(b)
 		if member.Health.Registered() && !failing || failsOpen || reading.At.Before(since.Add(settle)) {
 			return false
 		}

@@ -152,6 +152,38 @@ func TestAHoldNeverProlongsAnOutage(t *testing.T) {
 			},
 			[]string{"n2"}, reasons{"p2": v1alpha1.ReasonLastTarget},
 		},
+		"our own drain evicts an unready pod at once": {
+			2, 1, []shape{nlbCluster},
+			func(m *model) {
+				m.setReady("p1", false)
+				m.scaleIn("n1", time.Hour)
+				m.run(moment)
+				if !m.pods["p1"].Terminating {
+					m.t.Fatalf("p1 is kept")
+				}
+				clear(m.pods)
+				m.run(6 * time.Minute)
+			},
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonDone},
+		},
+		"the pods of the last node do not all wait for the one disruption that is allowed": {
+			1, 1, []shape{clbLocal},
+			func(m *model) {
+				m.setReady(m.addPod("n1"), true)
+				m.minAvailable = 1
+				m.run(time.Minute)
+				m.drain("n1")
+				m.run(moment)
+				m.evict("p1")
+				m.run(15 * time.Second)
+			},
+			[]string{"n1"}, reasons{"n1": v1alpha1.ReasonLastTarget, "p1": v1alpha1.ReasonSiblingServes},
+		},
+		"a balancer that fails open is no reason to hold a pod that is not Ready": {
+			2, 1, []shape{nlbLocal},
+			func(m *model) { m.addPod("n2"); stop(m, "p1"); m.setReady("p1", false); m.run(150 * time.Second) },
+			[]string{"n1", "n2"}, reasons{"p1": v1alpha1.ReasonNoTraffic},
+		},
 		"two pods of one node do not take each other for their replacements": {
 			1, 1, []shape{nlbLocal},
 			func(m *model) {
