@@ -18,8 +18,10 @@ import (
 type Half struct {
 	play.Result
 	ByService map[string]probe.Counts `json:"byService"`
-	State     play.State              `json:"state"`
-	Failures  []Failure               `json:"failures,omitempty"`
+	// Unsent has the requests that a new Service did not get before it served.
+	Unsent   map[string]int `json:"unsent"`
+	State    play.State     `json:"state"`
+	Failures []Failure      `json:"failures,omitempty"`
 	// Leftovers is what the closing checks found.
 	Leftovers string `json:"leftovers,omitempty"`
 }
@@ -109,7 +111,7 @@ func (r *runner) signalOf(step scenario.Step) signal {
 }
 
 func (r *runner) end() Half {
-	h := Half{Result: r.End(r.took, r.problem), ByService: r.Traffic.ByService(), State: r.state, Failures: r.failures, Leftovers: oneLine(r.closing)}
+	h := Half{Result: r.End(r.took, r.problem), ByService: r.Traffic.ByService(), Unsent: r.Traffic.Unsent(), State: r.state, Failures: r.failures, Leftovers: oneLine(r.closing)}
 	h.OK = h.OK && len(h.Failures) == 0 && h.Leftovers == ""
 	return h
 }

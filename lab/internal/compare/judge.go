@@ -19,10 +19,11 @@ func judge(s *scenario.Scenario, none, offramp Half) (worse []string) {
 	maps.Copy(services, offramp.ByService)
 	for _, service := range slices.Sorted(maps.Keys(services)) {
 		with, without := offramp.ByService[service], none.ByService[service]
-		if with.Dropped > without.Dropped+chance(s, without.Dropped) {
+		// A new balancer gets no requests, and so drops none, until it has a healthy target. That is no merit, in either half.
+		lost := without.Dropped + max(0, none.Unsent[service]-offramp.Unsent[service])
+		if with.Dropped > lost+chance(s, lost) {
 			worse = append(worse, fmt.Sprintf("%s dropped %d requests, against %d", service, with.Dropped, without.Dropped))
 		}
-		// A new balancer gets no requests, and so drops none, until it has a healthy target.
 		if without.Sent-with.Sent > requests(s, calm(s)) {
 			worse = append(worse, fmt.Sprintf("%s began to serve late, and so got %d requests, against %d", service, with.Sent, without.Sent))
 		}

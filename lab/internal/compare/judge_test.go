@@ -40,6 +40,8 @@ func TestWhatCountsAsWorse(t *testing.T) {
 		"a long outage, a little longer":  {drops(4000), drops(4800), ""},
 		"one Service gains, another not":  {drops(900, 0), drops(0, 50), "b dropped 50"},
 		"served a health check later":     {sent(2000), sent(1700), ""},
+		"drops before the other served":   {Half{Unsent: map[string]int{"a": 700}}, drops(700), ""},
+		"more drops than that":            {Half{Unsent: map[string]int{"a": 700}}, drops(1400), "dropped 1400"},
 		"served much later":               {sent(2000), sent(1000), "began to serve late"},
 		"never served":                    {sent(2000), Half{}, "began to serve late"},
 		"a cordoned node taken out":       {healthy(3, 0), healthy(2, 1), ""},

@@ -10,7 +10,7 @@ import (
 )
 
 // holds are short enough for one that runs to its limit to end within a comparison.
-const holds = "{eviction: 45s, rollout: 45s, lifecycleHook: 45s}"
+const holds = "holds: {eviction: 45s, rollout: 45s, lifecycleHook: 45s}, stopHook: {cap: 45s}"
 
 // dice is one scenario's source of chance.
 type dice struct{ *rand.Rand }
@@ -56,7 +56,7 @@ func Draw(seed uint64, number int) []byte {
 	}
 	var file strings.Builder
 	fmt.Fprintf(&file, "description: %q\ntags: [guard, drops]\n", c.words+": "+strings.Join(story, "; ")+".")
-	fmt.Fprintf(&file, "nodes: %d\ningress: {%s}\nofframp: {settings: {holds: %s}}\nsteps:\n", c.nodes, strings.Join(c.fields, ", "), holds)
+	fmt.Fprintf(&file, "nodes: %d\ningress: {%s}\nofframp: {settings: {%s}}\nsteps:\n", c.nodes, strings.Join(c.fields, ", "), holds)
 	writeSteps(&file, slices.Concat(c.prelude(actions[0].at), actions))
 	return []byte(file.String())
 }

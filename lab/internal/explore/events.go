@@ -29,7 +29,9 @@ const (
 
 func happening(k kind, words string, actions ...action) event { return event{k, words, actions} }
 
+// secondService fails a target as soon as the lab's other balancers do, which a comparison's margin takes for granted.
 const secondService = `apply: '{apiVersion: v1, kind: Service, metadata: {name: second, namespace: ingress, annotations: {` +
+	`service.beta.kubernetes.io/aws-load-balancer-healthcheck-unhealthy-threshold: "2", ` +
 	`service.beta.kubernetes.io/aws-load-balancer-healthcheck-interval: "6"}}, spec: {type: LoadBalancer, externalTrafficPolicy: Local, ` +
 	`selector: {app.kubernetes.io/instance: lab}, ports: [{name: http, port: 80, targetPort: http}]}}'`
 

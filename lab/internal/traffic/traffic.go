@@ -43,6 +43,7 @@ type Traffic struct {
 	config  Config
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+	began   time.Time
 
 	mu      sync.Mutex
 	streams map[Route]stream
@@ -57,12 +58,13 @@ type Drop struct {
 
 type stream struct {
 	probe  *probe.Probe
+	began  time.Time
 	cancel context.CancelFunc
 }
 
 // Start sends until ctx ends or Stop is called.
 func Start(ctx context.Context, config Config) *Traffic {
-	t := &Traffic{config: config, streams: map[Route]stream{}}
+	t := &Traffic{config: config, began: time.Now(), streams: map[Route]stream{}}
 	ctx, t.cancel = context.WithCancel(ctx)
 	t.follow(ctx)
 	t.running.Go(func() {
@@ -98,6 +100,7 @@ func (t *Traffic) update(ctx context.Context, routes []Route) (began []string) {
 
 func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
+	s.began = time.Now()
 	s.probe = probe.New(probe.Config{
 		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath(t.config.Slow), ClosedByProxy: t.config.ClosedByProxy,
 		OnResult: func(r probe.Result) {
@@ -126,6 +129,17 @@ func (t *Traffic) ByService() map[string]probe.Counts {
 		counts := all[route.Service]
 		counts.Add(s.probe.Counts())
 		all[route.Service] = counts
+	}
+	return all
+}
+
+// Unsent returns, by NAMESPACE/NAME, the requests that were not sent before a route had a healthy member.
+func (t *Traffic) Unsent() map[string]int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := map[string]int{}
+	for route, s := range t.streams {
+		all[route.Service] += int(s.began.Sub(t.began).Truncate(lookInterval).Seconds() * float64(t.config.Rate))
 	}
 	return all
 }
