@@ -87,10 +87,11 @@ func (r Reason) Forced() bool { return slices.Contains(ForcedReasons, r) }
 const (
 	ReasonStoppedEarly    Reason = "StoppedEarly"
 	ReasonNoHealthyTarget Reason = "NoHealthyTarget"
+	ReasonTargetFailed    Reason = "TargetFailed"
 )
 
 // RiskReasons are all those of the verdict AtRisk.
-var RiskReasons = slices.Concat(ForcedReasons, []Reason{ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonDrainingOff, ReasonObserved})
+var RiskReasons = slices.Concat(ForcedReasons, []Reason{ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonDrainingOff, ReasonObserved})
 
 // What else a timeline or a Kubernetes Event can show.
 const (

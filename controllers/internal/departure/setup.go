@@ -30,9 +30,9 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		})
 	}
 	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
-	// Any pod may be a held pod's replacement, or its last sibling. The loss of one may leave a balancer empty, which a verdict must show.
+	// Any pod may be a held pod's replacement, or its last sibling. The loss of one may cost requests, which a verdict must show.
 	onPod := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
-		lost := r.noneReadyBeside(ctx, o.(*corev1.Pod))
+		lost := !observe.FailedAt(o.(*corev1.Pod)).IsZero() || r.noneReadyBeside(ctx, o.(*corev1.Pod))
 		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
 			return NodeName(d) == podsNode(o) || d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.Release == nil || lost && d.Status.Risk == nil
 		})

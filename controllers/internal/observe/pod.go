@@ -29,6 +29,7 @@ func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
 	}
+	result.FailedAt = FailedAt(pod)
 	if result.Terminating {
 		result.TerminatingSince = pod.DeletionTimestamp.Add(-GracePeriod(pod))
 	}
@@ -113,6 +114,15 @@ func trouble(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// FailedAt is when a pod that is not terminating stopped being Ready, or zero. One that never was has had its condition since its start.
+func FailedAt(pod *corev1.Pod) time.Time {
+	ready, started := condition(pod, corev1.PodReady), pod.Status.StartTime
+	if ready.Status == corev1.ConditionTrue || pod.DeletionTimestamp != nil || started == nil || ready.LastTransitionTime.Sub(started.Time) <= time.Second {
+		return time.Time{}
+	}
+	return ready.LastTransitionTime.Time
 }
 
 // GracePeriod is that of a terminating pod. Its deletion timestamp is the end of it.

@@ -74,10 +74,12 @@ func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
 	}
 	for _, b := range s.Balancers {
 		claimed := slices.DeleteFunc(slices.Clone(s.Status.Targets), func(t v1alpha1.TargetStatus) bool { return t.Balancer != b.BalancerRef })
-		switch {
+		switch failed := s.failedInUse(b); {
 		case len(claimed) == 0 && (!s.present || !s.affects(b)):
 		case s.emptied(b, claimed):
 			return v1alpha1.ReasonNoHealthyTarget, emptiedMessage(b), true
+		case len(failed) > 0:
+			return v1alpha1.ReasonTargetFailed, fmt.Sprintf("Pod %s stopped being Ready while %s still used its node. Requests may be dropped.", listed(failed), balancerName(b)), true
 		case b.DrainingSeconds == 0 && slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted && t.DeregisteredAt != nil }):
 			return v1alpha1.ReasonDrainingOff, fmt.Sprintf("Connection draining is off on %s, so the deregistration cut the open connections.", balancerName(b)), true
 		}
@@ -101,6 +103,20 @@ func (s *stepper) stoppedEarly() (message string, early bool) {
 	}
 	return "The pod began to terminate before it was quiet, which can cut its connections.", s.pod.Terminating &&
 		slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return inUse(t) && cut(s.balancer(t.Balancer)) })
+}
+
+// failedInUse names the pods that have left their node with nothing to forward to, too lately for the balancer to know at the departure's start.
+func (s *stepper) failedInUse(b Balancer) (names []string) {
+	if !b.local() {
+		return nil
+	}
+	unnoticed := s.departure.CreationTimestamp.Add(-s.quietUnaided(b))
+	for _, pod := range s.podsBehind[b.Key()] {
+		if pod.FailedAt.After(unnoticed) && s.reachable(b, pod) && len(s.serving(b, pod.NodeName)) == 0 {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
 }
 
 // emptied leaves out a balancer that has only just been created, and one that was no ingress's and did not depend on the subject.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -86,6 +87,14 @@ func TestVerdicts(t *testing.T) {
 				m.run(moment)
 				clear(m.pods)
 			}, "p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonLastTarget,
+		},
+		"another pod that fails meanwhile": {
+			nlbLocal, func(m *model) {
+				m.drain("n3")
+				m.changePod("p1", func(p *plan.Pod) { p.Ready, p.FailedAt = false, m.now })
+				m.run(drained)
+				m.uncordon("n3")
+			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonTargetFailed,
 		},
 		"draining that is off": {
 			clbCluster, func(m *model) {

@@ -105,6 +105,8 @@ type Pod struct {
 
 	Ready      bool
 	ReadySince time.Time
+	// FailedAt is when it stopped being Ready. It is zero for one that is Ready, or never was.
+	FailedAt time.Time
 	// Trouble says why it does not become Ready, if that is known, as in "is unschedulable".
 	Trouble string
 	// LacksRoom is set if it is unschedulable because of other pods: their resources, their host ports or anti-affinity.
