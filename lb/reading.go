@@ -14,6 +14,8 @@ type Reading struct {
 	Missing bool
 	// Members includes, for a while, targets that have gone.
 	Members map[v1alpha1.Target]Member
+	// EmptiedAt is when a read last found no healthy target, where the one before had.
+	EmptiedAt time.Time
 	// Err is why the latest read failed. The rest is then from an earlier one.
 	Err error
 	// Pending has the targets with a write that Members does not show yet.

@@ -248,8 +248,12 @@ func (w *watcher) read(ctx context.Context) bool {
 		return false
 	}
 	now := time.Now()
+	served := !w.reading.At.IsZero() && !w.reading.Missing && !w.reading.LacksHealthy()
 	w.reading.At, w.reading.Missing, w.reading.Err = began, missing, nil
 	w.reading.Members = nextMembers(w.reading.Members, seen, now)
+	if served && w.reading.LacksHealthy() {
+		w.reading.EmptiedAt = now
+	}
 	maps.DeleteFunc(w.reading.Failures, func(_ v1alpha1.Target, f Failure) bool { return now.Sub(f.At) > memory })
 	if !w.readDue.After(began) {
 		w.readDue = time.Time{}

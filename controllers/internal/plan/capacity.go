@@ -17,8 +17,8 @@ func (a applicant) others(b Balancer, zone string) []Pod {
 		node := a.Nodes[pod.NodeName]
 		leavesToo := pod.UID == a.pod.UID || !a.isPod && pod.NodeName == a.node.Name
 		elsewhere := zone != everyZone && pod.NodeName != "" && node.Zone != zone
-		// A DaemonSet's pod leaves with its node. Under Local any pod does, once the node has its claim.
-		leavesToo = leavesToo || !b.spread() && pod.DaemonSet != "" && a.leaving[node.UID] || b.local() && a.confirmedFor[node.UID]
+		// A pod's target leaves with its node, if that is the target or the pod is a DaemonSet's.
+		leavesToo = leavesToo || a.leaving[node.UID] && (b.local() || b.byAddress() && pod.DaemonSet != "")
 		return leavesToo || !a.reachable(b, pod) || elsewhere || a.keepsWaiting(pod)
 	})
 }

@@ -110,15 +110,15 @@ func (w *World) Latch(victim, controller types.UID, mustGo int) Answer {
 // such as after a failed liveness probe, has nothing to wait for.
 func (w *World) MayStop(uid types.UID) bool {
 	pod, running := w.Pods[uid]
-	if !running || !pod.Terminating || w.Paused() || w.NodeReleasedByHand(pod.NodeName) {
+	if !running || !pod.Terminating || w.Paused() || w.NodeReleasedByHand(pod.NodeName) || w.prolongsOutage(pod) {
 		return true
 	}
 	for i := range w.Departures {
 		if d := &w.Departures[i]; d.Spec.Subject.UID == uid && wanted(d) {
-			return d.Status.Release != nil || releasedByHand(d) || reached(Deadline(d), w.Now)
+			return d.Status.Release != nil || releasedByHand(d) || reached(Deadline(d), w.Now) || d.Status.Phase == "" && w.leftUnaided(pod)
 		}
 	}
-	return !w.NeedsDeparture(pod)
+	return !w.NeedsDeparture(pod) || w.leftUnaided(pod)
 }
 
 // NeedsDeparture reports whether a terminating pod may still be taking traffic.

@@ -84,7 +84,7 @@ func TestStopHookWaitsOnlyDuringATermination(t *testing.T) {
 	}
 	expect("for an unknown pod", "unknown", true)
 	expect("at a liveness restart", "p1", true)
-	m.changePod("p1", func(p *plan.Pod) { p.Terminating = true })
+	m.changePod("p1", func(p *plan.Pod) { p.Terminating, p.TerminatingSince = true, m.now })
 	expect("before the departure exists", "p1", false)
 	m.startStopping("p1")
 	m.run(slack)

@@ -217,7 +217,11 @@ func (b *balancer) read(now time.Time) {
 		}
 		members[v1alpha1.Target{ID: id}] = member
 	}
+	served := !b.reading.At.IsZero() && !b.reading.LacksHealthy()
 	b.reading.At, b.reading.Members, b.reading.Pending = now, members, map[v1alpha1.Target]bool{}
+	if served && b.reading.LacksHealthy() {
+		b.reading.EmptiedAt = now
+	}
 	if !b.readDue.After(now) {
 		b.readDue = time.Time{}
 	}

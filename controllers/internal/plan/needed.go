@@ -40,7 +40,13 @@ func (l ledger) mightServe(b Balancer, s subject) bool {
 func (l ledger) spares(b Balancer, d *v1alpha1.Departure, s subject) bool {
 	// A pod that terminates still answers what a balancer sends it by failing open.
 	answers := b.Kind != v1alpha1.KindCLB && slices.ContainsFunc(l.podsBehind[b.Key()], func(pod Pod) bool { return pod.Ready && s.own(b, pod) })
-	return removal(d) && !s.pod.Terminating && (!answers && !l.couldServe(b, s) || l.tally(b, s, everyZone).standby > 0)
+	return removal(d) && !s.pod.Terminating && (!answers && !l.couldServe(b, s) || l.standsBy(b, s, l.tally(b, s, everyZone)))
+}
+
+// standsBy reports whether a balancer's other failing targets can take the subject's place. Where it does not
+// fail open, nothing shows that they work, so they do not stand for one that is known to have a Ready pod.
+func (l ledger) standsBy(b Balancer, s subject, t tally) bool {
+	return t.standby > 0 && (b.Kind != v1alpha1.KindCLB || !l.wouldServe(b, s))
 }
 
 // lacks reports whether a balancer that keeps so many targets needs one more that is not in its total.

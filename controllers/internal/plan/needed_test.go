@@ -32,6 +32,11 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 			func(m *model) { failOpen(m); m.drain("n1"); m.run(6 * time.Minute); m.drain("n2"); m.run(checks) },
 			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonDrained, "n2": v1alpha1.ReasonLastTarget},
 		},
+		"a Classic balancer keeps a drained node's Ready pod, since no other is known to work": {
+			2, 2, []shape{clbCluster},
+			func(m *model) { failOpen(m); m.drain("n1"); m.run(checks) },
+			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonLastTarget},
+		},
 		"a terminating pod takes nothing from it": {
 			2, 2, []shape{nlbLocal},
 			func(m *model) { failOpen(m); m.startStopping("p1"); m.run(checks) },

@@ -135,7 +135,7 @@ func (r review) needs(b Balancer, d *v1alpha1.Departure, s subject) bool {
 		return true
 	// Someone may be about to terminate the node, so it comes back only as the last resort.
 	case removal(d):
-		return left+t.lingering == 0 && c.couldServe(b, s) && (t.standby == 0 || inTotal && c.wouldServe(b, s))
+		return left+t.lingering == 0 && c.couldServe(b, s) && (!c.standsBy(b, s, t) || inTotal && c.wouldServe(b, s))
 	case left == 0:
 		return c.mightServe(b, s)
 	case inTotal:

@@ -54,10 +54,10 @@ func (s *simulation) noteEmpty(b *balancer, since time.Time) {
 			// Once the pod has gone, its departure only registers the node again.
 			_, concerned = s.pods[d.Spec.Subject.UID]
 		}
-		// One with no pod at all looks like any that is not an ingress's, unless a target has failed its check meanwhile.
+		// One with no pod at all looks like any that is not an ingress's, unless it had a healthy target for long enough to be read so.
 		known := len(s.lives) > 0
 		for _, t := range b.targets {
-			known = known || t.health == v1alpha1.HealthUnhealthy && t.since.After(d.CreationTimestamp.Time)
+			known = known || t.healthyAt.After(d.CreationTimestamp.Time) && b.reading.EmptiedAt.After(t.healthyAt)
 		}
 		if concerned && known && f.risk == "" && s.now.Sub(later(since, d.CreationTimestamp.Time)) > s.settings.AWS.IdleInterval+s.slack() {
 			f.risk = fmt.Sprintf("%s had no healthy target", b.ID)

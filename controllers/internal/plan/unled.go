@@ -5,7 +5,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
+
+// leaderAnswers is how soon after a pod's termination a leader has stored its first step, unless something is wrong.
+const leaderAnswers = 5 * time.Second
 
 // MayStopUnled answers a pod's stop hook while no replica leads, and so nobody takes the pod's targets
 // out or releases it. The pod waits only for as long as that keeps requests from failing.
@@ -20,6 +25,22 @@ func (w *World) MayStopUnled(uid types.UID) bool {
 		}
 	}
 	return !slices.ContainsFunc(w.Balancers, func(b Balancer) bool { return pod.behind(b) && w.Now.Before(w.unledUntil(pod, b)) })
+}
+
+// prolongsOutage reports whether a terminating pod is a balancer's last, and keeps the next one from starting.
+// The leader would say the same, but on a slow API server it needs many seconds to store that.
+func (w *World) prolongsOutage(pod Pod) bool {
+	l, s := w.ledger("", v1alpha1.FloorOne), subject{present: true, isPod: true, pod: pod, node: w.Nodes[pod.NodeName]}
+	return slices.ContainsFunc(w.withUnfound(), func(b Balancer) bool {
+		return s.affects(b) && terminationEndsUse(b) && !l.othersServe(b, s) && l.takesRoom(b, s)
+	})
+}
+
+// leftUnaided reports whether a terminating pod has gone out of use by itself, before the leader got round to it.
+func (w *World) leftUnaided(pod Pod) bool {
+	return reached(pod.TerminatingSince.Add(leaderAnswers), w.Now) && !w.Now.Before(w.Outage.CaughtUpAt()) && !slices.ContainsFunc(w.withUnfound(), func(b Balancer) bool {
+		return pod.behind(b) && (b.ID == "" || !reached(w.unledUntil(pod, b), w.Now))
+	})
 }
 
 // unledUntil is when waiting stops helping one balancer's requests. It is zero if it never does.

@@ -24,9 +24,21 @@ func (s subject) keepsWaiting(pod Pod) bool {
 	return s.isPod && !s.node.closed() && pod.NodeName == "" && (pod.LacksRoom || s.pod.Terminating && pod.Trouble != "")
 }
 
+// takesRoom reports whether a pod's replacement needs its name, its node or its resources.
+func (l ledger) takesRoom(b Balancer, s subject) bool {
+	return s.pod.replacedInPlace() || slices.ContainsFunc(l.podsBehind[b.Key()], s.keepsWaiting)
+}
+
+// othersServe reports whether a balancer has a working pod beside the subject.
+func (l ledger) othersServe(b Balancer, s subject) bool {
+	return slices.ContainsFunc(l.podsBehind[b.Key()], func(pod Pod) bool {
+		return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating && l.reachable(b, pod) && !l.failsCheck(b, pod)
+	})
+}
+
 // blocksReplacement reports whether no pod can take the subject's place for as long as it is held.
 func (s *stepper) blocksReplacement(b Balancer) bool {
-	if s.pod.replacedInPlace() || slices.ContainsFunc(s.podsBehind[b.Key()], s.keepsWaiting) {
+	if s.takesRoom(b, s.subject) {
 		return true
 	}
 	// Nothing replaces an evicted pod until it terminates, unless we do.
@@ -41,10 +53,7 @@ func (s *stepper) stranded() (Balancer, bool) {
 		return Balancer{}, false
 	}
 	for _, b := range s.withUnfound() {
-		serves := func(pod Pod) bool {
-			return pod.UID != s.pod.UID && pod.Ready && !pod.Terminating && s.reachable(b, pod) && !s.failsCheck(b, pod)
-		}
-		if s.affects(b) && s.losesTarget(b) && !slices.ContainsFunc(s.podsBehind[b.Key()], serves) && s.blocksReplacement(b) {
+		if s.affects(b) && s.losesTarget(b) && !s.othersServe(b, s.subject) && s.blocksReplacement(b) {
 			return b, true
 		}
 	}
@@ -67,9 +76,8 @@ func (l ledger) failsCheck(b Balancer, pod Pod) bool {
 // losesTarget reports whether the pod's target goes out of use through no act of ours.
 func (s *stepper) losesTarget(b Balancer) bool {
 	switch {
-	// A balancer that has not been found may have ip targets.
 	case s.pod.Terminating:
-		return terminationEndsUse(b) || b.ID == ""
+		return terminationEndsUse(b)
 	case b.spread(), !b.obeysLabel(), !s.node.keptOut(s.departure) && !s.node.Chosen:
 		return false
 	}
@@ -90,8 +98,9 @@ func (s *stepper) owes(ref v1alpha1.TargetRef) bool {
 }
 
 // terminationEndsUse reports whether a terminating pod's target fails its check, or is removed by its owner.
+// A balancer that has not been found may have ip targets.
 func terminationEndsUse(b Balancer) bool {
-	return b.local() && b.byNodePort() || b.byAddress() && !b.Source.Unowned()
+	return b.ID == "" || b.local() && b.byNodePort() || b.byAddress() && !b.Source.Unowned()
 }
 
 func (w *World) unreadable(b Balancer) bool {

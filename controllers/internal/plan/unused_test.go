@@ -243,3 +243,23 @@ func TestAReplacementStartsWhenTheNodeIsPicked(t *testing.T) {
 		}
 	}
 }
+
+func TestAStopHookIsAnsweredBeforeTheLeaderHasStoredAnything(t *testing.T) {
+	for name, test := range map[string]struct {
+		pods  int
+		shape shape
+		after time.Duration
+		want  bool
+	}{
+		"the last pod, which its replacement waits for": {1, nlbIP, 0, true},
+		"one of two, while it is in use":                {2, nlbIP, time.Minute, false},
+		"and once its owner must have removed it":       {2, nlbIP, 3 * time.Minute, true},
+		"a host port, which stays in use":               {2, clbHost, 3 * time.Minute, false},
+	} {
+		m := newModel(t, 2, test.pods, test.shape)
+		m.changePod("p1", func(p *plan.Pod) { p.Stateful, p.Terminating, p.TerminatingSince = true, true, m.now.Add(-test.after) })
+		if w := m.world(m.objects); w.MayStop("p1") != test.want {
+			t.Errorf("%s: MayStop is %t", name, !test.want)
+		}
+	}
+}

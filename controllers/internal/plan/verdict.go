@@ -90,7 +90,17 @@ func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
 // stoppedEarly reports whether the node or pod stopped serving while a balancer could still be using it.
 func (s *stepper) stoppedEarly() (message string, early bool) {
 	inUse := func(t v1alpha1.TargetStatus) bool { return t.Counted && !atPoint(t, v1alpha1.TargetQuiet) }
-	cut := func(b Balancer) bool { return cutAtTermination(b, s.node) && s.leaves(s.subject, b) }
+	cut := func(b Balancer) bool {
+		if !cutAtTermination(b, s.node) || !s.leaves(s.subject, b) {
+			return false
+		}
+		used := slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && inUse(t) })
+		// It may have no claim yet, and a slow leader may see it only once its check has failed.
+		for _, member := range s.membersWith(b, s.ids(b)) {
+			used = used || member.Health == v1alpha1.HealthHealthy || member.Health == v1alpha1.HealthUnhealthy && member.Since.After(s.pod.TerminatingSince)
+		}
+		return used
+	}
 	switch released := s.departure.Status.Release != nil; {
 	case !s.isPod && !s.present:
 		return "The node went before it was quiet.", released && !meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet)
@@ -101,8 +111,7 @@ func (s *stepper) stoppedEarly() (message string, early bool) {
 	case s.isPod && !s.pod.Ready && (s.pod.Terminating && !s.allAt(v1alpha1.TargetQuiet) || slices.ContainsFunc(s.Status.Targets, inUse)):
 		return "The pod stopped being Ready before it was quiet.", true
 	}
-	return "The pod began to terminate before it was quiet, which can cut its connections.", s.pod.Terminating &&
-		slices.ContainsFunc(s.Status.Targets, func(t v1alpha1.TargetStatus) bool { return inUse(t) && cut(s.balancer(t.Balancer)) })
+	return "The pod began to terminate before it was quiet, which can cut its connections.", s.pod.Terminating && slices.ContainsFunc(s.Balancers, cut)
 }
 
 // failedInUse names the pods that have left their node with nothing to forward to, too lately for the balancer to know at the departure's start.
@@ -119,7 +128,7 @@ func (s *stepper) failedInUse(b Balancer) (names []string) {
 	return names
 }
 
-// emptied leaves out a balancer that has only just been created, and one that was no ingress's and did not depend on the subject.
+// emptied leaves out a balancer that has only just been created, and one that was empty before and is no ingress's.
 func (s *stepper) emptied(b Balancer, claimed []v1alpha1.TargetStatus) bool {
 	pods, reading := s.podsBehind[b.Key()], s.Readings[b.BalancerRef]
 	if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod Pod) bool { return pod.Ready }) {
@@ -128,13 +137,12 @@ func (s *stepper) emptied(b Balancer, claimed []v1alpha1.TargetStatus) bool {
 	if !s.fresh(b.BalancerRef, time.Time{}) || !reading.LacksHealthy() {
 		return false
 	}
-	// Once its last pod has gone, only the time of the failure tells an ingress's balancer from one that never served.
-	var checked, failedSince bool
+	checked := false
 	for _, member := range reading.Members {
-		if member.Health != v1alpha1.HealthInitial {
-			checked, failedSince = true, failedSince || member.Health == v1alpha1.HealthUnhealthy && member.Since.After(s.departure.CreationTimestamp.Time)
-		}
+		checked = checked || member.Health != v1alpha1.HealthInitial
 	}
+	// Where we see no pods, only the time of the failure tells a balancer that was emptied from one that never served.
+	failedSince := reading.EmptiedAt.After(s.departure.CreationTimestamp.Time)
 	return slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted }) || checked && (len(pods) > 0 || s.isPod) || failedSince
 }
 

@@ -108,6 +108,16 @@ func TestVerdicts(t *testing.T) {
 		"a pod that waits in its stop hook": {
 			clbLocal, func(m *model) { m.startStopping("p1"); m.run(time.Minute); delete(m.pods, "p1") }, "p1", v1alpha1.VerdictClean, "",
 		},
+		"one whose check fails while it waits for a replacement, so that the NLB resets its connections": {
+			nlbLocal, func(m *model) {
+				m.startStopping("p1")
+				m.setReady("p2", false)
+				m.run(moment)
+				m.setReady("p2", true)
+				m.run(drained)
+				delete(m.pods, "p1")
+			}, "p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonStoppedEarly,
+		},
 		"one that turns unready there": {
 			clbLocal, func(m *model) {
 				m.startStopping("p1")
