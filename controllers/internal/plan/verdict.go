@@ -102,6 +102,8 @@ func (s *stepper) stoppedEarly() (message string, early bool) {
 		return used
 	}
 	switch released := s.departure.Status.Release != nil; {
+	case !s.isPod && (!s.present || s.CompleteHook) && s.runsEndpoint():
+		return "The node goes with a Ready ingress pod on it, to which other nodes forward.", true
 	case !s.isPod && !s.present:
 		return "The node went before it was quiet.", released && !meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionQuiet)
 	case released || !s.present:
@@ -112,6 +114,15 @@ func (s *stepper) stoppedEarly() (message string, early bool) {
 		return "The pod stopped being Ready before it was quiet.", true
 	}
 	return "The pod began to terminate before it was quiet, which can cut its connections.", s.pod.Terminating && slices.ContainsFunc(s.Balancers, cut)
+}
+
+// runsEndpoint reports whether a node's pod gets traffic through other nodes, so that the node's deregistration does not take it out of use.
+func (s *stepper) runsEndpoint() bool {
+	return slices.ContainsFunc(s.Balancers, func(b Balancer) bool {
+		return b.spread() && slices.ContainsFunc(s.podsBehind[b.Key()], func(pod Pod) bool {
+			return pod.NodeName == s.departure.Spec.Subject.Name && pod.Ready && !pod.Terminating
+		})
+	})
 }
 
 // failedInUse names the pods that have left their node with nothing to forward to, too lately for the balancer to know at the departure's start.

@@ -96,6 +96,13 @@ func TestVerdicts(t *testing.T) {
 				m.uncordon("n3")
 			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonTargetFailed,
 		},
+		"a drained node that goes with a pod which other nodes forward to": {
+			nlbCluster, func(m *model) {
+				m.drain("n1")
+				m.run(drained)
+				delete(m.nodes, "n1")
+			}, "n1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonStoppedEarly,
+		},
 		"draining that is off": {
 			clbCluster, func(m *model) {
 				m.balancers[0].DrainingSeconds = 0
