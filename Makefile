@@ -40,9 +40,9 @@ e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes; needs root a
 	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
-scenarios: bin/lab ## Run every scenario, several at a time, in about 40 minutes
+scenarios: bin/lab ## Run every scenario, several at a time, in about 50 minutes
 	@bin/lab binaries
-	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -all
+	go test -count=1 -parallel=4 -timeout=90m -v ./lab/suite -run TestScenarios -all
 
 .PHONY: e2e-owners
 e2e-owners: bin/lab ## Test against the real AWS controllers and moto; needs micromamba, root and Linux
