@@ -39,7 +39,7 @@ func TestWhatADaemonSetWants(t *testing.T) {
 		want              Workload
 	}{
 		"one at a time":               {"1", 0, 1, pods{10, 10}, Workload{MustGo: 1}},
-		"a share, rounded up":         {"25%", 0, 1, pods{10, 10}, Workload{MustGo: 3, Replicas: 2}},
+		"a share, rounded up":         {"25%", 0, 1, pods{10, 10}, Workload{MustGo: 3}},
 		"less what is missing":        {"25%", 2, 1, pods{10, 8}, Workload{MustGo: 1}},
 		"with a surge":                {"0", 0, 1, pods{12, 12}, Workload{MustGo: 2}},
 		"an update that is undone":    {"1", 10, 1, pods{10, 10}, Workload{MustGo: 1, Content: true}},
