@@ -41,7 +41,11 @@ func TestAWSFind(t *testing.T) {
 	delete(found, theirs)
 	delete(found, nowhere)
 	balancer := func(kind v1alpha1.BalancerKind, id string, seconds int32, resets bool, ports ...int32) lb.Balancer {
-		return lb.Balancer{Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports}
+		// The stand-in's default is two checks, 5 s apart.
+		return lb.Balancer{
+			Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, UnhealthyAfterSeconds: 10,
+			ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports,
+		}
 	}
 	groups := network.TargetGroupARNs()
 	awsEqual(t, map[string]lb.Finding{
