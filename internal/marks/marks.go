@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,8 +51,15 @@ func Taint(node *corev1.Node, on bool) {
 	case !on:
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, ours)
 	case !slices.ContainsFunc(node.Spec.Taints, ours):
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1alpha1.EvictingTaint, Effect: corev1.TaintEffectNoSchedule})
+		node.Spec.Taints = append(node.Spec.Taints, evicting)
 	}
+}
+
+var evicting = corev1.Taint{Key: v1alpha1.EvictingTaint, Effect: corev1.TaintEffectNoSchedule}
+
+// Tolerated reports whether a pod may be scheduled to a node that has our taint.
+func Tolerated(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &evicting, false) })
 }
 
 // DelayDeletion sets or removes the annotation that cluster-autoscaler waits for.

@@ -2,6 +2,8 @@ description: A drain of the only ingress pod's node is given up, and the node st
 tags: [guard]
 nodes: 3
 ingress: {balancer: clb, policy: Local, replicas: 1}
+# Otherwise the pod would go anyway, for lack of an evictor.
+offramp: {settings: {holds: {withdrawAfter: 10m}}}
 steps:
   - {drain: node-1, interruptAfter: 5s}
   - {expect: {ready: {ingress: 2}, departures: [{kind: Pod, phase: Released}]}, only: offramp}

@@ -108,10 +108,18 @@ func statusOf(stored v1alpha1.BalancerStatus, reading lb.Reading) v1alpha1.Balan
 		return status
 	}
 
+	healthySince := map[v1alpha1.Target]time.Time{}
+	for _, member := range stored.Members {
+		if member.Health == v1alpha1.HealthHealthy {
+			healthySince[member.Target] = member.Since.Time
+		}
+	}
 	status.Healthy, status.Members = 0, make([]v1alpha1.Member, 0, len(reading.Members))
 	for target, member := range reading.Members {
 		if member.Health == v1alpha1.HealthHealthy {
 			status.Healthy++
+			// A new leader sees every target for the first time.
+			member.Since = cmp.Or(healthySince[target], member.Since)
 		}
 		if member.Health != v1alpha1.HealthGone {
 			status.Members = append(status.Members, v1alpha1.Member{Target: target, Health: member.Health, Since: metav1.NewTime(member.Since.Truncate(time.Second))})

@@ -142,7 +142,7 @@ func (r *Reconciler) instance(ctx context.Context, s scene) plan.Instance {
 		end := action.SeenAt.Add(action.GlobalTimeout - r.Settings.AutoScaling.PollInterval)
 		instance.Hook = &v1alpha1.LifecycleHook{Group: action.Group, Name: action.Hook, Cause: action.Cause, HardDeadline: metav1.NewTime(end)}
 	}
-	instance.Pods, instance.Ended, instance.PodsErr = evict.Residents(ctx, r.Observer, s.node.Name)
+	instance.Pods, instance.Ended, instance.PodsErr = evict.Residents(ctx, r.Observer, &s.world, s.node.Name)
 	return instance
 }
 

@@ -20,7 +20,7 @@ import (
 
 // Residents lists the pods that have to leave a node, and those there that have ended. Only
 // ingress pods are cached, so it asks the API server.
-func Residents(ctx context.Context, observer *observe.Observer, nodeName string) (residents []plan.Resident, ended map[types.UID]v1alpha1.Outcome, err error) {
+func Residents(ctx context.Context, observer *observe.Observer, world *plan.World, nodeName string) (residents []plan.Resident, ended map[types.UID]v1alpha1.Outcome, err error) {
 	var pods corev1.PodList
 	if err := observer.Uncached.List(ctx, &pods, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
 		return nil, nil, err
@@ -33,7 +33,7 @@ func Residents(ctx context.Context, observer *observe.Observer, nodeName string)
 			ended[pod.UID] = v1alpha1.OutcomeFinished
 		case pod.Status.Phase == corev1.PodFailed:
 			ended[pod.UID] = v1alpha1.OutcomeFailed
-		case moves(&pod):
+		case moves(&pod) || world.MovesDaemon(pod.UID):
 			moving = append(moving, pod)
 		}
 	}

@@ -68,7 +68,12 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	if err != nil || attempt.Exempt() || !world.Holds(world.Pods[pod.UID]) || world.NodeReleasedByHand(pod.Spec.NodeName) {
 		return pass, err
 	}
-	return h.holdPod(ctx, pod, evictor)
+	// The hold is recorded all the same, so that the leader can replace a pod whose budget refuses the eviction.
+	answer, err := h.holdPod(ctx, pod, evictor)
+	if err == nil && world.AwaitsEviction(world.Pods[pod.UID]) {
+		return pass, nil
+	}
+	return answer, err
 }
 
 // holdPod records the node's cause first, so that the pod never passes without waiting for it.

@@ -15,6 +15,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/prestop"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -41,7 +42,7 @@ func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
 	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
 	result.Replaceable = result.Replaceable && owner.Kind == "ReplicaSet"
 	if owner.Kind == "DaemonSet" && owner.APIVersion == appsv1.SchemeGroupVersion.String() {
-		result.DaemonSet = owner.UID
+		result.DaemonSet, result.Tolerant = owner.UID, marks.Tolerated(pod)
 	}
 	result.Stateful = owner.Kind == "StatefulSet"
 	s.connect(&result, pod)

@@ -42,6 +42,13 @@ type Eviction struct {
 // exitMargin lets the kubelet's SIGKILL, and the pod's last words, come before the instance's end.
 const exitMargin = 3 * time.Second
 
+// MovesDaemon reports whether our own drain evicts a DaemonSet's pod. Other nodes forward to it, and would
+// go on doing so after its instance has gone. One that tolerates our taint would only be started again.
+func (w *World) MovesDaemon(uid types.UID) bool {
+	pod := w.Pods[uid]
+	return pod.DaemonSet != "" && !pod.OptedOut && !pod.Tolerant && slices.ContainsFunc(w.Balancers, func(b Balancer) bool { return b.spread() && pod.behind(b) })
+}
+
 // requestPods starts the wait of the node's ingress pods where their evictions come late: ours, which
 // must find the gate open, and those that follow a Node's deletion, which Karpenter sends in tiers. So it does
 // for a balancer's last pod at cluster-autoscaler's taint: one refusal would add its 10 s of retry to the outage.
@@ -52,7 +59,8 @@ func (s *stepper) requestPods() {
 	}
 	for _, uid := range slices.Sorted(maps.Keys(s.Pods)) {
 		pod, own := s.Pods[uid], s.removalOf(uid)
-		if pod.NodeName == s.node.Name && pod.DaemonSet == "" && s.Holds(pod) && (own == nil || !slices.ContainsFunc(standing(own), withNode)) &&
+		moves := pod.DaemonSet == "" || Evicts(s.departure) && s.MovesDaemon(uid)
+		if pod.NodeName == s.node.Name && moves && s.Holds(pod) && (own == nil || !slices.ContainsFunc(standing(own), withNode)) &&
 			(all || s.lastBehind(pod, lostWithNode)) {
 			s.Request = append(s.Request, pod)
 		}

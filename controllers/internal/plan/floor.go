@@ -155,6 +155,10 @@ func (a applicant) needsCapacity(b Balancer, targets []v1alpha1.TargetStatus) *o
 		return nil
 	case t.capacity == 0:
 		return a.lastTarget(b, t)
+	// One of the two has to stay to the end, and only this one may.
+	case t.lasting == 0 && a.onlyDrained(a.node) && !a.pod.Terminating:
+		return &objection{reason: v1alpha1.ReasonAwaitingTurn, message: fmt.Sprintf(
+			"Waiting for the nodes that are being terminated to leave %s first: nothing else serves it.", name)}
 	case t.removing > 0 && !t.keeps(b, t.total-t.removing-taken):
 		return &objection{reason: v1alpha1.ReasonAwaitingTurn, message: fmt.Sprintf(
 			"Waiting for others to leave %s: %d of its %d targets stay while they do.", name, b.Floor.Of(t.total), t.total)}

@@ -38,6 +38,20 @@ func (w *World) Guards(pod Pod) bool {
 // Holds reports whether the gate has anything to protect in a pod.
 func (w *World) Holds(pod Pod) bool { return pod.Ready && !pod.Terminating && w.Guards(pod) }
 
+// AwaitsEviction reports whether a balancer has lost its only pod with that pod's node, and no other is starting. The eviction
+// starts one, so the gate lets it pass. A leader would have started one by now, unless it is down or the API server is slow.
+func (w *World) AwaitsEviction(pod Pod) bool {
+	if node := w.Nodes[pod.NodeName]; node.Exclusion != Theirs && !node.ScalingDown {
+		return false
+	}
+	l := w.ledger("", v1alpha1.FloorOne)
+	return slices.ContainsFunc(w.withUnfound(), func(b Balancer) bool {
+		return pod.behind(b) && lostWithNode(b) && !slices.ContainsFunc(l.podsBehind[b.Key()], func(other Pod) bool {
+			return other.NodeName != pod.NodeName && !other.Terminating && w.reachable(b, other)
+		})
+	})
+}
+
 // Answer is the gate's verdict.
 type Answer struct {
 	Open    bool

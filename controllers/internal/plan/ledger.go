@@ -38,6 +38,9 @@ type ledger struct {
 	named map[types.UID]bool
 	// claimed has those with a claim, and confirmedFor those whose claim is confirmed.
 	claimed, confirmedFor map[types.UID]bool
+	// ending has the nodes whose instances are about to be terminated. goesFirst is set if the departure's own node is one.
+	ending    map[types.UID]bool
+	goesFirst bool
 }
 
 // ledger leaves out the departure named except. A cordon, which can wait for
@@ -46,11 +49,22 @@ func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 	l := ledger{
 		World:   w,
 		leaving: map[types.UID]bool{}, named: map[types.UID]bool{},
-		claimed: map[types.UID]bool{}, confirmedFor: map[types.UID]bool{},
+		claimed: map[types.UID]bool{}, confirmedFor: map[types.UID]bool{}, ending: map[types.UID]bool{},
 	}
 	if w.index == nil {
 		w.index = newIndex(w)
 	}
+	var own types.UID
+	for i := range w.Departures {
+		d := &w.Departures[i]
+		if Evicts(d) {
+			l.ending[d.Spec.Subject.UID] = true
+		}
+		if d.Name == except {
+			own = w.subject(d).node.UID
+		}
+	}
+	l.goesFirst = l.ending[own] && class == v1alpha1.FloorOne
 	for i := range w.Departures {
 		if d := &w.Departures[i]; d.Name != except {
 			l.record(d, class)
@@ -60,7 +74,7 @@ func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 		all := entries{}
 		for i := range w.Departures {
 			if d := &w.Departures[i]; d.Name != except {
-				w.recordTargets(all, d)
+				l.recordTargets(all, d)
 			}
 		}
 		return all
@@ -74,15 +88,27 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 	confirmed := claimIs(claim, v1alpha1.ClaimConfirmed)
 	letGo := release != nil || claimIs(claim, v1alpha1.ClaimRefused) || reached(Deadline(d), l.Now)
 	uid := d.Spec.Subject.UID
-	l.leaving[uid] = l.leaving[uid] || holds || removal(d) && (letGo || class == v1alpha1.FloorHalf)
+	l.leaving[uid] = l.leaving[uid] || holds || removal(d) && (letGo && !l.countsOn(d) || class == v1alpha1.FloorHalf)
 	l.named[uid] = l.named[uid] || removal(d)
 	l.claimed[uid], l.confirmedFor[uid] = l.claimed[uid] || holds, l.confirmedFor[uid] || confirmed
 }
 
-func (w *World) recordTargets(all entries, d *v1alpha1.Departure) {
+// onlyDrained reports whether a node is being removed by someone who may yet leave it running, and in its balancers.
+func (l ledger) onlyDrained(node Node) bool {
+	d := l.removalOf(node.UID)
+	return d != nil && !l.ending[node.UID] && !node.keptOut(d) && !node.Chosen && node.NotReadySince.IsZero()
+}
+
+// countsOn reports whether another departure's node can take over from one that is certain to go.
+func (l ledger) countsOn(d *v1alpha1.Departure) bool {
+	return l.goesFirst && d.Spec.Subject.Kind == v1alpha1.SubjectNode && l.onlyDrained(l.Nodes[d.Spec.Subject.Name])
+}
+
+func (l ledger) recordTargets(all entries, d *v1alpha1.Departure) {
 	claim, release, removed := d.Status.Claim, d.Status.Release, removal(d)
 	holds, confirmed := claimIs(claim, v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed), claimIs(claim, v1alpha1.ClaimConfirmed)
-	longReleased := release != nil && w.Now.Sub(release.At.Time) >= w.Settings.Holds.ReplacementGrace
+	longReleased := release != nil && l.Now.Sub(release.At.Time) >= l.Settings.Holds.ReplacementGrace
+	returnable := !removed || l.countsOn(d)
 	for _, t := range d.Status.Targets {
 		own := all[t.Balancer]
 		if own == nil {
@@ -99,8 +125,8 @@ func (w *World) recordTargets(all entries, d *v1alpha1.Departure) {
 		e.heir = e.heir || held && confirmed && t.Owed
 		e.removing = e.removing || held && t.Counted && removed && release == nil
 		e.willEnd = e.willEnd || held && t.Counted && removed && !longReleased
-		e.cordoned = e.cordoned || held && t.Counted && !removed
-		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, w.Readings[t.Balancer].Member(t.Target)) {
+		e.cordoned = e.cordoned || held && t.Counted && returnable
+		if held && confirmed && t.DeregisteredAt != nil && !cameBack(t, l.Readings[t.Balancer].Member(t.Target)) {
 			e.deregisteredAt = latest(e.deregisteredAt, t.DeregisteredAt.Time)
 		}
 		own[t.Target] = e

@@ -88,7 +88,7 @@ func (w *World) ExcludedForNothing(node Node) bool {
 func (s *stepper) podMarks() {
 	switch {
 	// Its ReplicaSet then has one pod too many, and the latch makes it choose this one.
-	case s.pod.Surplus:
+	case s.pod.Surplus, s.leftBehind():
 		s.Marks.Replace, s.Marks.Latch = Clear, Set
 	// No watch tells of a change to its Deployment.
 	case s.pod.Replaced:

@@ -127,7 +127,7 @@ func (m *model) scene(w plan.World, d *v1alpha1.Departure) (plan.World, plan.Ins
 	}
 	instance := plan.Instance{Hook: m.hooks[node].DeepCopy()}
 	for _, pod := range m.pods {
-		if pod.NodeName == node && pod.DaemonSet == "" {
+		if pod.NodeName == node && (pod.DaemonSet == "" || w.MovesDaemon(pod.UID)) {
 			instance.Pods = append(instance.Pods, plan.Resident{Name: string(pod.UID), UID: pod.UID, Terminating: pod.Terminating, Backend: true, Self: pod.UID == m.self})
 		}
 	}

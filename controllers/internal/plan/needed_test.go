@@ -144,3 +144,24 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 		},
 	})
 }
+
+func TestANodeThatIsCertainToGoLeavesBeforeOneThatIsOnlyDrained(t *testing.T) {
+	const drained, healthy = 6 * time.Minute, time.Minute
+	tell(t, map[string]story{
+		"a drain that begins with a scale-in waits for it": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) { m.drain("n2"); m.scaleIn("n1", time.Hour); m.run(5 * time.Second) },
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling, "n2": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"a node that was drained long ago is put back, and takes over": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) { m.drain("n2"); m.run(2 * drained); m.scaleIn("n1", time.Hour); m.run(healthy) },
+			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
+		},
+		"not while another node stays": {
+			3, 3, []shape{nlbLocal},
+			func(m *model) { m.drain("n2"); m.run(drained); m.scaleIn("n1", time.Hour); m.run(healthy) },
+			[]string{"n3"}, reasons{"n1": v1alpha1.ReasonSettling, "n2": v1alpha1.ReasonDrained},
+		},
+	})
+}

@@ -188,9 +188,21 @@ func TestReplacementFirst(t *testing.T) {
 			},
 			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling, "p1": v1alpha1.ReasonSettling},
 		},
-		"it is not given back while its node is closed": {
+		"if its evictor gives up, it goes back to its ReplicaSet as the pod to delete": {
 			2, 1, []shape{nlbLocal},
-			func(m *model) { drain(m); m.setReady(m.addPod("n2"), true); m.run(8 * time.Minute); replaced(m, true) },
+			func(m *model) {
+				drain(m)
+				m.setReady(m.addPod("n2"), true)
+				for m.of("p1").Status.GateOpenedAt == nil {
+					m.run(time.Second)
+				}
+				m.run(m.settings.Holds.WithdrawAfter/2 - time.Second)
+				replaced(m, true)
+				m.run(time.Second)
+				if replaced(m, false); !m.latches["p1"] {
+					m.t.Fatalf("its ReplicaSet would delete the replacement")
+				}
+			},
 			[]string{"n2"}, reasons{"p1": v1alpha1.ReasonQuiet},
 		},
 		"a scale-in does the same": {

@@ -133,6 +133,9 @@ func (r review) needs(b Balancer, d *v1alpha1.Departure, s subject) bool {
 	// What seems to be on its way may never come. This holds once for each claim, so nothing goes out and in.
 	case t.capacity+t.lingering == 0 && c.readySince(b, s, d.Status.Claim.At.Time) && c.wouldServe(b, s):
 		return true
+	// A drained node may run for a long time yet, and all the others are about to be terminated.
+	case !s.isPod && c.onlyDrained(s.node) && inTotal && t.mayLast == 0 && left+t.lingering > 0:
+		return c.couldServe(b, s)
 	// Someone may be about to terminate the node, so it comes back only as the last resort.
 	case removal(d):
 		return left+t.lingering == 0 && c.couldServe(b, s) && (!c.standsBy(b, s, t) || inTotal && c.wouldServe(b, s))
@@ -152,8 +155,23 @@ func (l ledger) readySince(b Balancer, s subject, after time.Time) bool {
 // strandsPods judges by the pods alone, for a balancer of which AWS has told nothing.
 func (l ledger) strandsPods(b Balancer, s subject) bool {
 	return !b.spread() && l.wouldServe(b, s) && !slices.ContainsFunc(l.podsBehind[b.Key()], func(pod Pod) bool {
-		return pod.Ready && l.stays(pod) && !s.own(b, pod) && l.reachable(b, pod)
+		return pod.Ready && l.stays(pod) && !s.own(b, pod) && l.reachable(b, pod) && !l.failsElsewhere(l.Nodes[pod.NodeName])
 	})
+}
+
+// failsElsewhere reports whether a node fails the check of a balancer that other nodes pass, whatever pods they run.
+func (l ledger) failsElsewhere(node Node) bool {
+	for _, b := range l.Balancers {
+		if !b.spread() {
+			continue
+		}
+		for _, member := range l.membersWith(b, []string{node.InstanceID}) {
+			if member.Health == v1alpha1.HealthUnhealthy && !l.Readings[b.BalancerRef].LacksHealthy() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // wasPutBack reports whether a cordon has had to give way to a broken floor.

@@ -59,6 +59,14 @@ func (s *stepper) needsReplacement() bool {
 	return s.doom().hard && s.Status.GateOpenedAt == nil || s.lastBehind(s.pod, func(Balancer) bool { return true })
 }
 
+// leftBehind reports whether a replaced pod is free to go from a closed node, and its evictor has stopped asking.
+// Without offramp the first eviction would have taken it, so it goes now: well before its causes are withdrawn.
+func (s *stepper) leftBehind() bool {
+	opened := s.Status.GateOpenedAt
+	return s.pod.Replaced && s.node.closed() && s.confirmed() && opened != nil && !slices.ContainsFunc(standing(s.departure), withNode) &&
+		reached(opened.Add(s.Settings.Holds.WithdrawAfter/2), s.Now) && !s.lastBehind(s.pod, func(Balancer) bool { return true })
+}
+
 // Abandoned reports whether a pod that was let through the gate, but is not terminating, counts
 // as staying; and if not, when to ask again. Nobody says when an eviction is called off.
 func (w *World) Abandoned(d *v1alpha1.Departure) (abandoned bool, again time.Time) {

@@ -55,13 +55,14 @@ func (s *simulation) mayEvict(l *life, r *remover) bool {
 	if !s.gateStands() {
 		return true
 	}
-	if w := s.view(s.objects); !w.Holds(l.pod) || w.NodeReleasedByHand(r.node) {
+	w := s.view(s.objects)
+	if !w.Holds(l.pod) || w.NodeReleasedByHand(r.node) {
 		return true
 	}
 	if s.nodes[r.node].Cordoned {
 		s.passes(v1alpha1.SubjectNode, r.node, s.evictionCause(r))
 	}
-	return s.passes(v1alpha1.SubjectPod, string(l.pod.UID), s.evictionCause(r))
+	return s.passes(v1alpha1.SubjectPod, string(l.pod.UID), s.evictionCause(r)) || w.AwaitsEviction(l.pod)
 }
 
 // mayFinishDrain is the eviction of the placeholder, or the annotation that cluster-autoscaler waits for.

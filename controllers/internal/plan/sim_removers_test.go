@@ -99,6 +99,7 @@ func (r *remover) try(s *simulation) bool {
 		}
 	case refused && !s.now.Before(r.giveUpAt):
 		s.logf("the drain of %s is given up", r.node)
+		s.stale = true
 		s.parted = s.parted || len(r.refused) > 0 && (s.broken[r.node] || s.probesFail[r.node])
 		if r.autoscaler {
 			s.changeNode(r.node, func(n *plan.Node) {

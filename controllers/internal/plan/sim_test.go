@@ -27,6 +27,7 @@ type simulation struct {
 	//   - A drain has run out of patience, and left its pods on a faulty node.
 	//   - A rollout or a budget has counted on a held pod, and so removes one more. No hold can put that off for good.
 	//   - A pod is moved early, for a notice or past a budget, while some node is faulty.
+	//   - A new pod lands on a faulty node, while a sound one's room is taken by a pod in its stop hook.
 	parted bool
 	// excludedByOthers has the nodes that a remover has taken out of the balancers.
 	excludedByOthers map[string]bool

@@ -214,8 +214,14 @@ func (s *simulation) runWatchers() {
 
 // publish stores the members for the replicas that do not lead.
 func (b *balancer) publish() {
+	before := b.Stored
 	b.Stored = nil
 	for target, member := range b.reading.Members {
+		for _, stored := range before {
+			if stored.Target == target && stored.Health == v1alpha1.HealthHealthy && member.Health == v1alpha1.HealthHealthy {
+				member.Since = stored.Since.Time
+			}
+		}
 		if b.reading.Err == nil && member.Health != v1alpha1.HealthGone {
 			b.Stored = append(slices.Grow(b.Stored, 4), v1alpha1.Member{Target: target, Health: member.Health, Since: metav1.NewTime(member.Since)})
 		}

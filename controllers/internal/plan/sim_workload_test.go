@@ -112,6 +112,13 @@ func (s *simulation) rollOut(sound bool) { s.versions = append(s.versions, versi
 func (s *simulation) current() int { return len(s.versions) - 1 }
 
 func (s *simulation) runWorkload() {
+	before := len(s.unwanted)
+	defer func() {
+		// This stands for the poll of the workload, by which a rollout that no longer wants a pod gone is noticed.
+		if len(s.unwanted) < before {
+			s.signalsSaw = -1
+		}
+	}()
 	clear(s.unwanted)
 	if s.workload != deployment {
 		s.runSet()
@@ -179,7 +186,7 @@ func (s *simulation) scaleReplicaSets() {
 func (s *simulation) runSet() {
 	if s.workload == daemonSet {
 		for _, node := range s.nodeNames {
-			if _, exists := s.nodes[node]; exists && s.podsOn(node) == 0 {
+			if n, exists := s.nodes[node]; exists && !n.Tainted && s.podsOn(node) == 0 {
 				s.create(node, s.current())
 			}
 		}
@@ -233,6 +240,7 @@ func (s *simulation) runScheduler() {
 			}
 		})
 		l.startedAt = s.now
+		s.parted = s.parted || (s.broken[chosen] || s.probesFail[chosen]) && slices.ContainsFunc(s.lives, func(other *life) bool { return other.pod.Terminating && other.pod.Hooked })
 	}
 }
 

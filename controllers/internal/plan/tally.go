@@ -26,6 +26,8 @@ type tally struct {
 	standby int
 	// lingering could serve too, on a node that is let go while it is still registered.
 	lingering int
+	// lasting is the part of capacity whose node is not about to be terminated. mayLast is that of capacity, coming and lingering.
+	lasting, mayLast int
 	// uncordoned is the part of capacity and coming that nobody means to take away.
 	uncordoned int
 	removing   int
@@ -70,6 +72,7 @@ func (l ledger) tally(b Balancer, except subject, zone string) tally {
 			c.removing += count(e.removing)
 			c.willEnd += count(e.willEnd || e.cordoned && l.backed(b, node, target.ID))
 			c.coming += count(!e.held)
+			c.mayLast += count(!e.held && !l.ending[node.UID])
 		}
 	}
 	seats := l.allSeatsOf(b)
@@ -114,11 +117,13 @@ func (c *counter) add(s *seat) {
 	}
 	leaving, warm := c.leaving[node.UID], len(pods) == 0 || slices.ContainsFunc(pods, c.warm)
 	c.total++
+	c.mayLast += count(!c.ending[node.UID] && (!leaving || node.NotReadySince.IsZero()))
 	c.uncordoned += count(!node.Cordoned && !leaving)
 	switch {
 	case leaving && (!c.byAddress || pods[0].DaemonSet != ""):
 	case s.member.Health == v1alpha1.HealthHealthy && warm && !e.returning && !c.pending[s.target]:
 		c.capacity++
+		c.lasting += count(!c.ending[node.UID])
 	default:
 		c.coming++
 	}

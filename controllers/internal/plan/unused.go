@@ -124,6 +124,9 @@ func (s *stepper) outOfUse() bool {
 // waitsInVain reports whether a pod waits at the gate for other capacity, though it is none itself. Its removal may be what mends that.
 func (s *stepper) waitsInVain() bool {
 	claim := s.Status.Claim
+	if node := s.awaitedNode(); node != nil && s.confirmed() {
+		claim = node.Status.Claim
+	}
 	if !s.isPod || s.pod.Terminating || !claimIs(claim, v1alpha1.ClaimBlocked) || claim.Reason != v1alpha1.ReasonAwaitingCapacity {
 		return false
 	}

@@ -263,3 +263,18 @@ func TestAStopHookIsAnsweredBeforeTheLeaderHasStoredAnything(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGateLetsALostLastPodGoUnlessAnotherIsStarting(t *testing.T) {
+	m := newModel(t, 2, 1, nlbLocal)
+	check := func(want bool, when string) {
+		t.Helper()
+		if w := m.view(m.objects); w.AwaitsEviction(m.pods["p1"]) != want {
+			t.Errorf("%s, the eviction should pass: %t", when, want)
+		}
+	}
+	check(false, "while its node serves")
+	m.changeNode("n1", func(n *plan.Node) { n.Exclusion = plan.Theirs })
+	check(true, "once the balancer's owner has the node out")
+	m.addPod("")
+	check(false, "once a replacement exists")
+}

@@ -78,6 +78,9 @@ func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
 		case len(claimed) == 0 && (!s.present || !s.affects(b)):
 		case s.emptied(b, claimed):
 			return v1alpha1.ReasonNoHealthyTarget, emptiedMessage(b), true
+		case s.unbridged(b):
+			return v1alpha1.ReasonNoHealthyTarget, fmt.Sprintf(
+				"The owner of %s deregistered the node before another target was seen to be healthy. Requests may have been dropped.", balancerName(b)), true
 		case len(failed) > 0:
 			return v1alpha1.ReasonTargetFailed, fmt.Sprintf("Pod %s stopped being Ready while %s still used its node. Requests may be dropped.", listed(failed), balancerName(b)), true
 		case b.DrainingSeconds == 0 && slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted && t.DeregisteredAt != nil }):
@@ -148,13 +151,52 @@ func (s *stepper) emptied(b Balancer, claimed []v1alpha1.TargetStatus) bool {
 	if !s.fresh(b.BalancerRef, time.Time{}) || !reading.LacksHealthy() {
 		return false
 	}
-	checked := false
+	checked := len(reading.Members) == 0 && s.node.keptOut(s.departure)
 	for _, member := range reading.Members {
 		checked = checked || member.Health != v1alpha1.HealthInitial
 	}
 	// Where we see no pods, only the time of the failure tells a balancer that was emptied from one that never served.
 	failedSince := reading.EmptiedAt.After(s.departure.CreationTimestamp.Time)
 	return slices.ContainsFunc(claimed, func(t v1alpha1.TargetStatus) bool { return t.Counted }) || checked && (len(pods) > 0 || s.isPod) || failedSince
+}
+
+// unbridged reports whether a balancer's owner has taken a serving node out, and no other target is known to have been healthy by then.
+// The gap may lie between two reads, or in a time when no replica led.
+func (s *stepper) unbridged(b Balancer) bool {
+	if !lostWithNode(b) || !s.present || !s.wouldServe(b, s.subject) {
+		return false
+	}
+	if s.pod.Replaced && !s.hasCapacity(b, s.subject, everyZone) {
+		s.Reads.ask(b.BalancerRef, s.nextPoll(b.BalancerRef))
+	}
+	if !s.node.keptOut(s.departure) || !s.fresh(b.BalancerRef, time.Time{}) || s.Readings[b.BalancerRef].LacksHealthy() {
+		return false
+	}
+	left := s.departure.CreationTimestamp.Time
+	for _, member := range s.membersWith(b, s.ids(b)) {
+		if member.Health.Registered() {
+			return false
+		}
+		left = latest(left, member.LeftAt)
+	}
+	return !s.healthySince(b).Before(left)
+}
+
+// healthySince is since when some target has been healthy at every read, those of an earlier leader included.
+func (w *World) healthySince(b Balancer) (since time.Time) {
+	reading := w.Readings[b.BalancerRef]
+	for _, member := range reading.Members {
+		if member.Health == v1alpha1.HealthHealthy {
+			since = earliest(since, member.Since)
+		}
+	}
+	for _, stored := range b.Stored {
+		// The stored time is cut to whole seconds.
+		if stored.Health == v1alpha1.HealthHealthy && reading.Member(stored.Target).Health == v1alpha1.HealthHealthy {
+			since = earliest(since, stored.Since.Add(time.Second))
+		}
+	}
+	return since
 }
 
 func emptiedMessage(b Balancer) string {

@@ -150,3 +150,31 @@ func TestVerdicts(t *testing.T) {
 		})
 	}
 }
+
+func TestAGapThatNoLeaderSawIsARisk(t *testing.T) {
+	for name, c := range map[string]struct {
+		// ahead is how long the other pod has been Ready when the leader dies.
+		ahead time.Duration
+		want  v1alpha1.Verdict
+	}{
+		"the other pod has only just started": {0, v1alpha1.VerdictAtRisk},
+		"the other pod was healthy before":    {5 * time.Minute, v1alpha1.VerdictClean},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(t, 2, 1, clbLocal)
+			b := m.balancers[0]
+			m.setReady(m.addPod("n2"), true)
+			m.run(c.ahead)
+			b.publish()
+			m.drain("n1")
+			m.changeNode("n1", func(n *plan.Node) { n.Exclusion = plan.Theirs })
+			m.cloudSync()
+			m.pass(2 * time.Minute)
+			m.crash()
+			m.run(5 * time.Minute)
+			if got := m.of("n1").Status; got.Verdict != c.want {
+				t.Fatalf("the verdict is %s (%+v), and should be %s", got.Verdict, got.Risk, c.want)
+			}
+		})
+	}
+}

@@ -118,6 +118,8 @@ type Pod struct {
 
 	// DaemonSet is the UID of its controller, if that is one.
 	DaemonSet types.UID
+	// Tolerant is set if our taint does not keep it off a node.
+	Tolerant bool
 	// Stateful is set for a StatefulSet's.
 	Stateful bool
 	// Replaceable is set if it may be possible to take it from its ReplicaSet, and Replaced once that is done.
