@@ -57,7 +57,7 @@ func (w *World) ledger(except string, class v1alpha1.FloorClass) ledger {
 	var own types.UID
 	for i := range w.Departures {
 		d := &w.Departures[i]
-		if Evicts(d) {
+		if subject := d.Spec.Subject; Evicts(d) || subject.Kind == v1alpha1.SubjectNode && w.Nodes[subject.Name].Chosen {
 			l.ending[d.Spec.Subject.UID] = true
 		}
 		if d.Name == except {
@@ -88,7 +88,7 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 	confirmed := claimIs(claim, v1alpha1.ClaimConfirmed)
 	letGo := release != nil || claimIs(claim, v1alpha1.ClaimRefused) || reached(Deadline(d), l.Now)
 	uid := d.Spec.Subject.UID
-	l.leaving[uid] = l.leaving[uid] || holds || removal(d) && (letGo && !l.countsOn(d) || class == v1alpha1.FloorHalf)
+	l.leaving[uid] = l.leaving[uid] || holds || removal(d) && letGo && !l.countsOn(d) || class == v1alpha1.FloorHalf && (removal(d) || l.ending[uid])
 	l.named[uid] = l.named[uid] || removal(d)
 	l.claimed[uid], l.confirmedFor[uid] = l.claimed[uid] || holds, l.confirmedFor[uid] || confirmed
 }
@@ -96,7 +96,7 @@ func (l ledger) record(d *v1alpha1.Departure, class v1alpha1.FloorClass) {
 // onlyDrained reports whether a node is being removed by someone who may yet leave it running, and in its balancers.
 func (l ledger) onlyDrained(node Node) bool {
 	d := l.removalOf(node.UID)
-	return d != nil && !l.ending[node.UID] && !node.keptOut(d) && !node.Chosen && node.NotReadySince.IsZero()
+	return d != nil && !l.ending[node.UID] && !node.keptOut(d) && node.NotReadySince.IsZero()
 }
 
 // countsOn reports whether another departure's node can take over from one that is certain to go.

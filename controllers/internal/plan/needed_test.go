@@ -6,6 +6,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/request"
 )
 
 func TestANeededTargetIsNeverKeptOut(t *testing.T) {
@@ -157,6 +158,16 @@ func TestANodeThatIsCertainToGoLeavesBeforeOneThatIsOnlyDrained(t *testing.T) {
 			2, 2, []shape{nlbLocal},
 			func(m *model) { m.drain("n2"); m.run(2 * drained); m.scaleIn("n1", time.Hour); m.run(healthy) },
 			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
+		},
+		"a cordon does not count on a node that Karpenter has chosen": {
+			2, 2, []shape{nlbLocal},
+			func(m *model) {
+				m.changeNode("n1", func(n *plan.Node) { n.Chosen = true })
+				m.addCause(v1alpha1.SubjectNode, "n1", request.Hint(v1alpha1.CauseKarpenter, m.now))
+				m.cordon("n2")
+				m.run(healthy)
+			},
+			[]string{"n1", "n2"}, reasons{"n2": v1alpha1.ReasonFloorReached},
 		},
 		"not while another node stays": {
 			3, 3, []shape{nlbLocal},

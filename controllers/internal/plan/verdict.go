@@ -75,7 +75,7 @@ func (s *stepper) risk() (reason v1alpha1.Reason, message string, found bool) {
 	for _, b := range s.Balancers {
 		claimed := slices.DeleteFunc(slices.Clone(s.Status.Targets), func(t v1alpha1.TargetStatus) bool { return t.Balancer != b.BalancerRef })
 		switch failed := s.failedInUse(b); {
-		case len(claimed) == 0 && (!s.present || !s.affects(b)):
+		case len(claimed) == 0 && (!s.present || !s.affects(b) && (s.isPod || !s.runsPodOf(b, func(Pod) bool { return true }))):
 		case s.emptied(b, claimed):
 			return v1alpha1.ReasonNoHealthyTarget, emptiedMessage(b), true
 		case s.unbridged(b):

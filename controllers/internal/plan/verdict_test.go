@@ -52,6 +52,15 @@ func TestVerdicts(t *testing.T) {
 				m.uncordon("n3")
 			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
 		},
+		"one with ip targets whose pods fail, of which the drained node runs one": {
+			nlbIP, func(m *model) {
+				m.drain("n1")
+				m.setReady("p1", false)
+				m.setReady("p2", false)
+				m.run(moment)
+				m.uncordon("n1")
+			}, "n1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
+		},
 		"one whose last pods go between two looks": {
 			nlbLocal, func(m *model) {
 				m.drain("n3")
