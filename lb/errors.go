@@ -7,13 +7,8 @@ import (
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-)
 
-// The faults that callers tell apart, with errors.Is.
-var (
-	ErrCredentials   = errors.New("AWS refused the credentials")
-	ErrDenied        = errors.New("IAM denied the call")
-	ErrInvalidTarget = errors.New("AWS does not accept the target")
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 var (
@@ -36,12 +31,12 @@ func classify(err error) error {
 	case "LoadBalancerNotFound", "TargetGroupNotFound":
 		kind = errNotFound
 	case "InvalidInstance", "InvalidTarget":
-		kind = ErrInvalidTarget
+		kind = model.ErrInvalidTarget
 	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation":
-		kind = ErrDenied
+		kind = model.ErrDenied
 	case "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "ExpiredTokenException",
 		"UnrecognizedClientException", "AuthFailure", "MissingAuthenticationToken", "IncompleteSignature":
-		kind = ErrCredentials
+		kind = model.ErrCredentials
 	default:
 		return errors.New(detail)
 	}

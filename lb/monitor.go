@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 // Monitor keeps one watcher per balancer, shared by all who ask about it. No
@@ -40,17 +41,26 @@ func (m *Monitor) Subscribe(changed func(v1alpha1.BalancerRef)) {
 }
 
 // Reading returns what is known of a balancer now.
-func (m *Monitor) Reading(ref v1alpha1.BalancerRef) Reading { return m.watcher(ref).snapshot() }
+func (m *Monitor) Reading(ref v1alpha1.BalancerRef) model.Reading { return m.watcher(ref).snapshot() }
 
 // ReadAt asks for a read that begins at the given time, or as soon after it as
 // the budget allows. Only the earliest request is kept, so ask again after each change.
 func (m *Monitor) ReadAt(ref v1alpha1.BalancerRef, at time.Time) { m.watcher(ref).requestRead(at) }
 
+// ReadAll asks for each of the reads.
+func (m *Monitor) ReadAll(reads model.Reads) {
+	for ref, at := range reads {
+		m.ReadAt(ref, at)
+	}
+}
+
 // Deregister queues one attempt to remove a target, in place of any write still queued for it.
-func (m *Monitor) Deregister(target v1alpha1.TargetRef) { m.DeregisterWithin(target, Patience{}) }
+func (m *Monitor) Deregister(target v1alpha1.TargetRef) {
+	m.DeregisterWithin(target, model.BatchWindow{})
+}
 
 // DeregisterWithin is Deregister for a target that others are about to follow.
-func (m *Monitor) DeregisterWithin(target v1alpha1.TargetRef, patience Patience) {
+func (m *Monitor) DeregisterWithin(target v1alpha1.TargetRef, patience model.BatchWindow) {
 	m.watcher(target.Balancer).requestWrite(target.Target, deregistration, patience)
 }
 
@@ -59,7 +69,7 @@ func (m *Monitor) Recall(target v1alpha1.TargetRef) { m.watcher(target.Balancer)
 
 // Register queues one attempt to add a target, in place of any write still queued for it.
 func (m *Monitor) Register(target v1alpha1.TargetRef) {
-	m.watcher(target.Balancer).requestWrite(target.Target, registration, Patience{})
+	m.watcher(target.Balancer).requestWrite(target.Target, registration, model.BatchWindow{})
 }
 
 func (m *Monitor) watcher(ref v1alpha1.BalancerRef) *watcher {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 func TestMemberKeepsTheTimesThatAWSDoesNotReport(t *testing.T) {
@@ -19,24 +20,24 @@ func TestMemberKeepsTheTimesThatAWSDoesNotReport(t *testing.T) {
 	read := func(n time.Duration) time.Time { return time.Unix(0, 0).Add(n * memory / 2) }
 	for name, test := range map[string]struct {
 		reads reads
-		want  Member
+		want  model.Member
 	}{
-		"never read":                    {nil, Member{Health: v1alpha1.HealthUnknown}},
-		"never listed":                  {reads{unlisted}, Member{Health: gone}},
-		"unchanged":                     {reads{healthy, healthy}, Member{healthy, read(0), time.Time{}}},
-		"left before the first read":    {reads{draining, draining}, Member{draining, read(0), time.Time{}}},
-		"drained":                       {reads{healthy, draining, unlisted}, Member{gone, read(2), read(1)}},
-		"gone with no draining":         {reads{healthy, unlisted}, Member{gone, read(1), read(1)}},
-		"came back":                     {reads{healthy, draining, healthy}, Member{healthy, read(2), time.Time{}}},
-		"came back and left unseen":     {reads{healthy, gone, draining}, Member{draining, read(2), read(2)}},
-		"joined and left unseen":        {reads{unlisted, draining}, Member{draining, read(1), read(1)}},
-		"joined and drained unseen":     {reads{unlisted, gone}, Member{gone, read(1), read(1)}},
-		"remembered for a while":        {reads{healthy, unlisted, unlisted}, Member{gone, read(1), read(1)}},
-		"forgotten when it is long ago": {reads{healthy, unlisted, unlisted, unlisted}, Member{Health: gone}},
+		"never read":                    {nil, model.Member{Health: v1alpha1.HealthUnknown}},
+		"never listed":                  {reads{unlisted}, model.Member{Health: gone}},
+		"unchanged":                     {reads{healthy, healthy}, model.Member{Health: healthy, Since: read(0), LeftAt: time.Time{}}},
+		"left before the first read":    {reads{draining, draining}, model.Member{Health: draining, Since: read(0), LeftAt: time.Time{}}},
+		"drained":                       {reads{healthy, draining, unlisted}, model.Member{Health: gone, Since: read(2), LeftAt: read(1)}},
+		"gone with no draining":         {reads{healthy, unlisted}, model.Member{Health: gone, Since: read(1), LeftAt: read(1)}},
+		"came back":                     {reads{healthy, draining, healthy}, model.Member{Health: healthy, Since: read(2), LeftAt: time.Time{}}},
+		"came back and left unseen":     {reads{healthy, gone, draining}, model.Member{Health: draining, Since: read(2), LeftAt: read(2)}},
+		"joined and left unseen":        {reads{unlisted, draining}, model.Member{Health: draining, Since: read(1), LeftAt: read(1)}},
+		"joined and drained unseen":     {reads{unlisted, gone}, model.Member{Health: gone, Since: read(1), LeftAt: read(1)}},
+		"remembered for a while":        {reads{healthy, unlisted, unlisted}, model.Member{Health: gone, Since: read(1), LeftAt: read(1)}},
+		"forgotten when it is long ago": {reads{healthy, unlisted, unlisted, unlisted}, model.Member{Health: gone}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			target := v1alpha1.Target{ID: "i-a"}
-			var reading Reading
+			var reading model.Reading
 			for n, health := range test.reads {
 				seen := map[v1alpha1.Target]v1alpha1.Health{}
 				if health != unlisted {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 const (
@@ -39,7 +40,7 @@ type watcher struct {
 	lastUsed time.Time
 
 	mu        sync.Mutex
-	reading   Reading
+	reading   model.Reading
 	readDue   time.Time
 	queued    map[v1alpha1.Target]write
 	gathering gathering
@@ -56,12 +57,12 @@ func newWatcher(id string, d driver, changed func()) *watcher {
 	return &watcher{
 		id: id, driver: d, changed: changed,
 		wake: make(chan struct{}, 1), stop: make(chan struct{}),
-		reading: Reading{Failures: map[v1alpha1.Target]Failure{}},
+		reading: model.Reading{Failures: map[v1alpha1.Target]model.Failure{}},
 		queued:  map[v1alpha1.Target]write{}, sent: map[v1alpha1.Target]write{}, missed: map[v1alpha1.Target]write{},
 	}
 }
 
-func (w *watcher) snapshot() Reading {
+func (w *watcher) snapshot() model.Reading {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	reading := w.reading
@@ -85,7 +86,7 @@ func (w *watcher) requestRead(at time.Time) {
 	}
 }
 
-func (w *watcher) requestWrite(target v1alpha1.Target, kind write, patience Patience) {
+func (w *watcher) requestWrite(target v1alpha1.Target, kind write, patience model.BatchWindow) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.gathering.add(time.Now(), patience)
@@ -219,7 +220,7 @@ func (w *watcher) flush(ctx context.Context) {
 func (w *watcher) send(ctx context.Context, call func(context.Context, string, []v1alpha1.Target) error, batch []v1alpha1.Target) {
 	err := call(ctx, w.id, batch)
 	// One vanished instance fails its whole batch, and AWS names it only in prose.
-	if errors.Is(err, ErrInvalidTarget) && len(batch) > 1 {
+	if errors.Is(err, model.ErrInvalidTarget) && len(batch) > 1 {
 		w.send(ctx, call, batch[:len(batch)/2])
 		w.send(ctx, call, batch[len(batch)/2:])
 		return
@@ -228,7 +229,7 @@ func (w *watcher) send(ctx context.Context, call func(context.Context, string, [
 	defer w.mu.Unlock()
 	for _, target := range batch {
 		if err != nil {
-			w.reading.Failures[target] = Failure{At: time.Now(), Err: err}
+			w.reading.Failures[target] = model.Failure{At: time.Now(), Err: err}
 		} else {
 			delete(w.reading.Failures, target)
 		}
@@ -254,7 +255,7 @@ func (w *watcher) read(ctx context.Context) bool {
 	if served && w.reading.LacksHealthy() {
 		w.reading.EmptiedAt = now
 	}
-	maps.DeleteFunc(w.reading.Failures, func(_ v1alpha1.Target, f Failure) bool { return now.Sub(f.At) > memory })
+	maps.DeleteFunc(w.reading.Failures, func(_ v1alpha1.Target, f model.Failure) bool { return now.Sub(f.At) > memory })
 	if !w.readDue.After(began) {
 		w.readDue = time.Time{}
 	}

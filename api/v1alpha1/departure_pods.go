@@ -14,6 +14,9 @@ type Turn struct {
 	EndedAt *metav1.MicroTime `json:"endedAt,omitempty"`
 }
 
+// Running reports whether there is a turn, and it has not ended.
+func (t *Turn) Running() bool { return t != nil && t.EndedAt == nil }
+
 // Outcome is how a pod ended. Readers must accept new ones.
 // +kubebuilder:validation:MaxLength=63
 type Outcome string

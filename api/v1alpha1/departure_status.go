@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -163,6 +164,9 @@ type Claim struct {
 	Moment `json:",inline"`
 }
 
+// Is reports whether there is a claim, in one of the given states.
+func (c *Claim) Is(states ...ClaimState) bool { return c != nil && slices.Contains(states, c.State) }
+
 // Moment is something that happened, and why.
 type Moment struct {
 	// +required
@@ -232,6 +236,14 @@ type TargetStatus struct {
 	// RestoringAt is when the undo began, or last met our exclusion label. Only a later read can show it done.
 	// +optional
 	RestoringAt *metav1.MicroTime `json:"restoringAt,omitempty"`
+}
+
+// Undoing reports whether the target is being registered again, or has been.
+func (t TargetStatus) Undoing() bool { return t.State == TargetRestoring || t.State == TargetRestored }
+
+// Reached reports whether the target is at least Quiet, or at least Drained.
+func (t TargetStatus) Reached(state TargetState) bool {
+	return t.State == state || t.State == TargetDrained || t.Undoing()
 }
 
 // CatchUp is the time that kube-proxy gets, after an outage of the API server, to learn of a pod's departure.

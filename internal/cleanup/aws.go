@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -104,9 +105,9 @@ func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) er
 			reading := monitor.Reading(t.Balancer)
 			failure, health := cmp.Or(reading.Failures[t.Target].Err, reading.Err), reading.Member(t.Target).Health
 			switch {
-			case errors.Is(failure, lb.ErrDenied), errors.Is(failure, lb.ErrCredentials):
+			case errors.Is(failure, model.ErrDenied), errors.Is(failure, model.ErrCredentials):
 				return nil, fmt.Errorf("cannot register %s with %s: %w; run this again with the rights that offramp iam-policy prints", t.ID, t.Balancer.ID, failure)
-			case reading.Missing, errors.Is(failure, lb.ErrInvalidTarget):
+			case reading.Missing, errors.Is(failure, model.ErrInvalidTarget):
 				c.say("%s or its balancer %s no longer exists.", t.ID, t.Balancer.ID)
 				delete(owed, t)
 				continue

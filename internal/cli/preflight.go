@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -50,9 +51,9 @@ func checkAWS(ctx context.Context, cloud aws.Config, s *settings.Settings) (pass
 	}
 	err := lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout}).Check(ctx)
 	switch {
-	case errors.Is(err, lb.ErrCredentials):
+	case errors.Is(err, model.ErrCredentials):
 		return nil, fmt.Errorf("%w; %s", err, fix)
-	case errors.Is(err, lb.ErrDenied):
+	case errors.Is(err, model.ErrDenied):
 		return nil, fmt.Errorf("%w; allow offramp's role what offramp iam-policy prints", err)
 	}
 	return err, nil

@@ -20,8 +20,8 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/claim"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -56,13 +56,13 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 		return time.Time{}, err
 	}
 	// The cache is good enough to learn that there is nothing to do, which a proposal never leaves.
-	var admission plan.Admission
+	var admission claim.Admission
 	changes := slices.ContainsFunc(world.Departures, func(d v1alpha1.Departure) bool {
 		return d.Status.Claim != nil && d.Status.Claim.State == v1alpha1.ClaimProposed
 	})
 	if !changes {
 		world.Read(r.monitor.Reading)
-		admission = plan.Admit(world)
+		admission = claim.Admit(world)
 		changes = len(admission.Changed) > 0
 	}
 	// A lease does not stop an old leader's writes, so a change needs the stored claims.
@@ -73,11 +73,9 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 		// After the list: a claim that has ended must not be paired with a read from before it.
 		world.Now = time.Now()
 		world.Read(r.monitor.Reading)
-		admission = plan.Admit(world)
+		admission = claim.Admit(world)
 	}
-	for ref, at := range admission.Reads {
-		r.monitor.ReadAt(ref, at)
-	}
+	r.monitor.ReadAll(admission.Reads)
 	for _, d := range admission.Changed {
 		before := &world.Departures[slices.IndexFunc(world.Departures, func(old v1alpha1.Departure) bool { return old.Name == d.Name })]
 		if err := r.store(ctx, before, &d); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -76,7 +77,7 @@ func (a *Auditor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	for _, pod := range pods {
 		proxy, faults := a.Settings.Proxy(pod.Labels, pod.Annotations)
 		a.tellFaults(round, pod, faults)
-		if !world.Holds(world.Pods[pod.UID]) || stophook.Waits(pod, proxy) {
+		if !gate.Holds(&world, world.Pods[pod.UID]) || stophook.Waits(pod, proxy) {
 			continue
 		}
 		unhooked++

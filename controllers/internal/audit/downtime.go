@@ -14,8 +14,9 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/metrics"
 )
 
@@ -72,7 +73,7 @@ func (a *Downtime) read(ctx context.Context) (t traces, err error) {
 // traces is the cluster as a new leader finds it. The reconcilers may already have begun to catch up.
 type traces struct {
 	since      time.Time
-	world      plan.World
+	world      model.Snapshot
 	pods       []*corev1.Pod
 	nodes      []corev1.Node
 	departures []v1alpha1.Departure
@@ -93,7 +94,7 @@ func (t traces) missed() (found []miss) {
 	}
 	for _, pod := range t.pods {
 		reduced := t.world.Pods[pod.UID]
-		if !t.world.Guards(reduced) {
+		if !gate.Guards(&t.world, reduced) {
 			continue
 		}
 		if proxy, _ := t.world.Settings.Proxy(pod.Labels, pod.Annotations); !pod.CreationTimestamp.Time.Before(t.since) && stophook.Fits(pod, proxy) && !stophook.Waits(pod, proxy) {
@@ -145,7 +146,7 @@ func (t traces) lostHold(d *v1alpha1.Departure) (request metrics.Request, lost b
 // cordonedUnseen goes by the taint that follows a cordon. The webhook would have recorded its cause before that.
 func (t traces) cordonedUnseen(node *corev1.Node) bool {
 	i := slices.IndexFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
-	if i < 0 || !t.world.Settings.EnforcesNodes() || !t.world.NeedsPlaceholder(t.world.Nodes[node.Name]) {
+	if i < 0 || !t.world.Settings.EnforcesNodes() || !gate.NeedsPlaceholder(t.world.View(), t.world.Nodes[node.Name]) {
 		return false
 	}
 	at := node.Spec.Taints[i].TimeAdded

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -68,10 +68,10 @@ func TestOnlyWhatGotPastTheWebhooksSinceTheLastLeaderIsMissed(t *testing.T) {
 	} {
 		found := traces{
 			since: since,
-			world: plan.World{
+			world: model.Snapshot{
 				Now: since.Add(2 * time.Minute), Settings: new(settings.Default()), Unfound: []v1alpha1.ServiceRef{{UID: "web"}},
-				Nodes: map[string]plan.Node{"node": {Name: "node", InstanceID: "i-0123456789abcdef0"}},
-				Pods:  map[types.UID]plan.Pod{"pod": {UID: "pod", NodeName: "node", Behind: []types.UID{"web"}}},
+				Nodes: map[string]model.Node{"node": {Name: "node", InstanceID: "i-0123456789abcdef0"}},
+				Pods:  map[types.UID]model.Pod{"pod": {UID: "pod", NodeName: "node", Behind: []types.UID{"web"}}},
 			},
 			pods:  []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{UID: "pod"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}},
 			nodes: []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node"}}},

@@ -20,6 +20,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -89,7 +90,7 @@ func (r *publisher) matters(ctx context.Context, spec v1alpha1.BalancerSpec) (bo
 }
 
 // statusOf keeps the last members through a failed read, and through a new leader's start.
-func statusOf(stored v1alpha1.BalancerStatus, reading lb.Reading) v1alpha1.BalancerStatus {
+func statusOf(stored v1alpha1.BalancerStatus, reading model.Reading) v1alpha1.BalancerStatus {
 	status := stored
 	status.Conditions = slices.Clone(stored.Conditions)
 	observed := metav1.Condition{Type: v1alpha1.ConditionObserved, Status: metav1.ConditionFalse}

@@ -14,7 +14,8 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/marks"
 )
 
@@ -54,11 +55,11 @@ func (c caretaker) putBack(ctx context.Context, key client.ObjectKey) error {
 			return err
 		}
 	}
-	node, stored := &corev1.Node{}, plan.World{Settings: c.Settings}
+	node, stored := &corev1.Node{}, model.Snapshot{Settings: c.Settings}
 	if err := c.Uncached.Get(ctx, key, node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if err := c.RefreshDepartures(ctx, &stored); err != nil || !stored.ExcludedForNothing(observe.Node(node, c.Settings, time.Now())) {
+	if err := c.RefreshDepartures(ctx, &stored); err != nil || !plan.ExcludedForNothing(&stored, observe.Node(node, c.Settings, time.Now())) {
 		return err
 	}
 	marked := node.DeepCopy()

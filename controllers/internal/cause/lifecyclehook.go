@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/request"
@@ -139,13 +140,11 @@ func (p *hookPoller) free(ctx context.Context, action fleet.Action) error {
 		return err
 	}
 	world.Read(p.Monitor.Reading)
-	move := world.Stray(action.InstanceID, action.SeenAt, p.end(action, p.Settings.Holds.LifecycleHook))
+	move := plan.InstanceWithoutNode(&world, action.InstanceID, action.SeenAt, p.end(action, p.Settings.Holds.LifecycleHook))
 	for _, target := range move.Deregister {
 		p.Monitor.Deregister(target)
 	}
-	for ref, at := range move.Reads {
-		p.Monitor.ReadAt(ref, at)
-	}
+	p.Monitor.ReadAll(move.Reads)
 	if move.Free {
 		return p.complete(ctx, action)
 	}

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/request"
@@ -94,7 +94,7 @@ func (s *Signals) addPaced(ctx context.Context, subject request.Subject, cause v
 	if cause.Type == v1alpha1.CauseRebalance {
 		s.pacing.Lock()
 		defer s.pacing.Unlock()
-		stored := plan.World{Settings: s.Settings}
+		stored := model.Snapshot{Settings: s.Settings}
 		err := s.RefreshDepartures(ctx, &stored)
 		out := slices.DeleteFunc(stored.Departures, func(d v1alpha1.Departure) bool {
 			return d.Cause(cause.Type) == nil || d.Spec.Subject.UID == subject.UID

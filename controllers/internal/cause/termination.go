@@ -16,6 +16,8 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/controllers/internal/workload"
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -49,7 +51,7 @@ func (s *Signals) forewarn(ctx context.Context, pod *corev1.Pod, open []v1alpha1
 	if err != nil {
 		return false, err
 	}
-	switch picked, replace := world.Forewarned(world.Pods[pod.UID]); {
+	switch picked, replace := plan.Forewarned(&world, world.Pods[pod.UID]); {
 	case warned < 0 && replace:
 		_, err = s.Desk.Add(ctx, request.Pod(pod), request.Hint(v1alpha1.CauseNodeChosen, time.Now()))
 		return true, err
@@ -106,7 +108,7 @@ func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alp
 		return err
 	}
 	pod, err = s.RefreshPod(ctx, &world, client.ObjectKeyFromObject(pod), pod.UID)
-	if pod == nil || len(open) == 0 && !world.NeedsDeparture(world.Pods[pod.UID]) && !world.Watches(world.Pods[pod.UID]) {
+	if pod == nil || len(open) == 0 && !gate.NeedsDeparture(&world, world.Pods[pod.UID]) && !plan.Watches(&world, world.Pods[pod.UID]) {
 		return err
 	}
 	cause := request.Removal(v1alpha1.CauseTermination, world.Pods[pod.UID].TerminatingSince, min(observe.GracePeriod(pod), s.Settings.StopHook.Cap))
@@ -126,7 +128,7 @@ func (s *Signals) staying(ctx context.Context, pod *corev1.Pod, open []v1alpha1.
 	var next time.Time
 	for i := range open {
 		d := &open[i]
-		abandoned, again := world.Abandoned(d)
+		abandoned, again := plan.Abandoned(&world, d)
 		if abandoned {
 			return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout, v1alpha1.CauseEviction, v1alpha1.CauseNodeRemoval)
 		}

@@ -22,8 +22,10 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/drain"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/request"
@@ -46,7 +48,7 @@ type Reconciler struct {
 // no step is taken on a state from before our last write.
 type scene struct {
 	departure *v1alpha1.Departure
-	world     plan.World
+	world     model.Snapshot
 	node      *corev1.Node
 	pod       *corev1.Pod
 }
@@ -65,7 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if until := world.YieldsUntil(d); world.Now.Before(until) {
+	if until := plan.YieldsUntil(&world, d); world.Now.Before(until) {
 		return wake.At(until, nil)
 	}
 	d = &v1alpha1.Departure{}
@@ -89,7 +91,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return wake.At(step.Wake, r.act(ctx, s, step))
 }
 
-func (r *Reconciler) observe(ctx context.Context, cached plan.World, d *v1alpha1.Departure) (s scene, err error) {
+func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1alpha1.Departure) (s scene, err error) {
 	s.departure, s.world = d, cached
 	if plan.NeedsCurrent(d) {
 		if err := r.RefreshDepartures(ctx, &s.world); err != nil {
@@ -125,13 +127,13 @@ func NodeName(d *v1alpha1.Departure) string {
 	return d.Status.NodeName
 }
 
-func (r *Reconciler) instance(ctx context.Context, s scene) plan.Instance {
-	var instance plan.Instance
-	if !plan.Evicts(s.departure) || s.world.OnlyObserved(s.departure) {
+func (r *Reconciler) instance(ctx context.Context, s scene) drain.Instance {
+	var instance drain.Instance
+	if !model.Evicts(s.departure) || s.world.OnlyObserved(s.departure) {
 		return instance
 	}
 	var err error
-	if instance.Relatives, err = evict.Relatives(ctx, r.Uncached, plan.Awaited(s.departure)); err != nil {
+	if instance.Replacements, err = evict.Relatives(ctx, r.Uncached, drain.Awaited(s.departure)); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell whether the node's pods are Ready elsewhere")
 	}
 	if s.node == nil || s.node.UID != s.departure.Spec.Subject.UID {
@@ -168,7 +170,7 @@ func (r *Reconciler) store(ctx context.Context, d *v1alpha1.Departure, step plan
 // act never lets one failing effect keep a hold from ending.
 func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 	if step.Status.Exposure != nil {
-		r.askForReads(step)
+		r.Monitor.ReadAll(step.Reads)
 		return nil
 	}
 	// Without the label the cloud controller would register the node again, and
@@ -176,7 +178,7 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 	nodeErr := r.markNode(ctx, s, step.Marks)
 	if nodeErr == nil {
 		for _, target := range step.Deregister {
-			r.Monitor.DeregisterWithin(target, step.Patience)
+			r.Monitor.DeregisterWithin(target, step.BatchWindow)
 		}
 	}
 	for _, target := range step.Recall {
@@ -186,25 +188,19 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 		r.Monitor.Register(target)
 	}
 	// After the writes, so that no poll goes ahead of them.
-	r.askForReads(step)
+	r.Monitor.ReadAll(step.Reads)
 	err := errors.Join(nodeErr, r.markPod(ctx, s.pod, step.Marks), r.keepPlaceholder(ctx, s, step.Marks.Placeholder))
 	if step.CompleteHook {
 		err = errors.Join(err, r.completeHook(ctx, s.departure))
 	}
 	if nodeErr == nil {
 		taken, evictErr := evict.Pods(ctx, r.Cached, step.Evict)
-		err = errors.Join(err, evictErr, r.store(ctx, s.departure, plan.Told(s.departure, taken, time.Now())), r.requestDepartures(ctx, step))
+		err = errors.Join(err, evictErr, r.store(ctx, s.departure, plan.Step{Status: drain.RecordEvictions(s.departure, taken, time.Now())}), r.requestDepartures(ctx, step))
 	}
 	if step.Delete {
 		err = errors.Join(err, r.deletePod(ctx, s.pod))
 	}
 	return err
-}
-
-func (r *Reconciler) askForReads(step plan.Step) {
-	for ref, at := range step.Reads {
-		r.Monitor.ReadAt(ref, at)
-	}
 }
 
 func (r *Reconciler) completeHook(ctx context.Context, d *v1alpha1.Departure) error {
@@ -223,7 +219,7 @@ func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
 	if d.Status.Exposure != nil {
 		return time.Time{}, r.letGo(ctx, d)
 	}
-	if until, ok := s.world.HandOver(d); ok {
+	if until, ok := plan.HandOver(&s.world, d); ok {
 		if sole, err := r.Placeholders.Sole(ctx, d); sole || err != nil {
 			return until, err
 		}

@@ -15,14 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/drain"
 )
 
 // attemptTimeout is a little more than the gate may take.
 const attemptTimeout = 3 * time.Second
 
 // Pods asks once for each eviction, and returns those that were taken. A disruption budget's refusal is no error: the next pass asks again.
-func Pods(ctx context.Context, kube client.Client, evictions []plan.Eviction) (taken []plan.Eviction, faults error) {
+func Pods(ctx context.Context, kube client.Client, evictions []drain.Eviction) (taken []drain.Eviction, faults error) {
 	for _, e := range evictions {
 		switch err := one(ctx, kube, e); {
 		case err == nil:
@@ -34,7 +34,7 @@ func Pods(ctx context.Context, kube client.Client, evictions []plan.Eviction) (t
 	return taken, faults
 }
 
-func one(ctx context.Context, kube client.Client, e plan.Eviction) error {
+func one(ctx context.Context, kube client.Client, e drain.Eviction) error {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: e.Name}}
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &e.UID}}
 	if e.Within > 0 {

@@ -15,16 +15,18 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/drain"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 // Residents lists the pods that have to leave a node, and those there that have ended. Only
 // ingress pods are cached, so it asks the API server.
-func Residents(ctx context.Context, observer *observe.Observer, world *plan.World, nodeName string) (residents []plan.Resident, ended map[types.UID]v1alpha1.Outcome, err error) {
+func Residents(ctx context.Context, observer *observe.Observer, world *model.Snapshot, nodeName string) (residents []drain.Pod, ended map[types.UID]v1alpha1.Outcome, err error) {
 	var pods corev1.PodList
 	if err := observer.Uncached.List(ctx, &pods, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
 		return nil, nil, err
 	}
+	view := world.View()
 	ended = map[types.UID]v1alpha1.Outcome{}
 	var moving []corev1.Pod
 	for _, pod := range pods.Items {
@@ -33,14 +35,14 @@ func Residents(ctx context.Context, observer *observe.Observer, world *plan.Worl
 			ended[pod.UID] = v1alpha1.OutcomeFinished
 		case pod.Status.Phase == corev1.PodFailed:
 			ended[pod.UID] = v1alpha1.OutcomeFailed
-		case moves(&pod) || world.MovesDaemon(pod.UID):
+		case moves(&pod) || drain.MovesDaemon(view, pod.UID):
 			moving = append(moving, pod)
 		}
 	}
 	reduced, err := observer.Reduce(ctx, moving...)
 	for i, known := range reduced {
 		pod := &moving[i]
-		resident := plan.Resident{
+		resident := drain.Pod{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: known.Terminating, Grace: observe.OwnGracePeriod(pod),
 			Self: client.ObjectKeyFromObject(pod) == observer.Self, Backend: len(known.Behind) > 0, LongJob: observe.IsLongJob(pod, observer.Settings),
 		}
@@ -66,7 +68,7 @@ var hashLabels = []string{appsv1.DefaultDeploymentUniqueLabelKey, "rollouts-pod-
 
 func replacements(pod *corev1.Pod) string {
 	if name := pod.Labels[appsv1.StatefulSetPodNameLabel]; name != "" {
-		return plan.StatefulReplacement + name
+		return drain.StatefulReplacement + name
 	}
 	for _, key := range hashLabels {
 		if hash := pod.Labels[key]; hash != "" {
@@ -77,10 +79,10 @@ func replacements(pod *corev1.Pod) string {
 }
 
 // Relatives lists the pods that take others' places. A kin that cannot be listed is left out.
-func Relatives(ctx context.Context, kube client.Reader, awaited []plan.Kin) (found map[plan.Kin][]plan.Relative, faults error) {
+func Relatives(ctx context.Context, kube client.Reader, awaited []drain.ReplacementSelector) (found map[drain.ReplacementSelector][]drain.Replacement, faults error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	found = map[plan.Kin][]plan.Relative{}
+	found = map[drain.ReplacementSelector][]drain.Replacement{}
 	for _, kin := range awaited {
 		var pods corev1.PodList
 		selector, err := labels.Parse(kin.Selector)
@@ -93,7 +95,7 @@ func Relatives(ctx context.Context, kube client.Reader, awaited []plan.Kin) (fou
 		found[kin] = nil
 		for _, pod := range pods.Items {
 			if pod.DeletionTimestamp == nil && !observe.Stopped(&pod) {
-				found[kin] = append(found[kin], plan.Relative{Created: pod.CreationTimestamp.Time, Ready: observe.HasCondition(&pod, corev1.PodReady)})
+				found[kin] = append(found[kin], drain.Replacement{Created: pod.CreationTimestamp.Time, Ready: observe.HasCondition(&pod, corev1.PodReady)})
 			}
 		}
 	}

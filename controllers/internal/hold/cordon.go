@@ -12,13 +12,13 @@ import (
 
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
 // cordon never refuses. kubectl drain lists the node's pods as soon as its
 // cordon returns, so the placeholder has to be made before that.
-func (h *Holds) cordon(ctx context.Context, req admission.Request) (plan.Answer, error) {
+func (h *Holds) cordon(ctx context.Context, req admission.Request) (gate.Answer, error) {
 	var before, after corev1.Node
 	if err := errors.Join(json.Unmarshal(req.OldObject.Raw, &before), json.Unmarshal(req.Object.Raw, &after)); err != nil {
 		return pass, fmt.Errorf("read the Node: %w", err)
@@ -32,21 +32,21 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (plan.Answer,
 	if err != nil {
 		return pass, err
 	}
-	needed := world.NeedsPlaceholder(node)
+	needed := gate.NeedsPlaceholder(world.View(), node)
 	if h.leaderless(ctx) {
 		err = errNoLeader
 	} else {
 		// The errand goes on if the cordon cannot wait for it: a drain may come later.
-		_, err = h.errands.await(ctx, "cordon/"+string(req.UID), answerTimeout, func(ctx context.Context) (plan.Answer, error) {
+		_, err = h.errands.await(ctx, "cordon/"+string(req.UID), answerTimeout, func(ctx context.Context) (gate.Answer, error) {
 			d, err := h.Desk.Renew(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.Cordon(time.Now()))
 			if err != nil || d.Status.Release != nil || !needed {
-				return plan.Answer{}, err
+				return gate.Answer{}, err
 			}
 			// The gate makes up for a refusal, and the leader tells of it.
 			if err := h.Placeholders.Hold(ctx, d, &after); !placeholder.Refused(err) {
-				return plan.Answer{}, err
+				return gate.Answer{}, err
 			}
-			return plan.Answer{}, nil
+			return gate.Answer{}, nil
 		})
 	}
 	// The leader records a cordon that was missed, so only a missing placeholder is a loss.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/workload"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -29,7 +29,7 @@ var retriers = []string{
 	"system:kube-controller-manager",
 }
 
-func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answer, error) {
+func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answer, error) {
 	if !h.Settings.Webhooks.HoldDeletes || !h.Settings.Covers(req.Namespace) || !slices.Contains(retriers, req.UserInfo.Username) {
 		return pass, nil
 	}
@@ -52,7 +52,7 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answe
 		return pass, err
 	}
 	reduced, err := h.Reduce(ctx, *pod)
-	if err != nil || !world.Holds(reduced[0]) {
+	if err != nil || !gate.Holds(&world, reduced[0]) {
 		return pass, err
 	}
 	if held := h.known(ctx, pod.UID, v1alpha1.CauseRollout); held != nil {
@@ -62,11 +62,11 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (plan.Answe
 		})
 	}
 	// Most often another pod is latched, and no more must go.
-	wait, meanwhile := glance, world.Latch(pod.UID, controller.UID, 1)
+	wait, meanwhile := glance, gate.Latch(&world, pod.UID, controller.UID, 1)
 	if meanwhile.Open {
-		wait, meanwhile = patience, plan.Recording(request.Removal(v1alpha1.CauseRollout, world.Now, h.Settings.Holds.Rollout), world.Now)
+		wait, meanwhile = patience, gate.Recording(request.Removal(v1alpha1.CauseRollout, world.Now, h.Settings.Holds.Rollout), world.Now)
 	}
-	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile, func(ctx context.Context) (plan.Answer, error) { return h.recordRollout(ctx, pod) })
+	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile, func(ctx context.Context) (gate.Answer, error) { return h.recordRollout(ctx, pod) })
 }
 
 // rolls reports whether a replacement will come while the pod is held.
@@ -74,7 +74,7 @@ func rolls(owner workload.Workload) bool {
 	return owner.Controller != "" && !owner.Ending && !owner.Recreates
 }
 
-func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (plan.Answer, error) {
+func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (gate.Answer, error) {
 	owner, err := workload.Of(ctx, h.Observer, pod)
 	if err != nil || !rolls(owner) {
 		return pass, err
@@ -87,7 +87,7 @@ func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (plan.Answer
 	if err := h.RefreshDepartures(ctx, &world); err != nil {
 		return pass, err
 	}
-	cause := request.Removal(v1alpha1.CauseRollout, time.Now(), plan.RolloutHold(h.Settings.Holds.Rollout, owner.ProgressDeadline))
+	cause := request.Removal(v1alpha1.CauseRollout, time.Now(), gate.RolloutHold(h.Settings.Holds.Rollout, owner.ProgressDeadline))
 	cause.Controller = owner.Controller
 	if answer := h.memory.latch(world, request.Pod(pod), cause, owner.MustGo); !answer.Open {
 		return answer, nil

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 )
 
 const (
@@ -39,17 +39,17 @@ type errand struct {
 
 	// These are set before done is closed.
 	ended  time.Time
-	answer plan.Answer
+	answer gate.Answer
 	err    error
 }
 
-type task func(context.Context) (plan.Answer, error)
+type task func(context.Context) (gate.Answer, error)
 
 // await starts the task, unless one with that key is under way or has left an outcome. It waits until that is as old as patience.
-func (e *errands) await(ctx context.Context, key string, patience time.Duration, do task) (plan.Answer, error) {
+func (e *errands) await(ctx context.Context, key string, patience time.Duration, do task) (gate.Answer, error) {
 	job, err := e.join(ctx, key, do)
 	if err != nil {
-		return plan.Answer{}, err
+		return gate.Answer{}, err
 	}
 	select {
 	case <-job.done:
@@ -59,7 +59,7 @@ func (e *errands) await(ctx context.Context, key string, patience time.Duration,
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if job.ended.IsZero() {
-		return plan.Answer{}, errPending
+		return gate.Answer{}, errPending
 	}
 	if e.byKey[key] == job {
 		delete(e.byKey, key)
@@ -104,7 +104,7 @@ func (e *errands) run(ctx context.Context, key string, job *errand, do task) {
 }
 
 // persist tries again after a passing fault, until errandLimit.
-func persist(ctx context.Context, do task) (answer plan.Answer, err error) {
+func persist(ctx context.Context, do task) (answer gate.Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, errandLimit)
 	defer cancel()
 	// No server stands above this goroutine, to keep one request from ending the process.

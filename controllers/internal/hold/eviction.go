@@ -17,16 +17,16 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
 	"github.com/offramp-dev/offramp/controllers/internal/workload"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/request"
 	"github.com/offramp-dev/offramp/internal/selfcheck"
 )
 
 // eviction sees every eviction in the cluster, so most leave at the first cache miss.
-func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answer, error) {
+func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answer, error) {
 	// policy/v1beta1 has the same shape.
 	var eviction policyv1.Eviction
 	if err := json.Unmarshal(req.Object.Raw, &eviction); err != nil {
@@ -34,7 +34,7 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	}
 	attempt, err := h.attempt(ctx, req, eviction.DeleteOptions)
 	if attempt.DryRun && req.Name == selfcheck.PodName && req.Namespace == h.Settings.Namespace {
-		return plan.Answer{Message: selfcheck.Answer}, nil
+		return gate.Answer{Message: selfcheck.Answer}, nil
 	}
 	if err != nil {
 		return pass, err
@@ -65,24 +65,24 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (plan.Answe
 	}
 	world, err := h.World(ctx)
 	attempt.Disrupted = observe.HasCondition(pod, corev1.DisruptionTarget)
-	if err != nil || attempt.Exempt() || !world.Holds(world.Pods[pod.UID]) || world.NodeReleasedByHand(pod.Spec.NodeName) {
+	if err != nil || attempt.Exempt() || !gate.Holds(&world, world.Pods[pod.UID]) || world.NodeReleasedByHand(pod.Spec.NodeName) {
 		return pass, err
 	}
 	// The hold is recorded all the same, so that the leader can replace a pod whose budget refuses the eviction.
 	answer, err := h.holdPod(ctx, pod, evictor)
-	if err == nil && world.AwaitsEviction(world.Pods[pod.UID]) {
+	if err == nil && gate.AwaitsEviction(&world, world.Pods[pod.UID]) {
 		return pass, nil
 	}
 	return answer, err
 }
 
 // holdPod records the node's cause first, so that the pod never passes without waiting for it.
-func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (plan.Answer, error) {
+func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (gate.Answer, error) {
 	ending := func(ctx context.Context) (bool, error) {
 		owner, err := workload.Of(ctx, h.Observer, pod)
 		return owner.Ending, err
 	}
-	record := func(ctx context.Context) (plan.Answer, error) {
+	record := func(ctx context.Context) (gate.Answer, error) {
 		if ending, err := ending(ctx); ending || err != nil {
 			return pass, err
 		}
@@ -105,12 +105,12 @@ func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (p
 	return h.beginFor(ctx, pod.UID, v1alpha1.CauseEviction, patience, h.recording(node, evictor), record)
 }
 
-func (h *Holds) recording(node *corev1.Node, evictor string) plan.Answer {
-	return plan.Recording(remover.Eviction(node, evictor, h.Settings, time.Now()), time.Now())
+func (h *Holds) recording(node *corev1.Node, evictor string) gate.Answer {
+	return gate.Recording(remover.Eviction(node, evictor, h.Settings, time.Now()), time.Now())
 }
 
 // holdPlaceholder reads the pod uncached, since it is often only milliseconds old.
-func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, instanceID string, options *metav1.DeleteOptions, evictor string) (plan.Answer, error) {
+func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, instanceID string, options *metav1.DeleteOptions, evictor string) (gate.Answer, error) {
 	node, err := h.NodeOfInstance(ctx, instanceID)
 	if node == nil {
 		return pass, err
@@ -135,7 +135,7 @@ func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, insta
 }
 
 // standIn holds any running pod in the place of a placeholder that a policy has refused. Only then is the API server asked.
-func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor string) (plan.Answer, error) {
+func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor string) (gate.Answer, error) {
 	unfinished, err := h.Unfinished(ctx)
 	lacking := slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool {
 		return !placeholder.WasRefused(&d) || !d.Open() || d.Status.Release != nil
@@ -158,8 +158,8 @@ func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor strin
 }
 
 // beginDrain holds a pod for the sake of its node. read returns nil for one that may go.
-func (h *Holds) beginDrain(ctx context.Context, key client.ObjectKey, evictor string, meanwhile plan.Answer, read func(context.Context) (*corev1.Pod, error)) (plan.Answer, error) {
-	return h.begin(ctx, "drain/"+key.String(), patience, meanwhile, func(ctx context.Context) (plan.Answer, error) {
+func (h *Holds) beginDrain(ctx context.Context, key client.ObjectKey, evictor string, meanwhile gate.Answer, read func(context.Context) (*corev1.Pod, error)) (gate.Answer, error) {
+	return h.begin(ctx, "drain/"+key.String(), patience, meanwhile, func(ctx context.Context) (gate.Answer, error) {
 		pod, err := read(ctx)
 		if pod == nil {
 			return pass, err
@@ -210,7 +210,7 @@ func (h *Holds) drainCause(node *corev1.Node, evictor string) (cause v1alpha1.Ca
 	return causes[0], true
 }
 
-func (h *Holds) recordDrain(ctx context.Context, node *corev1.Node, evictor string) (plan.Answer, error) {
+func (h *Holds) recordDrain(ctx context.Context, node *corev1.Node, evictor string) (gate.Answer, error) {
 	cause, drained := h.drainCause(node, evictor)
 	if !drained {
 		return pass, nil

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -27,8 +27,8 @@ const (
 var errNoLeader = errors.New("no replica leads")
 
 // attempt reads the dry run from both places: kubectl drain sets it only in the options.
-func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) (plan.Attempt, error) {
-	attempt := plan.Attempt{DryRun: dryRun(req)}
+func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) (gate.Attempt, error) {
+	attempt := gate.Attempt{DryRun: dryRun(req)}
 	if options != nil {
 		attempt.DryRun = attempt.DryRun || len(options.DryRun) > 0
 		attempt.Forced = options.GracePeriodSeconds != nil && *options.GracePeriodSeconds == 0
@@ -47,9 +47,9 @@ func (h *Holds) leaderless(ctx context.Context) bool {
 		h.unled.Store(false)
 		return false
 	}
-	_, _ = h.errands.await(ctx, "lease", patience, func(ctx context.Context) (plan.Answer, error) {
+	_, _ = h.errands.await(ctx, "lease", patience, func(ctx context.Context) (gate.Answer, error) {
 		h.unled.Store(h.Leaderless(ctx, staleLeases))
-		return plan.Answer{}, nil
+		return gate.Answer{}, nil
 	})
 	return h.unled.Load()
 }
@@ -67,28 +67,28 @@ func (h *Holds) known(ctx context.Context, subject types.UID, cause v1alpha1.Cau
 	return nil
 }
 
-func gate(d *v1alpha1.Departure, cause v1alpha1.CauseType) plan.Answer {
-	answer := plan.Gate(d, *d.Cause(cause), time.Now())
+func answerOf(d *v1alpha1.Departure, cause v1alpha1.CauseType) gate.Answer {
+	answer := gate.For(d, *d.Cause(cause), time.Now())
 	answer.Departure = d.Name
 	return answer
 }
 
 // goOn answers for a hold that has begun, so no fault of the API server ends it. An errand looks for news:
 // the departure as it is stored, and whether the pod that is asked about has become exempt.
-func (h *Holds) goOn(ctx context.Context, d *v1alpha1.Departure, cause v1alpha1.CauseType, pod string, exempt func(context.Context) (bool, error)) (plan.Answer, error) {
-	if gate(d, cause).Open {
+func (h *Holds) goOn(ctx context.Context, d *v1alpha1.Departure, cause v1alpha1.CauseType, pod string, exempt func(context.Context) (bool, error)) (gate.Answer, error) {
+	if answerOf(d, cause).Open {
 		return pass, nil
 	}
 	if h.leaderless(ctx) {
 		return pass, errNoLeader
 	}
 	key, uid := client.ObjectKeyFromObject(d), d.UID
-	news, err := h.errands.await(ctx, "news/"+string(uid)+"/"+pod, glance, func(ctx context.Context) (plan.Answer, error) {
+	news, err := h.errands.await(ctx, "news/"+string(uid)+"/"+pod, glance, func(ctx context.Context) (gate.Answer, error) {
 		if stored := (&v1alpha1.Departure{}); h.Uncached.Get(ctx, key, stored) == nil {
 			h.memory.remember(stored)
 		}
 		open, err := exempt(ctx)
-		return plan.Answer{Open: open && err == nil}, nil
+		return gate.Answer{Open: open && err == nil}, nil
 	})
 	if err == nil && news.Open {
 		return pass, nil
@@ -96,11 +96,11 @@ func (h *Holds) goOn(ctx context.Context, d *v1alpha1.Departure, cause v1alpha1.
 	if fresh := h.known(ctx, d.Spec.Subject.UID, cause); fresh != nil {
 		d = fresh
 	}
-	return gate(d, cause), nil
+	return answerOf(d, cause), nil
 }
 
 // begin runs a task that may record a hold. Until that has succeeded or failed for good, the answer is meanwhile.
-func (h *Holds) begin(ctx context.Context, key string, wait time.Duration, meanwhile plan.Answer, do task) (plan.Answer, error) {
+func (h *Holds) begin(ctx context.Context, key string, wait time.Duration, meanwhile gate.Answer, do task) (gate.Answer, error) {
 	if h.leaderless(ctx) {
 		return pass, errNoLeader
 	}
@@ -112,7 +112,7 @@ func (h *Holds) begin(ctx context.Context, key string, wait time.Duration, meanw
 }
 
 // beginFor is begin for a pod. If the task fails, a hold that has begun for another cause still stands.
-func (h *Holds) beginFor(ctx context.Context, pod types.UID, cause v1alpha1.CauseType, wait time.Duration, meanwhile plan.Answer, do task) (plan.Answer, error) {
+func (h *Holds) beginFor(ctx context.Context, pod types.UID, cause v1alpha1.CauseType, wait time.Duration, meanwhile gate.Answer, do task) (gate.Answer, error) {
 	answer, err := h.begin(ctx, string(cause)+"/"+string(pod), wait, meanwhile, do)
 	if err == nil || errors.Is(err, errNoLeader) {
 		return answer, err
@@ -121,18 +121,18 @@ func (h *Holds) beginFor(ctx context.Context, pod types.UID, cause v1alpha1.Caus
 	for i := range open {
 		if causes := open[i].Spec.Causes; len(causes) > 0 {
 			log.FromContext(ctx).Error(err, "Answering from a hold that has another cause")
-			return gate(&open[i], causes[0].Type), nil
+			return answerOf(&open[i], causes[0].Type), nil
 		}
 	}
 	return answer, err
 }
 
 // record stores the cause, unless it is there, and answers from the departure. Only an errand may call it.
-func (h *Holds) record(ctx context.Context, subject request.Subject, cause v1alpha1.Cause) (plan.Answer, error) {
+func (h *Holds) record(ctx context.Context, subject request.Subject, cause v1alpha1.Cause) (gate.Answer, error) {
 	d, err := h.Desk.Add(ctx, subject, cause)
 	if err != nil {
 		return pass, err
 	}
 	h.memory.remember(d)
-	return gate(d, cause.Type), nil
+	return answerOf(d, cause.Type), nil
 }

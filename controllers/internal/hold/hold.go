@@ -23,8 +23,8 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/request"
 )
@@ -38,7 +38,7 @@ const (
 	tooLate = 1900 * time.Millisecond
 )
 
-var pass = plan.Answer{Open: true}
+var pass = gate.Answer{Open: true}
 
 // Holds serves the webhooks and the stop hook.
 type Holds struct {
@@ -77,7 +77,7 @@ func (h *Holds) Register(server webhook.Server) {
 }
 
 // failOpen refuses with 429, the only code on which kubectl drain tries again.
-func (h *Holds) failOpen(kind metrics.Request, decide func(context.Context, admission.Request) (plan.Answer, error)) admission.HandlerFunc {
+func (h *Holds) failOpen(kind metrics.Request, decide func(context.Context, admission.Request) (gate.Answer, error)) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/request"
 )
@@ -29,7 +29,7 @@ func (h *Holds) worker(ctx context.Context, req admission.Request) *corev1.Pod {
 }
 
 // holdJob keeps others from evicting a long job while our lifecycle hook holds its node.
-func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod, evictor string) (plan.Answer, error) {
+func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod, evictor string) (gate.Answer, error) {
 	node := h.cachedNode(ctx, pod)
 	if !h.mayHoldJobs(node) {
 		return pass, nil
@@ -45,7 +45,7 @@ func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod, evictor string) (p
 		}
 		return answer, nil
 	}
-	return h.begin(ctx, "job/"+string(pod.UID), patience, h.recording(node, evictor), func(ctx context.Context) (plan.Answer, error) {
+	return h.begin(ctx, "job/"+string(pod.UID), patience, h.recording(node, evictor), func(ctx context.Context) (gate.Answer, error) {
 		node, err := h.storedNode(ctx, pod)
 		if err != nil || !node.Spec.Unschedulable || !h.mayHoldJobs(node) {
 			return pass, err
@@ -64,9 +64,9 @@ func (h *Holds) mayHoldJobs(node *corev1.Node) bool {
 	return h.Settings.AutoScaling.Enabled && fleet.InstanceID(node.Spec.ProviderID) != "" && !signs.ScalingDown && signs.HardDeadline.IsZero()
 }
 
-func (h *Holds) jobGate(open ...v1alpha1.Departure) plan.Answer {
+func (h *Holds) jobGate(open ...v1alpha1.Departure) gate.Answer {
 	for i := range open {
-		if answer := plan.JobGate(&open[i], h.Settings, time.Now()); !answer.Open {
+		if answer := gate.ForJob(&open[i], h.Settings, time.Now()); !answer.Open {
 			return answer
 		}
 	}
@@ -84,7 +84,7 @@ func (h *Holds) restoreGrace(ctx context.Context, req admission.Request) admissi
 	// Nothing past the limit is changed, so the product cannot overflow.
 	limit := h.Settings.LongJobs.Limit
 	asked := time.Duration(max(0, min(*eviction.DeleteOptions.GracePeriodSeconds, int64(limit/time.Second)+1))) * time.Second
-	restored := plan.RestoredGrace(asked, observe.OwnGracePeriod(pod), limit)
+	restored := gate.RestoredGrace(asked, observe.OwnGracePeriod(pod), limit)
 	if restored == asked {
 		return admission.Allowed("")
 	}

@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/request"
 )
 
@@ -69,7 +70,7 @@ func newer(a, b *v1alpha1.Departure) bool {
 }
 
 // latch counts the victims that the world's departures, listed after its Now, may lack. Call settle after an open answer.
-func (m *memory) latch(world plan.World, pod request.Subject, cause v1alpha1.Cause, mustGo int) plan.Answer {
+func (m *memory) latch(world model.Snapshot, pod request.Subject, cause v1alpha1.Cause, mustGo int) gate.Answer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.victims == nil {
@@ -85,7 +86,7 @@ func (m *memory) latch(world plan.World, pod request.Subject, cause v1alpha1.Cau
 			world.Departures = append(world.Departures, v.departure)
 		}
 	}
-	answer := world.Latch(pod.UID, cause.Controller, mustGo)
+	answer := gate.Latch(&world, pod.UID, cause.Controller, mustGo)
 	if answer.Open {
 		m.victims[pod.UID] = victim{departure: v1alpha1.Departure{Spec: v1alpha1.DepartureSpec{Subject: pod.Subject, Causes: []v1alpha1.Cause{cause}}}}
 	}

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 )
 
 // postpone gives back the time for which a disruption budget has blocked these subjects' departures. It is
@@ -20,21 +20,21 @@ func (h *Holds) postpone(ctx context.Context, node *corev1.Node, evictor string,
 	for _, subject := range subjects {
 		open, _ := h.Desk.Open(ctx, subject)
 		for i := range open {
-			if _, due := plan.Postponed(&open[i], limit, h.Settings, time.Now()); !due {
+			if _, due := gate.Postponed(&open[i], limit, h.Settings, time.Now()); !due {
 				continue
 			}
 			key := client.ObjectKeyFromObject(&open[i])
-			_, _ = h.errands.await(ctx, "postpone/"+key.Name, 0, func(ctx context.Context) (plan.Answer, error) {
+			_, _ = h.errands.await(ctx, "postpone/"+key.Name, 0, func(ctx context.Context) (gate.Answer, error) {
 				d := &v1alpha1.Departure{}
 				if err := h.Uncached.Get(ctx, key, d); err != nil {
-					return plan.Answer{}, client.IgnoreNotFound(err)
+					return gate.Answer{}, client.IgnoreNotFound(err)
 				}
-				causes, due := plan.Postponed(d, limit, h.Settings, time.Now())
+				causes, due := gate.Postponed(d, limit, h.Settings, time.Now())
 				if !due {
-					return plan.Answer{}, nil
+					return gate.Answer{}, nil
 				}
 				d.Spec.Causes = causes
-				return plan.Answer{}, client.IgnoreNotFound(h.Cached.Update(ctx, d))
+				return gate.Answer{}, client.IgnoreNotFound(h.Cached.Update(ctx, d))
 			})
 		}
 	}

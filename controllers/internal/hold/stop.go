@@ -14,8 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/metrics"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -42,16 +43,16 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 }
 
 // hookWaits falls back on the settings alone: a pod must get its hook even while the caches fill.
-func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) (waits plan.HookWaits, enforced bool) {
+func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) (waits gate.HookWaits, enforced bool) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	pod.Namespace = namespace
 	world, worldErr := h.World(ctx)
 	reduced, err := h.Reduce(ctx, pod)
 	if worldErr != nil || err != nil {
-		return (&plan.World{Settings: h.Settings}).HookWaits(plan.Pod{}), h.Settings.Mode != settings.ModeObserve
+		return gate.HookWaitsOf(&model.Snapshot{Settings: h.Settings}, model.Pod{}), h.Settings.Mode != settings.ModeObserve
 	}
-	return world.HookWaits(reduced[0]), !reduced[0].Observed
+	return gate.HookWaitsOf(&world, reduced[0]), !reduced[0].Observed
 }
 
 // StopHandler answers the stop hooks, and says nothing but go or wait. At a
@@ -83,9 +84,9 @@ func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
 		return h.releases(ctx, world, uid), nil
 	}
 	// The kubelet may have heard of the deletion before this replica's cache.
-	answer, err := h.errands.await(ctx, "stop/"+string(uid), patience, func(ctx context.Context) (plan.Answer, error) {
+	answer, err := h.errands.await(ctx, "stop/"+string(uid), patience, func(ctx context.Context) (gate.Answer, error) {
 		_, err := h.RefreshPod(ctx, &world, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Name}, uid)
-		return plan.Answer{Open: err == nil && h.releases(ctx, world, uid)}, err
+		return gate.Answer{Open: err == nil && h.releases(ctx, world, uid)}, err
 	})
 	if errors.Is(err, errPending) {
 		return false, nil
@@ -93,6 +94,6 @@ func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
 	return answer.Open, err
 }
 
-func (h *Holds) releases(ctx context.Context, world plan.World, uid types.UID) bool {
-	return world.MayStop(uid) || h.leaderless(ctx) && world.MayStopUnled(uid)
+func (h *Holds) releases(ctx context.Context, world model.Snapshot, uid types.UID) bool {
+	return gate.MayStop(&world, uid) || h.leaderless(ctx) && gate.MayStopWithoutLeader(&world, uid)
 }

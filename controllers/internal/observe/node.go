@@ -8,19 +8,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // Node reduces a Node to what the decisions need.
-func Node(node *corev1.Node, s *settings.Settings, now time.Time) plan.Node {
+func Node(node *corev1.Node, s *settings.Settings, now time.Time) model.Node {
 	return reduce(node, s, remover.Read(node, s, now))
 }
 
-func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) plan.Node {
+func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) model.Node {
 	mode := s.Cordon
 	if own := settings.CordonMode(node.Annotations[v1alpha1.CordonAnnotation]); own.Valid() {
 		mode = own
@@ -29,7 +29,7 @@ func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) plan.N
 	if ready := marks.Condition(node, corev1.NodeReady); ready.Status != corev1.ConditionTrue {
 		notReadySince = ready.LastTransitionTime.Time
 	}
-	return plan.Node{
+	return model.Node{
 		NotReadySince: notReadySince,
 		Name:          node.Name, UID: node.UID, InstanceID: fleet.InstanceID(node.Spec.ProviderID),
 		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
@@ -39,14 +39,14 @@ func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) plan.N
 	}
 }
 
-func exclusion(node *corev1.Node) plan.Owner {
+func exclusion(node *corev1.Node) model.Owner {
 	switch {
 	case node.Labels[corev1.LabelNodeExcludeBalancers] == v1alpha1.ExclusionValue:
-		return plan.Ours
+		return model.Ours
 	case marks.ExcludedByOthers(node):
-		return plan.Theirs
+		return model.Theirs
 	}
-	return plan.Nobody
+	return model.Nobody
 }
 
 func hasTaint(node *corev1.Node, key string) bool {

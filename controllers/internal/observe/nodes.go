@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/remover"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 // nodeSnapshot keeps the reduced nodes until the cache or the clock would change one. Reducing
@@ -22,7 +22,7 @@ type nodeSnapshot struct {
 	mu      sync.Mutex
 	version string
 	until   time.Time
-	nodes   map[string]plan.Node
+	nodes   map[string]model.Node
 }
 
 // StoreVersion returns a function that tells how far the cache of Nodes has come. An empty answer means that it cannot tell.
@@ -35,7 +35,7 @@ func StoreVersion(ctx context.Context, from cache.Cache) (func() string, error) 
 }
 
 // nodes returns a map that is shared, and must not be changed.
-func (o *Observer) nodes(ctx context.Context, now time.Time) (map[string]plan.Node, error) {
+func (o *Observer) nodes(ctx context.Context, now time.Time) (map[string]model.Node, error) {
 	// Before the list, which is then at least as new.
 	version := ""
 	if o.NodesVersion != nil {
@@ -51,7 +51,7 @@ func (o *Observer) nodes(ctx context.Context, now time.Time) (map[string]plan.No
 	if err := o.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list nodes: %w", err)
 	}
-	s.version, s.until, s.nodes = version, time.Time{}, make(map[string]plan.Node, len(list.Items))
+	s.version, s.until, s.nodes = version, time.Time{}, make(map[string]model.Node, len(list.Items))
 	for i := range list.Items {
 		node := &list.Items[i]
 		signs := remover.Read(node, o.Settings, now)
@@ -63,7 +63,7 @@ func (o *Observer) nodes(ctx context.Context, now time.Time) (map[string]plan.No
 }
 
 // RefreshNode brings one node of the snapshot up to date, and returns it, or nil if it is gone.
-func (o *Observer) RefreshNode(ctx context.Context, w *plan.World, name string) (*corev1.Node, error) {
+func (o *Observer) RefreshNode(ctx context.Context, w *model.Snapshot, name string) (*corev1.Node, error) {
 	if name == "" {
 		return nil, nil
 	}

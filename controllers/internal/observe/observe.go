@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/state"
@@ -70,23 +70,23 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 }
 
 // World returns a snapshot of the caches.
-func (o *Observer) World(ctx context.Context) (plan.World, error) {
+func (o *Observer) World(ctx context.Context) (model.Snapshot, error) {
 	now := time.Now()
 	nodes, err := o.nodes(ctx, now)
 	if err != nil {
-		return plan.World{}, err
+		return model.Snapshot{}, err
 	}
 	pods, err := o.Pods.List(ctx)
 	if err != nil {
-		return plan.World{}, err
+		return model.Snapshot{}, err
 	}
 	around, err := o.surroundings(ctx)
 	if err != nil {
-		return plan.World{}, err
+		return model.Snapshot{}, err
 	}
-	w := plan.World{
+	w := model.Snapshot{
 		Now: now, Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
-		Nodes: nodes, Pods: map[types.UID]plan.Pod{}, Budgets: map[types.UID]plan.Budget{},
+		Nodes: nodes, Pods: map[types.UID]model.Pod{}, Budgets: map[types.UID]model.Budget{},
 	}
 	if o.Outages != nil {
 		w.Outage = o.Outages.Latest()
@@ -110,7 +110,7 @@ func (o *Observer) World(ctx context.Context) (plan.World, error) {
 }
 
 // setDepartures keeps the observed ones from every decision.
-func setDepartures(w *plan.World, unfinished []v1alpha1.Departure) {
+func setDepartures(w *model.Snapshot, unfinished []v1alpha1.Departure) {
 	w.Departures = slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool { return w.OnlyObserved(&d) })
 }
 
@@ -120,12 +120,12 @@ func (o *Observer) PausedUntil(ctx context.Context) (time.Time, error) {
 }
 
 // Reduce turns pods, which need not be in the cache, into what the decisions need.
-func (o *Observer) Reduce(ctx context.Context, pods ...corev1.Pod) ([]plan.Pod, error) {
+func (o *Observer) Reduce(ctx context.Context, pods ...corev1.Pod) ([]model.Pod, error) {
 	around, err := o.surroundings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	reduced := make([]plan.Pod, len(pods))
+	reduced := make([]model.Pod, len(pods))
 	for i := range pods {
 		reduced[i] = around.pod(&pods[i])
 	}
@@ -164,7 +164,7 @@ func (o *Observer) Unfinished(ctx context.Context) ([]v1alpha1.Departure, error)
 }
 
 // RefreshDepartures replaces the snapshot's departures with those that are stored now.
-func (o *Observer) RefreshDepartures(ctx context.Context, w *plan.World) error {
+func (o *Observer) RefreshDepartures(ctx context.Context, w *model.Snapshot) error {
 	const phase = "status.phase"
 	unfinished := fields.AndSelectors(
 		fields.OneTermNotEqualSelector(phase, string(v1alpha1.PhaseDone)),
@@ -179,7 +179,7 @@ func (o *Observer) RefreshDepartures(ctx context.Context, w *plan.World) error {
 }
 
 // RefreshPod brings one pod of the snapshot up to date, and returns it, or nil if it has stopped.
-func (o *Observer) RefreshPod(ctx context.Context, w *plan.World, key client.ObjectKey, uid types.UID) (*corev1.Pod, error) {
+func (o *Observer) RefreshPod(ctx context.Context, w *model.Snapshot, key client.ObjectKey, uid types.UID) (*corev1.Pod, error) {
 	delete(w.Pods, uid)
 	pod := &corev1.Pod{}
 	if err := o.Uncached.Get(ctx, key, pod); err != nil || pod.UID != uid || Stopped(pod) {

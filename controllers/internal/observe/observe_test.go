@@ -9,12 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 func TestWhoExcludesANode(t *testing.T) {
-	for value, want := range map[string]plan.Owner{"offramp": plan.Ours, "true": plan.Theirs, "": plan.Theirs, "karpenter": plan.Theirs, "false": plan.Nobody} {
+	for value, want := range map[string]model.Owner{"offramp": model.Ours, "true": model.Theirs, "": model.Theirs, "karpenter": model.Theirs, "false": model.Nobody} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: value}}}
 		if got := Node(node, &settings.Settings{}, time.Now()).Exclusion; got != want {
 			t.Errorf("with the value %q the owner is %d, not %d", value, got, want)

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 // shortestOutage leaves out the burst of failures when one of several servers goes away.
@@ -18,11 +18,11 @@ type Outages struct {
 	mu sync.Mutex
 	// failingSince is zero while the server answers.
 	failingSince time.Time
-	latest       plan.Outage
+	latest       model.Outage
 }
 
 // Latest is zero if there was none. One that goes on ends at its last failed request.
-func (o *Outages) Latest() plan.Outage {
+func (o *Outages) Latest() model.Outage {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.latest
@@ -44,7 +44,7 @@ func (o *Outages) record(answered bool, now time.Time) {
 	case o.latest.Began.Equal(o.failingSince):
 		o.latest.Ended = now
 	case !answered && now.Sub(o.failingSince) >= shortestOutage:
-		o.latest = plan.Outage{Began: o.failingSince, Ended: now, PreviousEnded: o.latest.Ended}
+		o.latest = model.Outage{Began: o.failingSince, Ended: now, PreviousEnded: o.latest.Ended}
 	}
 	if answered {
 		o.failingSince = time.Time{}

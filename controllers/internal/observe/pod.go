@@ -13,17 +13,17 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/internal/prestop"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 // pod reduces an ingress pod to what the decisions need.
-func (s *surroundings) pod(pod *corev1.Pod) plan.Pod {
+func (s *surroundings) pod(pod *corev1.Pod) model.Pod {
 	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
-	result := plan.Pod{
+	result := model.Pod{
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
 		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy), Terminating: pod.DeletionTimestamp != nil,
 	}
@@ -64,7 +64,7 @@ func (s *surroundings) enforces(pod *corev1.Pod) bool {
 }
 
 // connect adds what leads to the pod, and what covers it.
-func (s *surroundings) connect(result *plan.Pod, pod *corev1.Pod) {
+func (s *surroundings) connect(result *model.Pod, pod *corev1.Pod) {
 	for _, service := range s.services {
 		if Selects(service, pod) {
 			result.Behind = append(result.Behind, service.UID)

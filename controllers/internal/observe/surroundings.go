@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -25,14 +25,14 @@ type surroundings struct {
 	settings *settings.Settings
 	// services has those that have a balancer, or may get one.
 	services  []*corev1.Service
-	balancers []plan.Balancer
+	balancers []model.Balancer
 	unfound   []v1alpha1.ServiceRef
 	// budgets are by namespace.
 	budgets map[string][]budget
 }
 
 type budget struct {
-	plan.Budget
+	model.Budget
 	uid      types.UID
 	selector labels.Selector
 }
@@ -57,7 +57,7 @@ func (o *Observer) surroundings(ctx context.Context) (*surroundings, error) {
 		pdb := &budgets.Items[i]
 		// The API server, too, takes a selector that it cannot read to match nothing.
 		if selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector); err == nil {
-			found := plan.Budget{Name: pdb.Namespace + "/" + pdb.Name, Allowed: int(pdb.Status.DisruptionsAllowed)}
+			found := model.Budget{Name: pdb.Namespace + "/" + pdb.Name, Allowed: int(pdb.Status.DisruptionsAllowed)}
 			s.budgets[pdb.Namespace] = append(s.budgets[pdb.Namespace], budget{found, pdb.UID, selector})
 		}
 	}
@@ -102,7 +102,7 @@ func (s *surroundings) match(balancers []v1alpha1.Balancer) {
 	}
 	for _, spec := range byService[""] {
 		if spec.TargetType == v1alpha1.TargetTypeInstance {
-			s.balancers = append(s.balancers, plan.Balancer{BalancerSpec: spec, Stored: stored[spec.BalancerRef]})
+			s.balancers = append(s.balancers, model.Balancer{BalancerSpec: spec, Stored: stored[spec.BalancerRef]})
 		}
 	}
 	for _, service := range s.services {
@@ -113,7 +113,7 @@ func (s *surroundings) match(balancers []v1alpha1.Balancer) {
 				own, expected = own+1, max(expected, spec.Service.Balancers)
 			}
 			if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance || spec.TargetType == v1alpha1.TargetTypeIP {
-				s.balancers = append(s.balancers, plan.Balancer{BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef]})
+				s.balancers = append(s.balancers, model.Balancer{BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef]})
 			}
 		}
 		if own < expected && lb.IsHostname(Hostname(service)) {
@@ -121,6 +121,6 @@ func (s *surroundings) match(balancers []v1alpha1.Balancer) {
 		}
 	}
 	// A cache lists in no fixed order, and messages must not change with it.
-	slices.SortFunc(s.balancers, func(a, b plan.Balancer) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key())) })
+	slices.SortFunc(s.balancers, func(a, b model.Balancer) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key())) })
 	slices.SortFunc(s.unfound, func(a, b v1alpha1.ServiceRef) int { return cmp.Compare(a.UID, b.UID) })
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/drain"
 	"github.com/offramp-dev/offramp/internal/fleet"
 	"github.com/offramp-dev/offramp/internal/marks"
 )
@@ -62,7 +62,7 @@ func (r *reconciler) wantedUntil(ctx context.Context, node string) (time.Time, e
 			began = append(began, pod.DeletionTimestamp.Add(-observe.GracePeriod(pod)))
 		}
 	}
-	return plan.ProtectUntil(began, r.Settings.LongJobs.Limit), err
+	return drain.ProtectUntil(began, r.Settings.LongJobs.Limit), err
 }
 
 // follow notes the protection on the Node before it asks for it, and leaves alone one that it has not noted.

@@ -21,8 +21,9 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/marks"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -56,7 +57,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, err
 	}
 	world.Read(r.monitor.Reading)
-	reads := plan.Reads{}
+	view := world.View()
 	var again time.Time
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
@@ -64,14 +65,10 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		if err = errors.Join(err, fitnessErr); fitnessErr != nil {
 			continue
 		}
-		verdict := world.Serving(world.Nodes[node.Name], fitness, reads)
-		if verdict.Wake.After(world.Now) && (again.IsZero() || verdict.Wake.Before(again)) {
-			again = verdict.Wake
-		}
+		verdict := plan.Serving(view, world.Nodes[node.Name], fitness)
+		again = model.Earliest(again, verdict.Wake)
+		r.monitor.ReadAll(verdict.Reads)
 		err = errors.Join(err, r.store(ctx, node, verdict))
-	}
-	for ref, at := range reads {
-		r.monitor.ReadAt(ref, at)
 	}
 	return wake.At(again, err)
 }
@@ -91,7 +88,7 @@ func (r *reconciler) fitness(ctx context.Context, node *corev1.Node) (fitness pl
 }
 
 // store patches the one condition, so that it cannot undo the kubelet's report.
-func (r *reconciler) store(ctx context.Context, node *corev1.Node, verdict plan.Verdict) error {
+func (r *reconciler) store(ctx context.Context, node *corev1.Node, verdict plan.Service) error {
 	old := marks.Condition(node, v1alpha1.NodeServing)
 	condition := corev1.NodeCondition{
 		Type: v1alpha1.NodeServing, Status: corev1.ConditionFalse, Reason: string(verdict.Reason), Message: verdict.Message,

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/prestop"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -97,7 +97,7 @@ func shellOf(hook corev1.LifecycleHandler) string {
 }
 
 // Inject adds the stop hook, unless it is there or does not fit.
-func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits plan.HookWaits) {
+func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits gate.HookWaits) {
 	if len(pod.Spec.Containers) == 0 || injected(pod) || !Fits(pod, proxy) {
 		return
 	}

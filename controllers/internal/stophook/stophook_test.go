@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/stophook"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -29,7 +29,7 @@ func proxy(kind settings.HookKind) settings.Proxy {
 func inject(pod *corev1.Pod, kind settings.HookKind) {
 	hook := settings.Default().StopHook
 	hook.URL = "http://offramp.example:8081/"
-	stophook.Inject(pod, proxy(kind), hook, plan.HookWaits{Fallback: 2 * time.Minute, Sleep: 18 * time.Second})
+	stophook.Inject(pod, proxy(kind), hook, gate.HookWaits{Fallback: 2 * time.Minute, Sleep: 18 * time.Second})
 }
 
 func podWith(preStop *corev1.LifecycleHandler, grace int64) *corev1.Pod {

@@ -1,0 +1,59 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Pod is what the decisions need of an ingress pod.
+type Pod struct {
+	UID             types.UID
+	Namespace, Name string
+	NodeName        string
+	// Addresses are in their canonical form.
+	Addresses []string
+	// Behind has the Key of each balancer, found or not, that leads to it.
+	Behind  []types.UID
+	Budgets []types.UID
+	// OptedOut is set for a pod that serves beside the others, but is never held.
+	OptedOut bool
+	// Observed is set too, where that is only because of observe mode.
+	Observed bool
+	// StopsAt, unless zero, is when an observed pod stops listening.
+	StopsAt time.Time
+
+	Ready      bool
+	ReadySince time.Time
+	// FailedAt is when it stopped being Ready. It is zero for one that is Ready, or never was.
+	FailedAt time.Time
+	// Trouble says why it does not become Ready, if that is known, as in "is unschedulable".
+	Trouble string
+	// LacksRoom is set if it is unschedulable because of other pods: their resources, host ports or anti-affinity.
+	LacksRoom        bool
+	Terminating      bool
+	TerminatingSince time.Time
+	// Hooked is set if its stop hook asks us when to go on.
+	Hooked bool
+
+	// DaemonSet is the UID of its controller, if that is one.
+	DaemonSet types.UID
+	// Tolerant is set if our taint does not keep it off a node.
+	Tolerant bool
+	// Stateful is set for a StatefulSet's pod.
+	Stateful bool
+	// Replaceable is set if it may be possible to take it from its ReplicaSet, and Replaced once that is done.
+	Replaceable, Replaced bool
+	// Surplus is set on a replaced pod that a rollout or a scale-down would have removed by now.
+	Surplus bool
+}
+
+// Serves reports whether the pod is Ready, and not terminating.
+func (p Pod) Serves() bool { return p.Ready && !p.Terminating }
+
+// ReplacedInPlace reports whether the pod's successor is created only once it has gone.
+func (p Pod) ReplacedInPlace() bool { return p.DaemonSet != "" || p.Stateful }
+
+// IsBehind reports whether a balancer leads to the pod.
+func (p Pod) IsBehind(b *Balancer) bool { return slices.Contains(p.Behind, b.Key()) }

@@ -1,0 +1,55 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+)
+
+// Progress is how far a departure has come with its balancers. Each stage of a step takes it, and returns the next.
+type Progress struct {
+	Claim   *v1alpha1.Claim
+	Targets []v1alpha1.TargetStatus
+}
+
+// Confirmed reports whether the targets may be taken out.
+func (p Progress) Confirmed() bool { return p.Claim.Is(v1alpha1.ClaimConfirmed) }
+
+// Revoked reports whether the targets are being put back.
+func (p Progress) Revoked() bool { return p.Claim.Is(v1alpha1.ClaimRevoked) }
+
+// Refused reports whether the node or pod has to go with its targets registered.
+func (p Progress) Refused() bool { return p.Claim.Is(v1alpha1.ClaimRefused) }
+
+// Revoke takes the claim back.
+func (p Progress) Revoke(why *v1alpha1.Moment) Progress {
+	return Progress{Claim: &v1alpha1.Claim{State: v1alpha1.ClaimRevoked, Moment: *why}, Targets: p.Targets}
+}
+
+// AllAt reports whether the claim is confirmed, and every target has come as far as a state.
+func (p Progress) AllAt(state v1alpha1.TargetState) bool {
+	short := func(t v1alpha1.TargetStatus) bool { return !t.Reached(state) }
+	return p.Confirmed() && !slices.ContainsFunc(p.Targets, short)
+}
+
+// In returns the targets in one balancer.
+func (p Progress) In(ref v1alpha1.BalancerRef) (targets []v1alpha1.TargetStatus) {
+	for _, t := range p.Targets {
+		if t.Balancer == ref {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// Undone reports whether no target is out, and a leaving node's label is off.
+func (p Progress) Undone(s *Subject) bool {
+	out := func(t v1alpha1.TargetStatus) bool { return t.State != v1alpha1.TargetRestored }
+	return !p.Confirmed() && !p.Revoked() || !s.Labelled() && !slices.ContainsFunc(p.Targets, out)
+}
+
+// Labelled reports whether the subject is a node that has our exclusion label.
+func (s *Subject) Labelled() bool { return !s.IsPod && s.Node.Exclusion == Ours }
+
+// ProgressOf returns what a departure has stored.
+func ProgressOf(d *v1alpha1.Departure) Progress { return Progress{d.Status.Claim, d.Status.Targets} }

@@ -1,0 +1,129 @@
+// Package plan puts the stages together, into one departure's next step. Each stage takes the results of earlier
+// ones as arguments, and the status is written last.
+//
+// For a new reason to hold a node or a pod, add a model.Wait to the list in nodeStep or podStep. The release, the
+// phase, the message and the requeue all follow from that list.
+package plan
+
+import (
+	"slices"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/claim"
+	"github.com/offramp-dev/offramp/internal/core/drain"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/route"
+	"github.com/offramp-dev/offramp/internal/core/target"
+	"github.com/offramp-dev/offramp/internal/core/verdict"
+)
+
+// Step is one departure's next move. Store Status first, then set Marks, then do the rest: whatever is changed has
+// then been recorded.
+type Step struct {
+	Status v1alpha1.DepartureStatus
+	// News has what this step adds to the timeline.
+	News  []v1alpha1.Moment
+	Marks Marks
+
+	Deregister, Register []v1alpha1.TargetRef
+	// Recall has those whose deregistration is not wanted any more, and may still be waiting to be sent.
+	Recall []v1alpha1.TargetRef
+	// BatchWindow is how long the deregistrations may wait to share their calls with those of others.
+	BatchWindow model.BatchWindow
+	Evict       []drain.Eviction
+	// Request has the node's ingress pods that are to get a departure of their own, with the node's deadline.
+	Request []model.Pod
+	// Delete is for the departure's own pod, if its controller still wants that.
+	Delete       bool
+	CompleteHook bool
+
+	model.Schedule
+}
+
+// Next decides what an unfinished departure does now. Where NeedsCurrent says so, the snapshot's departures must not
+// come from a cache.
+func Next(s model.Snapshot, d *v1alpha1.Departure, instance drain.Instance) Step {
+	switch v := s.ViewOf(d); {
+	case s.OnlyObserved(d):
+		return observeStep(v)
+	case v.IsPod:
+		return podStep(v)
+	default:
+		return nodeStep(v, instance)
+	}
+}
+
+// NeedsCurrent reports whether Next may hand an undo or a taint over to another departure. With a stale list, two
+// could each leave it to the other.
+func NeedsCurrent(d *v1alpha1.Departure) bool {
+	restoring := func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRestoring }
+	return drain.OwnsTaint(&d.Status) && !model.Evicts(d) || slices.ContainsFunc(d.Status.Targets, restoring)
+}
+
+func nodeStep(v *model.View, instance drain.Instance) Step {
+	routes := route.For(v, v.Subject)
+	targets := moveTargets(v, routes)
+	balancers := balancerWaits(v, targets.Progress)
+	before := standingHold(v, targets.Progress)
+	pods := drain.Next(v, instance, drain.Balancers{
+		Progress: targets.Progress, Release: before.release,
+		Quiet: target.AsQuietAsPossible(v, targets.Progress), Finished: len(balancers) == 0,
+	})
+	unread, reads := unreadBalancers(v, routes, targets.Progress)
+	waits := slices.Concat(balancers, pods.Waits(v.Departure), unread)
+
+	hook := lifecycleHook(v, instance)
+	held := hold{release: pods.Release, hook: hook}.reconsider(v, targets.Progress)
+	held, due := held.decide(v, waits, func() *v1alpha1.Moment { return releaseNode(v, targets.Progress, pods, waits) })
+	judged := verdict.Judge(v, held.facts(targets.Progress))
+
+	step := render(v, decision{targets, pods, waits, held, judged})
+	step.Marks = nodeMarks(v, &step.Status, targets.MayLeave)
+	step.BatchWindow = batchWindow(v, step.Deregister)
+	step.Schedule = slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, judged.Checks).
+		Schedule(v.Now)
+	return step
+}
+
+func podStep(v *model.View) Step {
+	routes := route.For(v, v.Subject)
+	targets := moveTargets(v, routes)
+	unread, reads := unreadBalancers(v, routes, targets.Progress)
+	waits := slices.Concat(
+		afterNode(v, targets.Progress, balancerWaits(v, targets.Progress)), unread, kubeProxyWaits(v, routes, targets.Progress))
+
+	early := earlyRelease{v, routes, targets}
+	held := standingHold(v, targets.Progress).reconsider(v, targets.Progress)
+	held, due := held.decide(v, waits, func() *v1alpha1.Moment { return releasePod(early, waits) })
+	held = held.openGate(v, waits)
+	judged := verdict.Judge(v, held.facts(targets.Progress))
+
+	step := render(v, decision{targets, drain.Result{}, waits, held, judged})
+	marks, marksDue := podMarks(v, routes, &step.Status)
+	step.Marks, step.Delete = marks, deletesItself(v, held)
+	step.Schedule = slices.Concat(targets.Checks, append(reads, early.checks()...).If(held.release == nil), due,
+		judged.Checks, marksDue, model.Checks{model.At(v.CaughtUpAt())}).Schedule(v.Now)
+	return step
+}
+
+// moveTargets reviews the claim, and takes the targets out under it or puts them back.
+func moveTargets(v *model.View, routes route.Routes) target.Result {
+	result := target.Next(v, claim.Review(v, routes))
+	result.Progress = claim.Requeue(v, result.Progress)
+	return result
+}
+
+// lifecycleHook is ours, once it has been seen to hold the instance.
+func lifecycleHook(v *model.View, instance drain.Instance) *v1alpha1.LifecycleHook {
+	if stored := v.Departure.Status.Hook; stored != nil || !model.Evicts(v.Departure) {
+		return stored.DeepCopy()
+	}
+	return instance.Hook
+}
+
+// deletesItself is for a DaemonSet's pod. A DaemonSet names another pod at each try, and may never come back to it.
+func deletesItself(v *model.View, held hold) bool {
+	wanted := func(c v1alpha1.Cause) bool { return c.Controller == v.Pod.DaemonSet }
+	return held.gateOpenedAt != nil && !v.Pod.Terminating && v.Pod.DaemonSet != "" && !v.Pod.OptedOut &&
+		slices.ContainsFunc(model.Causes(v.Departure), wanted)
+}

@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/claim"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/route"
+	"github.com/offramp-dev/offramp/internal/core/target"
+	"github.com/offramp-dev/offramp/internal/core/words"
+)
+
+// balancerWaits is for the claim, and then for its targets.
+func balancerWaits(v *model.View, p model.Progress) model.Waits {
+	return append(claim.Waits(v, p, target.Trouble(v, p)), target.Waits(v, p)...)
+}
+
+// unreadBalancers waits for a read of each balancer that the subject must leave, but has no target in. The balancer
+// may be new, or a sibling may have gone since the claim.
+func unreadBalancers(v *model.View, routes route.Routes, p model.Progress) (waits model.Waits, reads model.Checks) {
+	for _, r := range routes.Found() {
+		claimed := slices.ContainsFunc(p.In(r.BalancerRef), func(t v1alpha1.TargetStatus) bool { return !t.Undoing() })
+		if p.Confirmed() && !claimed && !r.Fresh() && r.Leaves() {
+			reads = append(reads, v.Refresh(r.BalancerRef))
+		}
+	}
+	if len(reads) == 0 {
+		return nil, nil
+	}
+	wait := model.NewWait(model.Gate, v1alpha1.PhaseDraining, v1alpha1.ReasonReadingBalancers, claim.ReadingMessage)
+	wait.Until = v.Poll()
+	return model.Waits{wait}, reads
+}
+
+// afterNode adds a pod's wait for its node, while that is being removed: the node may forward to the pod until quiet.
+func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
+	node := awaitedNode(v)
+	if node == nil || !p.Confirmed() {
+		return waits
+	}
+	// The node's wait for its claim can outlast the stop hook's cap.
+	blocks := model.Gate
+	if node.Status.Phase == v1alpha1.PhaseDraining {
+		blocks = model.Release
+	}
+	// It would be misleading to say that the pod may terminate.
+	waits = slices.DeleteFunc(waits, func(w model.Wait) bool { return w.Reason == v1alpha1.ReasonAwaitingTermination })
+	return append(waits, model.NewWait(blocks, v1alpha1.PhaseDraining, v1alpha1.ReasonAwaitingNode,
+		"Waiting for node %s to be quiet (departure %s).", v.Node.Name, node.Name))
+}
+
+// awaitedNode returns the departure of a pod's node while that is being removed and is not yet quiet. A disruption
+// budget can keep another of the node's pods, and so the node, for as long as it likes.
+func awaitedNode(v *model.View) *v1alpha1.Departure {
+	for _, d := range v.DeparturesOf(v.Node.UID) {
+		status := &d.Status
+		over := status.Release != nil || status.Phase == v1alpha1.PhaseEvicting || status.Claim.Is(v1alpha1.ClaimRefused) ||
+			meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuiet)
+		if model.IsRemoval(d) && !over && !claim.BlockedByBudget(d) {
+			return d
+		}
+	}
+	return nil
+}
+
+// kubeProxyWaits gives kube-proxy time to learn of the sibling that a pod's claim rests on. After an outage of the
+// API server that can outlast the stop hook's cap.
+func kubeProxyWaits(v *model.View, routes route.Routes, p model.Progress) (waits model.Waits) {
+	if !p.Confirmed() {
+		return nil
+	}
+	if !v.CaughtUp() && routes.Found().Any(route.Route.HandsOver) {
+		waits = append(waits, model.NewWait(model.Gate, v1alpha1.PhaseDraining, v1alpha1.ReasonSettling,
+			"The API server was down, so kube-proxy gets until %s to catch up.", words.Clock(v.CaughtUpAt())))
+	}
+	if knownAt := p.Claim.At.Add(v.Settings.StopHook.KubeProxyLag); v.Now.Before(knownAt) {
+		wait := model.NewWait(model.Release, v1alpha1.PhaseDraining, v1alpha1.ReasonSettling,
+			"Waiting for kube-proxy to catch up.")
+		wait.Until = knownAt
+		waits = append(waits, wait)
+	}
+	return waits
+}

@@ -1,0 +1,72 @@
+package route
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// SettleTime is how long the balancer may send new connections to a target that has left. It is longer for a zone's
+// last target: the zone then leaves DNS, and clients learn that late.
+func (r Route) SettleTime(lastInZone bool) time.Duration {
+	settle := r.view.Settings.Settle.For(r.Kind)
+	if r.Settle != nil {
+		settle = *r.Settle
+	}
+	if lastInZone {
+		settle += r.view.Settings.Settle.DNSTTL
+	}
+	return settle
+}
+
+// DrainingTime is the Classic balancer's timeout, or the target group's deregistration delay.
+func (r Route) DrainingTime() time.Duration { return time.Duration(r.DrainingSeconds) * time.Second }
+
+// checkTime is how long a target takes to fail its health check. It is zero if that is not known.
+func (r Route) checkTime() time.Duration { return time.Duration(r.UnhealthyAfterSeconds) * time.Second }
+
+// ReleaseState is the state in which the balancer's target releases the subject: Quiet or Drained.
+func (r Route) ReleaseState() v1alpha1.TargetState {
+	usual := r.view.Settings.ReleaseAt.Node
+	if r.subject.IsPod {
+		usual = r.view.Settings.ReleaseAt.Pod
+	}
+	if cmp.Or(r.ReleaseAt, usual) == settings.Quiet {
+		return v1alpha1.TargetQuiet
+	}
+	return v1alpha1.TargetDrained
+}
+
+// TimeToLeave is the most that the subject needs to leave the balancer in good order.
+func (r Route) TimeToLeave() time.Duration {
+	needed := r.SettleTime(r.CrossZoneOff)
+	if r.ReleaseState() == v1alpha1.TargetDrained {
+		needed = max(needed, r.DrainingTime())
+	}
+	return needed + model.TimeToSpare
+}
+
+// QuietUnaided is how long the balancer may send to a terminating pod that offramp does not take out. Under Local,
+// the node has to fail its health check before settle begins.
+func (r Route) QuietUnaided() time.Duration {
+	wait := r.view.Settings.StopHook.KubeProxyLag + r.SettleTime(false)
+	switch {
+	case r.path != byLocalNodePort:
+		return wait
+	case r.checkTime() == 0:
+		return max(wait, r.view.Settings.Settle.Longest())
+	}
+	return wait + r.checkTime()
+}
+
+// SleepTime is what a stop hook that cannot ask has to sleep for the balancer's sake. Such a sleep follows a hold at
+// the gate, so it is zero where a long termination would do harm.
+func (r Route) SleepTime() time.Duration {
+	if r.ForwardsClusterWide() || r.TerminationCuts() {
+		return 0
+	}
+	return r.SettleTime(false) + r.view.Settings.StopHook.KubeProxyLag
+}

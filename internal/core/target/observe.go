@@ -1,0 +1,97 @@
+package target
+
+import (
+	"cmp"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
+)
+
+// observeAll brings the targets of a confirmed claim up to the last read.
+func observeAll(v *model.View, p model.Progress) (result Result) {
+	all := targetsOf(v, p)
+	for i, t := range all {
+		if !p.Confirmed() || t.Undoing() {
+			continue
+		}
+		t.Owed = t.Owed || v.Holders(t.TargetRef).Owed
+		if t.readIsBehind() {
+			all[i], result.Checks = t, append(result.Checks, model.ReadAt(t.Balancer, v.Now))
+			continue
+		}
+		if model.CameBack(t.TargetStatus, t.member()) {
+			t = t.startOver()
+			result.News = append(result.News, *v.Moment(v1alpha1.ReasonRegisteredAgain,
+				"Someone registered %s with %s again, so its wait starts over.", t.ID, t.route.Name()))
+		}
+		all[i] = t.withTimes().withState()
+		result.Checks = append(result.Checks, all[i].reads()...)
+	}
+	result.Progress = all.under(p.Claim)
+	return result
+}
+
+// readIsBehind reports whether another leader has stored more than this one has read.
+func (t target) readIsBehind() bool {
+	return t.reading.At.IsZero() ||
+		model.CameBack(t.TargetStatus, t.member()) && t.reading.At.Before(cmp.Or(t.DrainedAt, t.DeregisteredAt).Time)
+}
+
+func (t target) startOver() target {
+	t.TargetStatus = v1alpha1.TargetStatus{
+		TargetRef: t.TargetRef, State: v1alpha1.TargetRegistered,
+		Counted: t.Counted, LastInZone: t.LastInZone, Owed: t.Owed, Returns: t.Returns + 1,
+	}
+	return t
+}
+
+// withTimes starts settle when the target is seen to have left, or to be idle.
+func (t target) withTimes() target {
+	member := t.member()
+	switch idle, isIdle := t.route.Idle(member, t.needsTermination()); {
+	case member.Health.Registered() && !isIdle:
+		t.IdleSince, t.QuietAt = nil, nil
+	case member.Health.Registered() && t.IdleSince == nil:
+		t.IdleSince, t.QuietAt = model.Stamp(idle.Since), model.Stamp(idle.Since.Add(t.route.SettleTime(idle.LastInZone)))
+	case !member.Health.Registered() && t.DeregisteredAt == nil:
+		// Of a target that left before this leader's first read, another departure may know when.
+		left := cmp.Or(member.LeftAt, t.view.Holders(t.TargetRef).DeregisteredAt)
+		t.DeregisteredAt = model.Stamp(model.Earliest(model.Earliest(left, member.Since), t.view.Now))
+		t.QuietAt = cmp.Or(t.QuietAt, model.Stamp(t.DeregisteredAt.Add(t.route.SettleTime(t.LastInZone))))
+	}
+	return t
+}
+
+func (t target) withState() target {
+	// Only a read that began after the time proves that the target had not come back by then.
+	quiet := t.QuietAt != nil && !t.reading.At.Before(t.QuietAt.Time) && (t.IdleSince != nil || !t.reading.Pending[t.Target])
+	empty := t.member().Health == v1alpha1.HealthGone || t.IdleSince != nil && !t.route.RunsPod()
+	switch {
+	case t.QuietAt != nil && t.State == v1alpha1.TargetDrained:
+	case quiet && empty:
+		t.State, t.DrainedAt = v1alpha1.TargetDrained, model.Stamp(t.view.Now)
+	case quiet, t.QuietAt != nil && t.State == v1alpha1.TargetQuiet:
+		t.State = v1alpha1.TargetQuiet
+	case t.DeregisteredAt != nil:
+		t.State = v1alpha1.TargetDraining
+	default:
+		t.State, t.DrainedAt = v1alpha1.TargetRegistered, nil
+	}
+	return t
+}
+
+// reads asks for one when something is due. No label keeps out an address or a pod's node, so those are also watched
+// for coming back.
+func (t target) reads() (checks model.Checks) {
+	v := t.view
+	switch mayComeBack := (v.IsPod || t.IsAddress()) && v.Departure.Status.Release == nil; {
+	case t.DeregisteredAt == nil, mayComeBack, t.State == v1alpha1.TargetQuiet && t.route.DrainsEarly():
+		checks = append(checks, v.NextRead(t.Balancer))
+	case t.State == v1alpha1.TargetQuiet:
+		checks = append(checks, v.NextRead(t.Balancer).NotBefore(t.DeregisteredAt.Add(t.route.DrainingTime())))
+	}
+	if t.QuietAt != nil && !t.Reached(v1alpha1.TargetQuiet) {
+		checks = append(checks, model.ReadAt(t.Balancer, t.QuietAt.Time))
+	}
+	return checks
+}
