@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/claim"
 	"github.com/offramp-dev/offramp/internal/core/drain"
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
@@ -92,7 +93,7 @@ func (m *cluster) store(name string, status v1alpha1.DepartureStatus) {
 // admit stores so many of the decisions, as if the next write had failed.
 func (m *cluster) admit(atMost int) (wake time.Time) {
 	w := m.world(objects{m.cache.nodes, m.cache.pods, m.departures})
-	admission := m.admission(w)
+	admission := claim.Admit(w)
 	m.askFor(admission.Reads)
 	for _, d := range admission.Changed[:min(atMost, len(admission.Changed))] {
 		if claim := d.Status.Claim; claim != nil {
@@ -105,7 +106,7 @@ func (m *cluster) admit(atMost int) (wake time.Time) {
 
 func (m *cluster) decide(d v1alpha1.Departure) plan.Step {
 	w, instance := m.scene(m.view(m.cache), &d)
-	return m.next(w, &d, instance)
+	return plan.Next(w, &d, instance)
 }
 
 // scene adds to the cached world what is read afresh for a departure's step.
@@ -181,7 +182,7 @@ func (m *cluster) reconcile(i int, acts bool) decision {
 		return decision{wake: until}
 	}
 	w, instance := m.scene(cached, &d)
-	step := m.next(w, &d, instance)
+	step := plan.Next(w, &d, instance)
 	for _, moment := range step.News {
 		m.logf("%s: %s", d.Name, moment.Message)
 	}
