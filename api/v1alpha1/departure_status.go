@@ -76,6 +76,9 @@ type DepartureStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2048
 	Targets []TargetStatus `json:"targets,omitempty"`
+	// PutBackAt is when the targets last had to be put back, because a balancer had too few others.
+	// +optional
+	PutBackAt *metav1.MicroTime `json:"putBackAt,omitempty"`
 	// +optional
 	Hook *LifecycleHook `json:"hook,omitempty"`
 	// +optional

@@ -333,6 +333,10 @@ func (in *DepartureStatus) DeepCopyInto(out *DepartureStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.PutBackAt != nil {
+		in, out := &in.PutBackAt, &out.PutBackAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Hook != nil {
 		in, out := &in.Hook, &out.Hook
 		*out = new(LifecycleHook)

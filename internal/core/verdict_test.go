@@ -61,6 +61,14 @@ func TestVerdicts(t *testing.T) {
 				m.uncordon("n1")
 			}, "n1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonNoHealthyTarget,
 		},
+		"another node that has lost its pod, and still passes for healthy": {
+			nlbLocal, func(m *cluster) {
+				m.drain("n3")
+				delete(m.pods, "p2")
+				m.run(drained)
+				m.uncordon("n3")
+			}, "n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonTargetFailed,
+		},
 		"one whose last pods go between two looks": {
 			nlbLocal, func(m *cluster) {
 				m.drain("n3")

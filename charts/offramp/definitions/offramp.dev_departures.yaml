@@ -491,6 +491,11 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
+              putBackAt:
+                description: PutBackAt is when the targets last had to be put back,
+                  because a balancer had too few others.
+                format: date-time
+                type: string
               reason:
                 description: Reason is what the departure waits for or, once it has
                   finished, its outcome.

@@ -135,14 +135,8 @@ func needsOneMore(v *model.View, r route.Route, c route.Counts, left int) bool {
 // onlyCordonedNodesLeft reports whether that is so after a balancer has lost its floor. Dead nodes no longer count
 // toward the total, so the floor shrinks with them. If only cordoned nodes remain, they are all registered again.
 func onlyCordonedNodesLeft(v *model.View, c route.Counts) bool {
-	return c.Uncordoned == 0 && slices.ContainsFunc(v.Departures, func(d v1alpha1.Departure) bool { return wasPutBack(&d) })
-}
-
-// wasPutBack reports whether a cordon has had to give way to a broken floor.
-func wasPutBack(d *v1alpha1.Departure) bool {
-	broken := func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonFloorBroken }
-	return !model.IsRemoval(d) &&
-		(d.Status.Claim != nil && broken(d.Status.Claim.Moment) || slices.ContainsFunc(d.Status.Timeline, broken))
+	putBack := func(d v1alpha1.Departure) bool { return d.Status.PutBackAt != nil && !model.IsRemoval(&d) }
+	return c.Uncordoned == 0 && slices.ContainsFunc(v.Departures, putBack)
 }
 
 func (q request) longestSettle() (settle time.Duration) {

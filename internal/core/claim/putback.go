@@ -44,6 +44,9 @@ func putBack(all *model.View) (revoked []v1alpha1.Departure, checks model.Checks
 		for _, holder := range holders {
 			status := &holder.Status
 			status.Claim, status.Release, status.GateOpenedAt = model.Progress{}.Revoke(why).Claim, nil, nil
+			if why.Reason == v1alpha1.ReasonFloorBroken {
+				status.PutBackAt = &why.At
+			}
 			revoked = append(revoked, *holder)
 		}
 		if len(revoked) > 0 {

@@ -79,7 +79,8 @@ func (q request) beforeReading() *denial {
 	for _, other := range q.DeparturesOf(q.Departure.Spec.Subject.UID) {
 		if other.Name != q.Departure.Name &&
 			other.Status.Claim.Is(v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed, v1alpha1.ClaimRevoked) {
-			return deny(v1alpha1.ReasonAwaitingTurn, "Waiting for departure %s, of the same subject, to finish.", other.Name)
+			return deny(v1alpha1.ReasonAwaitingTurn,
+				"Waiting for departure %s, of the same %s, to finish.", other.Name, q.Noun())
 		}
 	}
 	if model.OnlyHinted(q.Departure) {

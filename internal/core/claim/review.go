@@ -18,7 +18,7 @@ func Review(v *model.View, routes route.Routes) model.Progress {
 	case !p.Confirmed() || !v.Present:
 		return p
 	case !model.Wanted(v.Departure):
-		return p.Revoke(v.Moment(v1alpha1.ReasonWithdrawn, "No cause is left, so everything is being put back."))
+		return p.Revoke(v.Moment(v1alpha1.ReasonWithdrawn, "It was called off, so everything is being put back."))
 	case v.IsPod && v.Departure.Status.Release != nil:
 		return p
 	}
@@ -26,7 +26,7 @@ func Review(v *model.View, routes route.Routes) model.Progress {
 	alone := routes.Where(route.Route.NoPodTakesOver)
 	if len(alone) > 0 && len(p.Targets) == 0 && p.Claim.Reason != v1alpha1.ReasonHardDeadline {
 		return p.Revoke(v.Moment(v1alpha1.ReasonGivenUp,
-			"The claim is given up: no other pod serves %s any more.", alone[0].Name()))
+			"The pod stays in use for now: no other pod serves %s any more.", alone[0].Name()))
 	}
 	return addLateTargets(v, p, routes.Targets())
 }
@@ -43,7 +43,7 @@ func addLateTargets(v *model.View, p model.Progress, now []v1alpha1.TargetStatus
 			p.Targets = append(slices.Clip(p.Targets), late)
 		default:
 			return p.Revoke(v.Moment(v1alpha1.ReasonTargetsChanged,
-				"The claim does not cover %s, so it is asked for again.", r.Name()))
+				"Starting over: %s has a target that the floor was not checked for.", r.Name()))
 		}
 	}
 	return p

@@ -90,7 +90,7 @@ func Next(v *model.View, instance Instance, balancers Balancers) Result {
 	letsFinish := d.letsFinish(records)
 	result := d.evictions(turn, letsFinish)
 	result.Records, result.Turn, result.LetsFinish, result.Request = records, turn, letsFinish, d.requests()
-	result.Checks = slices.Concat(result.Checks, turnChecks, model.Checks{model.At(d.lastEnd())})
+	result.Checks = slices.Concat(result.Checks, turnChecks, model.Checks{model.At(d.lastEnd())}.If(letsFinish))
 	return result
 }
 

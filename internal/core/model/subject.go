@@ -76,3 +76,11 @@ func (s *Subject) Blocks(pod *Pod) bool {
 	return s.IsPod && !s.Node.Closed() && pod.NodeName == "" &&
 		(pod.LacksRoom || s.Pod.Terminating && pod.Trouble != "")
 }
+
+// Noun is "node" or "pod", for a message.
+func (s *Subject) Noun() string {
+	if s.IsPod {
+		return "pod"
+	}
+	return "node"
+}

@@ -59,7 +59,8 @@ func releasePod(early earlyRelease, waits model.Waits) *v1alpha1.Moment {
 }
 
 func gone(v *model.View) *v1alpha1.Moment {
-	return v.Moment(v1alpha1.ReasonSubjectGone, "The subject went before it was released. Requests may have been dropped.")
+	return v.Moment(v1alpha1.ReasonSubjectGone,
+		"The %s went before it was released. Requests may have been dropped.", v.Noun())
 }
 
 // byOperator spares the long jobs in a pause, since nobody can undo their loss.

@@ -116,9 +116,9 @@ func summary(v *model.View, status *v1alpha1.DepartureStatus, d decision) model.
 	tidy := d.targets.Undone(v.Subject) && !d.hold.completesHook() && !d.pods.Turn.Running()
 	switch release := d.hold.release; {
 	case !v.Present && tidy:
-		return say(v1alpha1.PhaseDone, v1alpha1.ReasonDone, "The subject is gone, and nothing is owed.")
+		return say(v1alpha1.PhaseDone, v1alpha1.ReasonDone, "The "+v.Noun()+" is gone, and nothing is left to put back.")
 	case !model.Wanted(v.Departure) && tidy && d.pods.Evicted == nil:
-		return say(v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "No cause is left, and everything is put back.")
+		return say(v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "It was called off, and everything is put back.")
 	case !v.Present && v.IsPod:
 		return say(v1alpha1.PhaseReleased, v1alpha1.ReasonRestoring, afterStop(v, d.targets.Progress))
 	case release != nil:

@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/claim"
 	"github.com/offramp-dev/offramp/internal/core/model"
@@ -43,7 +41,8 @@ func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
 	}
 	// The node's wait for its claim can outlast the stop hook's cap.
 	blocks := model.Gate
-	if node.Status.Phase == v1alpha1.PhaseDraining {
+	registered := func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRegistered }
+	if model.ProgressOf(node).Confirmed() && !slices.ContainsFunc(node.Status.Targets, registered) {
 		blocks = model.Release
 	}
 	// It would be misleading to say that the pod may terminate.
@@ -55,15 +54,14 @@ func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
 // awaitedNode returns the departure of a pod's node while that is being removed and is not yet quiet. A disruption
 // budget can keep another of the node's pods, and so the node, for as long as it likes.
 func awaitedNode(v *model.View) *v1alpha1.Departure {
-	for _, d := range v.DeparturesOf(v.Node.UID) {
-		status := &d.Status
-		over := status.Release != nil || status.Phase == v1alpha1.PhaseEvicting || status.Claim.Is(v1alpha1.ClaimRefused) ||
-			meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuiet)
-		if model.IsRemoval(d) && !over && !claim.BlockedByBudget(d) {
-			return d
-		}
+	d := v.RemovalOf(v.Node.UID)
+	if d == nil || d.Status.Release != nil || claim.BlockedByBudget(d) {
+		return nil
 	}
-	return nil
+	if p := model.ProgressOf(d); p.Refused() || target.AsQuietAsPossible(v.As(d, v1alpha1.FloorOne), p) {
+		return nil
+	}
+	return d
 }
 
 // kubeProxyWaits gives kube-proxy time to learn of the sibling that a pod's claim rests on. After an outage of the

@@ -203,3 +203,20 @@ func (r Route) FailedInUse(by time.Time) (names []string) {
 	}
 	return names
 }
+
+// EmptyInUse names the nodes that pass for healthy, though they have no Ready pod to forward to.
+func (r Route) EmptyInUse() (names []string) {
+	if !r.needsLocalPod() || len(r.Pods()) == 0 || !r.Fresh() {
+		return nil
+	}
+	ready := func(pod *model.Pod) bool { return pod.Ready && pod.IsBehind(r.Balancer) }
+	for target, member := range r.Reading().Members {
+		if member.Health != v1alpha1.HealthHealthy {
+			continue
+		}
+		if node := r.nodeOf(target.ID); node.Name != "" && !slices.ContainsFunc(r.view.PodsOn(node.Name), ready) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}

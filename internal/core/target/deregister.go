@@ -22,7 +22,7 @@ func deregisterAll(v *model.View, p model.Progress) Result {
 			return Result{Progress: p}
 		default:
 			return Result{Progress: p.Revoke(v.Moment(v1alpha1.ReasonGivenUp,
-				"The claim is given up: nothing else serves %s any more.", t.route.Name()))}
+				"The %s stays registered for now: nothing else serves %s any more.", v.Noun(), t.route.Name()))}
 		}
 	}
 	calls := send(due)

@@ -18,7 +18,7 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 		if concerned := v.Present && (r.Reaches() || !v.IsPod && r.RunsPod()); !concerned && len(claimed) == 0 {
 			continue
 		}
-		switch failed := r.FailedInUse(v.Departure.CreationTimestamp.Time); {
+		switch failed, empty := r.FailedInUse(v.Departure.CreationTimestamp.Time), r.EmptyInUse(); {
 		case emptied(v, r, claimed):
 			return emptiedRisk(v, r)
 		case leftAGap(v, r):
@@ -27,6 +27,9 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 		case len(failed) > 0:
 			return v.Moment(v1alpha1.ReasonTargetFailed, "Pod %s stopped being Ready while %s still used its node. "+
 				"Requests may be dropped.", words.List(failed), r.Name())
+		case len(empty) > 0:
+			return v.Moment(v1alpha1.ReasonTargetFailed, "Node %s has no Ready ingress pod, and %s still uses it. "+
+				"Requests may be dropped.", words.List(empty), r.Name())
 		case r.DrainingTime() == 0 && slices.ContainsFunc(claimed, cut):
 			return v.Moment(v1alpha1.ReasonDrainingOff,
 				"Connection draining is off on %s, so the deregistration cut the open connections.", r.Name())
