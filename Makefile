@@ -74,7 +74,7 @@ generate: bin/controller-gen bin/helm-docs ## Write the deep copies, the CRDs, t
 	bin/controller-gen object crd paths=./api/v1alpha1 output:crd:dir=charts/offramp/definitions
 	bin/helm-docs --chart-search-root=charts --sort-values-order=file --log-level=warn
 	go -C tools/dashboards run . ../../charts/offramp/dashboards
-	go run ./internal/reference
+	go run ./tools/reference
 
 .PHONY: verify
 verify: ## Fail if a generated file or go.mod is stale

@@ -19,7 +19,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api"
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 type cluster struct {

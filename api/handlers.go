@@ -12,7 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 const (

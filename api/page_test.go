@@ -17,7 +17,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api"
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 var screenshot = flag.String("screenshot", "", "also save a picture of the page at this absolute path")

@@ -34,8 +34,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/internal/certs"
+	"github.com/offramp-dev/offramp/internal/kube/certs"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -63,7 +63,7 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Node{}:                  {Transform: observe.SlimNode},
+				&corev1.Node{}:                  {Transform: snapshot.SlimNode},
 				&policyv1.PodDisruptionBudget{}: {Namespaces: inNamespaces(s.IngressNamespaces)},
 				&corev1.ConfigMap{}:             {Namespaces: maps.Clone(ours), Transform: onlyOurConfigMaps},
 				&coordinationv1.Lease{}:         {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
@@ -107,7 +107,7 @@ func onlyOurConfigMaps(object any) (any, error) {
 }
 
 // podCaches adds a cache for each selector, so that memory does not grow with other pods.
-func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, transform toolscache.TransformFunc, selectors ...labels.Selector) (caches observe.PodCaches, err error) {
+func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, transform toolscache.TransformFunc, selectors ...labels.Selector) (caches snapshot.PodCaches, err error) {
 	for _, selector := range selectors {
 		pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 			o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
@@ -130,11 +130,11 @@ func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]c
 
 // slimCache is for pods of which there may be many.
 func slimCache(ctx context.Context, mgr manager.Manager, namespaces []string, selector labels.Selector) (cache.Cache, error) {
-	caches, err := podCaches(ctx, mgr, inNamespaces(namespaces), observe.Slim, selector)
+	caches, err := podCaches(ctx, mgr, inNamespaces(namespaces), snapshot.Slim, selector)
 	if err != nil {
 		return nil, err
 	}
-	return caches[0], observe.IndexByNode(ctx, caches[0])
+	return caches[0], snapshot.IndexByNode(ctx, caches[0])
 }
 
 // inNamespaces is nil for all of them.

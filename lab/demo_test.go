@@ -5,7 +5,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )

@@ -21,19 +21,19 @@ type Budget struct {
 	CallTimeout time.Duration
 }
 
-// purse holds calls to a Budget.
-type purse struct {
+// callLimiter holds calls to a Budget.
+type callLimiter struct {
 	limiter *rate.Limiter
 	timeout time.Duration
 	// reading lets only one read at a time into the limiter's queue, so that no write waits behind twenty polls.
 	reading *semaphore.Weighted
 }
 
-func newPurse(b Budget) *purse {
-	return &purse{rate.NewLimiter(rate.Limit(b.CallsPerSecond), b.Burst), b.CallTimeout, semaphore.NewWeighted(1)}
+func newCallLimiter(b Budget) *callLimiter {
+	return &callLimiter{rate.NewLimiter(rate.Limit(b.CallsPerSecond), b.Burst), b.CallTimeout, semaphore.NewWeighted(1)}
 }
 
-func (p *purse) pay(ctx context.Context, read bool) error {
+func (p *callLimiter) pay(ctx context.Context, read bool) error {
 	if read {
 		if err := p.reading.Acquire(ctx, 1); err != nil {
 			return err
@@ -47,14 +47,14 @@ type prepaidKey struct{}
 
 // prepay waits for the budget now, and returns a context in which the next attempt is free. So a
 // watcher fills its batch, and notes the time of its read, after a wait that can take seconds.
-func (p *purse) prepay(ctx context.Context, read bool) context.Context {
+func (p *callLimiter) prepay(ctx context.Context, read bool) context.Context {
 	unspent := &atomic.Bool{}
 	unspent.Store(p.pay(ctx, read) == nil)
 	return context.WithValue(ctx, prepaidKey{}, unspent)
 }
 
 // addTo goes inside the SDK's retry loop, so that every attempt is paid for.
-func (p *purse) addTo(stack *middleware.Stack) error {
+func (p *callLimiter) addTo(stack *middleware.Stack) error {
 	attempt := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		if unspent, ok := ctx.Value(prepaidKey{}).(*atomic.Bool); !ok || !unspent.Swap(false) {
 			if err := p.pay(ctx, strings.HasPrefix(awsmiddleware.GetOperationName(ctx), "Describe")); err != nil {

@@ -14,9 +14,9 @@ import (
 
 // Client talks to both load balancer APIs.
 type Client struct {
-	classic classic
-	groups  targetGroups
-	purse   *purse
+	classic     classic
+	groups      targetGroups
+	callLimiter *callLimiter
 }
 
 // driver is what a watcher needs of one kind of balancer.
@@ -28,12 +28,12 @@ type driver interface {
 
 // New returns a Client whose calls all draw on the budget.
 func New(config aws.Config, budget Budget) *Client {
-	p := newPurse(budget)
+	p := newCallLimiter(budget)
 	limit := p.addTo
 	return &Client{
-		purse:   p,
-		classic: classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
-		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
+		callLimiter: p,
+		classic:     classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
+		groups:      targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
 	}
 }
 

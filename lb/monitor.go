@@ -23,9 +23,11 @@ type Monitor struct {
 }
 
 // Monitor returns a Monitor that works until ctx ends. It calls AWS only when asked to.
-func (c *Client) Monitor(ctx context.Context) *Monitor { return newMonitor(ctx, c.driver, c.purse) }
+func (c *Client) Monitor(ctx context.Context) *Monitor {
+	return newMonitor(ctx, c.driver, c.callLimiter)
+}
 
-func newMonitor(ctx context.Context, drivers func(v1alpha1.BalancerKind) driver, budget *purse) *Monitor {
+func newMonitor(ctx context.Context, drivers func(v1alpha1.BalancerKind) driver, budget *callLimiter) *Monitor {
 	return &Monitor{
 		driver:   drivers,
 		start:    func(w *watcher) { go w.run(ctx, budget) },

@@ -112,7 +112,7 @@ func (w *watcher) nudge() {
 	}
 }
 
-func (w *watcher) run(ctx context.Context, budget *purse) {
+func (w *watcher) run(ctx context.Context, budget *callLimiter) {
 	var backoff time.Duration
 	for w.awaitWork(ctx) {
 		if w.hasWrites() {

@@ -47,7 +47,7 @@ func watch(t *testing.T, members map[string]v1alpha1.Health) (*Monitor, *recorde
 	for id, health := range members {
 		r.set(id, health)
 	}
-	return newMonitor(t.Context(), func(v1alpha1.BalancerKind) driver { return r }, newPurse(Budget{CallsPerSecond: 1e9, Burst: 1e9})), r
+	return newMonitor(t.Context(), func(v1alpha1.BalancerKind) driver { return r }, newCallLimiter(Budget{CallsPerSecond: 1e9, Burst: 1e9})), r
 }
 
 func (r *recorder) set(id string, health v1alpha1.Health) {

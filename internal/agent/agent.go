@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
 )
 
 const (
@@ -26,11 +26,11 @@ const (
 )
 
 // kinds are in order of urgency.
-var kinds = []fleet.Kind{fleet.KindSpot, fleet.KindMaintenance, fleet.KindRebalance}
+var kinds = []notice.Kind{notice.KindSpot, notice.KindMaintenance, notice.KindRebalance}
 
 // Agent watches one instance.
 type Agent struct {
-	Metadata *fleet.Metadata
+	Metadata *notice.Metadata
 	Kube     client.Writer
 	Node     string
 	Interval time.Duration
@@ -38,8 +38,8 @@ type Agent struct {
 
 	instanceID string
 	// seen keeps a kind's notices through a failed read.
-	seen      map[fleet.Kind][]fleet.Notice
-	written   fleet.Notices
+	seen      map[notice.Kind][]notice.Notice
+	written   notice.Notices
 	writtenAt time.Time
 }
 
@@ -48,7 +48,7 @@ func (a *Agent) Run(ctx context.Context) (err error) {
 	if a.instanceID, err = a.Metadata.InstanceID(ctx); err != nil {
 		return fmt.Errorf("%w; run the agent on EC2, with hostNetwork or a metadata hop limit of 2", err)
 	}
-	a.seen = map[fleet.Kind][]fleet.Notice{}
+	a.seen = map[notice.Kind][]notice.Notice{}
 	a.Log.Info("Watching", "node", a.Node, "instance", a.instanceID)
 	var complaint string
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -80,10 +80,10 @@ func (a *Agent) read(ctx context.Context) (faults error) {
 
 func (a *Agent) write(ctx context.Context) error {
 	// An agent that has just started must not wipe out a notice that it could not read.
-	if _, read := a.seen[fleet.KindSpot]; !read {
+	if _, read := a.seen[notice.KindSpot]; !read {
 		return nil
 	}
-	notices := fleet.Notices{InstanceID: a.instanceID}
+	notices := notice.Notices{InstanceID: a.instanceID}
 	for _, kind := range kinds {
 		for _, notice := range a.seen[kind] {
 			notices = notices.With(notice)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/offramp-dev/offramp/internal/agent"
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
 )
 
 func agentCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func agentCommand() *cobra.Command {
 			if a.Kube, err = newClient(flags.cluster()); err != nil {
 				return err
 			}
-			a.Metadata = fleet.NewMetadata(cmp.Or(endpoint, os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT")))
+			a.Metadata = notice.NewMetadata(cmp.Or(endpoint, os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT")))
 			a.Log = startLogging(cmd.ErrOrStderr())
 			return a.Run(cmd.Context())
 		},

@@ -9,9 +9,9 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
-	"github.com/offramp-dev/offramp/internal/state"
-	"github.com/offramp-dev/offramp/internal/tokens"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/store"
+	"github.com/offramp-dev/offramp/internal/status/tokens"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 // syncWait is how long a request waits for a cache that is still filling.
@@ -19,7 +19,7 @@ const syncWait = 500 * time.Millisecond
 
 // clusterSource answers the HTTP API from the manager's cache.
 type clusterSource struct {
-	state state.Reader
+	state store.Reader
 	// reviewer is nil where the API is open, and webhooksUp where the webhooks are off.
 	reviewer   *tokens.Reviewer
 	webhooksUp healthz.Checker

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/offramp-dev/offramp/internal/cleanup"
+	"github.com/offramp-dev/offramp/internal/cli/cleanup"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 

@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/doctor"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/manifest"
+	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
 	"github.com/offramp-dev/offramp/internal/settings"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/doctor"
+	"github.com/offramp-dev/offramp/internal/status/manifest"
+	"github.com/offramp-dev/offramp/internal/status/view"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -179,7 +179,7 @@ func readAWS(ctx context.Context, s *settings.Settings, inventory *doctor.Invent
 			inventory.Balancers = append(inventory.Balancers, spec)
 		}
 	}
-	groups, surveyErr := fleet.NewHooks(cloud, s.ClusterName, fleet.HookNames{Termination: s.AutoScaling.HookName}, s.AWS.CallTimeout).Survey(ctx)
+	groups, surveyErr := autoscaling.NewHooks(cloud, s.ClusterName, autoscaling.HookNames{Termination: s.AutoScaling.HookName}, s.AWS.CallTimeout).Survey(ctx)
 	inventory.Groups = groups
 	return errors.Join(err, surveyErr)
 }

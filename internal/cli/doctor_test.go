@@ -128,7 +128,7 @@ func TestWhatCannotBeReadGetsTheFileTheLineAndTheCause(t *testing.T) {
 			t.Errorf("%v gives %d, %s", args, code, errs)
 		}
 	}
-	if code, out, _ := runMain(t, "doctor", "-f", "../doctor/testdata/sound.yaml", "-o", "json"); code != 0 || out != "{\n  \"findings\": []\n}\n" {
+	if code, out, _ := runMain(t, "doctor", "-f", "../status/doctor/testdata/sound.yaml", "-o", "json"); code != 0 || out != "{\n  \"findings\": []\n}\n" {
 		t.Errorf("a sound set-up gives %d, %s", code, out)
 	}
 }

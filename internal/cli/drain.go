@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/request"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/kube/request"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 // The exit codes of wait and drain, beside 0 for safe and 1 for a fault.
@@ -119,16 +119,16 @@ func drainEnded(node view.Node) (bool, error) {
 }
 
 func (o *operator) cancelDrain(cmd *cobra.Command, node view.NodeIdentity) error {
-	desk := request.NewDirectDesk(o.kube)
+	writer := request.NewDirectDesk(o.kube)
 	for {
-		d, err := desk.With(cmd.Context(), node.UID, v1alpha1.CauseManual)
+		d, err := writer.With(cmd.Context(), node.UID, v1alpha1.CauseManual)
 		if err != nil {
 			return err
 		}
 		if d == nil {
 			return fmt.Errorf("offramp drain is not keeping %s out; for a cordon, use kubectl uncordon", node.Name)
 		}
-		if err := desk.Withdraw(cmd.Context(), d, v1alpha1.CauseManual); !apierrors.IsConflict(err) {
+		if err := writer.Withdraw(cmd.Context(), d, v1alpha1.CauseManual); !apierrors.IsConflict(err) {
 			if err == nil {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "The drain of %s is cancelled.\n", node.Name)
 			}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/input"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/settings/input"
 )
 
 func explainEventCommand() *cobra.Command {
@@ -46,7 +46,7 @@ func explainEventCommand() *cobra.Command {
 func explainEvents(out io.Writer, text []byte) (faults error) {
 	bodies, separator := messageBodies(text), ""
 	for i, body := range bodies {
-		m, err := fleet.ParseMessage([]byte(body))
+		m, err := notice.ParseMessage([]byte(body))
 		if err == nil {
 			_, err = io.WriteString(out, separator+explanation(m))
 			separator = "\n"
@@ -80,7 +80,7 @@ func messageBodies(text []byte) (bodies []string) {
 	return bodies
 }
 
-func explanation(m fleet.Message) string {
+func explanation(m notice.Message) string {
 	var text strings.Builder
 	line := func(name, value string) {
 		if value != "" {
@@ -118,17 +118,17 @@ func timeOrNothing(t time.Time) string {
 	return t.Format(time.RFC3339)
 }
 
-func effect(kind fleet.Kind, over bool) string {
+func effect(kind notice.Kind, over bool) string {
 	switch {
 	case over:
 		return "An earlier notice of this kind is called off."
-	case kind == fleet.KindSpot, kind == fleet.KindStateChange:
+	case kind == notice.KindSpot, kind == notice.KindStateChange:
 		return "The node leaves its balancers at once, and is drained."
-	case kind == fleet.KindMaintenance:
+	case kind == notice.KindMaintenance:
 		return "The node is drained from notices.maintenanceLead before the deadline."
-	case kind == fleet.KindRebalance:
+	case kind == notice.KindRebalance:
 		return "None, unless notices.drainOnRebalance is on."
-	case kind == fleet.KindTerminationHook:
+	case kind == notice.KindTerminationHook:
 		return "If the hook is offramp's, the node is drained and the hook completed. Its timeout is the deadline."
 	}
 	return "None."

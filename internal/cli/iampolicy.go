@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/offramp-dev/offramp/internal/iam"
+	"github.com/offramp-dev/offramp/internal/aws/iam"
 )
 
 func iamPolicyCommand() *cobra.Command {

@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/state"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/store"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 const (
@@ -37,7 +37,7 @@ type operator struct {
 	output    string
 
 	kube  client.Client
-	state state.Reader
+	state store.Reader
 }
 
 func (o *operator) register(cmd *cobra.Command) {
@@ -83,7 +83,7 @@ func (o *operator) connect(ctx context.Context) (err error) {
 	if o.kube, err = newClient(o.config()); err != nil {
 		return err
 	}
-	o.state = state.Reader{Kube: o.kube, Namespace: o.overrides.Context.Namespace}
+	o.state = store.Reader{Kube: o.kube, Namespace: o.overrides.Context.Namespace}
 	var reports corev1.ConfigMapList
 	switch {
 	case o.state.Namespace != "":

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/state"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/store"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 func releaseCommand() *cobra.Command {
@@ -75,14 +75,14 @@ func pauseCommand() *cobra.Command {
 		Long: "Have offramp stand aside: it holds nothing and takes nothing out, so rollouts and drains run at full speed and may drop requests.\nOnly long jobs are still let finish.",
 		Args: takes(0, 0, "no argument; give the length with --for"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if length < time.Second || length > state.LongestPause {
+			if length < time.Second || length > store.LongestPause {
 				return fmt.Errorf("--for cannot be %s; write a duration from 1s to 24h", length)
 			}
 			ctx := cmd.Context()
 			if err := o.connect(ctx); err != nil {
 				return err
 			}
-			stored := state.Pause(o.state.Namespace, length)
+			stored := store.Pause(o.state.Namespace, length)
 			err := o.kube.Create(ctx, stored)
 			if apierrors.IsAlreadyExists(err) {
 				stored, err = o.renewPause(cmd, length)
@@ -90,18 +90,18 @@ func pauseCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("store the pause in namespace %s: %w", o.state.Namespace, err)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "offramp is paused until %s. To end that sooner: %s resume\n", state.PauseEnd(stored).UTC().Format(time.RFC3339), cmd.Root().DisplayName())
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "offramp is paused until %s. To end that sooner: %s resume\n", store.PauseEnd(stored).UTC().Format(time.RFC3339), cmd.Root().DisplayName())
 			return err
 		},
 	}
 	o.register(cmd)
-	cmd.Flags().DurationVar(&length, "for", state.DefaultPause, "how long, up to 24h")
+	cmd.Flags().DurationVar(&length, "for", store.DefaultPause, "how long, up to 24h")
 	return cmd
 }
 
 // renewPause replaces one, whose length counts from its creation.
 func (o *operator) renewPause(cmd *cobra.Command, length time.Duration) (*corev1.ConfigMap, error) {
-	fresh := state.Pause(o.state.Namespace, length)
+	fresh := store.Pause(o.state.Namespace, length)
 	if err := client.IgnoreNotFound(o.kube.Delete(cmd.Context(), fresh.DeepCopy())); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func resumeCommand() *cobra.Command {
 				return err
 			}
 			sentence := "offramp is no longer paused."
-			switch err := o.kube.Delete(cmd.Context(), state.Pause(o.state.Namespace, 0)); {
+			switch err := o.kube.Delete(cmd.Context(), store.Pause(o.state.Namespace, 0)); {
 			case apierrors.IsNotFound(err):
 				sentence = "offramp is not paused."
 			case err != nil:

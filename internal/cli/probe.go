@@ -24,8 +24,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/probe"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/cli/probe"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 // The exit codes of probe, beside 0 for no drop.

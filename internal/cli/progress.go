@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 const barWidth = 30

@@ -22,8 +22,8 @@ import (
 	"github.com/offramp-dev/offramp/api"
 	"github.com/offramp-dev/offramp/controllers"
 	"github.com/offramp-dev/offramp/internal/settings"
-	"github.com/offramp-dev/offramp/internal/state"
-	"github.com/offramp-dev/offramp/internal/tokens"
+	"github.com/offramp-dev/offramp/internal/status/store"
+	"github.com/offramp-dev/offramp/internal/status/tokens"
 )
 
 // gcPercent trades a little CPU for memory. The heap is mostly caches, which Go's default would double.
@@ -122,7 +122,7 @@ func listen(ctx context.Context, address, setting string) (net.Listener, error) 
 }
 
 func serveAPI(ctx context.Context, mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
-	from := &clusterSource{state: state.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled}}
+	from := &clusterSource{state: store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled}}
 	if s.APIAuth {
 		from.reviewer = tokens.NewReviewer(mgr.GetClient())
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/offramp-dev/offramp/internal/selfcheck"
+	"github.com/offramp-dev/offramp/internal/kube/selfcheck"
 )
 
 func selfCheckCommand() *cobra.Command {

@@ -17,7 +17,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 // TestMain fixes the seed. To search further, pass -rapid.seed=0 -rapid.checks=100000.

@@ -15,7 +15,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 

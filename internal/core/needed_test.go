@@ -6,7 +6,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 func TestANeededTargetIsNeverKeptOut(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 // This file plays the webhooks, the stop hook, and the reconcilers that add and withdraw causes.

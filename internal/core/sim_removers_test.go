@@ -8,7 +8,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 // remover is kubectl drain or cluster-autoscaler, at work on one node.

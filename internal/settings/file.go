@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/offramp-dev/offramp/internal/input"
+	"github.com/offramp-dev/offramp/internal/settings/input"
 )
 
 const maxFileBytes = 256 << 10

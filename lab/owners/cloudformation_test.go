@@ -19,7 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -49,18 +49,18 @@ func TestTheCloudFormationTemplateBringsEveryEventToTheQueue(t *testing.T) {
 		t.Fatalf("its outputs are %q", outputs)
 	}
 
-	queue := fleet.NewQueue(m.config, outputs[0], "", time.Minute)
+	queue := notice.NewQueue(m.config, outputs[0], "", time.Minute)
 	m.putEvent("aws.ec2", "EBS Volume Notification", `{"event": "createVolume"}`)
-	for name, want := range map[string]fleet.Kind{
-		"spot": fleet.KindSpot, "rebalance": fleet.KindRebalance, "state-change": fleet.KindStateChange,
-		"health": fleet.KindMaintenance, "hook-eventbridge": fleet.KindTerminationHook,
+	for name, want := range map[string]notice.Kind{
+		"spot": notice.KindSpot, "rebalance": notice.KindRebalance, "state-change": notice.KindStateChange,
+		"health": notice.KindMaintenance, "hook-eventbridge": notice.KindTerminationHook,
 	} {
 		var event struct {
 			Source     string          `json:"source"`
 			DetailType string          `json:"detail-type"`
 			Detail     json.RawMessage `json:"detail"`
 		}
-		sample, err := os.ReadFile("../../internal/fleet/testdata/messages/" + name + ".json") //nolint:gosec // the project's own
+		sample, err := os.ReadFile("../../internal/aws/notice/testdata/messages/" + name + ".json") //nolint:gosec // the project's own
 		must(t, err)
 		must(t, json.Unmarshal(sample, &event))
 		m.putEvent(event.Source, event.DetailType, string(event.Detail))
@@ -69,7 +69,7 @@ func TestTheCloudFormationTemplateBringsEveryEventToTheQueue(t *testing.T) {
 		if len(deliveries) != 1 {
 			t.Fatalf("after %s, the queue has %+v", name, deliveries)
 		}
-		if got, err := fleet.ParseMessage([]byte(deliveries[0].Body)); err != nil || got.Kind != want {
+		if got, err := notice.ParseMessage([]byte(deliveries[0].Body)); err != nil || got.Kind != want {
 			t.Errorf("%s arrives as %+v (%v)", name, got, err)
 		}
 		must(t, queue.Delete(t.Context(), deliveries))

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -62,7 +63,7 @@ func TestAWSFind(t *testing.T) {
 func TestAWSRefusalsAreClassified(t *testing.T) {
 	a := newAWSAccount(t, cloud.Options{})
 	a.ok(a.client().Check(t.Context()))
-	for code, want := range map[string]error{"ExpiredToken": lb.ErrCredentials, "AccessDenied": lb.ErrDenied} {
+	for code, want := range map[string]error{"ExpiredToken": model.ErrCredentials, "AccessDenied": model.ErrDenied} {
 		lift := a.fail("DescribeLoadBalancers", code)
 		a.wantErr(a.client().Check(t.Context()), want)
 		// A refused listing does not mean that the balancer is not there.
@@ -70,7 +71,7 @@ func TestAWSRefusalsAreClassified(t *testing.T) {
 		lift()
 	}
 	a.config.Credentials = credentials.NewStaticCredentialsProvider("UNKNOWN", "unknown", "")
-	a.wantErr(a.client().Check(t.Context()), lb.ErrCredentials)
+	a.wantErr(a.client().Check(t.Context()), model.ErrCredentials)
 }
 
 func TestAWSBudgetCoversRetriesAndBothAPIs(t *testing.T) {
@@ -146,7 +147,7 @@ func (b *awsBalancer) target(id string) v1alpha1.TargetRef {
 	return v1alpha1.TargetRef{Balancer: b.ref, Target: v1alpha1.Target{ID: id, Port: b.port}}
 }
 
-func (b *awsBalancer) await(done func(lb.Reading) bool) lb.Reading {
+func (b *awsBalancer) await(done func(model.Reading) bool) model.Reading {
 	b.t.Helper()
 	for timeout := time.After(awsPatience); ; {
 		reading := b.monitor.Reading(b.ref)
@@ -161,22 +162,22 @@ func (b *awsBalancer) await(done func(lb.Reading) bool) lb.Reading {
 	}
 }
 
-func (b *awsBalancer) readNow() lb.Reading {
+func (b *awsBalancer) readNow() model.Reading {
 	b.t.Helper()
 	now := time.Now()
 	b.monitor.ReadAt(b.ref, now)
-	return b.await(func(r lb.Reading) bool { return !r.At.Before(now) })
+	return b.await(func(r model.Reading) bool { return !r.At.Before(now) })
 }
 
-func (b *awsBalancer) failedRead() lb.Reading {
+func (b *awsBalancer) failedRead() model.Reading {
 	b.t.Helper()
 	b.monitor.ReadAt(b.ref, time.Now())
-	return b.await(func(r lb.Reading) bool { return r.Err != nil })
+	return b.await(func(r model.Reading) bool { return r.Err != nil })
 }
 
 // writeTogether has one caller per instance. A stalled read keeps the watcher
 // busy meanwhile, so that the batch does not depend on how they are scheduled.
-func (b *awsBalancer) writeTogether(write func(v1alpha1.TargetRef), ids ...string) lb.Reading {
+func (b *awsBalancer) writeTogether(write func(v1alpha1.TargetRef), ids ...string) model.Reading {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.t.Context(), awsPatience)
 	defer cancel()
@@ -189,17 +190,17 @@ func (b *awsBalancer) writeTogether(write func(v1alpha1.TargetRef), ids ...strin
 	}
 	callers.Wait()
 	stall.Lift()
-	return b.await(func(r lb.Reading) bool { return len(r.Pending) == 0 })
+	return b.await(func(r model.Reading) bool { return len(r.Pending) == 0 })
 }
 
-func (b *awsBalancer) wantHealth(reading lb.Reading, want v1alpha1.Health, ids ...string) {
+func (b *awsBalancer) wantHealth(reading model.Reading, want v1alpha1.Health, ids ...string) {
 	b.t.Helper()
 	for _, id := range ids {
 		awsEqual(b.t, want, reading.Member(b.target(id).Target).Health)
 	}
 }
 
-func (b *awsBalancer) wantOnlyFailure(reading lb.Reading, id string, want error) {
+func (b *awsBalancer) wantOnlyFailure(reading model.Reading, id string, want error) {
 	b.t.Helper()
 	awsEqual(b.t, []v1alpha1.Target{b.target(id).Target}, slices.Collect(maps.Keys(reading.Failures)))
 	b.wantErr(reading.Failures[b.target(id).Target].Err, want)
@@ -236,7 +237,7 @@ func TestAWSAStrangerDoesNotSpoilADeregistration(t *testing.T) {
 		b.ok(b.Terminate(stranger))
 		b.ok(b.Terminate(b.ids[1]))
 		reading := b.writeTogether(b.monitor.Deregister, stranger, b.ids[1], b.ids[2], b.ids[3])
-		b.wantOnlyFailure(reading, stranger, lb.ErrInvalidTarget)
+		b.wantOnlyFailure(reading, stranger, model.ErrInvalidTarget)
 		awsEqual(t, b.ids[:1], b.balancer.Registered())
 	})
 }
@@ -245,7 +246,7 @@ func TestAWSATerminatedInstanceDoesNotSpoilARegistration(t *testing.T) {
 	forEachAWSKind(t, func(t *testing.T, b *awsBalancer) {
 		added := b.launch(4)
 		b.ok(b.Terminate(added[0]))
-		b.wantOnlyFailure(b.writeTogether(b.monitor.Register, added...), added[0], lb.ErrInvalidTarget)
+		b.wantOnlyFailure(b.writeTogether(b.monitor.Register, added...), added[0], model.ErrInvalidTarget)
 		awsEqual(t, slices.Sorted(slices.Values(slices.Concat(b.ids, added[1:]))), b.balancer.Registered())
 	})
 }
@@ -254,7 +255,7 @@ func TestAWSADeniedWriteIsReportedUntilOneSucceeds(t *testing.T) {
 	forEachAWSKind(t, func(t *testing.T, b *awsBalancer) {
 		lift := b.fail(b.deregister, "AccessDenied")
 		reading := b.writeTogether(b.monitor.Deregister, b.ids[0])
-		b.wantOnlyFailure(reading, b.ids[0], lb.ErrDenied)
+		b.wantOnlyFailure(reading, b.ids[0], model.ErrDenied)
 		b.wantHealth(reading, v1alpha1.HealthHealthy, b.ids[0])
 		lift()
 		reading = b.writeTogether(b.monitor.Deregister, b.ids[0])
@@ -266,7 +267,7 @@ func TestAWSADeniedWriteIsReportedUntilOneSucceeds(t *testing.T) {
 func TestAWSAFailedReadNeverMeansDrained(t *testing.T) {
 	forEachAWSKind(t, func(t *testing.T, b *awsBalancer) {
 		b.balancer.Deregister(b.ids[0])
-		before := lb.Reading{}
+		before := model.Reading{}
 		health := v1alpha1.HealthUnknown
 		for _, code := range []string{"Throttling", "InternalFailure", "AccessDenied", "InvalidInstance"} {
 			lift := b.fail(b.read, code)
@@ -277,7 +278,7 @@ func TestAWSAFailedReadNeverMeansDrained(t *testing.T) {
 			awsEqual(t, false, failed.Missing)
 			lift()
 			// The Monitor tries again unasked.
-			before, health = b.await(func(r lb.Reading) bool { return r.Err == nil }), v1alpha1.HealthDraining
+			before, health = b.await(func(r model.Reading) bool { return r.Err == nil }), v1alpha1.HealthDraining
 		}
 	})
 }
@@ -302,7 +303,7 @@ func TestAWSAStalledCallEndsAtItsDeadline(t *testing.T) {
 
 		b.stall(b.deregister, cloud.BeforeEffect)
 		b.monitor.Deregister(b.target(b.ids[0]))
-		reading := b.await(func(r lb.Reading) bool { return len(r.Pending) == 0 })
+		reading := b.await(func(r model.Reading) bool { return len(r.Pending) == 0 })
 		b.wantOnlyFailure(reading, b.ids[0], context.DeadlineExceeded)
 		b.wantHealth(reading, v1alpha1.HealthHealthy, b.ids[0])
 	})

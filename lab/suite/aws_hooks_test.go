@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
@@ -26,8 +26,8 @@ func (a *awsAccount) scaleIn(name, cluster string, hooks ...string) string {
 	return ids[0]
 }
 
-func (a *awsAccount) hooks() *fleet.Hooks {
-	return fleet.NewHooks(a.config, "lab", fleet.HookNames{Termination: "offramp"}, a.budget.CallTimeout)
+func (a *awsAccount) hooks() *autoscaling.Hooks {
+	return autoscaling.NewHooks(a.config, "lab", autoscaling.HookNames{Termination: "offramp"}, a.budget.CallTimeout)
 }
 
 func TestAWSPollFindsOnlyTheWaitsOfOurHook(t *testing.T) {
@@ -40,7 +40,7 @@ func TestAWSPollFindsOnlyTheWaitsOfOurHook(t *testing.T) {
 
 	first, err := hooks.Poll(t.Context())
 	a.ok(err)
-	awsEqual(t, map[string]fleet.Action{id: {
+	awsEqual(t, map[string]autoscaling.Action{id: {
 		InstanceID: id, Group: "nodes", Hook: "offramp", HeartbeatTimeout: 10 * time.Minute, GlobalTimeout: 1000 * time.Minute, SeenAt: first[id].SeenAt,
 		State: cloud.TerminatingWait, Cause: first[id].Cause,
 	}}, first)
@@ -78,7 +78,7 @@ func TestAWSOnlyOurHookIsCompleted(t *testing.T) {
 	id := a.scaleIn("nodes", "lab", "eks", "offramp")
 	// After the first, these find the wait over, which is no error.
 	for _, hook := range []string{"offramp", "offramp", "eks"} {
-		action := fleet.Action{InstanceID: id, Group: "nodes", Hook: hook}
+		action := autoscaling.Action{InstanceID: id, Group: "nodes", Hook: hook}
 		a.ok(a.hooks().Heartbeat(t.Context(), action))
 		a.ok(a.hooks().Complete(t.Context(), action))
 	}
@@ -88,17 +88,17 @@ func TestAWSOnlyOurHookIsCompleted(t *testing.T) {
 
 func TestAWSHookCallsReportRefusalsAndStalls(t *testing.T) {
 	a := newAWSAccount(t, cloud.Options{})
-	action := fleet.Action{InstanceID: a.scaleIn("nodes", "lab", "offramp"), Group: "nodes", Hook: "offramp"}
-	for name, call := range map[string]func(*fleet.Hooks) error{
-		"RecordLifecycleActionHeartbeat": func(h *fleet.Hooks) error { return h.Heartbeat(t.Context(), action) },
-		"CompleteLifecycleAction":        func(h *fleet.Hooks) error { return h.Complete(t.Context(), action) },
-		"DescribeAutoScalingGroups":      func(h *fleet.Hooks) error { _, err := h.Poll(t.Context()); return err },
+	action := autoscaling.Action{InstanceID: a.scaleIn("nodes", "lab", "offramp"), Group: "nodes", Hook: "offramp"}
+	for name, call := range map[string]func(*autoscaling.Hooks) error{
+		"RecordLifecycleActionHeartbeat": func(h *autoscaling.Hooks) error { return h.Heartbeat(t.Context(), action) },
+		"CompleteLifecycleAction":        func(h *autoscaling.Hooks) error { return h.Complete(t.Context(), action) },
+		"DescribeAutoScalingGroups":      func(h *autoscaling.Hooks) error { _, err := h.Poll(t.Context()); return err },
 	} {
 		// Only its text tells this error from that of a finished wait.
 		lift := a.fail(name, "ValidationError")
 		a.wantErrAbout(call(a.hooks()), "ValidationError")
 		lift()
 		a.stall(name, cloud.BeforeEffect)
-		a.wantErr(call(fleet.NewHooks(a.config, "lab", fleet.HookNames{Termination: "offramp"}, 50*time.Millisecond)), context.DeadlineExceeded)
+		a.wantErr(call(autoscaling.NewHooks(a.config, "lab", autoscaling.HookNames{Termination: "offramp"}, 50*time.Millisecond)), context.DeadlineExceeded)
 	}
 }

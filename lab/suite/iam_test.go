@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/iam"
+	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/aws/iam"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
-	"github.com/offramp-dev/offramp/lb"
 )
 
 // These tests drive lb and fleet against the AWS stand-in, under offramp's own policy.
@@ -74,7 +75,7 @@ func TestIAMAllowsWritesOnlyToTheClustersBalancers(t *testing.T) {
 		{"Auto Mode", "eks:eks-cluster-name", "NAME", network},
 	} {
 		for _, kind := range owner.makes {
-			for cluster, want := range map[string]error{"lab": nil, "lab-2": lb.ErrDenied} {
+			for cluster, want := range map[string]error{"lab": nil, "lab-2": model.ErrDenied} {
 				t.Run(owner.name+"/"+string(kind)+"/"+cluster, func(t *testing.T) {
 					named := strings.NewReplacer("NAME", cluster).Replace
 					b := newAWSAccount(t, cloud.Options{}).tagged(kind, cloud.Tags{named(owner.key): named(owner.value)})
@@ -90,7 +91,7 @@ func TestIAMAllowsWritesOnlyToTheClustersBalancers(t *testing.T) {
 		t.Run("untagged/"+string(kind), func(t *testing.T) {
 			b := newAWSAccount(t, cloud.Options{}).tagged(kind, nil)
 			b.enforce(labScope, iam.Features{})
-			b.swap(lb.ErrDenied)
+			b.swap(model.ErrDenied)
 		})
 	}
 }
@@ -98,13 +99,13 @@ func TestIAMAllowsWritesOnlyToTheClustersBalancers(t *testing.T) {
 func TestIAMAllowsNoWriteElsewhere(t *testing.T) {
 	b := newAWSAccount(t, cloud.Options{}).tagged(v1alpha1.KindNLB, cloud.Tags{"kubernetes.io/cluster/lab": "owned"})
 	b.enforce(iam.Scope{Cluster: "lab", Partition: "aws-cn"}, iam.Features{})
-	b.swap(lb.ErrDenied)
+	b.swap(model.ErrDenied)
 	b.enforce(iam.Scope{Cluster: "lab", Account: "000000000000"}, iam.Features{})
-	b.swap(lb.ErrDenied)
+	b.swap(model.ErrDenied)
 	b.enforce(iam.Scope{Cluster: "lab", Region: cloud.Region, Account: strings.Split(b.ref.ID, ":")[4]}, iam.Features{})
 	b.swap(nil)
 	b.enforce(iam.Scope{Cluster: "lab", Region: "eu-west-1"}, iam.Features{})
-	b.wantErr(b.find(), lb.ErrDenied)
+	b.wantErr(b.find(), model.ErrDenied)
 }
 
 func TestIAMAllowsHookCallsOnlyOnTheClustersGroups(t *testing.T) {
@@ -112,19 +113,19 @@ func TestIAMAllowsHookCallsOnlyOnTheClustersGroups(t *testing.T) {
 	ours, theirs := a.scaleIn("ours", "lab", "offramp"), a.scaleIn("theirs", "lab-2", "offramp")
 	_, err := a.CreateGroup("untagged", nil)
 	a.ok(err)
-	denied := func(action fleet.Action) {
+	denied := func(action autoscaling.Action) {
 		t.Helper()
 		a.wantErrAbout(a.hooks().Heartbeat(t.Context(), action), "AccessDenied")
 		a.wantErrAbout(a.hooks().Complete(t.Context(), action), "AccessDenied")
 		awsEqual(t, false, a.Terminated(action.InstanceID))
 	}
 	a.enforce(labScope, iam.Features{})
-	denied(fleet.Action{InstanceID: ours, Group: "ours"})
+	denied(autoscaling.Action{InstanceID: ours, Group: "ours"})
 
 	a.enforce(labScope, iam.Features{AutoScaling: true})
-	denied(fleet.Action{InstanceID: theirs, Group: "theirs"})
-	denied(fleet.Action{InstanceID: theirs, Group: "untagged"})
-	a.ok(a.hooks().Complete(t.Context(), fleet.Action{InstanceID: ours, Group: "ours"}))
+	denied(autoscaling.Action{InstanceID: theirs, Group: "theirs"})
+	denied(autoscaling.Action{InstanceID: theirs, Group: "untagged"})
+	a.ok(a.hooks().Complete(t.Context(), autoscaling.Action{InstanceID: ours, Group: "ours"}))
 	awsEqual(t, true, a.Terminated(ours))
 }
 
@@ -158,7 +159,7 @@ func TestIAMAllowsExactlyWhatIsCalled(t *testing.T) {
 	a.ok(errors.Join(putErr, deleteErr, sparedErr))
 	awsEqual(t, [][]string{{"offramp"}, {"offramp"}, nil}, [][]string{put, deleted, spared})
 
-	queue := fleet.NewQueue(a.config, cloud.QueueURL, "", time.Minute)
+	queue := notice.NewQueue(a.config, cloud.QueueURL, "", time.Minute)
 	deliveries, err := queue.Receive(t.Context())
 	a.ok(errors.Join(err, queue.Delete(t.Context(), deliveries)))
 
@@ -180,5 +181,5 @@ func TestIAMDenialDoesNotHideThatABalancerIsGone(t *testing.T) {
 	b.readNow()
 	b.balancer.Delete()
 	b.monitor.Deregister(b.target(b.ids[0]))
-	b.wantHealth(b.await(func(r lb.Reading) bool { return r.Missing }), v1alpha1.HealthGone, b.ids[0])
+	b.wantHealth(b.await(func(r model.Reading) bool { return r.Missing }), v1alpha1.HealthGone, b.ids[0])
 }

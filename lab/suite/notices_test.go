@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
@@ -38,7 +38,7 @@ func TestTheAgentReadsTheMetadataMockAndChangesNothingElse(t *testing.T) {
 	mock, err := p.Box.Start("metadata-mock", cmd)
 	must(t, err)
 	must(t, mock.Await(t.Context(), time.Minute, func(ctx context.Context) error {
-		_, err := fleet.NewMetadata("http://" + addresses[0]).InstanceID(ctx)
+		_, err := notice.NewMetadata("http://" + addresses[0]).InstanceID(ctx)
 		return err
 	}))
 
@@ -47,12 +47,12 @@ func TestTheAgentReadsTheMetadataMockAndChangesNothingElse(t *testing.T) {
 	must(t, err)
 	eventually(t, func(ctx context.Context) error {
 		node, err := nodeCalled(ctx, p, "mocked")
-		notices, _ := fleet.ParseNotices(node.Annotations[v1alpha1.NoticesAnnotation], instance)
-		left := map[fleet.Kind]time.Duration{}
+		notices, _ := notice.ParseNotices(node.Annotations[v1alpha1.NoticesAnnotation], instance)
+		left := map[notice.Kind]time.Duration{}
 		for _, notice := range notices.Notices {
 			left[notice.Kind] = time.Until(notice.Deadline)
 		}
-		if err == nil && (len(left) != 3 || left[fleet.KindSpot] < time.Minute || left[fleet.KindSpot] > 2*time.Minute) {
+		if err == nil && (len(left) != 3 || left[notice.KindSpot] < time.Minute || left[notice.KindSpot] > 2*time.Minute) {
 			err = fmt.Errorf("it has %v", notices)
 		}
 		return err

@@ -18,9 +18,9 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
-	"github.com/offramp-dev/offramp/internal/fleet"
+	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -42,9 +42,9 @@ type lookup struct {
 
 // discovery has one queue key, so that one listing of the account serves every Service.
 type discovery struct {
-	*observe.Observer
+	*snapshot.Observer
 	aws      *lb.Client
-	groups   *fleet.Hooks
+	groups   *autoscaling.Hooks
 	bindings []*bindingWatch
 	events   notify.Events
 	lookups  map[string]lookup
@@ -53,7 +53,7 @@ type discovery struct {
 }
 
 // Setup adds discovery, and the publishing of members, to the manager.
-func Setup(mgr manager.Manager, observer *observe.Observer, aws *lb.Client, monitor *lb.Monitor, groups *fleet.Hooks, events notify.Events) error {
+func Setup(mgr manager.Manager, observer *snapshot.Observer, aws *lb.Client, monitor *lb.Monitor, groups *autoscaling.Hooks, events notify.Events) error {
 	kube, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func Setup(mgr manager.Manager, observer *observe.Observer, aws *lb.Client, moni
 }
 
 func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	r.began = cmp.Or(r.began, time.Now())
+	r.began = cmp.Or(r.began, r.Clock.Now())
 	leads, err := r.hostnameLeads(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -92,7 +92,7 @@ func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 	})
 
 	// Nothing tells us when the groups have been listed again.
-	next := time.Now().Add(r.Settings.AutoScaling.PollInterval)
+	next := r.Clock.Now().Add(r.Settings.AutoScaling.PollInterval)
 	for _, l := range r.lookups {
 		if l.due.Before(next) {
 			next = l.due
@@ -103,20 +103,20 @@ func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 
 func (r *discovery) isDue(l lead) bool {
 	known := r.lookups[l.key()]
-	return known.version != l.version() || !time.Now().Before(known.due)
+	return known.version != l.version() || !r.Clock.Now().Before(known.due)
 }
 
 func (r *discovery) findHostnames(ctx context.Context, leads []lead) {
 	due := slices.DeleteFunc(slices.Clone(leads), func(l lead) bool { return !r.isDue(l) })
 	var hostnames []string
 	for _, l := range due {
-		hostnames = append(hostnames, observe.Hostname(l.service))
+		hostnames = append(hostnames, snapshot.Hostname(l.service))
 	}
 	findings := r.aws.Find(ctx, r.Settings.ClusterName, slices.Compact(slices.Sorted(slices.Values(hostnames))))
 	// Those looked up together come due together, and share a listing again.
-	now := time.Now()
+	now := r.Clock.Now()
 	for _, l := range due {
-		r.record(ctx, l, findings[observe.Hostname(l.service)], now)
+		r.record(ctx, l, findings[snapshot.Hostname(l.service)], now)
 	}
 }
 
@@ -136,9 +136,9 @@ func (r *discovery) describeOthers(ctx context.Context, byHostname, byID []lead)
 		switch {
 		case !r.isDue(l):
 		case l.refusal != nil:
-			r.record(ctx, l, lb.Finding{Err: l.refusal}, time.Now())
+			r.record(ctx, l, lb.Finding{Err: l.refusal}, r.Clock.Now())
 		default:
-			r.record(ctx, l, r.aws.Describe(ctx, l.id), time.Now())
+			r.record(ctx, l, r.aws.Describe(ctx, l.id), r.Clock.Now())
 		}
 	}
 	return followed
@@ -154,7 +154,7 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 			wait = min(wait, secondLook)
 		}
 	// A host name that is not AWS's belongs to some other kind of load balancer.
-	case l.source == v1alpha1.SourceService && !lb.IsHostname(observe.Hostname(l.service)):
+	case l.source == v1alpha1.SourceService && !lb.IsHostname(snapshot.Hostname(l.service)):
 	default:
 		r.complain(ctx, l, finding.Err)
 		known.retry = min(max(2*known.retry, firstRetry), maxRetry)

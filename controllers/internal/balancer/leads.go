@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
 // lead is a reason to ask AWS about balancers: a Service's host name, or one balancer's id.
@@ -51,7 +51,7 @@ func (r *discovery) hostnameLeads(ctx context.Context) ([]lead, error) {
 	services, err := r.LoadBalancerServices(ctx)
 	var leads []lead
 	for _, service := range services {
-		if observe.Hostname(service) != "" {
+		if snapshot.Hostname(service) != "" {
 			leads = append(leads, lead{source: v1alpha1.SourceService, service: service})
 		}
 	}
@@ -109,12 +109,12 @@ func (r *discovery) boundService(ctx context.Context, b binding) (*corev1.Servic
 	return service, nil
 }
 
-func leadsToIngress(ctx context.Context, observer *observe.Observer, service *corev1.Service) (bool, error) {
+func leadsToIngress(ctx context.Context, observer *snapshot.Observer, service *corev1.Service) (bool, error) {
 	if !observer.Settings.Covers(service.Namespace) {
 		return false, nil
 	}
 	pods, err := observer.Pods.List(ctx, client.InNamespace(service.Namespace))
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return observe.Selects(service, pod) }), err
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return snapshot.Selects(service, pod) }), err
 }
 
 // serviceAt returns the Service that has one of these node ports, or nil.

@@ -18,15 +18,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/lb"
 )
 
 // publisher keeps each balancer read while nothing is due, and stores what has changed.
 type publisher struct {
-	*observe.Observer
+	*snapshot.Observer
 	monitor *lb.Monitor
 }
 
@@ -56,7 +56,7 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if matters, err := r.matters(ctx, b.Spec); !matters {
-		return wake.At(time.Now().Add(r.Settings.AWS.IdleInterval), err)
+		return wake.At(r.Clock.Now().Add(r.Settings.AWS.IdleInterval), err)
 	}
 	reading := r.monitor.Reading(b.Spec.BalancerRef)
 	status := statusOf(b.Status, reading)

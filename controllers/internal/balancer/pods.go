@@ -18,12 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
 // locator stores where the pods behind each balancer with ip targets run: such a node is not safe to terminate.
-type locator struct{ *observe.Observer }
+type locator struct{ *snapshot.Observer }
 
 // setup watches only the slices' metadata, so that memory does not grow with the cluster's pods.
 func (r locator) setup(mgr manager.Manager) error {

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -75,7 +75,7 @@ func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.Balance
 		if service == nil {
 			spec.Ports = b.Ports
 		} else {
-			spec.Service = observe.ServiceRef(service)
+			spec.Service = snapshot.ServiceRef(service)
 			asked, _ = r.Settings.Overrides(service.Annotations)
 		}
 		spec.Applied = r.Settings.Applied(b.Ref.Kind, asked)

@@ -3,7 +3,6 @@ package cause
 import (
 	"context"
 	"errors"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
 // caretaker runs on every replica. While none leads, it takes our label off a node whose removal has been
@@ -59,7 +58,7 @@ func (c caretaker) putBack(ctx context.Context, key client.ObjectKey) error {
 	if err := c.Uncached.Get(ctx, key, node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if err := c.RefreshDepartures(ctx, &stored); err != nil || !plan.ExcludedForNothing(&stored, observe.Node(node, c.Settings, time.Now())) {
+	if err := c.RefreshDepartures(ctx, &stored); err != nil || !plan.ExcludedForNothing(&stored, snapshot.Node(node, c.Settings, c.Clock.Now())) {
 		return err
 	}
 	marked := node.DeepCopy()

@@ -17,11 +17,12 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/metrics"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/kube/request"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/status/metrics"
 	"github.com/offramp-dev/offramp/lb"
 )
 
@@ -29,14 +30,16 @@ const workers = 4
 
 // Signals has what every signal needs.
 type Signals struct {
-	*observe.Observer
-	Desk    *request.Desk
-	Hooks   *fleet.Hooks
-	Monitor *lb.Monitor
+	*snapshot.Observer
+	Departures *request.Writer
+	Hooks      *autoscaling.Hooks
+	Monitor    *lb.Monitor
 	// Queue is nil where there is none.
-	Queue   *fleet.Queue
-	Events  notify.Events
-	Metrics *metrics.Metrics
+	Queue *notice.Queue
+	// PollHooks lists the instances that our lifecycle hook holds, ahead of the next poll.
+	PollHooks func(context.Context) error
+	Events    notify.Events
+	Metrics   *metrics.Metrics
 
 	pacing sync.Mutex
 }
@@ -62,12 +65,8 @@ func (s *Signals) Setup(mgr manager.Manager) error {
 	if s.Settings.LeaderElection.Enabled {
 		err = errors.Join(err, mgr.Add(caretaker{s}))
 	}
-	poller := newHookPoller(s)
-	if s.Settings.AutoScaling.Enabled {
-		err = errors.Join(err, mgr.Add(poller))
-	}
 	if s.Queue != nil {
-		err = errors.Join(err, mgr.Add(newListener(s, poller)))
+		err = errors.Join(err, mgr.Add(newListener(s)))
 	}
 	return err
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -28,25 +28,25 @@ func (s *Signals) cordon(ctx context.Context, req reconcile.Request) (reconcile.
 }
 
 func (s *Signals) cordoned(ctx context.Context, node *corev1.Node) error {
-	instanceID := fleet.InstanceID(node.Spec.ProviderID)
+	instanceID := notice.InstanceID(node.Spec.ProviderID)
 	if instanceID == "" {
 		return nil
 	}
 	if mode, set := node.Annotations[v1alpha1.CordonAnnotation]; set && !settings.CordonMode(mode).Valid() {
 		s.Events.InvalidCordonAnnotation(node)
 	}
-	if d, err := s.Desk.With(ctx, node.UID, v1alpha1.CauseCordon); d != nil || err != nil {
+	if d, err := s.Departures.With(ctx, node.UID, v1alpha1.CauseCordon); d != nil || err != nil {
 		return err
 	}
 	if same, err := s.cordonUnchanged(ctx, node); !same {
 		return err
 	}
-	_, err := s.Desk.Add(ctx, request.Node(node.Name, node.UID, instanceID), request.Cordon(time.Now()))
+	_, err := s.Departures.Add(ctx, request.Node(node.Name, node.UID, instanceID), request.Cordon(s.Clock.Now()))
 	return err
 }
 
 func (s *Signals) uncordoned(ctx context.Context, node *corev1.Node) (time.Time, error) {
-	open, err := s.Desk.Open(ctx, node.UID)
+	open, err := s.Departures.Open(ctx, node.UID)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -60,7 +60,7 @@ func (s *Signals) uncordoned(ctx context.Context, node *corev1.Node) (time.Time,
 			continue
 		}
 		// The webhook records a cordon before the API server stores it.
-		if due := cause.Since.Add(s.Settings.Holds.CauseGrace); time.Now().Before(due) {
+		if due := cause.Since.Add(s.Settings.Holds.CauseGrace); s.Clock.Now().Before(due) {
 			return due, nil
 		}
 		if same, err := s.cordonUnchanged(ctx, node); !same {
@@ -69,7 +69,7 @@ func (s *Signals) uncordoned(ctx context.Context, node *corev1.Node) (time.Time,
 		if err := s.callOffEvictions(ctx, node.Name); err != nil {
 			return time.Time{}, err
 		}
-		if err := s.Desk.Withdraw(ctx, d, v1alpha1.CauseCordon, v1alpha1.CauseEviction); err != nil {
+		if err := s.Departures.Withdraw(ctx, d, v1alpha1.CauseCordon, v1alpha1.CauseEviction); err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -87,14 +87,14 @@ func (s *Signals) cordonUnchanged(ctx context.Context, cached *corev1.Node) (boo
 
 // callOffEvictions puts back the node's ingress pods that the drain had not got out yet.
 func (s *Signals) callOffEvictions(ctx context.Context, nodeName string) error {
-	world, err := s.World(ctx)
+	snap, err := s.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	for i := range world.Departures {
-		d := &world.Departures[i]
-		if pod := world.Pods[d.Spec.Subject.UID]; pod.NodeName == nodeName && !pod.Terminating && d.Open() {
-			if err := s.Desk.Withdraw(ctx, d.DeepCopy(), v1alpha1.CauseEviction); err != nil {
+	for i := range snap.Departures {
+		d := &snap.Departures[i]
+		if pod := snap.Pods[d.Spec.Subject.UID]; pod.NodeName == nodeName && !pod.Terminating && d.Open() {
+			if err := s.Departures.Withdraw(ctx, d.DeepCopy(), v1alpha1.CauseEviction); err != nil {
 				return err
 			}
 		}

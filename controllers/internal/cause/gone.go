@@ -2,7 +2,6 @@ package cause
 
 import (
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -11,18 +10,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 // watchForGoneInstances is for observe mode, where no hook tells of a scale-in beforehand.
 func (s *Signals) watchForGoneInstances(mgr manager.Manager) error {
 	gone := func(ctx context.Context, node *corev1.Node) {
-		id := fleet.InstanceID(node.Spec.ProviderID)
-		if d, err := s.Desk.With(ctx, node.UID, v1alpha1.CauseInstanceGone); id == "" || d != nil || err != nil {
+		id := notice.InstanceID(node.Spec.ProviderID)
+		if d, err := s.Departures.With(ctx, node.UID, v1alpha1.CauseInstanceGone); id == "" || d != nil || err != nil {
 			return
 		}
-		if _, err := s.Desk.Add(ctx, request.Node(node.Name, node.UID, id), request.Removal(v1alpha1.CauseInstanceGone, time.Now(), 0)); err != nil {
+		if _, err := s.Departures.Add(ctx, request.Node(node.Name, node.UID, id), request.Removal(v1alpha1.CauseInstanceGone, s.Clock.Now(), 0)); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot record that a node has gone")
 		}
 	}

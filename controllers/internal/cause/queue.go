@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
 )
 
 const (
@@ -43,12 +43,11 @@ const (
 // lifecycle hook's message only hastens a poll, so no message can have a hook completed.
 type listener struct {
 	*Signals
-	poller *hookPoller
-	left   *lru.Cache
+	left *lru.Cache
 }
 
-func newListener(s *Signals, poller *hookPoller) *listener {
-	return &listener{Signals: s, poller: poller, left: lru.New(remembered)}
+func newListener(s *Signals) *listener {
+	return &listener{Signals: s, left: lru.New(remembered)}
 }
 
 // Start runs on the leader until ctx ends.
@@ -73,17 +72,17 @@ func (l *listener) Start(ctx context.Context) error {
 }
 
 type received struct {
-	fleet.Delivery
-	fleet.Message
+	notice.Delivery
+	notice.Message
 }
 
-func (l *listener) handle(ctx context.Context, deliveries []fleet.Delivery) error {
+func (l *listener) handle(ctx context.Context, deliveries []notice.Delivery) error {
 	storing, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	var hooks []received
-	var done []fleet.Delivery
+	var done []notice.Delivery
 	var faults []error
-	settle := func(d fleet.Delivery, result outcome, keep bool, err error) {
+	settle := func(d notice.Delivery, result outcome, keep bool, err error) {
 		if err != nil {
 			result, keep, faults = failed, true, append(faults, fmt.Errorf("message %s: %w", d.ID, err))
 		}
@@ -99,14 +98,14 @@ func (l *listener) handle(ctx context.Context, deliveries []fleet.Delivery) erro
 	}
 	shared := l.Settings.Queue.Shared
 	for _, d := range deliveries {
-		m, err := fleet.ParseMessage([]byte(d.Body))
+		m, err := notice.ParseMessage([]byte(d.Body))
 		switch {
 		case err != nil:
 			if _, seen := l.left.Get(d.ID); !seen {
 				log.FromContext(ctx).Info("Cannot read a message", "id", d.ID, "cause", err.Error(), "body", fmt.Sprintf("%.500s", d.Body))
 			}
 			settle(d, malformed, shared, nil)
-		case m.Kind == fleet.KindTest:
+		case m.Kind == notice.KindTest:
 			settle(d, ignored, false, nil)
 		case m.Hook != "":
 			hooks = append(hooks, received{d, m})
@@ -120,7 +119,7 @@ func (l *listener) handle(ctx context.Context, deliveries []fleet.Delivery) erro
 	// They come last, since a poll takes time that a spot notice does not have.
 	var pollErr error
 	if slices.ContainsFunc(hooks, l.ourHook) {
-		pollErr = l.poller.poll(storing)
+		pollErr = l.PollHooks(storing)
 	}
 	for _, r := range hooks {
 		if l.ourHook(r) {
@@ -138,7 +137,7 @@ func (l *listener) ourHook(r received) bool {
 }
 
 // storeNotices also reports whether the message concerns instances that are not ours.
-func (l *listener) storeNotices(ctx context.Context, m fleet.Message) (result outcome, others bool, err error) {
+func (l *listener) storeNotices(ctx context.Context, m notice.Message) (result outcome, others bool, err error) {
 	result = foreign
 	for _, id := range m.InstanceIDs {
 		node, findErr := l.NodeOfInstance(ctx, id)
@@ -151,23 +150,23 @@ func (l *listener) storeNotices(ctx context.Context, m fleet.Message) (result ou
 	return result, others, err
 }
 
-func (l *listener) storeNotice(ctx context.Context, cached *corev1.Node, instanceID string, notice fleet.Notice) error {
-	if notice.Kind == fleet.KindStateChange {
+func (l *listener) storeNotice(ctx context.Context, cached *corev1.Node, instanceID string, n notice.Notice) error {
+	if n.Kind == notice.KindStateChange {
 		// Every launch and every orderly departure has one, which says nothing new.
-		open, err := l.Desk.Open(ctx, cached.UID)
+		open, err := l.Departures.Open(ctx, cached.UID)
 		out := slices.ContainsFunc(open, func(d v1alpha1.Departure) bool { return d.Status.Release != nil })
-		if err != nil || out && !notice.Over || notice.Over && cached.Annotations[v1alpha1.QueuedNoticesAnnotation] == "" {
+		if err != nil || out && !n.Over || n.Over && cached.Annotations[v1alpha1.QueuedNoticesAnnotation] == "" {
 			return err
 		}
 	}
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		node := &corev1.Node{}
-		if err := l.Uncached.Get(ctx, client.ObjectKeyFromObject(cached), node); err != nil || fleet.InstanceID(node.Spec.ProviderID) != instanceID {
+		if err := l.Uncached.Get(ctx, client.ObjectKeyFromObject(cached), node); err != nil || notice.InstanceID(node.Spec.ProviderID) != instanceID {
 			return client.IgnoreNotFound(err)
 		}
-		notices, _ := fleet.ParseNotices(node.Annotations[v1alpha1.QueuedNoticesAnnotation], instanceID)
+		notices, _ := notice.ParseNotices(node.Annotations[v1alpha1.QueuedNoticesAnnotation], instanceID)
 		marked := node.DeepCopy()
-		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, v1alpha1.QueuedNoticesAnnotation, notices.With(notice).String())
+		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, v1alpha1.QueuedNoticesAnnotation, notices.With(n).String())
 		return marks.Store(ctx, l.Cached, node, marked)
 	})
 }

@@ -11,12 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/remover"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/core/model"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/marks"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+	"github.com/offramp-dev/offramp/internal/kube/remover"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 // rescheduled is how far a hard deadline must move to count as a new one. The queue and the agent differ by seconds.
@@ -25,14 +25,14 @@ const rescheduled = time.Minute
 // signs keeps a node's causes in step with its taints, its deletion and its notices.
 func (s *Signals) signs(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	node := &corev1.Node{}
-	if err := s.Cached.Get(ctx, req.NamespacedName, node); err != nil || fleet.InstanceID(node.Spec.ProviderID) == "" {
+	if err := s.Cached.Get(ctx, req.NamespacedName, node); err != nil || notice.InstanceID(node.Spec.ProviderID) == "" {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	open, err := s.Desk.Open(ctx, node.UID)
+	open, err := s.Departures.Open(ctx, node.UID)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	signs := remover.Read(node, s.Settings, time.Now())
+	signs := remover.Read(node, s.Settings, s.Clock.Now())
 	if missing, lapsed := compare(signs, open); len(missing)+len(lapsed) == 0 {
 		return wake.At(signs.Again, s.delayDeletion(ctx, node, open))
 	}
@@ -68,13 +68,13 @@ func compare(signs remover.Signs, open []v1alpha1.Departure) (missing []v1alpha1
 
 // follow adds before it withdraws, so that one cause giving way to another undoes nothing.
 func (s *Signals) follow(ctx context.Context, node *corev1.Node, open []v1alpha1.Departure) (again time.Time, err error) {
-	signs := remover.Read(node, s.Settings, time.Now())
+	signs := remover.Read(node, s.Settings, s.Clock.Now())
 	missing, lapsed := compare(signs, open)
 	again = signs.Again
 	for _, cause := range missing {
-		added, addErr := s.addPaced(ctx, request.Node(node.Name, node.UID, fleet.InstanceID(node.Spec.ProviderID)), cause)
+		added, addErr := s.addPaced(ctx, request.Node(node.Name, node.UID, notice.InstanceID(node.Spec.ProviderID)), cause)
 		if err = errors.Join(err, addErr); !added {
-			again = time.Now().Add(s.Settings.AutoScaling.PollInterval)
+			again = s.Clock.Now().Add(s.Settings.AutoScaling.PollInterval)
 		}
 	}
 	if err != nil || len(lapsed) == 0 {
@@ -84,7 +84,7 @@ func (s *Signals) follow(ctx context.Context, node *corev1.Node, open []v1alpha1
 		err = s.callOffEvictions(ctx, node.Name)
 	}
 	for i := range open {
-		err = errors.Join(err, s.Desk.Withdraw(ctx, &open[i], lapsed...))
+		err = errors.Join(err, s.Departures.Withdraw(ctx, &open[i], lapsed...))
 	}
 	return again, err
 }
@@ -103,9 +103,9 @@ func (s *Signals) addPaced(ctx context.Context, subject request.Subject, cause v
 			return false, err
 		}
 	}
-	write := s.Desk.Add
+	write := s.Departures.Add
 	if cause.Evictor == v1alpha1.EvictorOfframp {
-		write = s.Desk.Renew
+		write = s.Departures.Renew
 	}
 	_, err = write(ctx, subject, cause)
 	return true, err

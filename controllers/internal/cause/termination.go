@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
-	"github.com/offramp-dev/offramp/controllers/internal/workload"
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/request"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/kube/workload"
 )
 
 // termination covers an ingress pod that stops without having been held at the
@@ -28,7 +28,7 @@ func (s *Signals) termination(ctx context.Context, req reconcile.Request) (recon
 	if err := s.pod(ctx, req.NamespacedName, pod); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	open, err := s.Desk.Open(ctx, pod.UID)
+	open, err := s.Departures.Open(ctx, pod.UID)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -47,13 +47,13 @@ func (s *Signals) forewarn(ctx context.Context, pod *corev1.Pod, open []v1alpha1
 	if warned < 0 && !s.picked(ctx, pod.Spec.NodeName) {
 		return false, nil
 	}
-	world, err := s.World(ctx)
+	snap, err := s.Snapshot(ctx)
 	if err != nil {
 		return false, err
 	}
-	switch picked, replace := plan.Forewarned(&world, world.Pods[pod.UID]); {
+	switch picked, replace := plan.Forewarned(&snap, snap.Pods[pod.UID]); {
 	case warned < 0 && replace:
-		_, err = s.Desk.Add(ctx, request.Pod(pod), request.Hint(v1alpha1.CauseNodeChosen, time.Now()))
+		_, err = s.Departures.Add(ctx, request.Pod(pod), request.Hint(v1alpha1.CauseNodeChosen, s.Clock.Now()))
 		return true, err
 	case warned >= 0 && !picked:
 		return true, s.withdraw(ctx, pod, &open[warned], v1alpha1.CauseNodeChosen)
@@ -67,7 +67,7 @@ func (s *Signals) picked(ctx context.Context, nodeName string) bool {
 	if s.Cached.Get(ctx, client.ObjectKey{Name: nodeName}, node, client.UnsafeDisableDeepCopy) != nil {
 		return false
 	}
-	return observe.Node(node, s.Settings, time.Now()).Picked()
+	return snapshot.Node(node, s.Settings, s.Clock.Now()).Picked()
 }
 
 // podsOfNode queues a node's ingress pods.
@@ -103,16 +103,16 @@ func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alp
 	if len(open) > 0 && open[0].Cause(v1alpha1.CauseTermination) != nil {
 		return nil
 	}
-	world, err := s.World(ctx)
+	snap, err := s.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	pod, err = s.RefreshPod(ctx, &world, client.ObjectKeyFromObject(pod), pod.UID)
-	if pod == nil || len(open) == 0 && !gate.NeedsDeparture(&world, world.Pods[pod.UID]) && !plan.Watches(&world, world.Pods[pod.UID]) {
+	pod, err = s.RefreshPod(ctx, &snap, client.ObjectKeyFromObject(pod), pod.UID)
+	if pod == nil || len(open) == 0 && !gate.NeedsDeparture(&snap, snap.Pods[pod.UID]) && !plan.Watches(&snap, snap.Pods[pod.UID]) {
 		return err
 	}
-	cause := request.Removal(v1alpha1.CauseTermination, world.Pods[pod.UID].TerminatingSince, min(observe.GracePeriod(pod), s.Settings.StopHook.Cap))
-	_, err = s.Desk.Add(ctx, request.Pod(pod), cause)
+	cause := request.Removal(v1alpha1.CauseTermination, snap.Pods[pod.UID].TerminatingSince, min(snapshot.GracePeriod(pod), s.Settings.StopHook.Cap))
+	_, err = s.Departures.Add(ctx, request.Pod(pod), cause)
 	return err
 }
 
@@ -121,14 +121,14 @@ func (s *Signals) staying(ctx context.Context, pod *corev1.Pod, open []v1alpha1.
 	if len(open) == 0 {
 		return time.Time{}, nil
 	}
-	world, err := s.World(ctx)
+	snap, err := s.Snapshot(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
 	var next time.Time
 	for i := range open {
 		d := &open[i]
-		abandoned, again := plan.Abandoned(&world, d)
+		abandoned, again := plan.Abandoned(&snap, d)
 		if abandoned {
 			return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout, v1alpha1.CauseEviction, v1alpha1.CauseNodeRemoval)
 		}
@@ -142,12 +142,12 @@ func (s *Signals) staying(ctx context.Context, pod *corev1.Pod, open []v1alpha1.
 // checkRollout notices a rollout that is undone, or a workload that is scaled back up, before the pod is let go.
 func (s *Signals) checkRollout(ctx context.Context, pod *corev1.Pod, d *v1alpha1.Departure) (time.Time, error) {
 	// The controller may have seen pods that our cache has not.
-	if due := d.Cause(v1alpha1.CauseRollout).Since.Add(s.Settings.Holds.CauseGrace); time.Now().Before(due) {
+	if due := d.Cause(v1alpha1.CauseRollout).Since.Add(s.Settings.Holds.CauseGrace); s.Clock.Now().Before(due) {
 		return due, nil
 	}
 	owner, err := workload.Of(ctx, s.Observer, pod)
 	if err != nil || !owner.Content {
-		return time.Now().Add(s.Settings.AWS.PollInterval), err
+		return s.Clock.Now().Add(s.Settings.AWS.PollInterval), err
 	}
 	return time.Time{}, s.withdraw(ctx, pod, d, v1alpha1.CauseRollout)
 }
@@ -158,5 +158,5 @@ func (s *Signals) withdraw(ctx context.Context, pod *corev1.Pod, d *v1alpha1.Dep
 	if err := s.Uncached.Get(ctx, client.ObjectKeyFromObject(pod), current); err != nil || current.UID != pod.UID || current.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return s.Desk.Withdraw(ctx, d, causes...)
+	return s.Departures.Withdraw(ctx, d, causes...)
 }

@@ -18,26 +18,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/evict"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
-	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/core/drain"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/internal/fleet"
-	"github.com/offramp-dev/offramp/internal/metrics"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/placeholder"
+	"github.com/offramp-dev/offramp/internal/kube/request"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/status/metrics"
 	"github.com/offramp-dev/offramp/lb"
 )
 
 // Reconciler is the only writer of a Departure's phase, and the only caller that changes AWS.
 type Reconciler struct {
-	*observe.Observer
-	Desk         *request.Desk
+	*snapshot.Observer
+	Departures   *request.Writer
 	Monitor      *lb.Monitor
-	Hooks        *fleet.Hooks
+	Hooks        *autoscaling.Hooks
 	Placeholders placeholder.Keeper
 	Events       notify.Events
 	Webhook      *notify.Webhook
@@ -48,7 +48,7 @@ type Reconciler struct {
 // no step is taken on a state from before our last write.
 type scene struct {
 	departure *v1alpha1.Departure
-	world     model.Snapshot
+	snap      model.Snapshot
 	node      *corev1.Node
 	pod       *corev1.Pod
 }
@@ -63,11 +63,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		// The cache may have shown its placeholder late.
 		return wake.At(time.Time{}, r.Placeholders.LetGo(ctx, d))
 	}
-	world, err := r.World(ctx)
+	snap, err := r.Snapshot(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if until := plan.YieldsUntil(&world, d); world.Now.Before(until) {
+	if until := plan.YieldsUntil(&snap, d); snap.Now.Before(until) {
 		return wake.At(until, nil)
 	}
 	d = &v1alpha1.Departure{}
@@ -77,14 +77,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if d.Open() && controllerutil.AddFinalizer(d, v1alpha1.Finalizer) {
 		return wake.At(time.Time{}, r.Cached.Update(ctx, d))
 	}
-	s, err := r.observe(ctx, world, d)
+	s, err := r.observe(ctx, snap, d)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	if d.Finished() {
 		return wake.At(r.tidy(ctx, s))
 	}
-	step := plan.Next(s.world, d, r.instance(ctx, s))
+	step := plan.Next(s.snap, d, r.instance(ctx, s))
 	if err := r.store(ctx, d, step); err != nil {
 		return wake.At(time.Time{}, client.IgnoreNotFound(err))
 	}
@@ -92,18 +92,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1alpha1.Departure) (s scene, err error) {
-	s.departure, s.world = d, cached
+	s.departure, s.snap = d, cached
 	if plan.NeedsCurrent(d) {
-		if err := r.RefreshDepartures(ctx, &s.world); err != nil {
+		if err := r.RefreshDepartures(ctx, &s.snap); err != nil {
 			return s, err
 		}
 	}
-	others := slices.DeleteFunc(s.world.Departures, func(other v1alpha1.Departure) bool { return other.Name == d.Name })
-	s.world.Departures = append(others, *d)
+	others := slices.DeleteFunc(s.snap.Departures, func(other v1alpha1.Departure) bool { return other.Name == d.Name })
+	s.snap.Departures = append(others, *d)
 
 	subject, nodeName := d.Spec.Subject, NodeName(d)
 	if subject.Kind == v1alpha1.SubjectPod {
-		if s.pod, err = r.RefreshPod(ctx, &s.world, client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name}, subject.UID); err != nil {
+		if s.pod, err = r.RefreshPod(ctx, &s.snap, client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name}, subject.UID); err != nil {
 			return s, fmt.Errorf("read pod %s: %w", subject.Name, err)
 		}
 		if s.pod != nil {
@@ -111,11 +111,11 @@ func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1al
 			r.noteSurplus(ctx, s)
 		}
 	}
-	if s.node, err = r.RefreshNode(ctx, &s.world, nodeName); err != nil {
+	if s.node, err = r.RefreshNode(ctx, &s.snap, nodeName); err != nil {
 		return s, fmt.Errorf("read node %s: %w", nodeName, err)
 	}
-	s.world.Read(r.Monitor.Reading)
-	s.world.Now = time.Now()
+	s.snap.Read(r.Monitor.Reading)
+	s.snap.Now = r.Clock.Now()
 	return s, nil
 }
 
@@ -129,22 +129,22 @@ func NodeName(d *v1alpha1.Departure) string {
 
 func (r *Reconciler) instance(ctx context.Context, s scene) drain.Instance {
 	var instance drain.Instance
-	if !model.Evicts(s.departure) || s.world.OnlyObserved(s.departure) {
+	if !model.Evicts(s.departure) || s.snap.OnlyObserved(s.departure) {
 		return instance
 	}
 	var err error
-	if instance.Replacements, err = evict.Relatives(ctx, r.Uncached, drain.Awaited(s.departure)); err != nil {
+	if instance.Replacements, err = listReplacements(ctx, r.Uncached, drain.Awaited(s.departure)); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell whether the node's pods are Ready elsewhere")
 	}
 	if s.node == nil || s.node.UID != s.departure.Spec.Subject.UID {
 		return instance
 	}
-	if action, held := r.Hooks.Action(fleet.InstanceID(s.node.Spec.ProviderID)); held && !action.Launch {
+	if action, held := r.Hooks.Action(notice.InstanceID(s.node.Spec.ProviderID)); held && !action.Launch {
 		// The wait began at most one poll before we saw it.
 		end := action.SeenAt.Add(action.GlobalTimeout - r.Settings.AutoScaling.PollInterval)
 		instance.Hook = &v1alpha1.LifecycleHook{Group: action.Group, Name: action.Hook, Cause: action.Cause, HardDeadline: metav1.NewTime(end)}
 	}
-	instance.Pods, instance.Ended, instance.PodsErr = evict.Residents(ctx, r.Observer, &s.world, s.node.Name)
+	instance.Pods, instance.Ended, instance.PodsErr = podsToMove(ctx, r.Observer, &s.snap, s.node.Name)
 	return instance
 }
 
@@ -194,8 +194,8 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 		err = errors.Join(err, r.completeHook(ctx, s.departure))
 	}
 	if nodeErr == nil {
-		taken, evictErr := evict.Pods(ctx, r.Cached, step.Evict)
-		err = errors.Join(err, evictErr, r.store(ctx, s.departure, plan.Step{Status: drain.RecordEvictions(s.departure, taken, time.Now())}), r.requestDepartures(ctx, step))
+		taken, evictErr := evictPods(ctx, r.Cached, step.Evict)
+		err = errors.Join(err, evictErr, r.store(ctx, s.departure, plan.Step{Status: drain.RecordEvictions(s.departure, taken, r.Clock.Now())}), r.requestDepartures(ctx, step))
 	}
 	if step.Delete {
 		err = errors.Join(err, r.deletePod(ctx, s.pod))
@@ -206,11 +206,11 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 func (r *Reconciler) completeHook(ctx context.Context, d *v1alpha1.Departure) error {
 	hook := d.Status.Hook
 	// Past the global timeout nothing is left to complete, whatever AWS answers.
-	err := r.Hooks.Complete(ctx, fleet.Action{InstanceID: d.Status.InstanceID, Group: hook.Group, Hook: hook.Name})
-	if err != nil && time.Now().Before(hook.HardDeadline.Time) {
+	err := r.Hooks.Complete(ctx, autoscaling.Action{InstanceID: d.Status.InstanceID, Group: hook.Group, Hook: hook.Name})
+	if err != nil && r.Clock.Now().Before(hook.HardDeadline.Time) {
 		return err
 	}
-	return r.store(ctx, d, plan.HookCompleted(d, time.Now()))
+	return r.store(ctx, d, plan.HookCompleted(d, r.Clock.Now()))
 }
 
 // tidy removes a finished departure's last marks, and then its finalizer.
@@ -219,7 +219,7 @@ func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
 	if d.Status.Exposure != nil {
 		return time.Time{}, r.letGo(ctx, d)
 	}
-	if until, ok := plan.HandOver(&s.world, d); ok {
+	if until, ok := plan.HandOver(&s.snap, d); ok {
 		if sole, err := r.Placeholders.Sole(ctx, d); sole || err != nil {
 			return until, err
 		}

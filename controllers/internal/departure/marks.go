@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/placeholder"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/internal/marks"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 )
 
 func (r *Reconciler) markNode(ctx context.Context, s scene, wanted plan.Marks) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,18 +11,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/internal/core/plan"
-	"github.com/offramp-dev/offramp/controllers/internal/workload"
-	"github.com/offramp-dev/offramp/internal/marks"
-	"github.com/offramp-dev/offramp/internal/request"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+	"github.com/offramp-dev/offramp/internal/kube/request"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/kube/workload"
 )
 
 // requestDepartures starts the wait of pods whose eviction no gate has seen yet.
 func (r *Reconciler) requestDepartures(ctx context.Context, step plan.Step) (err error) {
 	for _, p := range step.Request {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID}}
-		_, addErr := r.Desk.Add(ctx, request.Pod(pod), request.WithNode(time.Now(), step.Status.Deadline.Time))
+		_, addErr := r.Departures.Add(ctx, request.Pod(pod), request.WithNode(r.Clock.Now(), step.Status.Deadline.Time))
 		err = errors.Join(err, addErr)
 	}
 	return err
@@ -43,12 +42,12 @@ func (r *Reconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
 
 // noteSurplus goes on without the answer: a ReplicaSet that cannot be read must not keep a hold from ending.
 func (r *Reconciler) noteSurplus(ctx context.Context, s scene) {
-	pod := s.world.Pods[s.pod.UID]
+	pod := s.snap.Pods[s.pod.UID]
 	var err error
 	if pod.Surplus, err = workload.Surplus(ctx, r.Uncached, s.pod); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell whether the replaced pod is still wanted")
 	}
-	s.world.Pods[s.pod.UID] = pod
+	s.snap.Pods[s.pod.UID] = pod
 }
 
 // replace leaves a pod alone if its Deployment allows no second one or has one to spare, or if it would drop out of a Service.
@@ -62,7 +61,7 @@ func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 		return fmt.Errorf("list Services: %w", err)
 	}
 	for i := range services.Items {
-		if _, byHash := services.Items[i].Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; byHash && observe.Selects(&services.Items[i], pod) {
+		if _, byHash := services.Items[i].Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; byHash && snapshot.Selects(&services.Items[i], pod) {
 			return nil
 		}
 	}

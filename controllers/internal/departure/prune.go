@@ -3,14 +3,13 @@ package departure
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/plan"
 )
 
 func (r *Reconciler) prune(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -18,7 +17,7 @@ func (r *Reconciler) prune(ctx context.Context, _ reconcile.Request) (reconcile.
 	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, fmt.Errorf("list departures: %w", err)
 	}
-	surplus, next := plan.Prune(list.Items, r.Settings.History, time.Now())
+	surplus, next := plan.Prune(list.Items, r.Settings.History, r.Clock.Now())
 	for _, d := range surplus {
 		if err := client.IgnoreNotFound(r.Cached.Delete(ctx, d.DeepCopy(), client.Preconditions{UID: &d.UID})); err != nil {
 			return wake.At(next, fmt.Errorf("prune %s: %w", d.Name, err))

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/controllers/internal/observe"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
 const workers = 8
@@ -32,7 +32,7 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
 	// Any pod may be a held pod's replacement, or its last sibling. The loss of one may cost requests, which a verdict must show.
 	onPod := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
-		lost := !observe.FailedAt(o.(*corev1.Pod)).IsZero() || r.noneReadyBeside(ctx, o.(*corev1.Pod))
+		lost := !snapshot.FailedAt(o.(*corev1.Pod)).IsZero() || r.noneReadyBeside(ctx, o.(*corev1.Pod))
 		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
 			return NodeName(d) == podsNode(o) || d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.Release == nil || lost && d.Status.Risk == nil
 		})
@@ -75,8 +75,8 @@ func (r *Reconciler) noneReadyBeside(ctx context.Context, pod *corev1.Pod) bool 
 		return true
 	}
 	return slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
-		return observe.Selects(&service, pod) && !slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
-			return observe.HasCondition(other, corev1.PodReady) && observe.Selects(&service, other)
+		return snapshot.Selects(&service, pod) && !slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
+			return snapshot.HasCondition(other, corev1.PodReady) && snapshot.Selects(&service, other)
 		})
 	})
 }

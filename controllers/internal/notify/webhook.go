@@ -15,7 +15,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
-	"github.com/offramp-dev/offramp/internal/view"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 // URLVariable holds the receiver's URL. That is a secret, so it is no setting, and is never logged.

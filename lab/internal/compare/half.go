@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )

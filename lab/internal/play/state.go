@@ -52,13 +52,14 @@ func (p *Play) State(ctx context.Context) (State, error) {
 		ReadyPods: p.readyPods(s, ""), StrayPods: count(s.pods, func(pod corev1.Pod) bool { return strays(&pod, sets.Items) }),
 		Services: map[string]ServiceState{},
 	}
-	drops := p.Traffic.Drops()
+	drops, sent := p.Traffic.Drops(), p.Traffic.ByService()
 	for _, route := range p.Routes() {
 		service := state.Services[route.Service]
 		healthy, leaving := p.capacity(s, route)
 		service.Healthy += healthy
 		service.Leaving += leaving
-		service.Dropping = slices.ContainsFunc(drops, func(drop traffic.Drop) bool { return drop.Service == route.Service && time.Since(drop.Ended) < lately })
+		// A Service that has never had a healthy target gets no requests, and would drop them all.
+		service.Dropping = sent[route.Service].Sent == 0 || slices.ContainsFunc(drops, func(drop traffic.Drop) bool { return drop.Service == route.Service && time.Since(drop.Ended) < lately })
 		state.Services[route.Service] = service
 	}
 	return state, nil

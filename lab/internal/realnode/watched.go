@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/internal/cli/probe"
 )
 
 var connectionID = regexp.MustCompile(probe.ConnectionHeader + `: (\S+)`)

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/offramp-dev/offramp/internal/input"
+	"github.com/offramp-dev/offramp/internal/settings/input"
 )
 
 func decodeStrictly(root *yaml.Node, s *Scenario) error {

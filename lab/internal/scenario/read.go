@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/offramp-dev/offramp/internal/input"
+	"github.com/offramp-dev/offramp/internal/settings/input"
 	"github.com/offramp-dev/offramp/lab/scenarios"
 )
 

@@ -2,6 +2,7 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/offramp-dev/offramp/internal/probe"
+	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/nginx"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -135,11 +136,13 @@ func (t *Traffic) ByService() map[string]probe.Counts {
 
 // Unsent returns, by NAMESPACE/NAME, the requests that were not sent before a route had a healthy member.
 func (t *Traffic) Unsent() map[string]int {
+	routes := t.config.Routes()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	all := map[string]int{}
-	for route, s := range t.streams {
-		all[route.Service] += int(s.began.Sub(t.began).Truncate(lookInterval).Seconds() * float64(t.config.Rate))
+	for _, route := range routes {
+		began := cmp.Or(t.streams[route].began, time.Now())
+		all[route.Service] += int(began.Sub(t.began).Truncate(lookInterval).Seconds() * float64(t.config.Rate))
 	}
 	return all
 }

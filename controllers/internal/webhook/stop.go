@@ -1,0 +1,99 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/stophook"
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/internal/status/metrics"
+)
+
+// inject patches the difference between two encodings of our own, so that
+// fields which this release does not know are left alone.
+func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Response {
+	var pod corev1.Pod
+	decodeErr := json.Unmarshal(req.Object.Raw, &pod)
+	before, beforeErr := json.Marshal(&pod)
+	if proxy, _ := h.Settings.Proxy(pod.Labels, pod.Annotations); proxy.Protected && h.Settings.Covers(req.Namespace) {
+		if waits, enforced := h.hookWaits(ctx, pod, req.Namespace); enforced {
+			stophook.Inject(&pod, proxy, h.Settings.StopHook, waits)
+		}
+	}
+	after, afterErr := json.Marshal(&pod)
+	if err := errors.Join(decodeErr, beforeErr, afterErr); err != nil {
+		// A controller's pod has no name yet.
+		req.Name = cmp.Or(req.Name, strings.TrimSuffix(pod.GenerateName, "-"))
+		h.unchecked(ctx, metrics.Creation, req, err)
+		return admission.Allowed("")
+	}
+	return admission.PatchResponseFromRaw(before, after)
+}
+
+// hookWaits falls back on the settings alone: a pod must get its hook even while the caches fill.
+func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) (waits gate.HookWaits, enforced bool) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	pod.Namespace = namespace
+	snap, snapErr := h.Snapshot(ctx)
+	reduced, err := h.Reduce(ctx, pod)
+	if snapErr != nil || err != nil {
+		return gate.HookWaitsOf(&model.Snapshot{Settings: h.Settings}, model.Pod{}), h.Settings.Mode != settings.ModeObserve
+	}
+	return gate.HookWaitsOf(&snap, reduced[0]), !reduced[0].Observed
+}
+
+// StopHandler answers the stop hooks, and says nothing but go or wait. At a
+// fault it gives neither, and the hook falls back on its own fixed wait.
+func (h *Holds) StopHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+stophook.Path+"{uid}", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
+		defer cancel()
+		switch mayStop, err := h.mayStop(ctx, types.UID(r.PathValue("uid"))); {
+		case err != nil:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case mayStop:
+			_, _ = io.WriteString(w, stophook.Go+"\n")
+		default:
+			_, _ = io.WriteString(w, stophook.Wait+"\n")
+		}
+	})
+	return mux
+}
+
+func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
+	snap, err := h.Snapshot(ctx)
+	if err != nil {
+		return false, err
+	}
+	pod, known := snap.Pods[uid]
+	if !known || pod.Terminating {
+		return h.releases(ctx, snap, uid), nil
+	}
+	// The kubelet may have heard of the deletion before this replica's cache.
+	answer, err := h.errands.await(ctx, "stop/"+string(uid), patience, func(ctx context.Context) (gate.Answer, error) {
+		_, err := h.RefreshPod(ctx, &snap, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Name}, uid)
+		return gate.Answer{Open: err == nil && h.releases(ctx, snap, uid)}, err
+	})
+	if errors.Is(err, errPending) {
+		return false, nil
+	}
+	return answer.Open, err
+}
+
+func (h *Holds) releases(ctx context.Context, snap model.Snapshot, uid types.UID) bool {
+	return gate.MayStop(&snap, uid) || h.leaderless(ctx) && gate.MayStopWithoutLeader(&snap, uid)
+}

@@ -1,0 +1,73 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+	"github.com/offramp-dev/offramp/internal/kube/remover"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// Node reduces a Node to what the decisions need.
+func Node(node *corev1.Node, s *settings.Settings, now time.Time) model.Node {
+	return reduce(node, s, remover.Read(node, s, now))
+}
+
+func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) model.Node {
+	mode := s.Cordon
+	if own := settings.CordonMode(node.Annotations[v1alpha1.CordonAnnotation]); own.Valid() {
+		mode = own
+	}
+	var notReadySince time.Time
+	if ready := marks.Condition(node, corev1.NodeReady); ready.Status != corev1.ConditionTrue {
+		notReadySince = ready.LastTransitionTime.Time
+	}
+	return model.Node{
+		NotReadySince: notReadySince,
+		Name:          node.Name, UID: node.UID, InstanceID: notice.InstanceID(node.Spec.ProviderID),
+		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
+		Tainted:     hasTaint(node, v1alpha1.EvictingTaint),
+		ScalingDown: signs.ScalingDown, Candidate: signs.Candidate, Chosen: signs.Chosen, Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
+		Zone: node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
+	}
+}
+
+func exclusion(node *corev1.Node) model.Owner {
+	switch {
+	case node.Labels[corev1.LabelNodeExcludeBalancers] == v1alpha1.ExclusionValue:
+		return model.Ours
+	case marks.ExcludedByOthers(node):
+		return model.Theirs
+	}
+	return model.Nobody
+}
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+// skipsTerminating goes by the condition that Cilium and Calico set. Either may
+// run beside kube-proxy, and then holding at the gate only takes longer.
+func skipsTerminating(node *corev1.Node, plane settings.DataPlane) bool {
+	return plane == settings.DataPlaneOther || plane == settings.DataPlaneAuto &&
+		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeNetworkUnavailable && (strings.HasPrefix(c.Reason, "Cilium") || strings.HasPrefix(c.Reason, "Calico"))
+		})
+}
+
+// SlimNode is the cache's transform. Most of a Node is its list of images. Every write is a patch of a difference, so nothing is lost.
+func SlimNode(object any) (any, error) {
+	node, ok := object.(*corev1.Node)
+	if !ok {
+		return object, nil
+	}
+	node.ManagedFields, node.Status = nil, corev1.NodeStatus{Conditions: slices.Clone(node.Status.Conditions)}
+	return node, nil
+}

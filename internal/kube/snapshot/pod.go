@@ -1,0 +1,150 @@
+package snapshot
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+	"github.com/offramp-dev/offramp/internal/kube/stophook"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// pod reduces an ingress pod to what the decisions need.
+func (s *serviceIndex) pod(pod *corev1.Pod) model.Pod {
+	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
+	result := model.Pod{
+		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
+		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy), Terminating: pod.DeletionTimestamp != nil,
+	}
+	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
+		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
+	}
+	result.FailedAt = FailedAt(pod)
+	if result.Terminating {
+		result.TerminatingSince = pod.DeletionTimestamp.Add(-GracePeriod(pod))
+	}
+	for _, ip := range pod.Status.PodIPs {
+		result.Addresses = append(result.Addresses, v1alpha1.CanonicalID(ip.IP))
+	}
+	_, result.Replaced = pod.Annotations[v1alpha1.ReplacedAnnotation]
+	_, result.Replaceable = pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
+	result.Replaceable = result.Replaceable && owner.Kind == "ReplicaSet"
+	if owner.Kind == "DaemonSet" && owner.APIVersion == appsv1.SchemeGroupVersion.String() {
+		result.DaemonSet, result.Tolerant = owner.UID, marks.Tolerated(pod)
+	}
+	result.Stateful = owner.Kind == "StatefulSet"
+	s.connect(&result, pod)
+	if proxy.Protected && !s.enforces(pod) {
+		result.OptedOut, result.Observed = true, true
+		container := stophook.Serving(pod, proxy)
+		if sleep, known := stophook.Sleep(container); known && result.Terminating {
+			result.StopsAt = result.TerminatingSince.Add(sleep + stophook.ShutdownGrace(container))
+		}
+	}
+	return result
+}
+
+// enforces is true for a pod of any Service that is enforced. It can stop only once for all of them.
+func (s *serviceIndex) enforces(pod *corev1.Pod) bool {
+	return s.settings.Mode != settings.ModeObserve || slices.ContainsFunc(s.services, func(service *corev1.Service) bool {
+		return s.settings.EnforcesService(service.Namespace, service.Name) && Selects(service, pod)
+	})
+}
+
+// connect adds what leads to the pod, and what covers it.
+func (s *serviceIndex) connect(result *model.Pod, pod *corev1.Pod) {
+	for _, service := range s.services {
+		if Selects(service, pod) {
+			result.Behind = append(result.Behind, service.UID)
+		}
+	}
+	for _, b := range s.balancers {
+		if slices.ContainsFunc(b.Ports, func(port int32) bool { return listensOnHost(pod, port) }) {
+			result.Behind = append(result.Behind, b.Key())
+		}
+	}
+	for _, budget := range s.budgets[pod.Namespace] {
+		if budget.selector.Matches(labels.Set(pod.Labels)) {
+			result.Budgets = append(result.Budgets, budget.uid)
+		}
+	}
+}
+
+// listensOnHost covers hostNetwork too, under which the API server makes each declared port a host port.
+func listensOnHost(pod *corev1.Pod, port int32) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
+			return p.HostPort == port || pod.Spec.HostNetwork && p.ContainerPort == port
+		})
+	})
+}
+
+// crowding matches the scheduler's words for a node that would take a pod, but for the pods that it has.
+var crowding = regexp.MustCompile(`anti-affinity|free ports|Insufficient |Too many pods|topology spread constraints[,.]`)
+
+func lacksRoom(pod *corev1.Pod) bool {
+	scheduled := condition(pod, corev1.PodScheduled)
+	return scheduled.Status == corev1.ConditionFalse && crowding.MatchString(scheduled.Message)
+}
+
+func trouble(pod *corev1.Pod) string {
+	const crashLoop = "CrashLoopBackOff"
+	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable {
+		return "is unschedulable"
+	}
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		switch waiting := ptr.Deref(c.State.Waiting, corev1.ContainerStateWaiting{}).Reason; {
+		case c.Ready:
+		// Between two back-offs it runs for a moment.
+		case waiting == crashLoop, c.RestartCount > 1:
+			return "keeps crashing (" + crashLoop + ")"
+		case waiting != "" && waiting != "ContainerCreating" && waiting != "PodInitializing":
+			return fmt.Sprintf("cannot start (%.60s)", waiting)
+		}
+	}
+	return ""
+}
+
+// FailedAt is when a pod that is not terminating stopped being Ready, or zero. One that never was has had its condition since its start.
+func FailedAt(pod *corev1.Pod) time.Time {
+	ready, started := condition(pod, corev1.PodReady), pod.Status.StartTime
+	if ready.Status == corev1.ConditionTrue || pod.DeletionTimestamp != nil || started == nil || ready.LastTransitionTime.Sub(started.Time) <= time.Second {
+		return time.Time{}
+	}
+	return ready.LastTransitionTime.Time
+}
+
+// GracePeriod is that of a terminating pod. Its deletion timestamp is the end of it.
+func GracePeriod(pod *corev1.Pod) time.Duration {
+	return time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+}
+
+// Stopped reports whether all of a pod's containers have ended for good.
+func Stopped(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// HasCondition reports whether a pod's condition is true.
+func HasCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) bool {
+	return condition(pod, conditionType).Status == corev1.ConditionTrue
+}
+
+func condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,121 @@
+package snapshot
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+func TestWhoExcludesANode(t *testing.T) {
+	for value, want := range map[string]model.Owner{"offramp": model.Ours, "true": model.Theirs, "": model.Theirs, "karpenter": model.Theirs, "false": model.Nobody} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: value}}}
+		if got := Node(node, &settings.Settings{}, time.Now()).Exclusion; got != want {
+			t.Errorf("with the value %q the owner is %d, not %d", value, got, want)
+		}
+	}
+}
+
+func TestOnlyAValidAnnotationOverridesTheCordonMode(t *testing.T) {
+	for value, want := range map[string]settings.CordonMode{"on-drain": settings.CordonOnDrain, "never": settings.CordonImmediately} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.CordonAnnotation: value}}}
+		if got := Node(node, new(settings.Default()), time.Now()).CordonMode; got != want {
+			t.Errorf("with the value %q the mode is %s", value, got)
+		}
+	}
+}
+
+func TestAServiceIsUnfoundUntilAllItsBalancersAreKnown(t *testing.T) {
+	const aws = "a1-2.elb.eu-west-1.amazonaws.com"
+	group := func(targetType string, of int32) v1alpha1.Balancer {
+		return v1alpha1.Balancer{Spec: v1alpha1.BalancerSpec{Source: v1alpha1.SourceService, TargetType: targetType, Service: v1alpha1.ServiceRef{UID: "web", Balancers: of}}}
+	}
+	bound := group("ip", 0)
+	bound.Spec.Source = v1alpha1.SourceBinding
+	for name, test := range map[string]struct {
+		hostname       string
+		balancers      []v1alpha1.Balancer
+		found, unfound int
+	}{
+		"not provisioned":               {"", nil, 0, 0},
+		"not AWS's":                     {"lb.example.com", nil, 0, 0},
+		"none known":                    {aws, nil, 0, 1},
+		"one of two known":              {aws, []v1alpha1.Balancer{group("instance", 2)}, 1, 1},
+		"both known":                    {aws, []v1alpha1.Balancer{group("instance", 2), group("instance", 2)}, 2, 0},
+		"known, with ip targets":        {aws, []v1alpha1.Balancer{group("ip", 1)}, 1, 0},
+		"known, with no target of ours": {aws, []v1alpha1.Balancer{group("alb", 1)}, 0, 0},
+		"only a bound one known":        {aws, []v1alpha1.Balancer{bound}, 1, 1},
+	} {
+		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: "web"}, Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
+		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: test.hostname}}
+		s := serviceIndex{settings: new(settings.Default()), services: []*corev1.Service{service}}
+		if s.match(test.balancers); len(s.balancers) != test.found || len(s.unfound) != test.unfound {
+			t.Errorf("%s: found %v, unfound %v", name, s.balancers, s.unfound)
+		}
+	}
+}
+
+func TestTheDataPlaneIsGuessedOnlyWhereItIsNotSet(t *testing.T) {
+	for _, test := range []struct {
+		plane  settings.DataPlane
+		reason string
+		skips  bool
+	}{
+		{settings.DataPlaneAuto, "CiliumIsUp", true}, {settings.DataPlaneAuto, "CalicoIsUp", true}, {settings.DataPlaneAuto, "RouteCreated", false},
+		{settings.DataPlaneKubeProxy, "CiliumIsUp", false}, {settings.DataPlaneOther, "", true},
+	} {
+		node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeNetworkUnavailable, Reason: test.reason}}}}
+		if Node(node, &settings.Settings{DataPlane: test.plane}, time.Now()).SkipsTerminating != test.skips {
+			t.Errorf("%+v", test)
+		}
+	}
+}
+
+func TestAPodIsBehindTheBalancersOfItsHostPorts(t *testing.T) {
+	s := serviceIndex{settings: new(settings.Default())}
+	s.match([]v1alpha1.Balancer{{Spec: v1alpha1.BalancerSpec{BalancerRef: v1alpha1.BalancerRef{ID: "edge"}, TargetType: "instance", Ports: []int32{80, 443}}}})
+	for name, test := range map[string]struct {
+		hostNetwork bool
+		port        corev1.ContainerPort
+		behind      bool
+	}{
+		"hostNetwork":       {true, corev1.ContainerPort{ContainerPort: 443}, true},
+		"hostPort":          {false, corev1.ContainerPort{ContainerPort: 8080, HostPort: 80}, true},
+		"its own network":   {false, corev1.ContainerPort{ContainerPort: 80}, false},
+		"another host port": {true, corev1.ContainerPort{ContainerPort: 81}, false},
+	} {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{HostNetwork: test.hostNetwork, Containers: []corev1.Container{{Ports: []corev1.ContainerPort{test.port}}}}}
+		if behind := s.pod(pod).Behind; slices.Contains(behind, "edge") != test.behind {
+			t.Errorf("with %s it is behind %v", name, behind)
+		}
+	}
+}
+
+func TestAPodsAddressesAndTrouble(t *testing.T) {
+	waiting := func(reason string) corev1.ContainerStatus {
+		return corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}
+	}
+	for _, test := range []struct {
+		status  corev1.ContainerStatus
+		trouble string
+	}{
+		{waiting("CrashLoopBackOff"), "keeps crashing (CrashLoopBackOff)"},
+		{corev1.ContainerStatus{RestartCount: 4}, "keeps crashing (CrashLoopBackOff)"},
+		{corev1.ContainerStatus{RestartCount: 4, Ready: true}, ""},
+		{waiting("ImagePullBackOff"), "cannot start (ImagePullBackOff)"},
+		{waiting("ContainerCreating"), ""},
+	} {
+		pod := (&serviceIndex{settings: new(settings.Default())}).pod(&corev1.Pod{Status: corev1.PodStatus{
+			ContainerStatuses: []corev1.ContainerStatus{test.status}, PodIPs: []corev1.PodIP{{IP: "10.0.0.1"}, {IP: "2600:1F14:0:0::00A"}},
+		}})
+		if pod.Trouble != test.trouble || !slices.Equal(pod.Addresses, []string{"10.0.0.1", "2600:1f14::a"}) {
+			t.Errorf("%+v gives %+v", test.status, pod)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+// Package stophook is the wait that is injected in front of an ingress pod's
+// own preStop. It lives on in running pods, so its exchange never changes.
+package stophook
+
+import (
+	"cmp"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/settings"
+)
+
+// The exchange: GET Path + the pod's UID, answered with Go or Wait. Anything else is no answer.
+const (
+	Path = "/v1/stop/"
+	Go   = "go"
+	Wait = "wait"
+)
+
+const (
+	// marker is the script's $0.
+	marker = "offramp"
+	// uidVariable comes by the downward API, because a pod has no UID yet at admission.
+	uidVariable = "OFFRAMP_POD_UID"
+	// defaultContainer names the one that kubectl logs and kubectl exec choose.
+	defaultContainer = "kubectl.kubernetes.io/default-container"
+)
+
+// Every value arrives as an argument, so nothing from the cluster is read as shell. Without timeout, wget
+// would hang for good where packets are dropped. Whichever program is missing, the last line is reached.
+const script = `url=$1 pause=$2 fallback=$3 cap=$4; shift 4
+start=$(date +%s); heard=$start
+sleep "$pause" && while :; do
+  answer=$(http_proxy= timeout 2 wget -q -O - "$url` + Path + `$` + uidVariable + `" 2>/dev/null)
+  now=$(date +%s) || break
+  case $answer in ` + Go + `) break ;; ` + Wait + `) heard=$now ;; esac
+  [ $((now - start)) -lt "$cap" ] && [ $((now - heard)) -le "$fallback" ] && sleep 1 || break
+done
+exec "$@"`
+
+// shells are those that can run the script.
+var shells = []string{"sh", "ash", "bash", "dash"}
+
+// injected reports whether a pod has the script, of this release or an earlier one.
+func injected(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		hook := preStop(&c)
+		return shellOf(hook) != "" && len(hook.Exec.Command) > 3 && hook.Exec.Command[3] == marker
+	})
+}
+
+// Asks reports whether a pod has the stop hook that asks us when to go on, and is known to be able
+// to run it. The gate keeps any other pod until it may stop.
+func Asks(pod *corev1.Pod, proxy settings.Proxy) bool { return injected(pod) && equipped(pod, proxy) }
+
+// Waits reports whether a pod has the kind of stop hook that it can have.
+func Waits(pod *corev1.Pod, proxy settings.Proxy) bool {
+	return injected(pod) || proxy.Hook != settings.HookNone && preStop(Serving(pod, proxy)).Sleep != nil
+}
+
+// Fits reports whether any hook can go in front of the pod's own preStop.
+func Fits(pod *corev1.Pod, proxy settings.Proxy) bool { return kind(pod, proxy) != settings.HookNone }
+
+// kind never makes the pod's own preStop depend on a program that may be missing. A container has only one, so a
+// sleep can replace nothing but another; and an httpGet is sent by the kubelet, so no shell can follow with it.
+func kind(pod *corev1.Pod, proxy settings.Proxy) settings.HookKind {
+	switch own := preStop(Serving(pod, proxy)); {
+	case proxy.Hook == settings.HookNone, own.HTTPGet != nil, own.TCPSocket != nil:
+		return settings.HookNone
+	case proxy.Hook == settings.HookShell && own.Sleep == nil && (equipped(pod, proxy) || shellOf(own) != ""):
+		return settings.HookShell
+	case own.Exec == nil:
+		return settings.HookSleep
+	}
+	return settings.HookNone
+}
+
+func equipped(pod *corev1.Pod, proxy settings.Proxy) bool {
+	return settings.HasShellTools(Serving(pod, proxy).Image, pod.Annotations)
+}
+
+// shellOf is empty unless a hook starts with a shell.
+func shellOf(hook corev1.LifecycleHandler) string {
+	if command := commandOf(hook); len(command) > 0 && slices.Contains(shells, path.Base(command[0])) {
+		return command[0]
+	}
+	return ""
+}
+
+// Inject adds the stop hook, unless it is there or does not fit.
+func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits gate.HookWaits) {
+	if len(pod.Spec.Containers) == 0 || injected(pod) || !Fits(pod, proxy) {
+		return
+	}
+	container := Serving(pod, proxy)
+	own, handler := preStop(container), corev1.LifecycleHandler{}
+	ownWait, _ := Sleep(container)
+	longest := hook.Cap + ownWait
+	if kind(pod, proxy) == settings.HookSleep {
+		// Until Kubernetes 1.33, a sleep of no time makes the pod invalid.
+		longest = max(waits.Sleep, time.Second, ownWait)
+		handler.Sleep = &corev1.SleepAction{Seconds: seconds(longest)}
+	} else {
+		command := []string{
+			cmp.Or(shellOf(own), "sh"), "-c", script, marker,
+			strings.TrimRight(hook.URL, "/"), wholeSeconds(hook.KubeProxyLag), wholeSeconds(waits.Fallback), wholeSeconds(hook.Cap),
+		}
+		handler.Exec = &corev1.ExecAction{Command: append(command, commandOf(own)...)}
+		container.Env = append(container.Env, corev1.EnvVar{
+			Name: uidVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
+		})
+	}
+	container.Lifecycle = cmp.Or(container.Lifecycle, &corev1.Lifecycle{})
+	container.Lifecycle.PreStop = &handler
+	// The pod's own waits must still fit after ours. A sleep that outlasts the grace period would make the pod invalid, too.
+	needed := seconds(longest + ShutdownGrace(container) + hook.ExitAllowance)
+	if grace := pod.Spec.TerminationGracePeriodSeconds; grace == nil || *grace < needed {
+		pod.Spec.TerminationGracePeriodSeconds = &needed
+	}
+}
+
+// Serving returns the container that takes the traffic.
+func Serving(pod *corev1.Pod, proxy settings.Proxy) *corev1.Container {
+	for _, name := range []string{proxy.Container, pod.Annotations[defaultContainer]} {
+		if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+			return &pod.Spec.Containers[i]
+		}
+	}
+	return &pod.Spec.Containers[0]
+}
+
+func preStop(container *corev1.Container) corev1.LifecycleHandler {
+	return ptr.Deref(ptr.Deref(container.Lifecycle, corev1.Lifecycle{}).PreStop, corev1.LifecycleHandler{})
+}
+
+func commandOf(hook corev1.LifecycleHandler) []string {
+	return ptr.Deref(hook.Exec, corev1.ExecAction{}).Command
+}
+
+func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
+
+func wholeSeconds(d time.Duration) string { return strconv.FormatInt(seconds(d), 10) }

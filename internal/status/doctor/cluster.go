@@ -1,0 +1,121 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/aws/notice"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
+)
+
+// pageSize keeps a large cluster's lists out of memory.
+const pageSize = 100
+
+// Cluster reads an Inventory from the API server. It leaves AWS's part to the caller.
+type Cluster struct {
+	// Shared has the Nodes and Services, and may be a cache. Kube has the rest, and must page.
+	Shared, Kube client.Reader
+	// Namespaces limits what Kube is asked for. Empty means all.
+	Namespaces []string
+}
+
+// Read takes the balancers that are known, since a binding can lead to any kind of Service.
+func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (Inventory, error) {
+	inventory := Inventory{Balancers: balancers}
+	var nodes corev1.NodeList
+	var services corev1.ServiceList
+	if err := errors.Join(c.Shared.List(ctx, &services, client.UnsafeDisableDeepCopy), c.Shared.List(ctx, &nodes, client.UnsafeDisableDeepCopy)); err != nil {
+		return inventory, fmt.Errorf("list Services and Nodes: %w", err)
+	}
+	inventory.Nodes = countNodes(nodes.Items)
+	var fronted []*corev1.Service
+	for i := range services.Items {
+		service := &services.Items[i]
+		if _, owned := frontOf(service); owned || slices.ContainsFunc(balancers, func(b v1alpha1.BalancerSpec) bool { return b.Service.UID == service.UID }) {
+			inventory.Services, fronted = append(inventory.Services, *service), append(fronted, service)
+		}
+	}
+	namespaces := c.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		for _, list := range []client.ObjectList{
+			&appsv1.DeploymentList{}, &appsv1.DaemonSetList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{}, &batchv1.CronJobList{},
+			&policyv1.PodDisruptionBudgetList{}, &autoscalingv2.HorizontalPodAutoscalerList{},
+		} {
+			err := c.each(ctx, list, namespace, func(object client.Object) {
+				w, isWorkload := WorkloadOf(object)
+				if isWorkload && w.matters(fronted) || !isWorkload && slices.ContainsFunc(fronted, func(s *corev1.Service) bool { return s.Namespace == object.GetNamespace() }) {
+					object.SetManagedFields(nil)
+					inventory.add(object)
+				}
+			})
+			if err != nil {
+				return inventory, err
+			}
+		}
+	}
+	return inventory, c.readOptions(ctx, &inventory)
+}
+
+func (c Cluster) each(ctx context.Context, empty client.ObjectList, namespace string, take func(client.Object)) error {
+	for next := ""; ; {
+		page := empty.DeepCopyObject().(client.ObjectList)
+		if err := c.Kube.List(ctx, page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
+			return fmt.Errorf("list workloads: %w", err)
+		}
+		err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			take(item.(client.Object))
+			return nil
+		})
+		if next = page.GetContinue(); next == "" || err != nil {
+			return err
+		}
+	}
+}
+
+// readOptions gets only the ConfigMaps that ingress-nginx names.
+func (c Cluster) readOptions(ctx context.Context, inventory *Inventory) error {
+	for _, w := range inventory.Workloads {
+		named := w.nginxConfig()
+		if named.name == "" || len(c.Namespaces) > 0 && !slices.Contains(c.Namespaces, named.namespace) || len(validation.IsDNS1123Subdomain(named.name)) > 0 {
+			continue
+		}
+		// One that does not exist leaves nginx with its defaults.
+		options := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: named.namespace, Name: named.name}}
+		if err := c.Kube.Get(ctx, client.ObjectKeyFromObject(&options), &options); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("read %s: %w", named, err)
+		}
+		inventory.ConfigMaps = append(inventory.ConfigMaps, options)
+	}
+	return nil
+}
+
+func countNodes(nodes []corev1.Node) (count Nodes) {
+	zones := map[string]bool{}
+	for i := range nodes {
+		if node := &nodes[i]; notice.InstanceID(node.Spec.ProviderID) != "" {
+			count.All, zones[node.Labels[corev1.LabelTopologyZone]] = count.All+1, true
+			if marks.IsSpot(node) {
+				count.Spot++
+			}
+		}
+	}
+	count.Zones = len(zones)
+	return count
+}

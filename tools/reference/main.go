@@ -1,0 +1,69 @@
+// Command reference rewrites the generated parts of the docs from the code. Run it in the checkout's root.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/offramp-dev/offramp/internal/status/metrics"
+)
+
+const (
+	begin = "<!-- make generate writes what follows. -->\n"
+	end   = "<!-- End of what make generate writes. -->\n"
+)
+
+func main() {
+	if err := errors.Join(rewrite("docs/settings.md", settingsTable), rewrite("docs/monitoring.md", metricsTable), rewrite("docs/api.md", apiTables)); err != nil {
+		fmt.Fprintln(os.Stderr, "reference:", err)
+		os.Exit(1)
+	}
+}
+
+func rewrite(path string, generate func() (string, error)) error {
+	page, err := os.ReadFile(path) //nolint:gosec // a page of the docs
+	if err != nil {
+		return err
+	}
+	before, rest, _ := strings.Cut(string(page), begin)
+	_, after, found := strings.Cut(rest, end)
+	if !found {
+		return fmt.Errorf("%s lacks the lines %q and %q", path, begin, end)
+	}
+	text, err := generate()
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return os.WriteFile(path, []byte(before+begin+"\n"+text+"\n"+end+after), 0o644) //nolint:gosec // a page of the docs
+}
+
+// table takes the header as its first row.
+func table(rows [][]string) string {
+	var text strings.Builder
+	for i, row := range rows {
+		for _, cell := range row {
+			text.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
+		}
+		if text.WriteString("|\n"); i == 0 {
+			text.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	return text.String()
+}
+
+func code(words ...string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return "`" + strings.Join(words, "`, `") + "`"
+}
+
+func metricsTable() (string, error) {
+	rows := [][]string{{"Metric", "Type", "Labels", "Meaning"}}
+	for _, d := range metrics.New(nil).Descriptions {
+		rows = append(rows, []string{code(d.Name), d.Type, code(d.Labels...), d.Help})
+	}
+	return table(rows), nil
+}
