@@ -107,13 +107,13 @@ func TestWhatCannotBeReadGetsTheFileTheLineAndTheCause(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		strings.Replace(clean, "  template:", "\ttemplate:", 1):                                "in.yaml: line 17: found character",
-		strings.Replace(clean, "  template:", "  replicas: two\n  template:", 1):               "in.yaml: line 17: a string in spec.replicas",
-		strings.Replace(clean, "  name: edge\n", "  annotations:\n    a: b\n    c: true\n", 1): "in.yaml: line 6: a bool in metadata.annotations",
+		strings.Replace(clean, "  template:", "  replicas: two\n  template:", 1):               "in.yaml: the Deployment from line 11: a string in spec.replicas",
+		strings.Replace(clean, "  name: edge\n", "  annotations:\n    a: b\n    c: true\n", 1): "in.yaml: the Service from line 1: a bool in metadata.annotations",
 		strings.Replace(clean, "name: edge\n", "name: {{ .Release.Name }}\n", 1):               "in.yaml: line 4: this is a template",
-		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\": 3}}":                                  "in.yaml: line 3: a number in spec.type",
-		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\"":                                       "in.yaml: line 3: unexpected EOF",
+		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\": 3}}":                                  "in.yaml: the Service from line 1: a number in spec.type",
+		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\"":                                       "in.yaml: line 1: unexpected EOF",
 		"```yaml\n" + clean + "```":                                                            "line 1: a Markdown fence",
-		"a: &a {<<: *a}":                                                                       "too large", bomb: "in.yaml: line 1: its aliases", "": "has no Kubernetes object", "Error: no such chart\n": "has no Kubernetes object",
+		"a: &a {<<: *a}":                                                                       "contains itself", bomb: "in.yaml: line 1: document contains excessive aliasing", "": "has no Kubernetes object", "Error: no such chart\n": "has no Kubernetes object",
 	} {
 		if code, out, errs := examine(t, text); code != 2 || out != "" || !strings.Contains(errs, want) {
 			t.Errorf("%.60q gives %d, %s; want %s", text, code, errs, want)

@@ -2,7 +2,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/internal/settings/input"
@@ -25,13 +23,12 @@ import (
 type Object struct {
 	metav1.TypeMeta
 	file string
+	// line is where its document begins.
 	line int
 	json []byte
-	// node is nil for an object that was read as JSON.
-	node *yaml.Node
 }
 
-// Decode returns the object as a T. Its error names the file, the line and the field.
+// Decode returns the object as a T. Its error names the file, the document and the field.
 func Decode[T any](o Object) (T, error) {
 	var into T
 	err := json.Unmarshal(o.json, &into)
@@ -42,10 +39,11 @@ func Decode[T any](o Object) (T, error) {
 		} else if wrong.Value == "string" {
 			fix = "; a number or a switch takes no quotes"
 		}
-		return into, fmt.Errorf("%s: line %d: a %s in %s of this %s is of the wrong type%s", o.file, o.lineOf(wrong), wrong.Value, cmp.Or(wrong.Field, "the top"), cmp.Or(o.Kind, "object"), fix)
+		return into, fmt.Errorf("%s: the %s from line %d: a %s in %s is of the wrong type%s",
+			o.file, cmp.Or(o.Kind, "object"), o.line, wrong.Value, cmp.Or(wrong.Field, "the top"), fix)
 	}
 	if err != nil {
-		return into, fmt.Errorf("%s: line %d: in this %s: %w", o.file, o.line, o.Kind, err)
+		return into, fmt.Errorf("%s: the %s from line %d: %w", o.file, o.Kind, o.line, err)
 	}
 	return into, nil
 }
@@ -113,15 +111,12 @@ func filesOf(path string) (files []string, err error) {
 }
 
 func parse(file string, text []byte) ([]Object, error) {
-	documents, err := jsonDocuments(text)
-	if documents == nil && err == nil {
-		documents, err = yamlDocuments(text)
-	}
+	found, err := documents(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	var objects []Object
-	for _, document := range documents {
+	for _, document := range found {
 		document.file = file
 		if objects, err = appendObjects(objects, document, 0); err != nil {
 			return nil, err
@@ -137,13 +132,12 @@ func appendObjects(objects []Object, o Object, depth int) ([]Object, error) {
 		metav1.TypeMeta
 		Items []json.RawMessage
 	}
-	items := o.node
 	if json.Unmarshal(o.json, &head.Items) != nil {
 		// A field of another type is some other kind's business.
 		_ = json.Unmarshal(o.json, &head)
 		// The API server's own lists do not repeat their items' kind.
 		o.Kind, o.APIVersion = cmp.Or(head.Kind, o.Kind), cmp.Or(head.APIVersion, o.APIVersion)
-		if items = child(o.node, "items"); o.Kind == "" {
+		if o.Kind == "" {
 			return objects, nil
 		} else if !strings.HasSuffix(o.Kind, "List") {
 			return append(objects, o), nil
@@ -152,33 +146,13 @@ func appendObjects(objects []Object, o Object, depth int) ([]Object, error) {
 	if depth == deepest {
 		return nil, fmt.Errorf("%s: line %d: lists are nested over %d deep", o.file, o.line, deepest)
 	}
-	for i, raw := range head.Items {
-		item := Object{TypeMeta: metav1.TypeMeta{APIVersion: o.APIVersion, Kind: strings.TrimSuffix(o.Kind, "List")}, file: o.file, line: o.line, json: raw}
-		if items != nil && i < len(items.Content) {
-			item.node = items.Content[i]
-			item.line += item.node.Line - o.node.Line
-		}
+	for _, raw := range head.Items {
+		item := o
+		item.Kind, item.json = strings.TrimSuffix(o.Kind, "List"), raw
 		var err error
 		if objects, err = appendObjects(objects, item, depth+1); err != nil {
 			return nil, err
 		}
 	}
 	return objects, nil
-}
-
-// lineOf follows the field's path as far as it goes, and then looks for a value that is no text.
-func (o Object) lineOf(wrong *json.UnmarshalTypeError) int {
-	if o.node == nil {
-		return o.line + bytes.Count(o.json[:min(int(wrong.Offset), len(o.json))], []byte("\n"))
-	}
-	at := o.node
-	for key := range strings.SplitSeq(wrong.Field, ".") {
-		at = cmp.Or(child(at, key), at)
-	}
-	for i := 1; at.Kind == yaml.MappingNode && wrong.Type.Kind() == reflect.String && i < len(at.Content); i += 2 {
-		if value := at.Content[i]; value.Kind == yaml.ScalarNode && scalar(value)[0] != '"' {
-			at = value
-		}
-	}
-	return o.line + at.Line - o.node.Line
 }
