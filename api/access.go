@@ -31,7 +31,8 @@ func (l limiter) limit(next http.Handler) http.Handler {
 		}
 		if r.URL.Path != "/healthz" && r.URL.Path != "/readyz" && !bucket.Allow() {
 			w.Header().Set("Retry-After", "1")
-			problem(w, http.StatusTooManyRequests, fmt.Sprintf("A replica answers %g such requests a second; try again.", bucket.Limit()))
+			problem(w, http.StatusTooManyRequests, fmt.Sprintf("A replica answers %g such requests a second; try again.",
+				bucket.Limit()))
 			return
 		}
 		next.ServeHTTP(w, r)

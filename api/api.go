@@ -52,16 +52,20 @@ func New(from source, metrics http.Handler) http.Handler {
 	config := huma.DefaultConfig("offramp", "v1")
 	// The documentation page loads outside scripts, and schema links would add a field to every answer.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
-	config.Formats = map[string]huma.Format{"application/json": huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat, "text/plain": {Marshal: writeText}}
+	config.Formats = map[string]huma.Format{
+		"application/json": huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat, "text/plain": {Marshal: writeText},
+	}
 	routes, h := humachi.New(router, config), newHandlers(from)
 	get := func(id, path, summary string) huma.Operation {
 		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary}
 	}
-	huma.Register(routes, get("get-status", "/v1/status", "What is leaving, the balancers, and what is protected"), h.getStatus)
+	huma.Register(routes, get("get-status", "/v1/status", "What is leaving, the balancers, and what is protected"),
+		h.getStatus)
 	huma.Register(routes, get("list-departures", "/v1/departures", "List departures, newest first"), h.listDepartures)
 	huma.Register(routes, get("get-departure", "/v1/departures/{name}", "One departure"), h.getDeparture)
 	huma.Register(routes, get("get-node", "/v1/nodes/{name}", "Ask whether a node is safe to terminate"), h.getNode)
-	huma.Register(routes, get("list-balancers", "/v1/balancers", "List balancers, with their headroom and settings"), h.listBalancers)
+	huma.Register(routes, get("list-balancers", "/v1/balancers", "List balancers, with their headroom and settings"),
+		h.listBalancers)
 	huma.Register(routes, get("list-findings", "/v1/findings", "What the doctor finds"), h.listFindings)
 	return router
 }

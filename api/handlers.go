@@ -79,10 +79,12 @@ type listRequest struct {
 func (r *listRequest) takes(d *v1alpha1.Departure) bool {
 	is := func(wanted, found string) bool { return wanted == "" || wanted == found }
 	subject := d.Spec.Subject
-	return (r.State == "" || d.Finished() == (r.State == "finished")) && is(r.Kind, string(subject.Kind)) && is(r.Namespace, subject.Namespace) &&
+	return (r.State == "" || d.Finished() == (r.State == "finished")) && is(r.Kind, string(subject.Kind)) &&
+		is(r.Namespace, subject.Namespace) &&
 		is(r.Phase, string(cmp.Or(d.Status.Phase, v1alpha1.PhaseWaiting))) &&
 		(is(r.Cause, string(d.Status.Cause)) || d.Cause(v1alpha1.CauseType(r.Cause)) != nil) &&
-		(is(r.Node, d.Status.NodeName) || r.Node == d.Status.InstanceID || subject.Kind == v1alpha1.SubjectNode && r.Node == subject.Name)
+		(is(r.Node, d.Status.NodeName) || r.Node == d.Status.InstanceID ||
+			subject.Kind == v1alpha1.SubjectNode && r.Node == subject.Name)
 }
 
 type departureList struct {
@@ -170,7 +172,8 @@ type nodeRequest struct {
 func (h handlers) getNode(ctx context.Context, request *nodeRequest) (*reply[view.Node], error) {
 	wait, err := time.ParseDuration(cmp.Or(request.Wait, "0s"))
 	if err != nil || wait < 0 || wait > longestWait {
-		return nil, huma.Error400BadRequest(fmt.Sprintf("wait cannot be %q; write a duration with a unit, such as 60s, up to 15m.", request.Wait))
+		return nil, huma.Error400BadRequest(
+			fmt.Sprintf("wait cannot be %q; write a duration with a unit, such as 60s, up to 15m.", request.Wait))
 	}
 	node, err := h.node(ctx, request.Name)
 	if err != nil || node.SafeToTerminate || wait == 0 {
@@ -180,7 +183,8 @@ func (h handlers) getNode(ctx context.Context, request *nodeRequest) (*reply[vie
 	case h.waiting <- struct{}{}:
 		defer func() { <-h.waiting }()
 	default:
-		return nil, huma.Error429TooManyRequests(fmt.Sprintf("%d requests are waiting already; ask again, or leave wait out.", maxWaiting))
+		return nil, huma.Error429TooManyRequests(
+			fmt.Sprintf("%d requests are waiting already; ask again, or leave wait out.", maxWaiting))
 	}
 	for end := time.Now().Add(wait); err == nil && !node.SafeToTerminate && time.Now().Before(end); {
 		select {
@@ -204,7 +208,8 @@ func (h handlers) node(ctx context.Context, name string) (view.Node, error) {
 	}
 	node, known := s.OfGoneNode(name)
 	if !known {
-		return node, huma.Error404NotFound(fmt.Sprintf("There is no node %q; use a name from kubectl get nodes, or an instance id.", name))
+		return node, huma.Error404NotFound(
+			fmt.Sprintf("There is no node %q; use a name from kubectl get nodes, or an instance id.", name))
 	}
 	return node, nil
 }

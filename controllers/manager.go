@@ -42,10 +42,13 @@ import (
 const shutdownTimeout = 10 * time.Second
 
 // newManager returns one that caches no pods: see podCaches.
-func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper) (manager.Manager, error) {
+func newManager(
+	ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper,
+) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
-		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, autoscalingv2.AddToScheme, policyv1.AddToScheme, coordinationv1.AddToScheme,
+		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, autoscalingv2.AddToScheme, policyv1.AddToScheme,
+		coordinationv1.AddToScheme,
 		discoveryv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
@@ -66,7 +69,9 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 				&corev1.Node{}:                  {Transform: snapshot.SlimNode},
 				&policyv1.PodDisruptionBudget{}: {Namespaces: inNamespaces(s.IngressNamespaces)},
 				&corev1.ConfigMap{}:             {Namespaces: maps.Clone(ours), Transform: onlyOurConfigMaps},
-				&coordinationv1.Lease{}:         {Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName)},
+				&coordinationv1.Lease{}: {
+					Namespaces: ours, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.LeaseName),
+				},
 			},
 		},
 		// The HTTP API serves the metrics.
@@ -86,7 +91,9 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 	}
 
 	// The holds read these on replicas that run no reconciler.
-	cached := []client.Object{&corev1.Node{}, &policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &corev1.ConfigMap{}, &v1alpha1.Balancer{}}
+	cached := []client.Object{
+		&corev1.Node{}, &policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &corev1.ConfigMap{}, &v1alpha1.Balancer{},
+	}
 	if s.LeaderElection.Enabled {
 		cached = append(cached, &coordinationv1.Lease{})
 	}
@@ -98,7 +105,8 @@ func newManager(ctx context.Context, kube *rest.Config, s *settings.Settings, ce
 	return mgr, nil
 }
 
-// onlyOurConfigMaps empties the others, in case offramp shares its namespace. A pause that kubectl creates has no label to select by.
+// onlyOurConfigMaps empties the others, in case offramp shares its namespace.
+// A pause that kubectl creates has no label to select by.
 func onlyOurConfigMaps(object any) (any, error) {
 	if c, ok := object.(*corev1.ConfigMap); ok && c.Name != v1alpha1.PauseName && c.Name != v1alpha1.ReportName {
 		c.Data, c.BinaryData, c.Annotations, c.ManagedFields = nil, nil, nil, nil
@@ -107,12 +115,17 @@ func onlyOurConfigMaps(object any) (any, error) {
 }
 
 // podCaches adds a cache for each selector, so that memory does not grow with other pods.
-func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, transform toolscache.TransformFunc, selectors ...labels.Selector) (caches snapshot.PodCaches, err error) {
+func podCaches(
+	ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, transform toolscache.TransformFunc,
+	selectors ...labels.Selector,
+) (caches snapshot.PodCaches, err error) {
 	for _, selector := range selectors {
 		pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 			o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
 			o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
-			o.Cache = cache.Options{DefaultNamespaces: maps.Clone(namespaces), DefaultLabelSelector: selector, DefaultTransform: transform}
+			o.Cache = cache.Options{
+				DefaultNamespaces: maps.Clone(namespaces), DefaultLabelSelector: selector, DefaultTransform: transform,
+			}
 		})
 		if err == nil {
 			_, err = pods.GetCache().GetInformer(ctx, &corev1.Pod{})
@@ -129,7 +142,9 @@ func podCaches(ctx context.Context, mgr manager.Manager, namespaces map[string]c
 }
 
 // slimCache is for pods of which there may be many.
-func slimCache(ctx context.Context, mgr manager.Manager, namespaces []string, selector labels.Selector) (cache.Cache, error) {
+func slimCache(
+	ctx context.Context, mgr manager.Manager, namespaces []string, selector labels.Selector,
+) (cache.Cache, error) {
 	caches, err := podCaches(ctx, mgr, inNamespaces(namespaces), snapshot.Slim, selector)
 	if err != nil {
 		return nil, err

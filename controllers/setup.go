@@ -43,7 +43,9 @@ import (
 
 // Setup returns a manager that is ready to start. It takes the stop hook's
 // listener, and serves it on every replica. ctx ends the calls to AWS.
-func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook net.Listener, s *settings.Settings) (manager.Manager, error) {
+func Setup(
+	ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook net.Listener, s *settings.Settings,
+) (manager.Manager, error) {
 	var certificates *certs.Keeper
 	if s.Webhooks.Enabled && s.Webhooks.CertSecret != "" {
 		certificates = &certs.Keeper{Settings: s}
@@ -55,8 +57,10 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	if err != nil {
 		return nil, err
 	}
-	ingress, ingressErr := podCaches(ctx, mgr, inNamespaces(s.IngressNamespaces), cache.TransformStripManagedFields(), s.PodSelectors()...)
-	ours, err := podCaches(ctx, mgr, inNamespaces([]string{s.Namespace}), cache.TransformStripManagedFields(), marks.Placeholders)
+	ingress, ingressErr := podCaches(ctx, mgr, inNamespaces(s.IngressNamespaces), cache.TransformStripManagedFields(),
+		s.PodSelectors()...)
+	ours, err := podCaches(ctx, mgr, inNamespaces([]string{s.Namespace}), cache.TransformStripManagedFields(),
+		marks.Placeholders)
 	if err = errors.Join(ingressErr, err); err != nil {
 		return nil, err
 	}
@@ -75,26 +79,33 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		return nil, err
 	}
 	var (
-		self      = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
-		observer  = &snapshot.Observer{Clock: clock.RealClock{}, Cached: mgr.GetClient(), Pods: ingress, Uncached: mgr.GetAPIReader(), Settings: s, Self: self, Outages: outages}
+		self     = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
+		observer = &snapshot.Observer{Clock: clock.RealClock{}, Cached: mgr.GetClient(), Pods: ingress,
+			Uncached: mgr.GetAPIReader(), Settings: s, Self: self, Outages: outages}
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
-		balancers = lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout})
-		monitor   = balancers.Monitor(ctx)
-		hooks     = autoscaling.NewHooks(cloud, s.ClusterName, autoscaling.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook, Unused: !s.EnforcesNodes()}, s.AWS.CallTimeout)
+		balancers = lb.New(cloud, lb.Budget{
+			CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout,
+		})
+		monitor = balancers.Monitor(ctx)
+		hooks   = autoscaling.NewHooks(cloud, s.ClusterName, autoscaling.HookNames{
+			Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook, Unused: !s.EnforcesNodes(),
+		}, s.AWS.CallTimeout)
 	)
 	observer.NodesVersion, err = snapshot.StoreVersion(ctx, mgr.GetCache())
 	if err = errors.Join(err, setUpOptions(ctx, mgr, observer, hooks, monitor)); err != nil {
 		return nil, err
 	}
 	poller := &lifecycle.Poller{Observer: observer, Departures: writer, Hooks: hooks, Monitor: monitor, Events: events}
-	signals := &cause.Signals{PollHooks: poller.Poll, Observer: observer, Departures: writer, Hooks: hooks, Monitor: monitor, Events: events, Metrics: measures}
+	signals := &cause.Signals{PollHooks: poller.Poll, Observer: observer, Departures: writer, Hooks: hooks,
+		Monitor: monitor, Events: events, Metrics: measures}
 	if s.Queue.URL != "" {
 		// The settings are valid.
 		queue, _ := s.Queue.Parse()
 		signals.Queue = notice.NewQueue(cloud, s.Queue.URL, queue.Region, s.AWS.CallTimeout)
 	}
 	departures := &departure.Reconciler{
-		Observer: observer, Departures: writer, Monitor: monitor, Hooks: hooks, Events: events, Webhook: notifier, Metrics: measures,
+		Observer: observer, Departures: writer, Monitor: monitor, Hooks: hooks, Events: events, Webhook: notifier,
+		Metrics:      measures,
 		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},
 	}
 	holds := &webhook.Holds{
@@ -105,7 +116,8 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 	auditor := &health.Auditor{Observer: observer, Events: events, Metrics: measures}
 	if s.Webhooks.Enabled {
 		holds.Register(mgr.GetWebhookServer())
-		downtime := &health.Downtime{Observer: observer, Events: events, Metrics: measures, Started: observer.Clock.Now(), LastLed: observer.LastLed(ctx, observer.Uncached)}
+		downtime := &health.Downtime{Observer: observer, Events: events, Metrics: measures, Started: observer.Clock.Now(),
+			LastLed: observer.LastLed(ctx, observer.Uncached)}
 		err = errors.Join(mgr.Add(selfCheck), mgr.Add(downtime))
 	}
 	if certificates != nil {
@@ -127,13 +139,16 @@ func Setup(ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook ne
 		claim.Setup(mgr, observer, monitor),
 		departures.Setup(mgr, placeholders),
 		mgr.Add(&manager.Server{Name: "stop hook", Listener: stopHook, Server: &http.Server{
-			Handler: holds.StopHandler(), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10,
+			Handler: holds.StopHandler(), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 10 * time.Second,
+			MaxHeaderBytes: 4 << 10,
 		}}),
 	)
 }
 
 // setUpOptions adds the parts that need further pods in a cache, where they are enabled.
-func setUpOptions(ctx context.Context, mgr manager.Manager, observer *snapshot.Observer, hooks *autoscaling.Hooks, monitor *lb.Monitor) (err error) {
+func setUpOptions(
+	ctx context.Context, mgr manager.Manager, observer *snapshot.Observer, hooks *autoscaling.Hooks, monitor *lb.Monitor,
+) (err error) {
 	s := observer.Settings
 	if len(s.LongJobs.Namespaces) > 0 {
 		if observer.Workers, err = slimCache(ctx, mgr, s.LongJobs.Namespaces, labels.Everything()); err != nil {

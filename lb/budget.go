@@ -55,7 +55,8 @@ func (p *callLimiter) prepay(ctx context.Context, read bool) context.Context {
 
 // addTo goes inside the SDK's retry loop, so that every attempt is paid for.
 func (p *callLimiter) addTo(stack *middleware.Stack) error {
-	attempt := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	attempt := func(ctx context.Context, in middleware.FinalizeInput,
+		next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		if unspent, ok := ctx.Value(prepaidKey{}).(*atomic.Bool); !ok || !unspent.Swap(false) {
 			if err := p.pay(ctx, strings.HasPrefix(awsmiddleware.GetOperationName(ctx), "Describe")); err != nil {
 				return middleware.FinalizeOutput{}, middleware.Metadata{}, fmt.Errorf("wait for the call budget: %w", err)

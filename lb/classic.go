@@ -75,7 +75,8 @@ func (c classic) tags(ctx context.Context, name string) ([]tag, error) {
 }
 
 func (c classic) balancers(ctx context.Context, front frontEnd) ([]Balancer, error) {
-	reply, err := c.api.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerName: &front.id})
+	reply, err := c.api.DescribeLoadBalancerAttributes(ctx,
+		&elb.DescribeLoadBalancerAttributesInput{LoadBalancerName: &front.id})
 	if err != nil {
 		return nil, classify(err)
 	}
@@ -107,7 +108,8 @@ func (c classic) health(ctx context.Context, name string) (map[v1alpha1.Target]v
 	}
 	members := make(map[v1alpha1.Target]v1alpha1.Health, len(reply.InstanceStates))
 	for _, s := range reply.InstanceStates {
-		members[v1alpha1.Target{ID: aws.ToString(s.InstanceId)}] = classicHealth(aws.ToString(s.State), aws.ToString(s.Description))
+		members[v1alpha1.Target{ID: aws.ToString(s.InstanceId)}] = classicHealth(aws.ToString(s.State),
+			aws.ToString(s.Description))
 	}
 	return members, nil
 }
@@ -141,12 +143,14 @@ func classicHealth(state, description string) v1alpha1.Health {
 }
 
 func (c classic) register(ctx context.Context, name string, targets []v1alpha1.Target) error {
-	_, err := c.api.RegisterInstancesWithLoadBalancer(ctx, &elb.RegisterInstancesWithLoadBalancerInput{LoadBalancerName: &name, Instances: instances(targets)})
+	_, err := c.api.RegisterInstancesWithLoadBalancer(ctx,
+		&elb.RegisterInstancesWithLoadBalancerInput{LoadBalancerName: &name, Instances: instances(targets)})
 	return classify(err)
 }
 
 func (c classic) deregister(ctx context.Context, name string, targets []v1alpha1.Target) error {
-	_, err := c.api.DeregisterInstancesFromLoadBalancer(ctx, &elb.DeregisterInstancesFromLoadBalancerInput{LoadBalancerName: &name, Instances: instances(targets)})
+	_, err := c.api.DeregisterInstancesFromLoadBalancer(ctx,
+		&elb.DeregisterInstancesFromLoadBalancerInput{LoadBalancerName: &name, Instances: instances(targets)})
 	return classify(err)
 }
 

@@ -60,7 +60,9 @@ func (d *details) describe(arn string, targets []v1alpha1.Target) []types.Target
 	list := make([]types.TargetDescription, len(targets))
 	for i, target := range targets {
 		found := d.known[groupMember{arn, target}]
-		list[i] = types.TargetDescription{Id: &target.ID, Port: &target.Port, AvailabilityZone: found.zone, QuicServerId: found.quicServerID}
+		list[i] = types.TargetDescription{
+			Id: &target.ID, Port: &target.Port, AvailabilityZone: found.zone, QuicServerId: found.quicServerID,
+		}
 	}
 	return list
 }

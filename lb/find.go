@@ -28,8 +28,9 @@ type Balancer struct {
 // Spec has what AWS says of the balancer, but for its ports.
 func (b Balancer) Spec() v1alpha1.BalancerSpec {
 	return v1alpha1.BalancerSpec{
-		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds, UnhealthyAfterSeconds: b.UnhealthyAfterSeconds,
-		ResetsUnhealthy: b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
+		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds,
+		UnhealthyAfterSeconds: b.UnhealthyAfterSeconds,
+		ResetsUnhealthy:       b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 const memory = time.Hour
 
 // nextMembers carries the times over from one read to the next. previous is nil at the first.
-func nextMembers(previous map[v1alpha1.Target]model.Member, seen map[v1alpha1.Target]v1alpha1.Health, now time.Time) map[v1alpha1.Target]model.Member {
+func nextMembers(
+	previous map[v1alpha1.Target]model.Member, seen map[v1alpha1.Target]v1alpha1.Health, now time.Time,
+) map[v1alpha1.Target]model.Member {
 	members := make(map[v1alpha1.Target]model.Member, len(seen))
 	advance := func(target v1alpha1.Target, health v1alpha1.Health) {
 		member, known := previous[target]

@@ -23,7 +23,8 @@ type targetGroups struct {
 
 func (g targetGroups) list(ctx context.Context) ([]frontEnd, error) {
 	var found []frontEnd
-	for pages := elbv2.NewDescribeLoadBalancersPaginator(g.api, &elbv2.DescribeLoadBalancersInput{}); pages.HasMorePages(); {
+	for pages := elbv2.NewDescribeLoadBalancersPaginator(g.api,
+		&elbv2.DescribeLoadBalancersInput{}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, classify(err)
@@ -95,7 +96,8 @@ func (g targetGroups) matching(ctx context.Context, filter *elbv2.DescribeTarget
 
 // describe also reports whether the group takes its cross-zone setting from an NLB. An ALB's is always on.
 func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b Balancer, inherits bool, err error) {
-	reply, err := g.api.DescribeTargetGroupAttributes(ctx, &elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: group.TargetGroupArn})
+	reply, err := g.api.DescribeTargetGroupAttributes(ctx,
+		&elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: group.TargetGroupArn})
 	if err != nil {
 		return Balancer{}, false, classify(err)
 	}
@@ -103,7 +105,8 @@ func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b 
 		return Balancer{}, false, errEmptyReply
 	}
 	kind := v1alpha1.KindNLB
-	if group.Protocol == types.ProtocolEnumHttp || group.Protocol == types.ProtocolEnumHttps || group.TargetType == types.TargetTypeEnumLambda {
+	if group.Protocol == types.ProtocolEnumHttp || group.Protocol == types.ProtocolEnumHttps ||
+		group.TargetType == types.TargetTypeEnumLambda {
 		kind = v1alpha1.KindALB
 	}
 	// These are AWS's defaults, for an attribute that it does not list.
@@ -136,7 +139,8 @@ func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b 
 }
 
 func (g targetGroups) crossZoneOff(ctx context.Context, nlb string) (bool, error) {
-	reply, err := g.api.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &nlb})
+	reply, err := g.api.DescribeLoadBalancerAttributes(ctx,
+		&elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &nlb})
 	if err != nil {
 		return false, classify(err)
 	}
@@ -192,11 +196,15 @@ func groupHealth(health types.TargetHealth) v1alpha1.Health {
 }
 
 func (g targetGroups) register(ctx context.Context, arn string, targets []v1alpha1.Target) error {
-	_, err := g.api.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{TargetGroupArn: &arn, Targets: g.details.describe(arn, targets)})
+	_, err := g.api.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{
+		TargetGroupArn: &arn, Targets: g.details.describe(arn, targets),
+	})
 	return classify(err)
 }
 
 func (g targetGroups) deregister(ctx context.Context, arn string, targets []v1alpha1.Target) error {
-	_, err := g.api.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: g.details.describe(arn, targets)})
+	_, err := g.api.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{
+		TargetGroupArn: &arn, Targets: g.details.describe(arn, targets),
+	})
 	return classify(err)
 }

@@ -217,7 +217,9 @@ func (w *watcher) flush(ctx context.Context) {
 	}
 }
 
-func (w *watcher) send(ctx context.Context, call func(context.Context, string, []v1alpha1.Target) error, batch []v1alpha1.Target) {
+func (w *watcher) send(
+	ctx context.Context, call func(context.Context, string, []v1alpha1.Target) error, batch []v1alpha1.Target,
+) {
 	err := call(ctx, w.id, batch)
 	// One vanished instance fails its whole batch, and AWS names it only in prose.
 	if errors.Is(err, model.ErrInvalidTarget) && len(batch) > 1 {

@@ -110,7 +110,8 @@ type BalancerSpec struct {
 	// delay. It is 0 where draining is off.
 	// +required
 	DrainingSeconds int32 `json:"drainingSeconds"`
-	// UnhealthyAfterSeconds is the longest that the health check takes to call a failing target unhealthy. It is 0 where that is not known.
+	// UnhealthyAfterSeconds is the longest that the health check takes to call a failing target unhealthy.
+	// It is 0 where that is not known.
 	// +optional
 	UnhealthyAfterSeconds int32 `json:"unhealthyAfterSeconds,omitempty"`
 	// ResetsUnhealthy is set where a failing health check cuts open connections.

@@ -163,7 +163,8 @@ type Cause struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
 	GateBy *metav1.Time `json:"gateBy,omitempty"`
-	// FinishBy is how long past the ceiling offramp may hold a node that it drains, for the pods of the namespaces that are allowed long jobs.
+	// FinishBy is how long past the ceiling offramp may hold a node that it drains, for the pods of
+	// the namespaces that are allowed long jobs.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`

@@ -14,7 +14,8 @@ type Exposure struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2048
 	Targets []ExposedTarget `json:"targets,omitempty"`
-	// Seconds is for how long after StoppedAt some balancer still counted a target as healthy. It is final once the departure is Done.
+	// Seconds is for how long after StoppedAt some balancer still counted a target as healthy.
+	// It is final once the departure is Done.
 	// +optional
 	Seconds int32 `json:"seconds"`
 }

@@ -49,7 +49,8 @@ const (
 	// PlaceholderLabel marks the pod that keeps a drain from returning.
 	PlaceholderLabel = "offramp.dev/placeholder"
 
-	// PlaceholderRefusedAnnotation is on a node's Departure whose placeholder a policy has refused. The gate then holds the node's other evictions.
+	// PlaceholderRefusedAnnotation is on a node's Departure whose placeholder a policy has refused.
+	// The gate then holds the node's other evictions.
 	PlaceholderRefusedAnnotation = "offramp.dev/placeholder-refused"
 
 	// OwnEvictionAnnotation marks an Eviction that offramp sent.
@@ -80,14 +81,16 @@ const (
 	ReleaseAtAnnotation = "offramp.dev/release-at"
 )
 
-// ReleaseAnnotation on a Departure, with any value but "false", ends its holds for good. On a node's, it ends those of its pods too.
+// ReleaseAnnotation on a Departure, with any value but "false", ends its holds for good.
+// On a node's, it ends those of its pods too.
 const ReleaseAnnotation = "offramp.dev/release"
 
 // The objects in offramp's namespace that the chart does not render.
 const (
 	// LeaseName is that of the leader's lease.
 	LeaseName = "offramp"
-	// PauseName is that of the ConfigMap which has offramp stand aside, from its creation and for as long as its key "for" says.
+	// PauseName is that of the ConfigMap which has offramp stand aside, from its creation and for as
+	// long as its key "for" says.
 	PauseName = "offramp-pause"
 	// ReportName is that of the ConfigMap in which the leader says what is protected.
 	ReportName = "offramp-report"

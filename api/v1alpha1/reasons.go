@@ -12,7 +12,8 @@ const (
 	// ConditionEvicted is true once the pods that offramp must move are gone. It
 	// is present only where offramp evicts.
 	ConditionEvicted = "Evicted"
-	// ConditionPodStopped is true on a node's Departure once one of its pods has been told to stop. It is absent until then.
+	// ConditionPodStopped is true on a node's Departure once one of its pods has been told to stop.
+	// It is absent until then.
 	ConditionPodStopped = "PodStopped"
 	// ConditionObserved is true on a Balancer whose last read succeeded.
 	ConditionObserved = "Observed"
@@ -91,7 +92,8 @@ const (
 )
 
 // RiskReasons are all those of the verdict AtRisk.
-var RiskReasons = slices.Concat(ForcedReasons, []Reason{ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonDrainingOff, ReasonObserved})
+var RiskReasons = slices.Concat(ForcedReasons,
+	[]Reason{ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonDrainingOff, ReasonObserved})
 
 // What else a timeline or a Kubernetes Event can show.
 const (

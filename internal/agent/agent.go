@@ -111,7 +111,8 @@ func (a *Agent) annotate(ctx context.Context, value *string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, v1alpha1.NoticesAnnotation, quoted))
+	patch := client.RawPatch(types.MergePatchType,
+		fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, v1alpha1.NoticesAnnotation, quoted))
 	if err := a.Kube.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: a.Node}}, patch); err != nil {
 		return fmt.Errorf("annotate node %s: %w", a.Node, err)
 	}

@@ -22,8 +22,9 @@ func agentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Copy this instance's spot, rebalance and maintenance notices to its Node",
-		Long:  "Copy this instance's spot, rebalance and maintenance notices from IMDSv2 to one annotation of its Node.\nThe controller acts on them. The agent needs no AWS rights.",
-		Args:  noArguments,
+		Long: "Copy this instance's spot, rebalance and maintenance notices from IMDSv2 to one annotation of its " +
+			"Node.\nThe controller acts on them. The agent needs no AWS rights.",
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			switch a.Node = cmp.Or(a.Node, os.Getenv("NODE_NAME")); {
 			case a.Node == "":
@@ -43,6 +44,7 @@ func agentCommand() *cobra.Command {
 	set.StringVar(&flags.kubeconfig, "kubeconfig", "", "kubeconfig `file`, outside a cluster")
 	set.StringVar(&a.Node, "node", "", "the Node's `name` (default $NODE_NAME)")
 	set.DurationVar(&a.Interval, "interval", 2*time.Second, "how often to read the metadata")
-	set.StringVar(&endpoint, "metadata-endpoint", "", "the metadata service's `URL` (default $AWS_EC2_METADATA_SERVICE_ENDPOINT, then the usual address)")
+	set.StringVar(&endpoint, "metadata-endpoint", "",
+		"the metadata service's `URL` (default $AWS_EC2_METADATA_SERVICE_ENDPOINT, then the usual address)")
 	return cmd
 }

@@ -31,7 +31,8 @@ func cleanupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Undo everything that offramp has done",
-		Long: "Register again whatever offramp took out, and remove its webhooks, labels, taints, annotations and placeholders.\n" +
+		Long: "Register again whatever offramp took out, and remove its webhooks, labels, taints, " +
+			"annotations and placeholders.\n" +
 			"It works with the CRDs gone, and is safe to repeat. It refuses to run beside the controller.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -76,13 +77,16 @@ func validateForCleanup(s settings.Settings, deployment string, timeout time.Dur
 	case timeout <= 0:
 		return fmt.Errorf("--timeout cannot be %s; write a duration such as 10m", timeout)
 	}
-	s.ClusterName, s.Namespace, s.StopHook.URL = cmp.Or(s.ClusterName, "any"), cmp.Or(s.Namespace, "any"), cmp.Or(s.StopHook.URL, "http://any")
+	s.ClusterName, s.Namespace, s.StopHook.URL = cmp.Or(s.ClusterName, "any"), cmp.Or(s.Namespace, "any"),
+		cmp.Or(s.StopHook.URL, "http://any")
 	return s.Validate()
 }
 
 func newCleanup(kubeconfig clientcmd.ClientConfig, s *settings.Settings, say func(string)) (*cleanup.Cleanup, error) {
 	kube, err := newClient(kubeconfig)
-	return &cleanup.Cleanup{Kube: kube, Settings: s, Say: say, AWS: func(ctx context.Context) (aws.Config, error) { return loadAWS(ctx, s) }}, err
+	return &cleanup.Cleanup{
+		Kube: kube, Settings: s, Say: say, AWS: func(ctx context.Context) (aws.Config, error) { return loadAWS(ctx, s) },
+	}, err
 }
 
 // runOff is Ready only while it is safe to remove, so that any tool which waits for a Deployment waits for that.

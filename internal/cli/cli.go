@@ -50,9 +50,11 @@ func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 		}
 	}
 	//nolint:contextcheck // cobra hands ctx on
-	group("Ask, and overrule:", statusCommand(), waitCommand(), drainCommand(), historyCommand(), releaseCommand(), pauseCommand(), resumeCommand())
+	group("Ask, and overrule:", statusCommand(), waitCommand(), drainCommand(), historyCommand(), releaseCommand(),
+		pauseCommand(), resumeCommand())
 	//nolint:contextcheck // cobra hands ctx on
-	group("Set up, and check:", doctorCommand(), probeCommand(), iamPolicyCommand(), selfCheckCommand(), explainEventCommand(), cleanupCommand())
+	group("Set up, and check:", doctorCommand(), probeCommand(), iamPolicyCommand(), selfCheckCommand(),
+		explainEventCommand(), cleanupCommand())
 	//nolint:contextcheck // cobra hands ctx on
 	group("Run:", runCommand(), agentCommand())
 	root.AddCommand(versionCommand())
@@ -77,5 +79,6 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	case cmd.HasSubCommands():
 		return fmt.Errorf("there is no command %q; %s --help lists them", args[0], cmd.CommandPath())
 	}
-	return fmt.Errorf("%s takes no argument such as %q; give a switch its value with =, as in --webhooks=false", cmd.CommandPath(), args[0])
+	return fmt.Errorf("%s takes no argument such as %q; give a switch its value with =, as in --webhooks=false",
+		cmd.CommandPath(), args[0])
 }

@@ -76,8 +76,10 @@ func doctorCommand() *cobra.Command {
 	}
 	o.register(cmd)
 	o.registerOutput(cmd)
-	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "read this `file` or folder, or - for standard input, and neither the cluster nor AWS")
-	cmd.Flags().StringVar(&cluster, "cluster-name", "", "the cluster's `name`, as in its AWS tags (default: that of a running offramp, or of an EKS context)")
+	cmd.Flags().StringArrayVarP(&files, "filename", "f",
+		nil, "read this `file` or folder, or - for standard input, and neither the cluster nor AWS")
+	cmd.Flags().StringVar(&cluster, "cluster-name", "",
+		"the cluster's `name`, as in its AWS tags (default: that of a running offramp, or of an EKS context)")
 	cmd.Flags().BoolVar(&noAWS, "no-aws", false, "read only the cluster")
 	return failsWith(exitUnreadable, cmd)
 }
@@ -92,7 +94,9 @@ func examineManifests(paths []string, stdin io.Reader) ([]view.Finding, error) {
 }
 
 // examineCluster says what it could not read of AWS, and goes on with what offramp has stored, or with the annotations.
-func (o *operator) examineCluster(ctx context.Context, cluster string, noAWS bool, notes io.Writer) ([]view.Finding, error) {
+func (o *operator) examineCluster(
+	ctx context.Context, cluster string, noAWS bool, notes io.Writer,
+) ([]view.Finding, error) {
 	if err := o.connect(ctx); err != nil {
 		return nil, fmt.Errorf("%w; or give manifests with -f", err)
 	}
@@ -126,7 +130,8 @@ func (o *operator) examineCluster(ctx context.Context, cluster string, noAWS boo
 	// The leader's word stands for what only it can know, and for the groups if they could not be read here.
 	var leaders []view.Finding
 	for _, finding := range stored.Report.Findings {
-		if finding.Object == doctor.Self || inventory.Groups == nil && strings.HasPrefix(finding.Object, "autoscalinggroup/") {
+		if finding.Object == doctor.Self || inventory.Groups == nil &&
+			strings.HasPrefix(finding.Object, "autoscalinggroup/") {
 			leaders = append(leaders, finding)
 			inventory.Faults.WebhooksNotCalled = inventory.Faults.WebhooksNotCalled || finding.ID == "webhooks-not-called"
 		}
@@ -165,7 +170,9 @@ func readAWS(ctx context.Context, s *settings.Settings, inventory *doctor.Invent
 	services := map[string]*corev1.Service{}
 	for i := range inventory.Services {
 		service := &inventory.Services[i]
-		known := slices.ContainsFunc(inventory.Balancers, func(b v1alpha1.BalancerSpec) bool { return b.Service.UID == service.UID })
+		known := slices.ContainsFunc(inventory.Balancers, func(b v1alpha1.BalancerSpec) bool {
+			return b.Service.UID == service.UID
+		})
 		if status := service.Status.LoadBalancer.Ingress; len(status) > 0 && !known {
 			services[status[0].Hostname] = service
 		}
@@ -179,7 +186,8 @@ func readAWS(ctx context.Context, s *settings.Settings, inventory *doctor.Invent
 			inventory.Balancers = append(inventory.Balancers, spec)
 		}
 	}
-	groups, surveyErr := autoscaling.NewHooks(cloud, s.ClusterName, autoscaling.HookNames{Termination: s.AutoScaling.HookName}, s.AWS.CallTimeout).Survey(ctx)
+	groups, surveyErr := autoscaling.NewHooks(cloud, s.ClusterName,
+		autoscaling.HookNames{Termination: s.AutoScaling.HookName}, s.AWS.CallTimeout).Survey(ctx)
 	inventory.Groups = groups
 	return errors.Join(err, surveyErr)
 }

@@ -36,7 +36,8 @@ func waitCommand() *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use: "wait NODE", Short: "Wait until a node is safe to terminate",
-		Long: "Wait until a node has drained from every load balancer. It starts nothing: cordon or drain the node.\nThe exit code is 0 once it is safe, and 2 at the timeout.",
+		Long: "Wait until a node has drained from every load balancer. It starts nothing: " +
+			"cordon or drain the node.\nThe exit code is 0 once it is safe, and 2 at the timeout.",
 		Args: takes(1, 1, "one node"), ValidArgsFunction: o.completing(o.nodeNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := errors.Join(checkTimeoutFlag(timeout), o.connect(cmd.Context())); err != nil {
@@ -57,7 +58,8 @@ func drainCommand() *cobra.Command {
 	var cancel bool
 	cmd := &cobra.Command{
 		Use: "drain NODE", Short: "Have offramp take a node out of its load balancers, and move its pods",
-		Long: "Have offramp take a node out of its load balancers, and move its pods. The node is tainted, not cordoned, and stays out until --cancel.\n" +
+		Long: "Have offramp take a node out of its load balancers, and move its pods. The node is tainted, not cordoned, " +
+			"and stays out until --cancel.\n" +
 			"The exit code is 0 once it is safe to terminate, 2 if offramp does not answer, and 3 if the drain ended otherwise.",
 		Args: takes(1, 1, "one node"), ValidArgsFunction: o.completing(o.nodeNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -100,7 +102,8 @@ func (o *operator) requestDrain(ctx context.Context, node view.NodeIdentity, tim
 		err = errors.New("offramp only observes nodes; turn enforce.nodes on, or use kubectl drain")
 	}
 	if err == nil {
-		_, err = request.NewDirectDesk(o.kube).Add(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.OwnDrain(v1alpha1.CauseManual, s.Now, s.Now.Add(timeout)))
+		_, err = request.NewDirectDesk(o.kube).Add(ctx, request.Node(node.Name, node.UID, node.InstanceID),
+			request.OwnDrain(v1alpha1.CauseManual, s.Now, s.Now.Add(timeout)))
 	}
 	return err
 }
@@ -113,7 +116,9 @@ func drainEnded(node view.Node) (bool, error) {
 	case d == nil || len(d.Causes) == 0:
 		return true, exitError{exitUnsafe, errors.New("the drain was cancelled")}
 	case d.Forced:
-		return true, exitError{exitUnsafe, fmt.Errorf("%s is not safe to terminate. %s", node.Name, view.Plain(d.Release.Message))}
+		return true, exitError{
+			exitUnsafe, fmt.Errorf("%s is not safe to terminate. %s", node.Name, view.Plain(d.Release.Message)),
+		}
 	}
 	return false, nil
 }
@@ -138,7 +143,9 @@ func (o *operator) cancelDrain(cmd *cobra.Command, node view.NodeIdentity) error
 }
 
 // follow shows a node's progress until ended says so. A failed look after the first is tried again.
-func (o *operator) follow(cmd *cobra.Command, name string, timeout time.Duration, ended func(view.Node) (bool, error)) error {
+func (o *operator) follow(
+	cmd *cobra.Command, name string, timeout time.Duration, ended func(view.Node) (bool, error),
+) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	progress := newProgress(out)
 	if o.forPrograms() {
@@ -151,7 +158,9 @@ func (o *operator) follow(cmd *cobra.Command, name string, timeout time.Duration
 	for end := time.Now().Add(timeout); ; {
 		over, verdict := ended(node)
 		if !over && time.Now().After(end) {
-			over, verdict = true, exitError{exitTimedOut, fmt.Errorf("%s is not safe to terminate after %s. %s", node.Name, timeout, view.Plain(node.Message))}
+			over, verdict = true, exitError{
+				exitTimedOut, fmt.Errorf("%s is not safe to terminate after %s. %s", node.Name, timeout, view.Plain(node.Message)),
+			}
 		}
 		if over {
 			progress.end()

@@ -20,8 +20,10 @@ func explainEventCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "explain-event FILE",
 		Short: "Show how a message of the queue is read",
-		Long: "Show how a message of the queue is read: its kind, its instances and its deadline. FILE can be - for standard input.\n" +
-			"It holds a message's body, or what aws sqs receive-message printed. The exit code is 1 if a message cannot be read.",
+		Long: "Show how a message of the queue is read: its kind, its instances and its deadline. " +
+			"FILE can be - for standard input.\n" +
+			"It holds a message's body, or what aws sqs receive-message printed. " +
+			"The exit code is 1 if a message cannot be read.",
 		Example: "  aws sqs receive-message --queue-url \"$URL\" --visibility-timeout 0 | offramp explain-event -",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {

@@ -24,7 +24,8 @@ type runFlags struct {
 func (f *runFlags) registerCommon(set *pflag.FlagSet) {
 	f.set = set
 	set.StringVar(&f.config, "config", "", "settings `file`")
-	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file`, outside a cluster (default $KUBECONFIG, then ~/.kube/config)")
+	set.StringVar(&f.kubeconfig, "kubeconfig", "",
+		"kubeconfig `file`, outside a cluster (default $KUBECONFIG, then ~/.kube/config)")
 	set.StringVar(&f.clusterName, "cluster-name", "", "the cluster's `name`, as in its AWS tags")
 }
 
@@ -32,12 +33,16 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	defaults := settings.Default()
 	f.registerCommon(set)
 	set.StringVar(&f.listen, "listen", defaults.Listen, "`address` of the HTTP API and the metrics")
-	set.StringVar(&f.settle, "settle", "", "how long AWS may still send new connections to a leaving target: a `duration`, or one per kind as in nlb=60s,clb=5s")
+	set.StringVar(&f.settle, "settle", "", "how long AWS may still send new connections to a leaving target: "+
+		"a `duration`, or one per kind as in nlb=60s,clb=5s")
 	f.registerQueue(set)
 	f.registerMode(set)
-	set.StringVar(&f.certDir, "webhook-cert-dir", defaults.Webhooks.CertDir, "`folder` with the webhooks' tls.crt and tls.key")
-	set.BoolVar(&f.webhooks, "webhooks", defaults.Webhooks.Enabled, "serve the webhooks; without them no drain or rollout is held")
-	set.BoolVar(&f.leaderElect, "leader-elect", defaults.LeaderElection.Enabled, "elect a leader, as more than one replica must")
+	set.StringVar(&f.certDir, "webhook-cert-dir",
+		defaults.Webhooks.CertDir, "`folder` with the webhooks' tls.crt and tls.key")
+	set.BoolVar(&f.webhooks, "webhooks", defaults.Webhooks.Enabled,
+		"serve the webhooks; without them no drain or rollout is held")
+	set.BoolVar(&f.leaderElect, "leader-elect", defaults.LeaderElection.Enabled,
+		"elect a leader, as more than one replica must")
 }
 
 func (f *runFlags) registerQueue(set *pflag.FlagSet) {

@@ -59,7 +59,8 @@ func (o *operator) register(cmd *cobra.Command) {
 
 func (o *operator) registerOutput(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "the `format`: json or yaml")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc(
+		"output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (o *operator) checkOutput() error {
@@ -87,10 +88,12 @@ func (o *operator) connect(ctx context.Context) (err error) {
 	var reports corev1.ConfigMapList
 	switch {
 	case o.state.Namespace != "":
-	case o.kube.List(ctx, &reports, client.MatchingFields{"metadata.name": v1alpha1.ReportName}) != nil, len(reports.Items) == 0:
+	case o.kube.List(ctx, &reports, client.MatchingFields{"metadata.name": v1alpha1.ReportName}) != nil,
+		len(reports.Items) == 0:
 		o.state.Namespace = defaultNamespace
 	case len(reports.Items) > 1:
-		return fmt.Errorf("offramp has run in both %s and %s; pass --namespace", reports.Items[0].Namespace, reports.Items[1].Namespace)
+		return fmt.Errorf("offramp has run in both %s and %s; pass --namespace",
+			reports.Items[0].Namespace, reports.Items[1].Namespace)
 	default:
 		o.state.Namespace = reports.Items[0].Namespace
 	}
@@ -132,13 +135,16 @@ func noSuchNode(name string) error {
 
 func bareName(name string) string {
 	kind, rest, _ := strings.Cut(name, "/")
-	if rest != "" && slices.Contains([]string{"node", "nodes", "no", "pod", "pods", "po", "departure", "departures", "departure.offramp.dev"}, kind) {
+	if rest != "" && slices.Contains([]string{
+		"node", "nodes", "no", "pod", "pods", "po", "departure", "departures", "departure.offramp.dev",
+	}, kind) {
 		return rest
 	}
 	return name
 }
 
-// print writes the value in the format that was asked for. YAML begins with a separator, so that a stream of it can be read.
+// print writes the value in the format that was asked for.
+// YAML begins with a separator, so that a stream of it can be read.
 func (o *operator) print(out io.Writer, value fmt.Stringer) (err error) {
 	text := []byte(value.String())
 	switch o.output {

@@ -21,7 +21,9 @@ func releaseCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use: "release NAME|--all", Short: "End a hold now, for good",
-		Long: "End a hold now, for good. NAME is a departure, a node, an instance id or a pod. Requests may be dropped,\nand an instance that the lifecycle hook holds is terminated with whatever still runs on it.",
+		Long: "End a hold now, for good. NAME is a departure, a node, an instance id or a pod. " +
+			"Requests may be dropped,\nand an instance that the lifecycle hook holds is terminated with whatever still runs " +
+			"on it.",
 		Args: takes(0, 1, "one name, or --all"),
 		ValidArgsFunction: o.completing(o.departureNames(func(d *v1alpha1.Departure) string {
 			if d.Open() && d.Status.Release == nil {
@@ -40,12 +42,14 @@ func releaseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, v1alpha1.ReleaseAnnotation))
+			patch := client.RawPatch(types.MergePatchType,
+				fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, v1alpha1.ReleaseAnnotation))
 			found := 0
 			for i := range s.Departures {
 				// One that is paused is released too, or it would be held again afterwards.
 				d := &s.Departures[i]
-				if !d.Open() || all && d.Status.Release != nil && d.Status.Release.Reason != v1alpha1.ReasonPaused || !all && !view.Concerns(d, bareName(args[0])) {
+				if !d.Open() || all && d.Status.Release != nil && d.Status.Release.Reason != v1alpha1.ReasonPaused ||
+					!all && !view.Concerns(d, bareName(args[0])) {
 					continue
 				}
 				patchErr := client.IgnoreNotFound(o.kube.Patch(cmd.Context(), d, patch))
@@ -72,7 +76,8 @@ func pauseCommand() *cobra.Command {
 	var length time.Duration
 	cmd := &cobra.Command{
 		Use: "pause", Short: "Have offramp stand aside for a while",
-		Long: "Have offramp stand aside: it holds nothing and takes nothing out, so rollouts and drains run at full speed and may drop requests.\nOnly long jobs are still let finish.",
+		Long: "Have offramp stand aside: it holds nothing and takes nothing out, " +
+			"so rollouts and drains run at full speed and may drop requests.\nOnly long jobs are still let finish.",
 		Args: takes(0, 0, "no argument; give the length with --for"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if length < time.Second || length > store.LongestPause {
@@ -90,7 +95,8 @@ func pauseCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("store the pause in namespace %s: %w", o.state.Namespace, err)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "offramp is paused until %s. To end that sooner: %s resume\n", store.PauseEnd(stored).UTC().Format(time.RFC3339), cmd.Root().DisplayName())
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "offramp is paused until %s. To end that sooner: %s resume\n",
+				store.PauseEnd(stored).UTC().Format(time.RFC3339), cmd.Root().DisplayName())
 			return err
 		},
 	}

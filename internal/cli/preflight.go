@@ -49,7 +49,9 @@ func checkAWS(ctx context.Context, cloud aws.Config, s *settings.Settings) (pass
 	if _, err := cloud.Credentials.Retrieve(ctx); err != nil {
 		return nil, fmt.Errorf("cannot get AWS credentials (%w); %s", err, fix)
 	}
-	err := lb.New(cloud, lb.Budget{CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout}).Check(ctx)
+	err := lb.New(cloud, lb.Budget{
+		CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout,
+	}).Check(ctx)
 	switch {
 	case errors.Is(err, model.ErrCredentials):
 		return nil, fmt.Errorf("%w; %s", err, fix)
@@ -113,16 +115,20 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings
 		_, err := objects.Resource(v1alpha1.GroupVersion.WithResource(resource)).List(ctx, metav1.ListOptions{Limit: 1})
 		switch {
 		case apierrors.IsNotFound(err):
-			return nil, fmt.Errorf("the cluster has no CRD %s.%s; install the chart, or kubectl apply -f charts/offramp/definitions", resource, v1alpha1.GroupVersion.Group)
+			return nil, fmt.Errorf("the cluster has no CRD %s.%s; install the chart, "+
+				"or kubectl apply -f charts/offramp/definitions", resource, v1alpha1.GroupVersion.Group)
 		case apierrors.IsForbidden(err):
 			return nil, fmt.Errorf("%w; give that user the chart's roles", err)
 		case err != nil:
-			return nil, fmt.Errorf("cannot use the cluster at %s (%w); check the kubeconfig's address and credentials", kube.Host, err)
+			return nil, fmt.Errorf("cannot use the cluster at %s (%w); check the kubeconfig's address and credentials",
+				kube.Host, err)
 		}
 	}
-	_, err = objects.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}).Get(ctx, s.Namespace, metav1.GetOptions{})
+	_, err = objects.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}).Get(ctx, s.Namespace,
+		metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && (s.LeaderElection.Enabled || s.Webhooks.Enabled) {
-		return nil, fmt.Errorf("the cluster has no namespace %q for the lease and the placeholders; create it, or set namespace in the settings file", s.Namespace)
+		return nil, fmt.Errorf("the cluster has no namespace %q for the lease and the placeholders; create it, "+
+			"or set namespace in the settings file", s.Namespace)
 	}
 	return kube, nil
 }
@@ -131,8 +137,10 @@ func checkWebhooks(ctx context.Context, s settings.Webhooks) error {
 	if !s.Enabled {
 		return nil
 	}
-	if _, err := tls.LoadX509KeyPair(filepath.Join(s.CertDir, "tls.crt"), filepath.Join(s.CertDir, "tls.key")); err != nil && s.CertSecret == "" {
-		return fmt.Errorf("cannot load the webhooks' certificate (%w); point --webhook-cert-dir at a folder with tls.crt and tls.key, or pass --webhooks=false", err)
+	if _, err := tls.LoadX509KeyPair(filepath.Join(s.CertDir, "tls.crt"),
+		filepath.Join(s.CertDir, "tls.key")); err != nil && s.CertSecret == "" {
+		return fmt.Errorf("cannot load the webhooks' certificate (%w); "+
+			"point --webhook-cert-dir at a folder with tls.crt and tls.key, or pass --webhooks=false", err)
 	}
 	// The webhook server takes no listener, and would fail only after starting.
 	listener, err := listen(ctx, s.Listen, "webhooks.listen")

@@ -59,9 +59,11 @@ func probeCommand() *cobra.Command {
 	var p probeRun
 	cmd := &cobra.Command{
 		Use: "probe URL [-- COMMAND...]", Short: "Send steady traffic while a command runs, and count what is dropped",
-		Long: "Send GET requests at a steady rate, with no retries, while a command runs. Dropped is a failed connection, a timeout, a 5xx or a cut response.\n" +
+		Long: "Send GET requests at a steady rate, with no retries, while a command runs. Dropped is a failed connection, " +
+			"a timeout, a 5xx or a cut response.\n" +
 			"The exit code is 1 if a request was dropped, 2 if nothing could be measured, and 3 if the command failed.",
-		Example: "  offramp probe https://shop.example.com/healthz -- sh -c 'kubectl rollout restart deploy/ingress && kubectl rollout status deploy/ingress'",
+		Example: "  offramp probe https://shop.example.com/healthz -- sh -c 'kubectl rollout restart deploy/ingress && " +
+			"kubectl rollout status deploy/ingress'",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash != 1 && (dash >= 0 || len(args) != 1) {
 				return errors.New("probe takes one URL, and then any command after --")
@@ -86,14 +88,16 @@ func probeCommand() *cobra.Command {
 	p.register(cmd)
 	set := cmd.Flags()
 	set.IntVar(&p.config.Rate, "rate", 60, "requests a second, up to 1000; half of them reuse a connection")
-	set.DurationVar(&p.duration, "duration", time.Minute, "how long to send, up to 6h; with a command, the most that it may take (then 1h)")
+	set.DurationVar(&p.duration, "duration", time.Minute,
+		"how long to send, up to 6h; with a command, the most that it may take (then 1h)")
 	set.DurationVar(&p.before, "before", 2*time.Second, "how long to send before the command")
 	set.DurationVar(&p.after, "after", 10*time.Second, "how long to go on after it")
 	set.DurationVar(&p.config.Timeout, "timeout", 5*time.Second, "the limit of one request, up to 30s")
 	set.StringVar(&p.config.SlowPath, "slow-path", "", "a `path` whose response takes a while, for one request in 12")
 	set.StringArrayVarP(&p.headers, "header", "H", nil, "a further `header`, such as 'Host: shop.example.com'")
 	set.BoolVarP(&p.insecure, "insecure", "k", false, "accept any certificate")
-	set.StringVar(&p.config.BackendHeader, "measure-settle", "", "measure for how long the backend that the command deregisters gets new connections; this response `header` names each backend")
+	set.StringVar(&p.config.BackendHeader, "measure-settle", "", "measure for how long the backend that the command "+
+		"deregisters gets new connections; this response `header` names each backend")
 	set.BoolVar(&p.asJSON, "json", false, "print one JSON object")
 	return failsWith(exitNoProbe, cmd)
 }
@@ -105,7 +109,8 @@ func (p *probeRun) aim(address string, hasCommand bool) error {
 	}
 	target, err := url.Parse(address)
 	switch c := p.config; {
-	case err != nil || target.Hostname() == "" || target.Scheme != "http" && target.Scheme != "https" || target.User != nil:
+	case err != nil || target.Hostname() == "" || target.Scheme != "http" && target.Scheme != "https" ||
+		target.User != nil:
 		return errors.New("the URL must be like https://HOST/PATH; send any credentials with --header")
 	case c.Rate < 1 || c.Rate > 1000:
 		return fmt.Errorf("--rate cannot be %d; write from 1 to 1000", c.Rate)
@@ -115,13 +120,16 @@ func (p *probeRun) aim(address string, hasCommand bool) error {
 		return errors.New("--before and --after take from 0s to 1h")
 	case c.Timeout < 10*time.Millisecond || c.Timeout > 30*time.Second:
 		return fmt.Errorf("--timeout cannot be %s; write from 10ms to 30s", c.Timeout)
-	case c.SlowPath != "" && (c.SlowPath[0] != '/' || strings.ContainsFunc(c.SlowPath, func(r rune) bool { return r <= ' ' })):
+	case c.SlowPath != "" && (c.SlowPath[0] != '/' ||
+		strings.ContainsFunc(c.SlowPath, func(r rune) bool { return r <= ' ' })):
 		return fmt.Errorf("--slow-path cannot be %q; write a path such as /slow", c.SlowPath)
 	case c.BackendHeader != "" && !hasCommand:
 		return errors.New("--measure-settle needs a command that deregisters a target; give it after --")
 	}
-	p.config.Address = net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme]))
-	p.config.Path, p.config.Header = strings.ReplaceAll(target.RequestURI(), " ", "%20"), http.Header{"Host": {target.Host}, "User-Agent": {"offramp-probe"}}
+	p.config.Address = net.JoinHostPort(target.Hostname(),
+		cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme]))
+	p.config.Path, p.config.Header = strings.ReplaceAll(target.RequestURI(), " ", "%20"),
+		http.Header{"Host": {target.Host}, "User-Agent": {"offramp-probe"}}
 	for _, header := range p.headers {
 		name, value, found := strings.Cut(header, ":")
 		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
@@ -131,7 +139,8 @@ func (p *probeRun) aim(address string, hasCommand bool) error {
 	}
 	if target.Scheme == "https" {
 		host := url.URL{Host: p.config.Header.Get("Host")}
-		p.config.TLS = &tls.Config{ServerName: host.Hostname(), InsecureSkipVerify: p.insecure} //nolint:gosec // only if the user asks
+		//nolint:gosec // only if the user asks
+		p.config.TLS = &tls.Config{ServerName: host.Hostname(), InsecureSkipVerify: p.insecure}
 	}
 	return nil
 }
@@ -157,7 +166,9 @@ func (p *probeRun) run(cmd *cobra.Command, command []string) (*probeReport, erro
 	stop()
 	sent.Wait()
 
-	report := &probeReport{Counts: sender.Counts(), Seconds: math.Round(end.Sub(began).Seconds()*10) / 10, Timeline: timeline.Seconds()}
+	report := &probeReport{
+		Counts: sender.Counts(), Seconds: math.Round(end.Sub(began).Seconds()*10) / 10, Timeline: timeline.Seconds(),
+	}
 	var verdict error
 	switch {
 	case commandErr != nil:
@@ -181,7 +192,8 @@ func (p *probeRun) run(cmd *cobra.Command, command []string) (*probeReport, erro
 	return report, verdict
 }
 
-// meanwhile returns when it is time to stop sending. The command writes to standard error, which leaves standard output to the report.
+// meanwhile returns when it is time to stop sending.
+// The command writes to standard error, which leaves standard output to the report.
 func (p *probeRun) meanwhile(cmd *cobra.Command, command []string) (marks []probe.Mark, err error) {
 	ctx, marks := cmd.Context(), []probe.Mark{}
 	if len(command) == 0 {
@@ -194,11 +206,13 @@ func (p *probeRun) meanwhile(cmd *cobra.Command, command []string) (marks []prob
 	running, cancel := context.WithTimeoutCause(ctx, p.duration, fmt.Errorf("it took over --duration, %s", p.duration))
 	defer cancel()
 	child := exec.CommandContext(running, command[0], command[1:]...) //nolint:gosec // the user's own command
-	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = cmd.InOrStdin(), cmd.ErrOrStderr(), cmd.ErrOrStderr(), 5*time.Second
+	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = cmd.InOrStdin(), cmd.ErrOrStderr(), cmd.ErrOrStderr(),
+		5*time.Second
 	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
 	marks = append(marks, probe.Mark{At: time.Now().UTC(), Text: "The command begins."})
 	err = child.Run()
-	if marks = append(marks, probe.Mark{At: time.Now().UTC(), Text: "The command ends."}); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if marks = append(marks, probe.Mark{At: time.Now().UTC(), Text: "The command ends."}); err != nil &&
+		!errors.Is(err, exec.ErrWaitDelay) {
 		return marks, fmt.Errorf("the command failed: %w", cmp.Or(context.Cause(running), err))
 	}
 	pause(ctx, p.after)
@@ -216,7 +230,8 @@ func (p *probeRun) departureMarks(ctx context.Context, since time.Time) (marks [
 	s, _ := p.snapshot(ctx)
 	for _, d := range s.OfDepartures(func(*v1alpha1.Departure) bool { return true }) {
 		for i, m := range d.Timeline {
-			if released := d.Release != nil && m.Reason == d.Release.Reason; m.At.After(since) && (i == 0 || released || m.Reason == string(v1alpha1.ReasonObserved)) {
+			if released := d.Release != nil && m.Reason == d.Release.Reason; m.At.After(since) &&
+				(i == 0 || released || m.Reason == string(v1alpha1.ReasonObserved)) {
 				marks = append(marks, probe.Mark{At: m.At, Text: view.Plain(d.Subject.String() + ": " + m.Message)})
 			}
 		}
@@ -229,15 +244,18 @@ func (p *probeRun) printReport(out io.Writer, r *probeReport) error {
 		return json.NewEncoder(out).Encode(r)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\nSent %d, dropped %d, in %.0f s.", probe.Draw(r.Timeline, r.Marks), r.Sent, r.Dropped, r.Seconds)
+	fmt.Fprintf(&text, "%s\nSent %d, dropped %d, in %.0f s.",
+		probe.Draw(r.Timeline, r.Marks), r.Sent, r.Dropped, r.Seconds)
 	for _, failure := range slices.Sorted(maps.Keys(r.DroppedBy)) {
 		fmt.Fprintf(&text, " %s: %d.", failure, r.DroppedBy[failure])
 	}
 	if r.ReuseClosed > 0 {
-		fmt.Fprintf(&text, "\n%d met a kept-alive connection that had been closed in good order. HTTP allows that, so they are not dropped.", r.ReuseClosed)
+		fmt.Fprintf(&text, "\n%d met a kept-alive connection that had been closed in good order. HTTP allows that, "+
+			"so they are not dropped.", r.ReuseClosed)
 	}
 	if r.Lag != nil {
-		fmt.Fprintf(&text, "\n%s got new connections for %.1f s after the command began. For this kind of balancer, use: --settle %s", view.Plain(r.Lag.Backend), r.Lag.Seconds, r.Lag.Settle)
+		fmt.Fprintf(&text, "\n%s got new connections for %.1f s after the command began. For this kind of balancer, use: "+
+			"--settle %s", view.Plain(r.Lag.Backend), r.Lag.Seconds, r.Lag.Settle)
 	}
 	_, err := fmt.Fprintln(out, text.String())
 	return err

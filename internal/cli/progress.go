@@ -55,5 +55,6 @@ func bar(d view.Departure, now time.Time) string {
 		return d.Phase
 	}
 	done := min(barWidth, max(0, int(barWidth*now.Sub(d.StartedAt).Seconds()/end.Sub(d.StartedAt).Seconds())))
-	return fmt.Sprintf("[%s%s] %s, %s%s left", strings.Repeat("#", done), strings.Repeat("-", barWidth-done), d.Phase, bound, max(0, end.Sub(now)).Round(time.Second))
+	return fmt.Sprintf("[%s%s] %s, %s%s left", strings.Repeat("#", done), strings.Repeat("-", barWidth-done), d.Phase,
+		bound, max(0, end.Sub(now)).Round(time.Second))
 }

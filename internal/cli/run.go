@@ -34,9 +34,10 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controller, its webhooks and the HTTP API",
-		Long:  "Run the controller, its webhooks and the HTTP API. Every replica serves; the leader acts.\nAWS is reached with the SDK's usual AWS_* variables.",
-		Args:  noArguments,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), &flags, cmd.ErrOrStderr()) },
+		Long: "Run the controller, its webhooks and the HTTP API. Every replica serves; " +
+			"the leader acts.\nAWS is reached with the SDK's usual AWS_* variables.",
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), &flags, cmd.ErrOrStderr()) },
 	}
 	flags.register(cmd.Flags())
 	return cmd
@@ -94,7 +95,8 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 	if err := serveAPI(ctx, mgr, apiListener, s); err != nil {
 		return err
 	}
-	logger.Info("Starting", "version", version(), "cluster", s.ClusterName, "region", cloud.Region, "namespace", s.Namespace)
+	logger.Info("Starting", "version", version(), "cluster", s.ClusterName, "region", cloud.Region, "namespace",
+		s.Namespace)
 	return mgr.Start(ctx)
 }
 
@@ -122,7 +124,9 @@ func listen(ctx context.Context, address, setting string) (net.Listener, error) 
 }
 
 func serveAPI(ctx context.Context, mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
-	from := &clusterSource{state: store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled}}
+	from := &clusterSource{
+		state: store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled},
+	}
 	if s.APIAuth {
 		from.reviewer = tokens.NewReviewer(mgr.GetClient())
 	}

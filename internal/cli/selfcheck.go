@@ -30,6 +30,7 @@ func selfCheckCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&flags.kubeconfig, "kubeconfig", "", "kubeconfig `file`, outside a cluster")
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "offramp's `namespace` (default $POD_NAMESPACE, then offramp)")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "",
+		"offramp's `namespace` (default $POD_NAMESPACE, then offramp)")
 	return cmd
 }

@@ -51,7 +51,9 @@ func statusCommand() *cobra.Command {
 }
 
 // watch redraws a terminal, and otherwise prints at each change. Only the first look's failure ends it.
-func (o *operator) watch(ctx context.Context, out, errs io.Writer, look func(context.Context) (fmt.Stringer, string, error)) error {
+func (o *operator) watch(
+	ctx context.Context, out, errs io.Writer, look func(context.Context) (fmt.Stringer, string, error),
+) error {
 	redraws := terminalWidth(out) > 0 && !o.forPrograms()
 	for last := ""; ; {
 		shown, gist, err := look(ctx)
@@ -99,8 +101,10 @@ func historyCommand() *cobra.Command {
 	var o operator
 	cmd := &cobra.Command{
 		Use: "history [NODE|POD]", Short: "Show why nodes and pods went, and how that ended",
-		Long: "Show why nodes and pods went, and how that ended, newest first.\nWith a node, an instance id, a pod or a departure, it tells the whole story.",
-		Args: takes(0, 1, "at most one name"), ValidArgsFunction: o.completing(o.departureNames(func(d *v1alpha1.Departure) string { return d.Spec.Subject.Name })),
+		Long: "Show why nodes and pods went, and how that ended, newest first.\nWith a node, an instance id, " +
+			"a pod or a departure, it tells the whole story.",
+		Args: takes(0, 1, "at most one name"), ValidArgsFunction: o.completing(
+			o.departureNames(func(d *v1alpha1.Departure) string { return d.Spec.Subject.Name })),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.connect(cmd.Context()); err != nil {
 				return err
@@ -109,7 +113,9 @@ func historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found := s.OfDepartures(func(d *v1alpha1.Departure) bool { return len(args) == 0 || view.Concerns(d, bareName(args[0])) })
+			found := s.OfDepartures(func(d *v1alpha1.Departure) bool {
+				return len(args) == 0 || view.Concerns(d, bareName(args[0]))
+			})
 			if len(args) > 0 && len(found) == 0 {
 				return fmt.Errorf("no departure of %q is on record; offramp history lists those that are", args[0])
 			}

@@ -47,7 +47,9 @@ func Default() Settings {
 			MaxReadAge:        15 * time.Second,
 			DiscoveryInterval: 5 * time.Minute,
 		},
-		AutoScaling:    AutoScaling{Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second, HeartbeatTimeout: time.Minute},
+		AutoScaling: AutoScaling{
+			Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second, HeartbeatTimeout: time.Minute,
+		},
 		Notices:        Notices{MaintenanceLead: 30 * time.Minute, RebalanceAtOnce: 1, RebalanceLimit: 30 * time.Minute},
 		LongJobs:       LongJobs{Limit: 90 * time.Minute},
 		Pacing:         Pacing{NodesAtOnce: 1},

@@ -79,7 +79,8 @@ func checkVersion(root *yaml.Node) error {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		key, value := root.Content[i], root.Content[i+1]
 		if key.Value == "apiVersion" && value.Value != APIVersion || key.Value == "kind" && value.Value != Kind {
-			return fmt.Errorf("line %d: %s cannot be %.60q; write apiVersion: %s and kind: %s", key.Line, key.Value, value.Value, APIVersion, Kind)
+			return fmt.Errorf("line %d: %s cannot be %.60q; write apiVersion: %s and kind: %s",
+				key.Line, key.Value, value.Value, APIVersion, Kind)
 		}
 	}
 	return nil
@@ -106,7 +107,8 @@ func decode(node *yaml.Node, into reflect.Value, path string) error {
 func decodeValue(node *yaml.Node, into reflect.Value, path string) error {
 	// The library would read 010 as 8, and cut 2.5 down to 2.
 	if (into.Kind() == reflect.Int || into.Kind() == reflect.Float64) && leadingZero.MatchString(node.Value) {
-		return fmt.Errorf("line %d: %s cannot be %s; write the number without a leading zero", node.Line, path, describe(node))
+		return fmt.Errorf("line %d: %s cannot be %s; write the number without a leading zero",
+			node.Line, path, describe(node))
 	}
 	var number float64
 	fraction := into.Kind() == reflect.Int && node.Decode(&number) == nil && number != math.Trunc(number)
@@ -141,7 +143,8 @@ func decodeGroup(node *yaml.Node, into reflect.Value, path string) error {
 		if path == "" {
 			path = "the file"
 		}
-		return fmt.Errorf(`line %d: %s cannot be %s; write "name: value" lines, using %s`, node.Line, path, describe(node), choices)
+		return fmt.Errorf(`line %d: %s cannot be %s; write "name: value" lines, using %s`, node.Line, path,
+			describe(node), choices)
 	}
 	seen := make([]bool, len(names))
 	for i := 0; i < len(node.Content); i += 2 {
@@ -150,7 +153,8 @@ func decodeGroup(node *yaml.Node, into reflect.Value, path string) error {
 		field := slices.Index(names, key.Value)
 		// Messages and the reference write names with dots, which invites doing so here.
 		if group, rest, dotted := strings.Cut(key.Value, "."); dotted && slices.Contains(names, group) {
-			return fmt.Errorf("line %d: %.60q has a dot in it; write %.60q on an indented line under %q", key.Line, key.Value, rest+":", group+":")
+			return fmt.Errorf("line %d: %.60q has a dot in it; write %.60q on an indented line under %q",
+				key.Line, key.Value, rest+":", group+":")
 		}
 		if field < 0 {
 			return fmt.Errorf("line %d: there is no setting %.60q; use one of %s", key.Line, fullName, choices)

@@ -55,7 +55,8 @@ func (s *Settings) validateMode() error {
 		return fmt.Errorf("mode cannot be %q; write %s, %s or %s", s.Mode, ModeEnforce, ModeObserve, ModeOff)
 	}
 	for _, service := range s.Enforce.Services {
-		if namespace, name, _ := strings.Cut(service, "/"); len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Label(name)) > 0 {
+		if namespace, name, _ := strings.Cut(service,
+			"/"); len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Label(name)) > 0 {
 			return fmt.Errorf("enforce.services cannot hold %.130q; write one Service in each item, as NAMESPACE/NAME", service)
 		}
 	}

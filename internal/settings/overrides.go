@@ -68,9 +68,11 @@ func (s *Settings) Overrides(annotations map[string]string) (o Overrides, faults
 // Applied is what holds for a balancer whose Service asks for something.
 func (s *Settings) Applied(kind v1alpha1.BalancerKind, asked Overrides) v1alpha1.Applied {
 	return v1alpha1.Applied{
-		Settle:       metav1.Duration{Duration: *cmp.Or(asked.Settle, new(s.Settle.For(kind)))},
-		FloorTargets: int32(asked.Floor.Targets), FloorPercent: int32(asked.Floor.Percent), //nolint:gosec // parseFloor bounds them
-		NodeReleaseAt: string(cmp.Or(asked.ReleaseAt, s.ReleaseAt.Node)), PodReleaseAt: string(cmp.Or(asked.ReleaseAt, s.ReleaseAt.Pod)),
+		Settle: metav1.Duration{Duration: *cmp.Or(asked.Settle, new(s.Settle.For(kind)))},
+		//nolint:gosec // parseFloor bounds them
+		FloorTargets: int32(asked.Floor.Targets), FloorPercent: int32(asked.Floor.Percent),
+		NodeReleaseAt: string(cmp.Or(asked.ReleaseAt, s.ReleaseAt.Node)),
+		PodReleaseAt:  string(cmp.Or(asked.ReleaseAt, s.ReleaseAt.Pod)),
 	}
 }
 
@@ -84,7 +86,8 @@ func (s *Settings) parseSettle(value string) (*time.Duration, error) {
 	least, most := s.ServiceLimits.MinSettle, min(s.ServiceLimits.MaxSettle, shortestHold-shortestHold/4)
 	settle := min(max(asked, least), most)
 	if settle != asked {
-		err = fmt.Errorf("%s is %.60q, but offramp's settings allow from %s to %s, so %s is used", v1alpha1.SettleAnnotation, value, least, most, settle)
+		err = fmt.Errorf("%s is %.60q, but offramp's settings allow from %s to %s, so %s is used",
+			v1alpha1.SettleAnnotation, value, least, most, settle)
 	}
 	return &settle, err
 }
@@ -94,7 +97,8 @@ func parseFloor(value string) (Floor, error) {
 	n, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 16)
 	switch {
 	case err != nil, n == 0, isShare && n > 100:
-		return Floor{}, malformed(v1alpha1.FloorAnnotation, value, "a number of targets such as 2, or a share from 1% to 100%")
+		return Floor{}, malformed(v1alpha1.FloorAnnotation, value,
+			"a number of targets such as 2, or a share from 1% to 100%")
 	case isShare:
 		return Floor{Percent: int(n)}, nil
 	}

@@ -97,13 +97,15 @@ func (s *Settings) Proxy(podLabels, annotations map[string]string) (proxy Proxy,
 	case kind == HookShell, kind == HookSleep, kind == HookNone:
 		proxy.Hook = kind
 	case set:
-		faults = append(faults, malformed(v1alpha1.StopHookAnnotation, value, fmt.Sprintf("%s, %s or %s", HookShell, HookSleep, HookNone)))
+		faults = append(
+			faults, malformed(v1alpha1.StopHookAnnotation, value, fmt.Sprintf("%s, %s or %s", HookShell, HookSleep, HookNone)))
 	}
 	return proxy, faults
 }
 
 // HasShellTools reports whether an image is known to have all that HookShell needs. A preset's labels do not tell,
-// since hardened rebuilds come with the same chart. The pod's annotation does, and so does a name of the project's own image.
+// since hardened rebuilds come with the same chart.
+// The pod's annotation does, and so does a name of the project's own image.
 func HasShellTools(image string, annotations map[string]string) bool {
 	repository, _, _ := strings.Cut(image, "@")
 	if tag := strings.LastIndexByte(repository, ':'); tag > strings.LastIndexByte(repository, '/') {
@@ -112,8 +114,10 @@ func HasShellTools(image string, annotations map[string]string) bool {
 	return HookKind(tidy(annotations[v1alpha1.StopHookAnnotation])) == HookShell || upstreamImage.MatchString(repository)
 }
 
-// upstreamImage takes a mirror too, but for Traefik only one that keeps Docker Hub's path: rebuilds are also called traefik.
-var upstreamImage = regexp.MustCompile(`(^|/)ingress-nginx(/controller(-chroot)?)?$|^(docker\.io/)?traefik$|(^|/)library/traefik$`)
+// upstreamImage takes a mirror too, but for Traefik only one that keeps Docker Hub's path:
+// rebuilds are also called traefik.
+var upstreamImage = regexp.MustCompile(
+	`(^|/)ingress-nginx(/controller(-chroot)?)?$|^(docker\.io/)?traefik$|(^|/)library/traefik$`)
 
 func tidy(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
 

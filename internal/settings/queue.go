@@ -30,7 +30,8 @@ func (q Queue) Parse() (name QueueName, err error) {
 	}
 	parts := queueURL.FindStringSubmatch(q.URL)
 	if parts == nil {
-		return name, fmt.Errorf("queue.url (--queue-url) cannot be %.200q; write the queue's URL, such as https://sqs.eu-west-1.amazonaws.com/111122223333/offramp", q.URL)
+		return name, fmt.Errorf("queue.url (--queue-url) cannot be %.200q; write the queue's URL, "+
+			"such as https://sqs.eu-west-1.amazonaws.com/111122223333/offramp", q.URL)
 	}
 	name.Account, name.Name = parts[2], parts[3]
 	if region := queueRegion.FindStringSubmatch(parts[1]); region != nil {

@@ -20,18 +20,19 @@ type Settings struct {
 	APIVersion string `yaml:"apiVersion"`
 	// If given, `Settings`.
 	Kind string `yaml:"kind"`
-	// The name in the cluster's AWS tags. A balancer tagged for another cluster is refused, and Auto Scaling groups are found by the tag
-	// `kubernetes.io/cluster/NAME`. Default: required.
+	// The name in the cluster's AWS tags. A balancer tagged for another cluster is refused, and Auto Scaling groups are
+	// found by the tag `kubernetes.io/cluster/NAME`. Default: required.
 	ClusterName string `yaml:"clusterName"`
-	// Where the lease and the placeholders are. By default `$POD_NAMESPACE`, then the kubeconfig's namespace, then `default`. Default:
-	// offramp's own.
+	// Where the lease and the placeholders are.
+	// By default `$POD_NAMESPACE`, then the kubeconfig's namespace, then `default`. Default: offramp's own.
 	Namespace string `yaml:"namespace"`
 	// Address of the HTTP API and the metrics.
 	Listen string `yaml:"listen"`
 	// An address, such as `localhost:6060`, at which to serve Go profiles under `/debug/pprof/`.
 	ProfileListen string `yaml:"profileListen"`
 
-	// `observe` [only records](first-day.md#observe-mode). `off` protects nothing, and [undoes everything](install.md#removing-it).
+	// `observe` [only records](first-day.md#observe-mode).
+	// `off` protects nothing, and [undoes everything](install.md#removing-it).
 	Mode    Mode    `yaml:"mode"`
 	Enforce Enforce `yaml:"enforce"`
 	// A list of the only namespaces whose ingress pods are watched and held. Default: all.
@@ -39,18 +40,20 @@ type Settings struct {
 	// How long to go on serving after SIGTERM, while the Service still sends requests. The chart sets 5 s.
 	ShutdownDelay time.Duration `yaml:"shutdownDelay"`
 
-	// The [proxies that are protected](ingress-pods.md#which-pods) with no label of ours: `ingress-nginx`, `traefik`, `envoy-gateway`.
+	// The [proxies that are protected](ingress-pods.md#which-pods) with no label of ours:
+	// `ingress-nginx`, `traefik`, `envoy-gateway`.
 	Presets []PresetName `yaml:"presets"`
 	// Balancers that no Service, binding or group leads to: a list of Classic balancers' names and target groups' ARNs.
 	Balancers []string `yaml:"balancers"`
-	// What forwards node ports: `kube-proxy`, or `other`, which may not forward to a terminating pod. `auto` is `other` on a node whose
-	// conditions name Cilium or Calico.
+	// What forwards node ports: `kube-proxy`, or `other`, which may not forward to a terminating pod.
+	// `auto` is `other` on a node whose conditions name Cilium or Calico.
 	DataPlane DataPlane `yaml:"dataPlane"`
 	// How long a new pod must have been Ready before it counts as capacity.
 	WarmUp        time.Duration `yaml:"warmUp"`
 	ServiceLimits ServiceLimits `yaml:"serviceLimits"`
 
-	// When a cordoned node leaves its balancers: `immediately`, or `on-drain`, which waits until it is really being removed.
+	// When a cordoned node leaves its balancers:
+	// `immediately`, or `on-drain`, which waits until it is really being removed.
 	Cordon      CordonMode  `yaml:"cordon"`
 	Settle      Settle      `yaml:"settle"`
 	ReleaseAt   ReleaseAt   `yaml:"releaseAt"`
@@ -67,7 +70,8 @@ type Settings struct {
 	Serving     Serving     `yaml:"serving"`
 	// Have [the HTTP API](api.md#access) ask for a bearer token whose user may list Departures.
 	APIAuth bool `yaml:"apiAuth"`
-	// Send [notifications](monitoring.md#notifications) of pods' starts and finishes too, and not only of their forced releases.
+	// Send [notifications](monitoring.md#notifications) of pods' starts and finishes too, and not only
+	// of their forced releases.
 	NotifyOfPods bool `yaml:"notifyOfPods"`
 	// A list of further taint keys that mean a node is being removed.
 	Taints  []string `yaml:"taints"`
@@ -106,8 +110,8 @@ func (m CordonMode) Valid() bool { return m == CordonImmediately || m == CordonO
 
 // Settle is how long AWS may still send new connections to a leaving target.
 type Settle struct {
-	// How long a Classic Load Balancer may still send new connections to a target that it reports as leaving. After that the target is
-	// *quiet*.
+	// How long a Classic Load Balancer may still send new connections to a target that it reports as leaving.
+	// After that the target is *quiet*.
 	CLB time.Duration `yaml:"clb"`
 	// The same for an NLB.
 	NLB time.Duration `yaml:"nlb"`
@@ -154,20 +158,20 @@ type ReleaseAt struct {
 type Holds struct {
 	// The longest that an eviction is held.
 	Eviction time.Duration `yaml:"eviction"`
-	// The longest that a workload controller's deletion of an ingress pod is held. Never more than four fifths of a Deployment's
-	// progress deadline.
+	// The longest that a workload controller's deletion of an ingress pod is held.
+	// Never more than four fifths of a Deployment's progress deadline.
 	Rollout time.Duration `yaml:"rollout"`
 	// The longest that our lifecycle hook holds an instance. It also ends ahead of the hook's global timeout.
 	LifecycleHook time.Duration `yaml:"lifecycleHook"`
-	// The longest that the gate refuses cluster-autoscaler, which gives up after its `--max-pod-eviction-time` of 120 s. The stop hook
-	// can wait on.
+	// The longest that the gate refuses cluster-autoscaler, which gives up after its `--max-pod-eviction-time` of 120 s.
+	// The stop hook can wait on.
 	Autoscaler time.Duration `yaml:"autoscaler"`
 	// The longest that aws-node-termination-handler is held. Its 120 s must cover the pods' exit too.
 	TerminationHandler time.Duration `yaml:"terminationHandler"`
 	// The longest hold on a spot node, where neither a queue nor the agent would show a notice.
 	UnwatchedSpot time.Duration `yaml:"unwatchedSpot"`
-	// How long a new cordon or eviction stands before a node that reads as schedulable withdraws it. Also how long a deleted Departure
-	// keeps its placeholder for the next one.
+	// How long a new cordon or eviction stands before a node that reads as schedulable withdraws it.
+	// Also how long a deleted Departure keeps its placeholder for the next one.
 	CauseGrace time.Duration `yaml:"causeGrace"`
 	// How long a replacement pod that does not exist yet still counts as coming.
 	ReplacementGrace time.Duration `yaml:"replacementGrace"`
@@ -200,15 +204,16 @@ type Webhooks struct {
 type StopHook struct {
 	// Address at which stopping pods ask whether they may go on.
 	Listen string `yaml:"listen"`
-	// The `http://` address at which pods reach `stopHook.listen`. By default `http://NAME.NAMESPACE.svc:PORT`, with the name in
-	// `webhooks.name`. Default: from the namespace.
+	// The `http://` address at which pods reach `stopHook.listen`.
+	// By default `http://NAME.NAMESPACE.svc:PORT`, with the name in `webhooks.name`. Default: from the namespace.
 	URL string `yaml:"url"`
 	// The longest that the stop hook waits.
 	Cap time.Duration `yaml:"cap"`
-	// The time that kube-proxy gets to learn of a change. The stop hook first sleeps this long, and a pod's release waits this long
-	// after its claim.
+	// The time that kube-proxy gets to learn of a change.
+	// The stop hook first sleeps this long, and a pod's release waits this long after its claim.
 	KubeProxyLag time.Duration `yaml:"kubeProxyLag"`
-	// Time for the pod's own preStop and exit. A shorter grace period is raised to `stopHook.cap`, plus the pod's own fixed waits, plus this.
+	// Time for the pod's own preStop and exit.
+	// A shorter grace period is raised to `stopHook.cap`, plus the pod's own fixed waits, plus this.
 	ExitAllowance time.Duration `yaml:"exitAllowance"`
 }
 
@@ -236,7 +241,8 @@ type AWS struct {
 	CallTimeout time.Duration `yaml:"callTimeout"`
 	// How often a balancer is read while a departure waits for it to change.
 	PollInterval time.Duration `yaml:"pollInterval"`
-	// How often it is read otherwise. At least `aws.pollInterval`. While nothing departs, a balancer with over 300 targets waits this long for each 300.
+	// How often it is read otherwise. At least `aws.pollInterval`.
+	// While nothing departs, a balancer with over 300 targets waits this long for each 300.
 	IdleInterval time.Duration `yaml:"idleInterval"`
 	// The oldest read on which a claim or a deregistration may rest. At least `aws.pollInterval`.
 	MaxReadAge time.Duration `yaml:"maxReadAge"`
@@ -306,7 +312,8 @@ type Serving struct {
 
 // Doctor sets up the findings that the controller serves.
 type Doctor struct {
-	// Serve [the doctor's findings](first-day.md#the-doctor). That needs the right to list workloads, and to get ConfigMaps, in `ingressNamespaces`.
+	// Serve [the doctor's findings](first-day.md#the-doctor).
+	// That needs the right to list workloads, and to get ConfigMaps, in `ingressNamespaces`.
 	Enabled bool `yaml:"enabled"`
 	// How often the cluster is read for them.
 	Interval time.Duration `yaml:"interval"`

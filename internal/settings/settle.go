@@ -21,7 +21,8 @@ func (s *Settle) Override(value string) error {
 		duration, err := time.ParseDuration(strings.TrimSpace(text))
 		switch _, twice := given[kind]; {
 		case err != nil || duration < 0:
-			return fmt.Errorf("--settle cannot be %q; write a duration such as 30s, or one per kind such as nlb=60s,clb=5s", value)
+			return fmt.Errorf(
+				"--settle cannot be %q; write a duration such as 30s, or one per kind such as nlb=60s,clb=5s", value)
 		case named && kinds[kind] == nil:
 			return fmt.Errorf("--settle names the kind %q; use clb, nlb or alb", kind)
 		case twice:

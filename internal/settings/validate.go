@@ -23,7 +23,8 @@ var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
 
 // Validate returns the first fault, as one sentence that names the fix.
 func (s *Settings) Validate() error {
-	return cmp.Or(s.validateNames(), s.validateMode(), s.validateScope(), s.validateFleet(), s.validateAddresses(), s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
+	return cmp.Or(s.validateNames(), s.validateMode(), s.validateScope(), s.validateFleet(), s.validateAddresses(),
+		s.validateDurations(), s.validateLimits(), s.Placeholder.validate())
 }
 
 func (s *Settings) validateNames() error {
@@ -36,13 +37,15 @@ func (s *Settings) validateNames() error {
 	case len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return fmt.Errorf("namespace cannot be %q; write the name of the namespace that offramp runs in", s.Namespace)
 	case len(validation.IsDNS1035Label(s.Webhooks.Name)) > 0:
-		return fmt.Errorf("webhooks.name cannot be %q; write the name of offramp's Service and webhook configurations", s.Webhooks.Name)
+		return fmt.Errorf("webhooks.name cannot be %q; write the name of offramp's Service and webhook configurations",
+			s.Webhooks.Name)
 	case s.Webhooks.CertSecret != "" && len(validation.IsDNS1123Subdomain(s.Webhooks.CertSecret)) > 0:
 		return fmt.Errorf("webhooks.certSecret cannot be %q; write the name of a Secret", s.Webhooks.CertSecret)
 	case !s.Cordon.Valid():
 		return fmt.Errorf("cordon cannot be %q; write %s or %s", s.Cordon, CordonImmediately, CordonOnDrain)
 	case !hookName.MatchString(s.AutoScaling.HookName):
-		return fmt.Errorf("autoScaling.hookName cannot be %q; use up to 255 letters, digits, '-', '_' or '/'", s.AutoScaling.HookName)
+		return fmt.Errorf("autoScaling.hookName cannot be %q; use up to 255 letters, digits, '-', '_' or '/'",
+			s.AutoScaling.HookName)
 	}
 	for _, namespace := range s.IngressNamespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
@@ -55,16 +58,20 @@ func (s *Settings) validateNames() error {
 func (s *Settings) validateFleet() error {
 	for _, namespace := range s.LongJobs.Namespaces {
 		if namespace != EveryNamespace && len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf(`longJobs.namespaces cannot hold %.80q; write the name of one namespace in each item, or "*" for all`, namespace)
+			return fmt.Errorf(
+				`longJobs.namespaces cannot hold %.80q; write the name of one namespace in each item, or "*" for all`, namespace)
 		}
 	}
 	switch launch := s.Serving.LaunchHook; {
 	case s.AutoScaling.CreateHook && !s.AutoScaling.Enabled:
-		return errors.New("autoScaling.createHook would make a hook that nothing completes; turn autoScaling.enabled on, or it off")
+		return errors.New(
+			"autoScaling.createHook would make a hook that nothing completes; turn autoScaling.enabled on, or it off")
 	case s.LongJobs.ProtectInstances && (!s.AutoScaling.Enabled || len(s.LongJobs.Namespaces) == 0):
-		return errors.New("longJobs.protectInstances would have no effect; set longJobs.namespaces, and turn autoScaling.enabled on")
+		return errors.New(
+			"longJobs.protectInstances would have no effect; set longJobs.namespaces, and turn autoScaling.enabled on")
 	case launch != "" && (!hookName.MatchString(launch) || launch == s.AutoScaling.HookName):
-		return fmt.Errorf("serving.launchHook cannot be %.80q; use up to 255 letters, digits, '-', '_' or '/', and another name than autoScaling.hookName", launch)
+		return fmt.Errorf("serving.launchHook cannot be %.80q; use up to 255 letters, digits, '-', '_' or '/', "+
+			"and another name than autoScaling.hookName", launch)
 	case launch != "" && (!s.Serving.Enabled || !s.AutoScaling.Enabled):
 		return errors.New("serving.launchHook would never be completed; turn serving.enabled and autoScaling.enabled on")
 	case s.Pacing.NodesAtOnce < 1:
@@ -75,11 +82,13 @@ func (s *Settings) validateFleet() error {
 
 func (s *Settings) validateScope() error {
 	if !slices.Contains([]DataPlane{DataPlaneAuto, DataPlaneKubeProxy, DataPlaneOther}, s.DataPlane) {
-		return fmt.Errorf("dataPlane cannot be %q; write %s, %s or %s", s.DataPlane, DataPlaneAuto, DataPlaneKubeProxy, DataPlaneOther)
+		return fmt.Errorf("dataPlane cannot be %q; write %s, %s or %s",
+			s.DataPlane, DataPlaneAuto, DataPlaneKubeProxy, DataPlaneOther)
 	}
 	for _, name := range s.Presets {
 		if _, known := presets[name]; !known {
-			return fmt.Errorf("presets cannot hold %q; write %s, %s or %s in each item, and opt any other proxy in with the label %s",
+			return fmt.Errorf(
+				"presets cannot hold %q; write %s, %s or %s in each item, and opt any other proxy in with the label %s",
 				name, IngressNginx, Traefik, EnvoyGateway, v1alpha1.ProtectLabel)
 		}
 	}
@@ -104,10 +113,13 @@ func point(name string, value Point) error {
 
 func (s *Settings) validateAddresses() error {
 	// The stop hook appends its path, which would be lost after a ? or a #.
-	if u, err := url.Parse(s.StopHook.URL); err != nil || u.Scheme != "http" || u.Hostname() == "" || strings.ContainsAny(s.StopHook.URL, "?#") {
-		return fmt.Errorf("stopHook.url cannot be %q; write the address at which pods reach stopHook.listen, such as http://offramp.offramp.svc:8081", s.StopHook.URL)
+	if u, err := url.Parse(s.StopHook.URL); err != nil || u.Scheme != "http" || u.Hostname() == "" ||
+		strings.ContainsAny(s.StopHook.URL, "?#") {
+		return fmt.Errorf("stopHook.url cannot be %q; write the address at which pods reach stopHook.listen, "+
+			"such as http://offramp.offramp.svc:8081", s.StopHook.URL)
 	}
-	return cmp.Or(address("listen (--listen)", s.Listen), address("profileListen", cmp.Or(s.ProfileListen, ":0")), address("webhooks.listen", s.Webhooks.Listen), address("stopHook.listen", s.StopHook.Listen))
+	return cmp.Or(address("listen (--listen)", s.Listen), address("profileListen", cmp.Or(s.ProfileListen, ":0")),
+		address("webhooks.listen", s.Webhooks.Listen), address("stopHook.listen", s.StopHook.Listen))
 }
 
 func address(name, value string) error {
@@ -202,7 +214,8 @@ func (s *Settings) validateLimits() error {
 
 func outlasts(name string, ceiling, settle time.Duration) error {
 	if ceiling <= settle {
-		return fmt.Errorf("%s (%s) would end before the longest settle (%s); raise it, or lower settle", name, ceiling, settle)
+		return fmt.Errorf("%s (%s) would end before the longest settle (%s); raise it, or lower settle",
+			name, ceiling, settle)
 	}
 	return nil
 }

@@ -40,19 +40,22 @@ type bindingWatch struct {
 }
 
 func newBindingWatch(kube dynamic.Interface, resource schema.GroupVersionResource) *bindingWatch {
-	return &bindingWatch{informer: dynamicinformer.NewFilteredDynamicInformer(kube, resource, metav1.NamespaceAll, 0, nil, nil).Informer()}
+	return &bindingWatch{
+		informer: dynamicinformer.NewFilteredDynamicInformer(kube, resource, metav1.NamespaceAll, 0, nil, nil).Informer(),
+	}
 }
 
 func (w *bindingWatch) source() source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		changed := func() { queue.Add(wake.OneKey()[0]) }
-		err := w.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *toolscache.Reflector, err error) {
-			if !apierrors.IsNotFound(err) {
-				toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
-			} else if !w.absent.Swap(true) {
-				changed()
-			}
-		})
+		err := w.informer.SetWatchErrorHandlerWithContext(
+			func(ctx context.Context, reflector *toolscache.Reflector, err error) {
+				if !apierrors.IsNotFound(err) {
+					toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
+				} else if !w.absent.Swap(true) {
+					changed()
+				}
+			})
 		if err != nil {
 			return err
 		}
@@ -70,7 +73,8 @@ func (w *bindingWatch) list() (found []binding, known bool) {
 			value, _, _ := unstructured.NestedString(object.Object, append([]string{"spec"}, path...)...)
 			return value
 		}
-		b := binding{client.ObjectKey{Namespace: object.GetNamespace(), Name: field("serviceRef", "name")}, field("targetGroupARN"), field("targetType")}
+		b := binding{client.ObjectKey{Namespace: object.GetNamespace(), Name: field("serviceRef", "name")},
+			field("targetGroupARN"), field("targetType")}
 		// We have no credentials for a group in another account.
 		if b.arn != "" && field("iamRoleArnToAssume") == "" {
 			found = append(found, b)

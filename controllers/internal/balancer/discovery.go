@@ -53,7 +53,10 @@ type discovery struct {
 }
 
 // Setup adds discovery, and the publishing of members, to the manager.
-func Setup(mgr manager.Manager, observer *snapshot.Observer, aws *lb.Client, monitor *lb.Monitor, groups *autoscaling.Hooks, events notify.Events) error {
+func Setup(
+	mgr manager.Manager, observer *snapshot.Observer, aws *lb.Client, monitor *lb.Monitor, groups *autoscaling.Hooks,
+	events notify.Events,
+) error {
 	kube, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -62,7 +65,8 @@ func Setup(mgr manager.Manager, observer *snapshot.Observer, aws *lb.Client, mon
 	options := wake.Options(1)
 	// Within the call budget, a first look at hundreds of Services takes minutes.
 	options.ReconciliationTimeout = 10 * time.Minute
-	controller := observer.Pods.Watch(builder.ControllerManagedBy(mgr), wake.Always()).Named("discovery").WithOptions(options).
+	controller := observer.Pods.Watch(builder.ControllerManagedBy(mgr),
+		wake.Always()).Named("discovery").WithOptions(options).
 		Watches(&corev1.Service{}, wake.Always()).
 		Watches(&v1alpha1.Balancer{}, wake.Always())
 	for _, resource := range bindingResources {
@@ -150,7 +154,8 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 	case finding.Err == nil:
 		known.retry, known.found = 0, finding.Balancers
 		// Few of the Services that a new leader meets have only just changed.
-		if known.version != l.version() && l.service != nil && (known.version != "" || l.service.CreationTimestamp.After(r.began.Add(-secondLook))) {
+		if known.version != l.version() && l.service != nil &&
+			(known.version != "" || l.service.CreationTimestamp.After(r.began.Add(-secondLook))) {
 			wait = min(wait, secondLook)
 		}
 	// A host name that is not AWS's belongs to some other kind of load balancer.

@@ -86,8 +86,9 @@ func (r *discovery) idLeads(ctx context.Context) (leads []lead, unread []v1alpha
 	for _, id := range slices.Sorted(maps.Keys(attached)) {
 		l := lead{source: v1alpha1.SourceGroup, id: id}
 		if attached[id].ReplacesUnhealthy {
-			l.refusal = fmt.Errorf("an Auto Scaling group goes by the health checks of %s, and may replace an instance that is deregistered; "+
-				"give the group the health check type EC2, or accept that by naming the balancer in the setting balancers", id)
+			l.refusal = fmt.Errorf(
+				"an Auto Scaling group goes by the health checks of %s, and may replace an instance that is deregistered; "+
+					"give the group the health check type EC2, or accept that by naming the balancer in the setting balancers", id)
 		}
 		leads = append(leads, l)
 	}
@@ -125,7 +126,9 @@ func (r *discovery) serviceAt(ctx context.Context, ports []int32) (*corev1.Servi
 	}
 	for _, port := range ports {
 		for i := range list.Items {
-			if slices.ContainsFunc(list.Items[i].Spec.Ports, func(p corev1.ServicePort) bool { return p.NodePort == port && port != 0 }) {
+			if slices.ContainsFunc(list.Items[i].Spec.Ports, func(p corev1.ServicePort) bool {
+				return p.NodePort == port && port != 0
+			}) {
 				return &list.Items[i], nil
 			}
 		}

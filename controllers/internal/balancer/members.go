@@ -36,7 +36,9 @@ func (r *publisher) setup(mgr manager.Manager) error {
 		Complete(r)
 }
 
-func (r *publisher) named(ctx context.Context, ref v1alpha1.BalancerRef) (requests []reconcile.Request, delay time.Duration) {
+func (r *publisher) named(
+	ctx context.Context, ref v1alpha1.BalancerRef,
+) (requests []reconcile.Request, delay time.Duration) {
 	var list v1alpha1.BalancerList
 	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list Balancers")
@@ -64,11 +66,13 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	r.monitor.ReadAt(b.Spec.BalancerRef, reading.At.Add(readInterval(r.Settings.AWS.IdleInterval, len(status.Members), len(unfinished))))
+	r.monitor.ReadAt(
+		b.Spec.BalancerRef, reading.At.Add(readInterval(r.Settings.AWS.IdleInterval, len(status.Members), len(unfinished))))
 	same := func(a, b v1alpha1.Member) bool {
 		return a.Target == b.Target && a.Health == b.Health && a.Since.Equal(&b.Since)
 	}
-	if slices.EqualFunc(b.Status.Members, status.Members, same) && equality.Semantic.DeepEqual(b.Status.Conditions, status.Conditions) {
+	if slices.EqualFunc(b.Status.Members, status.Members, same) &&
+		equality.Semantic.DeepEqual(b.Status.Conditions, status.Conditions) {
 		return reconcile.Result{}, nil
 	}
 	// The reply is decoded into it, and the cache shares its parts.
@@ -83,7 +87,8 @@ func (r *publisher) matters(ctx context.Context, spec v1alpha1.BalancerSpec) (bo
 		return spec.TargetType == v1alpha1.TargetTypeInstance, nil
 	}
 	service := &corev1.Service{}
-	if err := r.Cached.Get(ctx, client.ObjectKey{Namespace: spec.Service.Namespace, Name: spec.Service.Name}, service); err != nil {
+	if err := r.Cached.Get(ctx, client.ObjectKey{Namespace: spec.Service.Namespace, Name: spec.Service.Name},
+		service); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
 	return leadsToIngress(ctx, r.Observer, service)
@@ -100,7 +105,8 @@ func statusOf(stored v1alpha1.BalancerStatus, reading model.Reading) v1alpha1.Ba
 	case reading.At.IsZero():
 		return status
 	case reading.Missing:
-		observed.Reason, observed.Message = string(v1alpha1.ReasonBalancerNotFound), "AWS says that the balancer does not exist."
+		observed.Reason, observed.Message = string(v1alpha1.ReasonBalancerNotFound),
+			"AWS says that the balancer does not exist."
 	default:
 		observed.Status, observed.Reason = metav1.ConditionTrue, v1alpha1.ConditionObserved
 	}
@@ -123,9 +129,13 @@ func statusOf(stored v1alpha1.BalancerStatus, reading model.Reading) v1alpha1.Ba
 			member.Since = cmp.Or(healthySince[target], member.Since)
 		}
 		if member.Health != v1alpha1.HealthGone {
-			status.Members = append(status.Members, v1alpha1.Member{Target: target, Health: member.Health, Since: metav1.NewTime(member.Since.Truncate(time.Second))})
+			status.Members = append(status.Members, v1alpha1.Member{
+				Target: target, Health: member.Health, Since: metav1.NewTime(member.Since.Truncate(time.Second)),
+			})
 		}
 	}
-	slices.SortFunc(status.Members, func(a, b v1alpha1.Member) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Port, b.Port)) })
+	slices.SortFunc(status.Members, func(a, b v1alpha1.Member) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Port, b.Port))
+	})
 	return status
 }

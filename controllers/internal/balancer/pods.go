@@ -40,7 +40,8 @@ func (r locator) leadingTo(ctx context.Context, slice client.Object) (requests [
 	}
 	for i := range list.Items {
 		b := &list.Items[i]
-		if service := b.Spec.Service; b.Spec.TargetType == v1alpha1.TargetTypeIP && service.Namespace == slice.GetNamespace() && service.Name == slice.GetLabels()[discoveryv1.LabelServiceName] {
+		if service := b.Spec.Service; b.Spec.TargetType == v1alpha1.TargetTypeIP &&
+			service.Namespace == slice.GetNamespace() && service.Name == slice.GetLabels()[discoveryv1.LabelServiceName] {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
 		}
 	}
@@ -49,7 +50,8 @@ func (r locator) leadingTo(ctx context.Context, slice client.Object) (requests [
 
 func (r locator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	b := &v1alpha1.Balancer{}
-	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || b.Spec.TargetType != v1alpha1.TargetTypeIP || b.Spec.Service.Name == "" {
+	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || b.Spec.TargetType != v1alpha1.TargetTypeIP ||
+		b.Spec.Service.Name == "" {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	// A cache that is behind our last write could show no difference.
@@ -57,8 +59,10 @@ func (r locator) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	var list discoveryv1.EndpointSliceList
-	if err := r.Uncached.List(ctx, &list, client.InNamespace(b.Spec.Service.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: b.Spec.Service.Name}); err != nil {
-		return reconcile.Result{}, fmt.Errorf("list the endpoints of Service %s/%s: %w", b.Spec.Service.Namespace, b.Spec.Service.Name, err)
+	if err := r.Uncached.List(ctx, &list, client.InNamespace(b.Spec.Service.Namespace),
+		client.MatchingLabels{discoveryv1.LabelServiceName: b.Spec.Service.Name}); err != nil {
+		return reconcile.Result{}, fmt.Errorf("list the endpoints of Service %s/%s: %w",
+			b.Spec.Service.Namespace, b.Spec.Service.Name, err)
 	}
 	pods := targetPods(list.Items)
 	if equality.Semantic.DeepEqual(pods, b.Status.Pods) {
@@ -73,7 +77,9 @@ func targetPods(endpoints []discoveryv1.EndpointSlice) (pods []v1alpha1.TargetPo
 	for i := range endpoints {
 		for _, e := range endpoints[i].Endpoints {
 			if e.TargetRef != nil && e.NodeName != nil && len(e.Addresses) > 0 {
-				pods = append(pods, v1alpha1.TargetPod{Name: e.TargetRef.Name, NodeName: *e.NodeName, Address: v1alpha1.CanonicalID(e.Addresses[0])})
+				pods = append(pods, v1alpha1.TargetPod{
+					Name: e.TargetRef.Name, NodeName: *e.NodeName, Address: v1alpha1.CanonicalID(e.Addresses[0]),
+				})
 			}
 		}
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-// publish writes before it deletes. It keeps the Balancers of a lead that cannot be followed, and of a source that is unread.
+// publish writes before it deletes.
+// It keeps the Balancers of a lead that cannot be followed, and of a source that is unread.
 func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1.Source) error {
 	var list v1alpha1.BalancerList
 	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
@@ -42,7 +43,8 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 			b, exists := stored[name]
 			delete(stored, name)
 			if !exists {
-				faults = append(faults, client.IgnoreAlreadyExists(r.Cached.Create(ctx, &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})))
+				faults = append(faults, client.IgnoreAlreadyExists(
+					r.Cached.Create(ctx, &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})))
 			} else if !equality.Semantic.DeepEqual(b.Spec, spec) {
 				b.Spec = spec
 				faults = append(faults, r.Cached.Update(ctx, b.DeepCopy()))

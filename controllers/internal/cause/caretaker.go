@@ -38,7 +38,8 @@ func (c caretaker) Start(ctx context.Context) error {
 
 func (c caretaker) makeRound(ctx context.Context) error {
 	var nodes corev1.NodeList
-	err := c.Cached.List(ctx, &nodes, client.MatchingLabels{corev1.LabelNodeExcludeBalancers: v1alpha1.ExclusionValue}, client.UnsafeDisableDeepCopy)
+	err := c.Cached.List(ctx, &nodes, client.MatchingLabels{corev1.LabelNodeExcludeBalancers: v1alpha1.ExclusionValue},
+		client.UnsafeDisableDeepCopy)
 	for i := range nodes.Items {
 		if node := &nodes.Items[i]; !node.Spec.Unschedulable {
 			err = errors.Join(err, c.putBack(ctx, client.ObjectKeyFromObject(node)))
@@ -58,12 +59,14 @@ func (c caretaker) putBack(ctx context.Context, key client.ObjectKey) error {
 	if err := c.Uncached.Get(ctx, key, node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if err := c.RefreshDepartures(ctx, &stored); err != nil || !plan.ExcludedForNothing(&stored, snapshot.Node(node, c.Settings, c.Clock.Now())) {
+	if err := c.RefreshDepartures(ctx, &stored); err != nil ||
+		!plan.ExcludedForNothing(&stored, snapshot.Node(node, c.Settings, c.Clock.Now())) {
 		return err
 	}
 	marked := node.DeepCopy()
 	marks.Exclude(marked, false)
-	log.FromContext(ctx).Info("Taking the exclusion label off a node that stays, since no replica leads", "node", node.Name)
+	log.FromContext(ctx).Info("Taking the exclusion label off a node that stays, since no replica leads", "node",
+		node.Name)
 	// A conflict is most often with another replica's caretaker.
 	if err := marks.Store(ctx, c.Cached, node, marked); !apierrors.IsConflict(err) {
 		return err

@@ -55,7 +55,8 @@ func (s *Signals) Setup(mgr manager.Manager) error {
 			return err
 		}
 	}
-	err := s.Pods.Watch(builder.ControllerManagedBy(mgr), &handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
+	err := s.Pods.Watch(builder.ControllerManagedBy(mgr),
+		&handler.EnqueueRequestForObject{}).Named("termination").WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, toSubject(v1alpha1.SubjectPod)).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(s.podsOfNode), builder.WithPredicates(wake.NodeChanged())).
 		Complete(reconcile.Func(s.termination))

@@ -21,7 +21,8 @@ func (s *Signals) watchForGoneInstances(mgr manager.Manager) error {
 		if d, err := s.Departures.With(ctx, node.UID, v1alpha1.CauseInstanceGone); id == "" || d != nil || err != nil {
 			return
 		}
-		if _, err := s.Departures.Add(ctx, request.Node(node.Name, node.UID, id), request.Removal(v1alpha1.CauseInstanceGone, s.Clock.Now(), 0)); err != nil {
+		if _, err := s.Departures.Add(ctx, request.Node(node.Name, node.UID, id),
+			request.Removal(v1alpha1.CauseInstanceGone, s.Clock.Now(), 0)); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot record that a node has gone")
 		}
 	}

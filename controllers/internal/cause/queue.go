@@ -102,7 +102,8 @@ func (l *listener) handle(ctx context.Context, deliveries []notice.Delivery) err
 		switch {
 		case err != nil:
 			if _, seen := l.left.Get(d.ID); !seen {
-				log.FromContext(ctx).Info("Cannot read a message", "id", d.ID, "cause", err.Error(), "body", fmt.Sprintf("%.500s", d.Body))
+				log.FromContext(ctx).Info("Cannot read a message", "id", d.ID, "cause", err.Error(), "body",
+					fmt.Sprintf("%.500s", d.Body))
 			}
 			settle(d, malformed, shared, nil)
 		case m.Kind == notice.KindTest:
@@ -133,7 +134,8 @@ func (l *listener) handle(ctx context.Context, deliveries []notice.Delivery) err
 
 // ourHook may miss a group that is newer than the last poll. The next one finds its waits.
 func (l *listener) ourHook(r received) bool {
-	return (r.Hook == l.Settings.AutoScaling.HookName || r.Hook == l.Settings.Serving.LaunchHook) && slices.Contains(l.Hooks.Groups(), r.Group)
+	return (r.Hook == l.Settings.AutoScaling.HookName || r.Hook == l.Settings.Serving.LaunchHook) &&
+		slices.Contains(l.Hooks.Groups(), r.Group)
 }
 
 // storeNotices also reports whether the message concerns instances that are not ours.
@@ -161,7 +163,8 @@ func (l *listener) storeNotice(ctx context.Context, cached *corev1.Node, instanc
 	}
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		node := &corev1.Node{}
-		if err := l.Uncached.Get(ctx, client.ObjectKeyFromObject(cached), node); err != nil || notice.InstanceID(node.Spec.ProviderID) != instanceID {
+		if err := l.Uncached.Get(ctx, client.ObjectKeyFromObject(cached), node); err != nil ||
+			notice.InstanceID(node.Spec.ProviderID) != instanceID {
 			return client.IgnoreNotFound(err)
 		}
 		notices, _ := notice.ParseNotices(node.Annotations[v1alpha1.QueuedNoticesAnnotation], instanceID)

@@ -54,7 +54,8 @@ func compare(signs remover.Signs, open []v1alpha1.Departure) (missing []v1alpha1
 	for _, cause := range signs.Causes {
 		old, exists := stored[cause.Type]
 		delete(stored, cause.Type)
-		if !exists || cause.Evictor == v1alpha1.EvictorOfframp && old.Ceiling != nil && old.Ceiling.Sub(cause.Ceiling.Time).Abs() > rescheduled {
+		if !exists || cause.Evictor == v1alpha1.EvictorOfframp && old.Ceiling != nil &&
+			old.Ceiling.Sub(cause.Ceiling.Time).Abs() > rescheduled {
 			missing = append(missing, cause)
 		}
 	}
@@ -67,7 +68,9 @@ func compare(signs remover.Signs, open []v1alpha1.Departure) (missing []v1alpha1
 }
 
 // follow adds before it withdraws, so that one cause giving way to another undoes nothing.
-func (s *Signals) follow(ctx context.Context, node *corev1.Node, open []v1alpha1.Departure) (again time.Time, err error) {
+func (s *Signals) follow(
+	ctx context.Context, node *corev1.Node, open []v1alpha1.Departure,
+) (again time.Time, err error) {
 	signs := remover.Read(node, s.Settings, s.Clock.Now())
 	missing, lapsed := compare(signs, open)
 	again = signs.Again
@@ -80,7 +83,9 @@ func (s *Signals) follow(ctx context.Context, node *corev1.Node, open []v1alpha1
 	if err != nil || len(lapsed) == 0 {
 		return again, err
 	}
-	if !node.Spec.Unschedulable && !slices.ContainsFunc(signs.Causes, func(c v1alpha1.Cause) bool { return c.Floor == v1alpha1.FloorOne }) {
+	if !node.Spec.Unschedulable && !slices.ContainsFunc(signs.Causes, func(c v1alpha1.Cause) bool {
+		return c.Floor == v1alpha1.FloorOne
+	}) {
 		err = s.callOffEvictions(ctx, node.Name)
 	}
 	for i := range open {

@@ -41,7 +41,8 @@ func (s *Signals) termination(ctx context.Context, req reconcile.Request) (recon
 	return wake.At(s.staying(ctx, pod, open))
 }
 
-// forewarn gives a balancer's last pod a cause while its node is picked for removal, so that its replacement starts in time.
+// forewarn gives a balancer's last pod a cause while its node is picked for removal, so that its
+// replacement starts in time.
 func (s *Signals) forewarn(ctx context.Context, pod *corev1.Pod, open []v1alpha1.Departure) (changed bool, err error) {
 	warned := slices.IndexFunc(open, func(d v1alpha1.Departure) bool { return d.Cause(v1alpha1.CauseNodeChosen) != nil })
 	if warned < 0 && !s.picked(ctx, pod.Spec.NodeName) {
@@ -108,10 +109,12 @@ func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alp
 		return err
 	}
 	pod, err = s.RefreshPod(ctx, &snap, client.ObjectKeyFromObject(pod), pod.UID)
-	if pod == nil || len(open) == 0 && !gate.NeedsDeparture(&snap, snap.Pods[pod.UID]) && !plan.Watches(&snap, snap.Pods[pod.UID]) {
+	if pod == nil || len(open) == 0 && !gate.NeedsDeparture(&snap, snap.Pods[pod.UID]) &&
+		!plan.Watches(&snap, snap.Pods[pod.UID]) {
 		return err
 	}
-	cause := request.Removal(v1alpha1.CauseTermination, snap.Pods[pod.UID].TerminatingSince, min(snapshot.GracePeriod(pod), s.Settings.StopHook.Cap))
+	cause := request.Removal(v1alpha1.CauseTermination, snap.Pods[pod.UID].TerminatingSince,
+		min(snapshot.GracePeriod(pod), s.Settings.StopHook.Cap))
 	_, err = s.Departures.Add(ctx, request.Pod(pod), cause)
 	return err
 }
@@ -153,9 +156,12 @@ func (s *Signals) checkRollout(ctx context.Context, pod *corev1.Pod, d *v1alpha1
 }
 
 // withdraw checks the cache's word that the pod is not terminating.
-func (s *Signals) withdraw(ctx context.Context, pod *corev1.Pod, d *v1alpha1.Departure, causes ...v1alpha1.CauseType) error {
+func (s *Signals) withdraw(
+	ctx context.Context, pod *corev1.Pod, d *v1alpha1.Departure, causes ...v1alpha1.CauseType,
+) error {
 	current := &corev1.Pod{}
-	if err := s.Uncached.Get(ctx, client.ObjectKeyFromObject(pod), current); err != nil || current.UID != pod.UID || current.DeletionTimestamp != nil {
+	if err := s.Uncached.Get(ctx, client.ObjectKeyFromObject(pod), current); err != nil || current.UID != pod.UID ||
+		current.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
 	return s.Departures.Withdraw(ctx, d, causes...)

@@ -32,14 +32,16 @@ type reconciler struct {
 
 // Setup adds the reconciler to the manager.
 func Setup(mgr manager.Manager, observer *snapshot.Observer, monitor *lb.Monitor) error {
-	return observer.Pods.Watch(builder.ControllerManagedBy(mgr), wake.Always()).Named("admit").WithOptions(wake.Options(1)).
+	return observer.Pods.Watch(builder.ControllerManagedBy(mgr),
+		wake.Always()).Named("admit").WithOptions(wake.Options(1)).
 		Watches(&v1alpha1.Departure{}, wake.Always()).
 		Watches(&v1alpha1.Balancer{}, wake.Always()).
 		Watches(&corev1.Service{}, wake.Always()).
 		Watches(&corev1.ConfigMap{}, wake.Always()).
 		Watches(&policyv1.PodDisruptionBudget{}, wake.Always()).
 		Watches(&corev1.Node{}, wake.Always(), builder.WithPredicates(wake.NodeChanged())).
-		WatchesRawSource(wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).
+		WatchesRawSource(
+			wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).
 		Complete(&reconciler{observer, monitor})
 }
 
@@ -77,7 +79,9 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 	}
 	r.monitor.ReadAll(admission.Reads)
 	for _, d := range admission.Changed {
-		before := &snap.Departures[slices.IndexFunc(snap.Departures, func(old v1alpha1.Departure) bool { return old.Name == d.Name })]
+		before := &snap.Departures[slices.IndexFunc(snap.Departures, func(old v1alpha1.Departure) bool {
+			return old.Name == d.Name
+		})]
 		if err := r.store(ctx, before, &d); err != nil {
 			return time.Time{}, fmt.Errorf("store the claim of %s: %w", d.Name, err)
 		}
@@ -85,7 +89,8 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 	return admission.Wake, nil
 }
 
-// store gets past a write that has only reworded a waiting departure. Starting over for each would never get through a hundred.
+// store gets past a write that has only reworded a waiting departure.
+// Starting over for each would never get through a hundred.
 func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Departure) error {
 	conflict := r.Cached.Status().Update(ctx, decided)
 	if !apierrors.IsConflict(conflict) {
@@ -98,15 +103,19 @@ func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Depart
 	grounds := func(d *v1alpha1.Departure) v1alpha1.Departure {
 		s := d.Status
 		return v1alpha1.Departure{
-			ObjectMeta: metav1.ObjectMeta{UID: d.UID, Generation: d.Generation, Finalizers: d.Finalizers, Annotations: d.Annotations},
-			Status:     v1alpha1.DepartureStatus{Claim: s.Claim, Targets: s.Targets, Release: s.Release, GateOpenedAt: s.GateOpenedAt, Turn: s.Turn, FinishedAt: s.FinishedAt},
+			ObjectMeta: metav1.ObjectMeta{
+				UID: d.UID, Generation: d.Generation, Finalizers: d.Finalizers, Annotations: d.Annotations,
+			},
+			Status: v1alpha1.DepartureStatus{Claim: s.Claim, Targets: s.Targets, Release: s.Release,
+				GateOpenedAt: s.GateOpenedAt, Turn: s.Turn, FinishedAt: s.FinishedAt},
 		}
 	}
 	if !equality.Semantic.DeepEqual(grounds(before), grounds(current)) {
 		return conflict
 	}
 	s := decided.Status
-	current.Status.Claim, current.Status.Targets, current.Status.Release, current.Status.Turn = s.Claim, s.Targets, s.Release, s.Turn
+	current.Status.Claim, current.Status.Targets, current.Status.Release, current.Status.Turn = s.Claim, s.Targets,
+		s.Release, s.Turn
 	current.Status.GateOpenedAt = s.GateOpenedAt
 	return r.Cached.Status().Update(ctx, current)
 }

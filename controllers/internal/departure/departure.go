@@ -103,7 +103,8 @@ func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1al
 
 	subject, nodeName := d.Spec.Subject, NodeName(d)
 	if subject.Kind == v1alpha1.SubjectPod {
-		if s.pod, err = r.RefreshPod(ctx, &s.snap, client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name}, subject.UID); err != nil {
+		if s.pod, err = r.RefreshPod(ctx, &s.snap, client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name},
+			subject.UID); err != nil {
 			return s, fmt.Errorf("read pod %s: %w", subject.Name, err)
 		}
 		if s.pod != nil {
@@ -142,7 +143,9 @@ func (r *Reconciler) instance(ctx context.Context, s scene) drain.Instance {
 	if action, held := r.Hooks.Action(notice.InstanceID(s.node.Spec.ProviderID)); held && !action.Launch {
 		// The wait began at most one poll before we saw it.
 		end := action.SeenAt.Add(action.GlobalTimeout - r.Settings.AutoScaling.PollInterval)
-		instance.Hook = &v1alpha1.LifecycleHook{Group: action.Group, Name: action.Hook, Cause: action.Cause, HardDeadline: metav1.NewTime(end)}
+		instance.Hook = &v1alpha1.LifecycleHook{
+			Group: action.Group, Name: action.Hook, Cause: action.Cause, HardDeadline: metav1.NewTime(end),
+		}
 	}
 	instance.Pods, instance.Ended, instance.PodsErr = podsToMove(ctx, r.Observer, &s.snap, s.node.Name)
 	return instance
@@ -159,7 +162,8 @@ func (r *Reconciler) store(ctx context.Context, d *v1alpha1.Departure, step plan
 		return fmt.Errorf("store the status of %s: %w", d.Name, err)
 	}
 	for _, moment := range step.News {
-		log.FromContext(ctx).Info("Departure moved on", "subject", d.Spec.Subject.Name, "phase", d.Status.Phase, "reason", moment.Reason, "message", moment.Message)
+		log.FromContext(ctx).Info("Departure moved on", "subject", d.Spec.Subject.Name, "phase", d.Status.Phase, "reason",
+			moment.Reason, "message", moment.Message)
 		r.Events.Moment(d, moment)
 	}
 	r.Metrics.Moved(before, d)
@@ -195,7 +199,8 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 	}
 	if nodeErr == nil {
 		taken, evictErr := evictPods(ctx, r.Cached, step.Evict)
-		err = errors.Join(err, evictErr, r.store(ctx, s.departure, plan.Step{Status: drain.RecordEvictions(s.departure, taken, r.Clock.Now())}), r.requestDepartures(ctx, step))
+		err = errors.Join(err, evictErr, r.store(ctx, s.departure,
+			plan.Step{Status: drain.RecordEvictions(s.departure, taken, r.Clock.Now())}), r.requestDepartures(ctx, step))
 	}
 	if step.Delete {
 		err = errors.Join(err, r.deletePod(ctx, s.pod))
@@ -225,7 +230,8 @@ func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
 		}
 	}
 	marks := plan.Leftovers()
-	if err := errors.Join(r.markNode(ctx, s, marks), r.markPod(ctx, s.pod, marks), r.keepPlaceholder(ctx, s, marks.Placeholder)); err != nil {
+	if err := errors.Join(r.markNode(ctx, s, marks), r.markPod(ctx, s.pod, marks),
+		r.keepPlaceholder(ctx, s, marks.Placeholder)); err != nil {
 		return time.Time{}, err
 	}
 	return time.Time{}, r.letGo(ctx, d)

@@ -21,7 +21,9 @@ import (
 
 // podsToMove lists the pods that have to leave a node, and those there that have ended. Only
 // ingress pods are cached, so it asks the API server.
-func podsToMove(ctx context.Context, observer *snapshot.Observer, snap *model.Snapshot, nodeName string) (toMove []drain.Pod, ended map[types.UID]v1alpha1.Outcome, err error) {
+func podsToMove(
+	ctx context.Context, observer *snapshot.Observer, snap *model.Snapshot, nodeName string,
+) (toMove []drain.Pod, ended map[types.UID]v1alpha1.Outcome, err error) {
 	var pods corev1.PodList
 	if err := observer.Uncached.List(ctx, &pods, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
 		return nil, nil, err
@@ -43,8 +45,10 @@ func podsToMove(ctx context.Context, observer *snapshot.Observer, snap *model.Sn
 	for i, known := range reduced {
 		pod := &moving[i]
 		pending := drain.Pod{
-			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: known.Terminating, Grace: snapshot.OwnGracePeriod(pod),
-			Self: client.ObjectKeyFromObject(pod) == observer.Self, Backend: len(known.Behind) > 0, LongJob: snapshot.IsLongJob(pod, observer.Settings),
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: known.Terminating,
+			Grace: snapshot.OwnGracePeriod(pod),
+			Self:  client.ObjectKeyFromObject(pod) == observer.Self, Backend: len(known.Behind) > 0,
+			LongJob: snapshot.IsLongJob(pod, observer.Settings),
 		}
 		if known.Terminating {
 			pending.ToldAt, pending.Grace = known.TerminatingSince, snapshot.GracePeriod(pod)
@@ -79,7 +83,9 @@ func replacements(pod *corev1.Pod) string {
 }
 
 // listReplacements lists the pods that take others' places. A selector that cannot be listed is left out.
-func listReplacements(ctx context.Context, kube client.Reader, awaited []drain.ReplacementSelector) (found map[drain.ReplacementSelector][]drain.Replacement, faults error) {
+func listReplacements(
+	ctx context.Context, kube client.Reader, awaited []drain.ReplacementSelector,
+) (found map[drain.ReplacementSelector][]drain.Replacement, faults error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	found = map[drain.ReplacementSelector][]drain.Replacement{}
@@ -87,7 +93,8 @@ func listReplacements(ctx context.Context, kube client.Reader, awaited []drain.R
 		var pods corev1.PodList
 		selector, err := labels.Parse(selected.Selector)
 		if err == nil {
-			err = kube.List(ctx, &pods, client.InNamespace(selected.Namespace), client.MatchingLabelsSelector{Selector: selector})
+			err = kube.List(ctx, &pods, client.InNamespace(selected.Namespace),
+				client.MatchingLabelsSelector{Selector: selector})
 		}
 		if faults = errors.Join(faults, err); err != nil {
 			continue
@@ -95,7 +102,9 @@ func listReplacements(ctx context.Context, kube client.Reader, awaited []drain.R
 		found[selected] = nil
 		for _, pod := range pods.Items {
 			if pod.DeletionTimestamp == nil && !snapshot.Stopped(&pod) {
-				found[selected] = append(found[selected], drain.Replacement{Created: pod.CreationTimestamp.Time, Ready: snapshot.HasCondition(&pod, corev1.PodReady)})
+				found[selected] = append(found[selected], drain.Replacement{
+					Created: pod.CreationTimestamp.Time, Ready: snapshot.HasCondition(&pod, corev1.PodReady),
+				})
 			}
 		}
 	}

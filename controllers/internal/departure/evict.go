@@ -20,8 +20,11 @@ import (
 // attemptTimeout is a little more than the gate may take.
 const attemptTimeout = 3 * time.Second
 
-// evictPods asks once for each eviction, and returns those that were taken. A disruption budget's refusal is no error: the next pass asks again.
-func evictPods(ctx context.Context, kube client.Client, evictions []drain.Eviction) (taken []drain.Eviction, faults error) {
+// evictPods asks once for each eviction, and returns those that were taken. A disruption budget's refusal is no error:
+// the next pass asks again.
+func evictPods(
+	ctx context.Context, kube client.Client, evictions []drain.Eviction,
+) (taken []drain.Eviction, faults error) {
 	for _, e := range evictions {
 		switch err := evictPod(ctx, kube, e); {
 		case err == nil:
@@ -50,6 +53,9 @@ func evictPod(ctx context.Context, kube client.Client, e drain.Eviction) error {
 	if err == nil || !e.Insist || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return err
 	}
-	log.FromContext(ctx).Info("Deleting a pod whose eviction is refused, because its node is about to go", "pod", client.ObjectKeyFromObject(pod), "refusal", err.Error())
-	return kube.Delete(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: options.GracePeriodSeconds, Preconditions: options.Preconditions})
+	log.FromContext(ctx).Info("Deleting a pod whose eviction is refused, because its node is about to go", "pod",
+		client.ObjectKeyFromObject(pod), "refusal", err.Error())
+	return kube.Delete(ctx, pod, &client.DeleteOptions{
+		GracePeriodSeconds: options.GracePeriodSeconds, Preconditions: options.Preconditions,
+	})
 }

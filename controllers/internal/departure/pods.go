@@ -34,7 +34,8 @@ func (r *Reconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil || owner.Content {
 		return err
 	}
-	if err := r.Cached.Delete(ctx, pod.DeepCopy(), client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
+	if err := r.Cached.Delete(ctx, pod.DeepCopy(),
+		client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete pod %s/%s: %w", pod.Namespace, pod.Name, err)
 	}
 	return nil
@@ -50,7 +51,8 @@ func (r *Reconciler) noteSurplus(ctx context.Context, s scene) {
 	s.snap.Pods[s.pod.UID] = pod
 }
 
-// replace leaves a pod alone if its Deployment allows no second one or has one to spare, or if it would drop out of a Service.
+// replace leaves a pod alone if its Deployment allows no second one or has one to spare, or if it
+// would drop out of a Service.
 func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 	owner, err := workload.Of(ctx, r.Observer, pod)
 	if err != nil || owner.Deployment == nil || owner.Recreates || owner.Ending || !owner.Content {
@@ -61,7 +63,8 @@ func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 		return fmt.Errorf("list Services: %w", err)
 	}
 	for i := range services.Items {
-		if _, byHash := services.Items[i].Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; byHash && snapshot.Selects(&services.Items[i], pod) {
+		if _, byHash := services.Items[i].Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; byHash &&
+			snapshot.Selects(&services.Items[i], pod) {
 			return nil
 		}
 	}

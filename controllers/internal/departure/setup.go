@@ -30,21 +30,26 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		})
 	}
 	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
-	// Any pod may be a held pod's replacement, or its last sibling. The loss of one may cost requests, which a verdict must show.
+	// Any pod may be a held pod's replacement, or its last sibling.
+	// The loss of one may cost requests, which a verdict must show.
 	onPod := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
 		lost := !snapshot.FailedAt(o.(*corev1.Pod)).IsZero() || r.noneReadyBeside(ctx, o.(*corev1.Pod))
 		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
-			return NodeName(d) == podsNode(o) || d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.Release == nil || lost && d.Status.Risk == nil
+			return NodeName(d) == podsNode(o) || d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.Release == nil ||
+				lost && d.Status.Risk == nil
 		})
 	})
-	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onPod).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
+	err := r.Pods.Watch(builder.ControllerManagedBy(mgr),
+		onPod).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
 		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
-		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
-			return r.unfinished(ctx, func(*v1alpha1.Departure) bool { return o.GetName() == v1alpha1.PauseName })
-		})).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(
+			func(ctx context.Context, o client.Object) []reconcile.Request {
+				return r.unfinished(ctx, func(*v1alpha1.Departure) bool { return o.GetName() == v1alpha1.PauseName })
+			})).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(podsNode))).
-		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
+		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{},
+			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
 		// Apart, so that a crowd of nodes that stay cordoned does not slow those on which someone waits.
 		WatchesRawSource(r.onReading(func(d *v1alpha1.Departure) bool { return d.Status.Release == nil })).
 		WatchesRawSource(r.onReading(func(d *v1alpha1.Departure) bool { return d.Status.Release != nil })).
@@ -71,7 +76,8 @@ func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Sour
 func (r *Reconciler) noneReadyBeside(ctx context.Context, pod *corev1.Pod) bool {
 	var services corev1.ServiceList
 	pods, err := r.Pods.List(ctx, client.InNamespace(pod.Namespace))
-	if errors.Join(err, r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)) != nil {
+	if errors.Join(
+		err, r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)) != nil {
 		return true
 	}
 	return slices.ContainsFunc(services.Items, func(service corev1.Service) bool {

@@ -23,7 +23,8 @@ import (
 // takeoverLeases is how soon after its start a replica leads, if no other does.
 const takeoverLeases = 3
 
-// Downtime tells of the requests that passed while offramp was down, as far as they have left a trace. It looks once, on a new leader.
+// Downtime tells of the requests that passed while offramp was down, as far as they have left a trace.
+// It looks once, on a new leader.
 type Downtime struct {
 	*snapshot.Observer
 	Events  notify.Events
@@ -89,7 +90,9 @@ func (t traces) missed() (found []miss) {
 		// A pause lets everything but a creation pass on purpose.
 		if !slices.ContainsFunc(found, func(m miss) bool { return m.subject.UID == uid && m.request == request }) &&
 			(request == metrics.Creation || t.snap.PausedUntil.Before(t.since)) {
-			found = append(found, miss{request, corev1.ObjectReference{APIVersion: "v1", Kind: string(kind), Namespace: namespace, Name: name, UID: uid}})
+			found = append(found, miss{
+				request, corev1.ObjectReference{APIVersion: "v1", Kind: string(kind), Namespace: namespace, Name: name, UID: uid},
+			})
 		}
 	}
 	for _, pod := range t.pods {
@@ -97,7 +100,8 @@ func (t traces) missed() (found []miss) {
 		if !gate.Guards(&t.snap, reduced) {
 			continue
 		}
-		if proxy, _ := t.snap.Settings.Proxy(pod.Labels, pod.Annotations); !pod.CreationTimestamp.Time.Before(t.since) && stophook.Fits(pod, proxy) && !stophook.Waits(pod, proxy) {
+		if proxy, _ := t.snap.Settings.Proxy(pod.Labels, pod.Annotations); !pod.CreationTimestamp.Time.Before(t.since) &&
+			stophook.Fits(pod, proxy) && !stophook.Waits(pod, proxy) {
 			add(metrics.Creation, v1alpha1.SubjectPod, pod.Namespace, pod.Name, pod.UID)
 		}
 		if reduced.Terminating && !reduced.TerminatingSince.Before(t.since) && evicted(pod) && !t.letGo(pod.UID) {
@@ -135,7 +139,8 @@ func (t traces) letGo(pod types.UID) bool {
 func (t traces) lostHold(d *v1alpha1.Departure) (request metrics.Request, lost bool) {
 	pod, running := t.snap.Pods[d.Spec.Subject.UID]
 	switch release := d.Status.Release; {
-	case d.Spec.Subject.Kind != v1alpha1.SubjectPod, running && !pod.Terminating, t.letGo(d.Spec.Subject.UID), release != nil && release.At.Time.Before(t.since):
+	case d.Spec.Subject.Kind != v1alpha1.SubjectPod, running &&
+		!pod.Terminating, t.letGo(d.Spec.Subject.UID), release != nil && release.At.Time.Before(t.since):
 		return "", false
 	case d.Cause(v1alpha1.CauseEviction) != nil:
 		return metrics.Eviction, true
@@ -145,7 +150,9 @@ func (t traces) lostHold(d *v1alpha1.Departure) (request metrics.Request, lost b
 
 // cordonedUnseen goes by the taint that follows a cordon. The webhook would have recorded its cause before that.
 func (t traces) cordonedUnseen(node *corev1.Node) bool {
-	i := slices.IndexFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
+	i := slices.IndexFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeUnschedulable
+	})
 	if i < 0 || !t.snap.Settings.EnforcesNodes() || !gate.NeedsPlaceholder(t.snap.View(), t.snap.Nodes[node.Name]) {
 		return false
 	}

@@ -21,7 +21,8 @@ type examination struct {
 	at        time.Time
 }
 
-// findings reads the cluster again after the interval, or soon after a balancer has changed. It keeps the last reading through a failure.
+// findings reads the cluster again after the interval, or soon after a balancer has changed.
+// It keeps the last reading through a failure.
 func (r *Reporter) findings(ctx context.Context) ([]view.Finding, error) {
 	if !r.Settings.Doctor.Enabled {
 		return nil, nil
@@ -57,7 +58,9 @@ const maxFindings = 500
 func (r *Reporter) readCluster(ctx context.Context, balancers []v1alpha1.BalancerSpec) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	inventory, err := doctor.Cluster{Shared: r.Cached, Kube: r.Uncached, Namespaces: r.Settings.IngressNamespaces}.Read(ctx, balancers)
+	inventory, err := doctor.Cluster{
+		Shared: r.Cached, Kube: r.Uncached, Namespaces: r.Settings.IngressNamespaces,
+	}.Read(ctx, balancers)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,8 @@ func (r *Reporter) report(ctx context.Context) error {
 		}
 	}
 	findings, err := r.findings(ctx)
-	return errors.Join(err, r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps), Findings: findings, Settings: r.Settings}))
+	return errors.Join(
+		err, r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps), Findings: findings, Settings: r.Settings}))
 }
 
 // survey looks again sooner while something is amiss, since someone may be putting it right.
@@ -115,8 +116,10 @@ func (r *Reporter) store(ctx context.Context, report view.Report) error {
 // endPause deletes one that is over, or kubectl create could not make the next.
 func (r *Reporter) endPause(ctx context.Context) error {
 	pause := store.Pause(r.Settings.Namespace, 0)
-	if err := r.Cached.Get(ctx, client.ObjectKeyFromObject(pause), pause); err != nil || r.Clock.Now().Before(store.PauseEnd(pause)) {
+	if err := r.Cached.Get(ctx, client.ObjectKeyFromObject(pause), pause); err != nil ||
+		r.Clock.Now().Before(store.PauseEnd(pause)) {
 		return client.IgnoreNotFound(err)
 	}
-	return client.IgnoreNotFound(r.Cached.Delete(ctx, pause, client.Preconditions{UID: &pause.UID, ResourceVersion: &pause.ResourceVersion}))
+	return client.IgnoreNotFound(
+		r.Cached.Delete(ctx, pause, client.Preconditions{UID: &pause.UID, ResourceVersion: &pause.ResourceVersion}))
 }

@@ -112,7 +112,8 @@ func (p *Poller) follow(ctx context.Context, action autoscaling.Action) error {
 
 func (p *Poller) addCause(ctx context.Context, node *corev1.Node, action autoscaling.Action) error {
 	d, err := p.Departures.With(ctx, node.UID, v1alpha1.CauseLifecycleHook)
-	if d != nil && d.Status.Hook != nil && d.Status.Hook.CompletedAt != nil && action.SeenAt.After(d.Status.Hook.CompletedAt.Time) {
+	if d != nil && d.Status.Hook != nil && d.Status.Hook.CompletedAt != nil &&
+		action.SeenAt.After(d.Status.Hook.CompletedAt.Time) {
 		// It was drained on its way into a warm pool, and is now terminated from there.
 		return p.complete(ctx, action)
 	}
@@ -159,7 +160,8 @@ func (p *Poller) free(ctx context.Context, action autoscaling.Action) error {
 		return err
 	}
 	snap.Read(p.Monitor.Reading)
-	move := plan.InstanceWithoutNode(&snap, action.InstanceID, action.SeenAt, p.end(action, p.Settings.Holds.LifecycleHook))
+	move := plan.InstanceWithoutNode(&snap, action.InstanceID, action.SeenAt,
+		p.end(action, p.Settings.Holds.LifecycleHook))
 	for _, target := range move.Deregister {
 		p.Monitor.Deregister(target)
 	}

@@ -39,13 +39,15 @@ type servingReconciler struct {
 	monitor *lb.Monitor
 }
 
-// SetupServing adds the servingReconciler to the manager. It has one queue key, since one read of a balancer concerns every node.
+// SetupServing adds the servingReconciler to the manager.
+// It has one queue key, since one read of a balancer concerns every node.
 func SetupServing(mgr manager.Manager, observer *snapshot.Observer, daemons cache.Cache, monitor *lb.Monitor) error {
 	return builder.ControllerManagedBy(mgr).Named("serving").WithOptions(wake.Options(1)).
 		Watches(&corev1.Node{}, wake.Always(), builder.WithPredicates(wake.NodeChanged())).
 		Watches(&v1alpha1.Balancer{}, wake.Always()).
 		WatchesRawSource(source.Kind[client.Object](daemons, &corev1.Pod{}, wake.Always())).
-		WatchesRawSource(wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).
+		WatchesRawSource(
+			wake.OnReading(monitor, func(context.Context, v1alpha1.BalancerRef) []reconcile.Request { return wake.OneKey() })).
 		Complete(&servingReconciler{observer, daemons, monitor})
 }
 

@@ -40,7 +40,8 @@ type Notification struct {
 	Outcome   string `json:"outcome,omitempty"`
 }
 
-// Webhook posts notifications from a queue of its own, once each, so that a dead receiver delays nothing. A nil one posts none.
+// Webhook posts notifications from a queue of its own, once each, so that a dead receiver delays nothing.
+// A nil one posts none.
 type Webhook struct {
 	url      string
 	settings *settings.Settings
@@ -53,8 +54,10 @@ func NewWebhook(address string, s *settings.Settings, count func(result string))
 	if address = strings.TrimSpace(address); address == "" {
 		return nil, nil
 	}
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
-		return nil, errors.New(URLVariable + " is no http or https URL; correct the Secret that notifications.secretName names")
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" ||
+		parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return nil, errors.New(
+			URLVariable + " is no http or https URL; correct the Secret that notifications.secretName names")
 	}
 	return &Webhook{url: address, settings: s, count: count, waiting: make(chan Notification, backlog)}, nil
 }
@@ -84,7 +87,8 @@ func (w *Webhook) queue(d *v1alpha1.Departure, event, news string) {
 	select {
 	case w.waiting <- Notification{
 		Text: slackText.Replace(fmt.Sprintf("[%s] %s %s", w.settings.ClusterName, subject, news)), Event: event,
-		Cluster: w.settings.ClusterName, Departure: d.Name, Subject: subject, Cause: string(d.Status.Cause), Outcome: view.Outcome(d),
+		Cluster: w.settings.ClusterName, Departure: d.Name, Subject: subject, Cause: string(d.Status.Cause),
+		Outcome: view.Outcome(d),
 	}:
 	default:
 		w.count("dropped")

@@ -35,7 +35,8 @@ func Options(workers int) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   time.Minute,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, maxBackoff),
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond,
+			maxBackoff),
 	}
 }
 
@@ -63,7 +64,9 @@ func Always() handler.EventHandler {
 }
 
 // OnReading queues requests whenever a balancer has been read.
-func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) []reconcile.Request) source.Source {
+func OnReading(
+	monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) []reconcile.Request,
+) source.Source {
 	return AfterReading(monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) ([]reconcile.Request, time.Duration) {
 		concerned := requests(ctx, ref)
 		// Each read concerns every departure in the balancer. With many, one run answers several reads.
@@ -72,7 +75,9 @@ func OnReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.Bala
 }
 
 // AfterReading is OnReading with a delay of the caller's.
-func AfterReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) ([]reconcile.Request, time.Duration)) source.Source {
+func AfterReading(
+	monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) ([]reconcile.Request, time.Duration),
+) source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		monitor.Subscribe(func(ref v1alpha1.BalancerRef) {
 			concerned, delay := requests(ctx, ref)
@@ -88,7 +93,8 @@ func AfterReading(monitor *lb.Monitor, requests func(context.Context, v1alpha1.B
 func NodeChanged() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
-		return !reflect.DeepEqual(before.Spec, after.Spec) || !maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) ||
+		return !reflect.DeepEqual(before.Spec, after.Spec) || !maps.Equal(before.Labels, after.Labels) ||
+			!maps.Equal(before.Annotations, after.Annotations) ||
 			!before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
 			!slices.EqualFunc(before.Status.Conditions, after.Status.Conditions, func(a, b corev1.NodeCondition) bool {
 				return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason

@@ -24,7 +24,8 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (gate.Answer,
 	}
 	node := snapshot.Node(&after, h.Settings, h.Clock.Now())
 	attempt, err := h.attempt(ctx, req, nil)
-	if err != nil || attempt.Exempt() || before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" || !h.Settings.EnforcesNodes() {
+	if err != nil || attempt.Exempt() || before.Spec.Unschedulable || !node.Cordoned || node.InstanceID == "" ||
+		!h.Settings.EnforcesNodes() {
 		return pass, err
 	}
 	snap, err := h.Snapshot(ctx)
@@ -36,17 +37,18 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (gate.Answer,
 		err = errNoLeader
 	} else {
 		// The errand goes on if the cordon cannot wait for it: a drain may come later.
-		_, err = h.errands.await(ctx, "cordon/"+string(req.UID), answerTimeout, func(ctx context.Context) (gate.Answer, error) {
-			d, err := h.Departures.Renew(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.Cordon(h.Clock.Now()))
-			if err != nil || d.Status.Release != nil || !needed {
-				return gate.Answer{}, err
-			}
-			// The gate makes up for a refusal, and the leader tells of it.
-			if err := h.Placeholders.Hold(ctx, d, &after); !placeholder.Refused(err) {
-				return gate.Answer{}, err
-			}
-			return gate.Answer{}, nil
-		})
+		_, err = h.errands.await(ctx, "cordon/"+string(req.UID), answerTimeout,
+			func(ctx context.Context) (gate.Answer, error) {
+				d, err := h.Departures.Renew(ctx, request.Node(node.Name, node.UID, node.InstanceID), request.Cordon(h.Clock.Now()))
+				if err != nil || d.Status.Release != nil || !needed {
+					return gate.Answer{}, err
+				}
+				// The gate makes up for a refusal, and the leader tells of it.
+				if err := h.Placeholders.Hold(ctx, d, &after); !placeholder.Refused(err) {
+					return gate.Answer{}, err
+				}
+				return gate.Answer{}, nil
+			})
 	}
 	// The leader records a cordon that was missed, so only a missing placeholder is a loss.
 	if !needed {

@@ -29,7 +29,8 @@ var retriers = []string{
 }
 
 func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answer, error) {
-	if !h.Settings.Webhooks.HoldDeletes || !h.Settings.Covers(req.Namespace) || !slices.Contains(retriers, req.UserInfo.Username) {
+	if !h.Settings.Webhooks.HoldDeletes || !h.Settings.Covers(req.Namespace) ||
+		!slices.Contains(retriers, req.UserInfo.Username) {
 		return pass, nil
 	}
 	pod, options := &corev1.Pod{}, &metav1.DeleteOptions{}
@@ -63,9 +64,11 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answe
 	// Most often another pod is latched, and no more must go.
 	wait, meanwhile := glance, gate.Latch(&snap, pod.UID, controller.UID, 1)
 	if meanwhile.Open {
-		wait, meanwhile = patience, gate.Recording(request.Removal(v1alpha1.CauseRollout, snap.Now, h.Settings.Holds.Rollout), snap.Now)
+		wait, meanwhile = patience, gate.Recording(request.Removal(v1alpha1.CauseRollout, snap.Now, h.Settings.Holds.Rollout),
+			snap.Now)
 	}
-	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile, func(ctx context.Context) (gate.Answer, error) { return h.recordRollout(ctx, pod) })
+	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile,
+		func(ctx context.Context) (gate.Answer, error) { return h.recordRollout(ctx, pod) })
 }
 
 // rolls reports whether a replacement will come while the pod is held.
@@ -86,7 +89,8 @@ func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (gate.Answer
 	if err := h.RefreshDepartures(ctx, &snap); err != nil {
 		return pass, err
 	}
-	cause := request.Removal(v1alpha1.CauseRollout, h.Clock.Now(), gate.RolloutHold(h.Settings.Holds.Rollout, owner.ProgressDeadline))
+	cause := request.Removal(v1alpha1.CauseRollout, h.Clock.Now(),
+		gate.RolloutHold(h.Settings.Holds.Rollout, owner.ProgressDeadline))
 	cause.Controller = owner.Controller
 	if answer := h.memory.latch(snap, request.Pod(pod), cause, owner.MustGo); !answer.Open {
 		return answer, nil

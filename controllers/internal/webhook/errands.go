@@ -26,7 +26,8 @@ const (
 // errPending means that an errand has no outcome yet.
 var errPending = errors.New("the API server has not answered yet")
 
-// errands make a request's API calls beside it, so that a slow call outlives the request and the next one finds its outcome.
+// errands make a request's API calls beside it, so that a slow call outlives the request and the
+// next one finds its outcome.
 type errands struct {
 	mu    sync.Mutex
 	byKey map[string]*errand
@@ -45,7 +46,8 @@ type errand struct {
 
 type task func(context.Context) (gate.Answer, error)
 
-// await starts the task, unless one with that key is under way or has left an outcome. It waits until that is as old as patience.
+// await starts the task, unless one with that key is under way or has left an outcome.
+// It waits until that is as old as patience.
 func (e *errands) await(ctx context.Context, key string, patience time.Duration, do task) (gate.Answer, error) {
 	job, err := e.join(ctx, key, do)
 	if err != nil {

@@ -39,7 +39,8 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 		return pass, err
 	}
 	_, attempt.Own = eviction.Annotations[v1alpha1.OwnEvictionAnnotation]
-	if job := h.worker(ctx, req); job != nil && snapshot.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil && !namesAnother(eviction.DeleteOptions, job) {
+	if job := h.worker(ctx, req); job != nil && snapshot.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil &&
+		!namesAnother(eviction.DeleteOptions, job) {
 		// A pause spares the long jobs.
 		if attempt.Paused = false; !attempt.Exempt() {
 			return h.holdJob(ctx, job, req.UserInfo.Username)
@@ -64,7 +65,8 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 	}
 	snap, err := h.Snapshot(ctx)
 	attempt.Disrupted = snapshot.HasCondition(pod, corev1.DisruptionTarget)
-	if err != nil || attempt.Exempt() || !gate.Holds(&snap, snap.Pods[pod.UID]) || snap.NodeReleasedByHand(pod.Spec.NodeName) {
+	if err != nil || attempt.Exempt() || !gate.Holds(&snap, snap.Pods[pod.UID]) ||
+		snap.NodeReleasedByHand(pod.Spec.NodeName) {
 		return pass, err
 	}
 	// The hold is recorded all the same, so that the leader can replace a pod whose budget refuses the eviction.
@@ -98,7 +100,8 @@ func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (g
 	node, held := h.cachedNode(ctx, pod), h.known(ctx, pod.UID, v1alpha1.CauseEviction)
 	h.postpone(ctx, node, evictor, pod.UID, node.UID)
 	// A drain may begin after the pod's own hold.
-	if cause, drained := h.drainCause(node, evictor); held != nil && (!drained || h.known(ctx, node.UID, cause.Type) != nil) {
+	if cause, drained := h.drainCause(node, evictor); held != nil &&
+		(!drained || h.known(ctx, node.UID, cause.Type) != nil) {
 		return h.goOn(ctx, held, v1alpha1.CauseEviction, string(pod.UID), ending)
 	}
 	return h.beginFor(ctx, pod.UID, v1alpha1.CauseEviction, patience, h.recording(node, evictor), record)
@@ -109,7 +112,9 @@ func (h *Holds) recording(node *corev1.Node, evictor string) gate.Answer {
 }
 
 // holdPlaceholder reads the pod uncached, since it is often only milliseconds old.
-func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, instanceID string, options *metav1.DeleteOptions, evictor string) (gate.Answer, error) {
+func (h *Holds) holdPlaceholder(
+	ctx context.Context, key client.ObjectKey, instanceID string, options *metav1.DeleteOptions, evictor string,
+) (gate.Answer, error) {
 	node, err := h.NodeOfInstance(ctx, instanceID)
 	if node == nil {
 		return pass, err
@@ -133,7 +138,8 @@ func (h *Holds) holdPlaceholder(ctx context.Context, key client.ObjectKey, insta
 	return h.beginDrain(ctx, key, evictor, h.recording(node, evictor), read)
 }
 
-// standIn holds any running pod in the place of a placeholder that a policy has refused. Only then is the API server asked.
+// standIn holds any running pod in the place of a placeholder that a policy has refused.
+// Only then is the API server asked.
 func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor string) (gate.Answer, error) {
 	unfinished, err := h.Unfinished(ctx)
 	lacking := slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool {
@@ -142,22 +148,28 @@ func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor strin
 	if err != nil || len(lacking) == 0 {
 		return pass, err
 	}
-	return h.beginDrain(ctx, key, evictor, h.recording(&corev1.Node{}, evictor), func(ctx context.Context) (*corev1.Pod, error) {
-		// Outside the ingress namespaces, we may list pods but not get them.
-		var named corev1.PodList
-		if err := h.Uncached.List(ctx, &named, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}); err != nil || len(named.Items) == 0 {
-			return nil, err
-		}
-		pod := &named.Items[0]
-		if pod.DeletionTimestamp != nil || snapshot.Stopped(pod) || !slices.ContainsFunc(lacking, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == pod.Spec.NodeName }) {
-			return nil, nil
-		}
-		return pod, nil
-	})
+	return h.beginDrain(ctx, key, evictor, h.recording(&corev1.Node{}, evictor),
+		func(ctx context.Context) (*corev1.Pod, error) {
+			// Outside the ingress namespaces, we may list pods but not get them.
+			var named corev1.PodList
+			if err := h.Uncached.List(ctx, &named, client.InNamespace(key.Namespace),
+				client.MatchingFields{"metadata.name": key.Name}); err != nil || len(named.Items) == 0 {
+				return nil, err
+			}
+			pod := &named.Items[0]
+			if pod.DeletionTimestamp != nil || snapshot.Stopped(pod) ||
+				!slices.ContainsFunc(lacking, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == pod.Spec.NodeName }) {
+				return nil, nil
+			}
+			return pod, nil
+		})
 }
 
 // beginDrain holds a pod for the sake of its node. read returns nil for one that may go.
-func (h *Holds) beginDrain(ctx context.Context, key client.ObjectKey, evictor string, meanwhile gate.Answer, read func(context.Context) (*corev1.Pod, error)) (gate.Answer, error) {
+func (h *Holds) beginDrain(
+	ctx context.Context, key client.ObjectKey, evictor string, meanwhile gate.Answer,
+	read func(context.Context) (*corev1.Pod, error),
+) (gate.Answer, error) {
 	return h.begin(ctx, "drain/"+key.String(), patience, meanwhile, func(ctx context.Context) (gate.Answer, error) {
 		pod, err := read(ctx)
 		if pod == nil {
@@ -219,5 +231,6 @@ func (h *Holds) recordDrain(ctx context.Context, node *corev1.Node, evictor stri
 
 // namesAnother reports whether the request is for an earlier pod of that name, and is bound to fail.
 func namesAnother(options *metav1.DeleteOptions, pod *corev1.Pod) bool {
-	return options != nil && options.Preconditions != nil && options.Preconditions.UID != nil && *options.Preconditions.UID != pod.UID
+	return options != nil && options.Preconditions != nil && options.Preconditions.UID != nil &&
+		*options.Preconditions.UID != pod.UID
 }

@@ -27,7 +27,9 @@ const (
 var errNoLeader = errors.New("no replica leads")
 
 // attempt reads the dry run from both places: kubectl drain sets it only in the options.
-func (h *Holds) attempt(ctx context.Context, req admission.Request, options *metav1.DeleteOptions) (gate.Attempt, error) {
+func (h *Holds) attempt(
+	ctx context.Context, req admission.Request, options *metav1.DeleteOptions,
+) (gate.Attempt, error) {
 	attempt := gate.Attempt{DryRun: dryRun(req)}
 	if options != nil {
 		attempt.DryRun = attempt.DryRun || len(options.DryRun) > 0
@@ -75,7 +77,10 @@ func (h *Holds) answerOf(d *v1alpha1.Departure, cause v1alpha1.CauseType) gate.A
 
 // goOn answers for a hold that has begun, so no fault of the API server ends it. An errand looks for news:
 // the departure as it is stored, and whether the pod that is asked about has become exempt.
-func (h *Holds) goOn(ctx context.Context, d *v1alpha1.Departure, cause v1alpha1.CauseType, pod string, exempt func(context.Context) (bool, error)) (gate.Answer, error) {
+func (h *Holds) goOn(
+	ctx context.Context, d *v1alpha1.Departure, cause v1alpha1.CauseType, pod string,
+	exempt func(context.Context) (bool, error),
+) (gate.Answer, error) {
 	if h.answerOf(d, cause).Open {
 		return pass, nil
 	}
@@ -100,7 +105,9 @@ func (h *Holds) goOn(ctx context.Context, d *v1alpha1.Departure, cause v1alpha1.
 }
 
 // begin runs a task that may record a hold. Until that has succeeded or failed for good, the answer is meanwhile.
-func (h *Holds) begin(ctx context.Context, key string, wait time.Duration, meanwhile gate.Answer, do task) (gate.Answer, error) {
+func (h *Holds) begin(
+	ctx context.Context, key string, wait time.Duration, meanwhile gate.Answer, do task,
+) (gate.Answer, error) {
 	if h.leaderless(ctx) {
 		return pass, errNoLeader
 	}
@@ -112,7 +119,9 @@ func (h *Holds) begin(ctx context.Context, key string, wait time.Duration, meanw
 }
 
 // beginFor is begin for a pod. If the task fails, a hold that has begun for another cause still stands.
-func (h *Holds) beginFor(ctx context.Context, pod types.UID, cause v1alpha1.CauseType, wait time.Duration, meanwhile gate.Answer, do task) (gate.Answer, error) {
+func (h *Holds) beginFor(
+	ctx context.Context, pod types.UID, cause v1alpha1.CauseType, wait time.Duration, meanwhile gate.Answer, do task,
+) (gate.Answer, error) {
 	answer, err := h.begin(ctx, string(cause)+"/"+string(pod), wait, meanwhile, do)
 	if err == nil || errors.Is(err, errNoLeader) {
 		return answer, err

@@ -22,7 +22,8 @@ import (
 // worker returns a pod of the namespaces that are allowed long jobs, or nil.
 func (h *Holds) worker(ctx context.Context, req admission.Request) *corev1.Pod {
 	pod := &corev1.Pod{}
-	if !h.Settings.LongJobs.Allows(req.Namespace) || h.Workers.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, pod) != nil {
+	if !h.Settings.LongJobs.Allows(req.Namespace) ||
+		h.Workers.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, pod) != nil {
 		return nil
 	}
 	return pod
@@ -45,23 +46,27 @@ func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod, evictor string) (g
 		}
 		return answer, nil
 	}
-	return h.begin(ctx, "job/"+string(pod.UID), patience, h.recording(node, evictor), func(ctx context.Context) (gate.Answer, error) {
-		node, err := h.storedNode(ctx, pod)
-		if err != nil || !node.Spec.Unschedulable || !h.mayHoldJobs(node) {
-			return pass, err
-		}
-		d, err := h.Departures.Add(ctx, request.Node(node.Name, node.UID, notice.InstanceID(node.Spec.ProviderID)), request.Cordon(h.Clock.Now()))
-		if err != nil {
-			return pass, err
-		}
-		return h.jobGate(*d), nil
-	})
+	return h.begin(ctx, "job/"+string(pod.UID), patience, h.recording(node, evictor),
+		func(ctx context.Context) (gate.Answer, error) {
+			node, err := h.storedNode(ctx, pod)
+			if err != nil || !node.Spec.Unschedulable || !h.mayHoldJobs(node) {
+				return pass, err
+			}
+			d, err := h.Departures.Add(ctx, request.Node(node.Name, node.UID, notice.InstanceID(node.Spec.ProviderID)),
+				request.Cordon(h.Clock.Now()))
+			if err != nil {
+				return pass, err
+			}
+			return h.jobGate(*d), nil
+		})
 }
 
-// mayHoldJobs is false under cluster-autoscaler, which asks for the termination only after its drain, and under a hard deadline.
+// mayHoldJobs is false under cluster-autoscaler, which asks for the termination only after its
+// drain, and under a hard deadline.
 func (h *Holds) mayHoldJobs(node *corev1.Node) bool {
 	signs := remover.Read(node, h.Settings, h.Clock.Now())
-	return h.Settings.AutoScaling.Enabled && notice.InstanceID(node.Spec.ProviderID) != "" && !signs.ScalingDown && signs.HardDeadline.IsZero()
+	return h.Settings.AutoScaling.Enabled && notice.InstanceID(node.Spec.ProviderID) != "" && !signs.ScalingDown &&
+		signs.HardDeadline.IsZero()
 }
 
 func (h *Holds) jobGate(open ...v1alpha1.Departure) gate.Answer {
@@ -78,15 +83,18 @@ func (h *Holds) restoreGrace(ctx context.Context, req admission.Request) admissi
 	var eviction policyv1.Eviction
 	pod := h.worker(ctx, req)
 	if pod == nil || !snapshot.LetsFinish(pod, h.Settings) || json.Unmarshal(req.Object.Raw, &eviction) != nil ||
-		eviction.DeleteOptions == nil || eviction.DeleteOptions.GracePeriodSeconds == nil || eviction.Annotations[v1alpha1.OwnEvictionAnnotation] != "" {
+		eviction.DeleteOptions == nil || eviction.DeleteOptions.GracePeriodSeconds == nil ||
+		eviction.Annotations[v1alpha1.OwnEvictionAnnotation] != "" {
 		return admission.Allowed("")
 	}
 	// Nothing past the limit is changed, so the product cannot overflow.
 	limit := h.Settings.LongJobs.Limit
-	asked := time.Duration(max(0, min(*eviction.DeleteOptions.GracePeriodSeconds, int64(limit/time.Second)+1))) * time.Second
+	asked := time.Duration(max(0, min(*eviction.DeleteOptions.GracePeriodSeconds,
+		int64(limit/time.Second)+1))) * time.Second
 	restored := gate.RestoredGrace(asked, snapshot.OwnGracePeriod(pod), limit)
 	if restored == asked {
 		return admission.Allowed("")
 	}
-	return admission.Patched("", jsonpatch.NewOperation("replace", "/deleteOptions/gracePeriodSeconds", int64(restored/time.Second)))
+	return admission.Patched(
+		"", jsonpatch.NewOperation("replace", "/deleteOptions/gracePeriodSeconds", int64(restored/time.Second)))
 }

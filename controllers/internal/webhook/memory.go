@@ -69,14 +69,17 @@ func newer(a, b *v1alpha1.Departure) bool {
 	return err == nil && order > 0
 }
 
-// latch counts the victims that the snapshot's departures, listed after its Now, may lack. Call settle after an open answer.
+// latch counts the victims that the snapshot's departures, listed after its Now, may lack.
+// Call settle after an open answer.
 func (m *memory) latch(snap model.Snapshot, pod request.Subject, cause v1alpha1.Cause, mustGo int) gate.Answer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.victims == nil {
 		m.victims = map[types.UID]victim{}
 	}
-	maps.DeleteFunc(m.victims, func(_ types.UID, v victim) bool { return !v.settled.IsZero() && time.Since(v.settled) > errandLimit })
+	maps.DeleteFunc(m.victims, func(_ types.UID, v victim) bool {
+		return !v.settled.IsZero() && time.Since(v.settled) > errandLimit
+	})
 	snap.Departures = slices.Clone(snap.Departures)
 	for uid, v := range m.victims {
 		listed := slices.ContainsFunc(snap.Departures, func(d v1alpha1.Departure) bool {
@@ -88,7 +91,9 @@ func (m *memory) latch(snap model.Snapshot, pod request.Subject, cause v1alpha1.
 	}
 	answer := gate.Latch(&snap, pod.UID, cause.Controller, mustGo)
 	if answer.Open {
-		m.victims[pod.UID] = victim{departure: v1alpha1.Departure{Spec: v1alpha1.DepartureSpec{Subject: pod.Subject, Causes: []v1alpha1.Cause{cause}}}}
+		m.victims[pod.UID] = victim{
+			departure: v1alpha1.Departure{Spec: v1alpha1.DepartureSpec{Subject: pod.Subject, Causes: []v1alpha1.Cause{cause}}},
+		}
 	}
 	return answer
 }

@@ -69,22 +69,26 @@ func (h *Holds) handlers() map[string]admission.HandlerFunc {
 func (h *Holds) Register(server webhook.Server) {
 	for path, handler := range h.handlers() {
 		// A panic that was recovered would be answered as a refusal, whereas a broken connection is ignored.
-		server.Register(path, &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
-			defer h.Metrics.WebhookAnswered(path[1:], time.Now())
-			return handler(ctx, req)
-		})})
+		server.Register(path, &admission.Webhook{RecoverPanic: new(false),
+			Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+				defer h.Metrics.WebhookAnswered(path[1:], time.Now())
+				return handler(ctx, req)
+			})})
 	}
 }
 
 // failOpen refuses with 429, the only code on which kubectl drain tries again.
-func (h *Holds) failOpen(kind metrics.Request, decide func(context.Context, admission.Request) (gate.Answer, error)) admission.HandlerFunc {
+func (h *Holds) failOpen(
+	kind metrics.Request, decide func(context.Context, admission.Request) (gate.Answer, error),
+) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		answer, err := decide(ctx, req)
 		if took := time.Since(began); err == nil && !answer.Open && took >= tooLate {
-			h.unchecked(ctx, kind, req, fmt.Errorf("the refusal took %s, and the API server does not wait so long", took.Round(time.Millisecond)))
+			h.unchecked(ctx, kind, req, fmt.Errorf("the refusal took %s, and the API server does not wait so long",
+				took.Round(time.Millisecond)))
 		}
 		if err != nil {
 			h.unchecked(ctx, kind, req, err)
@@ -93,7 +97,8 @@ func (h *Holds) failOpen(kind metrics.Request, decide func(context.Context, admi
 			return admission.Allowed("")
 		}
 		if answer.Departure != "" {
-			answer.Message += fmt.Sprintf(` To end it now: "kubectl annotate departure %s %s=true". To pause offramp: "kubectl -n %s create configmap %s --from-literal=for=1h".`,
+			answer.Message += fmt.Sprintf(` To end it now: "kubectl annotate departure %s %s=true". `+
+				`To pause offramp: "kubectl -n %s create configmap %s --from-literal=for=1h".`,
 				answer.Departure, v1alpha1.ReleaseAnnotation, h.Settings.Namespace, v1alpha1.PauseName)
 		}
 		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message))
@@ -124,7 +129,8 @@ func (h *Holds) unchecked(ctx context.Context, kind metrics.Request, req admissi
 	// kubectl describe shows only the Events that have the object's UID. An Eviction comes without its pod.
 	if old, pod := (metav1.PartialObjectMetadata{}), (corev1.Pod{}); json.Unmarshal(req.OldObject.Raw, &old) == nil {
 		subject.UID = old.UID
-	} else if h.Settings.Covers(req.Namespace) && h.Pods.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &pod) == nil {
+	} else if h.Settings.Covers(req.Namespace) &&
+		h.Pods.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &pod) == nil {
 		subject.UID = pod.UID
 	}
 	h.Events.PassedUnchecked(subject, string(kind), why)

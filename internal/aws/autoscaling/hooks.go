@@ -74,13 +74,16 @@ type Hooks struct {
 // NewHooks has a client of its own, so that no heartbeat waits for the load balancers' budget.
 func NewHooks(config aws.Config, cluster string, names HookNames, callTimeout time.Duration) *Hooks {
 	limiter := rate.NewLimiter(callsPerSecond, callBurst)
-	pace := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	pace := middleware.FinalizeMiddlewareFunc("Pace", func(ctx context.Context, in middleware.FinalizeInput,
+		next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		if err := limiter.Wait(ctx); err != nil {
 			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 		}
 		return next.HandleFinalize(ctx, in)
 	})
-	api := autoscaling.NewFromConfig(config, autoscaling.WithAPIOptions(func(stack *middleware.Stack) error { return stack.Finalize.Insert(pace, "Retry", middleware.After) }))
+	api := autoscaling.NewFromConfig(config, autoscaling.WithAPIOptions(func(stack *middleware.Stack) error {
+		return stack.Finalize.Insert(pace, "Retry", middleware.After)
+	}))
 	return &Hooks{api: api, cluster: cluster, names: names, callTimeout: callTimeout}
 }
 
@@ -129,5 +132,6 @@ func (h *Hooks) Complete(ctx context.Context, action Action) error {
 func over(err error) bool {
 	apiErr, ok := errors.AsType[smithy.APIError](err)
 	return ok && apiErr.ErrorCode() == "ValidationError" &&
-		(strings.Contains(apiErr.ErrorMessage(), "No active Lifecycle Action found") || strings.Contains(apiErr.ErrorMessage(), "not found"))
+		(strings.Contains(apiErr.ErrorMessage(), "No active Lifecycle Action found") ||
+			strings.Contains(apiErr.ErrorMessage(), "not found"))
 }

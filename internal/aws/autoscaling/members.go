@@ -29,7 +29,8 @@ func (h *Hooks) Member(instanceID string) (member Member, listed bool) {
 			if aws.ToString(instance.InstanceId) == instanceID {
 				return Member{
 					InstanceID: instanceID, Group: aws.ToString(group.AutoScalingGroupName),
-					InService: instance.LifecycleState == types.LifecycleStateInService, Protected: aws.ToBool(instance.ProtectedFromScaleIn),
+					InService: instance.LifecycleState == types.LifecycleStateInService,
+					Protected: aws.ToBool(instance.ProtectedFromScaleIn),
 				}, true
 			}
 		}
@@ -57,7 +58,8 @@ func (h *Hooks) Protect(ctx context.Context, member Member, on bool) error {
 func (h *Hooks) addCauses(ctx context.Context, group string, actions []*Action) error {
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
-	pages := autoscaling.NewDescribeScalingActivitiesPaginator(h.api, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &group})
+	pages := autoscaling.NewDescribeScalingActivitiesPaginator(h.api,
+		&autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &group})
 	for read, left := 0, len(actions); read < activityPages && left > 0 && pages.HasMorePages(); read++ {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -66,7 +68,8 @@ func (h *Hooks) addCauses(ctx context.Context, group string, actions []*Action) 
 		for _, activity := range page.Activities {
 			description := aws.ToString(activity.Description)
 			for _, action := range actions {
-				if action.Cause == "" && strings.Contains(description, action.InstanceID) && !strings.HasPrefix(description, "Launching") {
+				if action.Cause == "" && strings.Contains(description, action.InstanceID) &&
+					!strings.HasPrefix(description, "Launching") {
 					action.Cause = fmt.Sprintf("%.1024s", aws.ToString(activity.Cause))
 					left--
 				}
@@ -81,7 +84,8 @@ func (h *Hooks) Terminated() (ids []string) {
 	groups, _ := h.listed()
 	for _, group := range groups {
 		for _, instance := range group.Instances {
-			if state := instance.LifecycleState; state == types.LifecycleStateTerminatingProceed || state == types.LifecycleStateTerminated {
+			if state := instance.LifecycleState; state == types.LifecycleStateTerminatingProceed ||
+				state == types.LifecycleStateTerminated {
 				ids = append(ids, aws.ToString(instance.InstanceId))
 			}
 		}

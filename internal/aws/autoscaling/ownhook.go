@@ -14,7 +14,8 @@ import (
 // ownMetadata is the record of a hook that we created, and so may change and delete.
 const ownMetadata = "created by offramp"
 
-// Ensure puts our hooks on a group that lacks them, and names those that it put. One that someone else made is left as it is.
+// Ensure puts our hooks on a group that lacks them, and names those that it put.
+// One that someone else made is left as it is.
 func (h *Hooks) Ensure(ctx context.Context, group string, heartbeatTimeout time.Duration) (put []string, err error) {
 	seconds := int32(heartbeatTimeout / time.Second) //nolint:gosec // the settings bound it
 	hooks, err := h.describe(ctx, group)
@@ -23,9 +24,12 @@ func (h *Hooks) Ensure(ctx context.Context, group string, heartbeatTimeout time.
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
-	for _, wanted := range []struct{ name, transition string }{{h.names.Termination, terminating}, {h.names.Launch, launching}} {
+	for _, wanted := range []struct{ name, transition string }{
+		{h.names.Termination, terminating}, {h.names.Launch, launching},
+	} {
 		if wanted.name == "" || slices.ContainsFunc(hooks, func(hook types.LifecycleHook) bool {
-			return aws.ToString(hook.LifecycleHookName) == wanted.name && (!isOwn(hook) || aws.ToInt32(hook.HeartbeatTimeout) == seconds)
+			return aws.ToString(hook.LifecycleHookName) == wanted.name &&
+				(!isOwn(hook) || aws.ToInt32(hook.HeartbeatTimeout) == seconds)
 		}) {
 			continue
 		}
@@ -48,7 +52,8 @@ func isOwn(hook types.LifecycleHook) bool {
 	return aws.ToString(hook.NotificationMetadata) == ownMetadata
 }
 
-// Remove undoes Ensure, and names the hooks that it deleted. Complete their waits first: AWS abandons a launch whose hook is deleted.
+// Remove undoes Ensure, and names the hooks that it deleted. Complete their waits first:
+// AWS abandons a launch whose hook is deleted.
 func (h *Hooks) Remove(ctx context.Context, group string) (deleted []string, err error) {
 	hooks, err := h.describe(ctx, group)
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
@@ -58,7 +63,8 @@ func (h *Hooks) Remove(ctx context.Context, group string) (deleted []string, err
 		if !isOwn(hook) || name != h.names.Termination && name != h.names.Launch {
 			continue
 		}
-		if _, err := h.api.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &group, LifecycleHookName: &name}); err != nil && !over(err) {
+		if _, err := h.api.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &group,
+			LifecycleHookName: &name}); err != nil && !over(err) {
 			return deleted, fmt.Errorf("delete the hook %s of %s: %w", name, group, err)
 		}
 		deleted = append(deleted, name)

@@ -61,7 +61,8 @@ func (h *Hooks) listGroups(ctx context.Context) ([]types.AutoScalingGroup, error
 
 // warmPool returns the instances that a group's own listing leaves out.
 func (h *Hooks) warmPool(ctx context.Context, group types.AutoScalingGroup) (instances []types.Instance, err error) {
-	pages := autoscaling.NewDescribeWarmPoolPaginator(h.api, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: group.AutoScalingGroupName})
+	pages := autoscaling.NewDescribeWarmPoolPaginator(h.api,
+		&autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: group.AutoScalingGroupName})
 	for group.WarmPoolConfiguration != nil && pages.HasMorePages() {
 		callCtx, cancel := context.WithTimeout(ctx, h.callTimeout)
 		page, err := pages.NextPage(callCtx)
@@ -105,7 +106,8 @@ func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, fou
 // is on the way into a warm pool, whether from a launch or from a scale-in.
 func (h *Hooks) mayHold(state types.LifecycleState) bool {
 	return state == types.LifecycleStatePendingWait && h.names.Launch != "" ||
-		state == types.LifecycleStateTerminatingWait || state == types.LifecycleStateWarmedTerminatingWait || state == types.LifecycleStateWarmedPendingWait
+		state == types.LifecycleStateTerminatingWait || state == types.LifecycleStateWarmedTerminatingWait ||
+		state == types.LifecycleStateWarmedPendingWait
 }
 
 func (h *Hooks) addWaits(ctx context.Context, group string, instances []types.Instance, found map[string]Action) error {
@@ -114,8 +116,9 @@ func (h *Hooks) addWaits(ctx context.Context, group string, instances []types.In
 	for _, instance := range instances {
 		for _, hook := range hooks {
 			action := Action{
-				InstanceID: aws.ToString(instance.InstanceId), Group: group, Hook: aws.ToString(hook.LifecycleHookName), SeenAt: time.Now(),
-				State: string(instance.LifecycleState), Launch: aws.ToString(hook.LifecycleTransition) == launching,
+				InstanceID: aws.ToString(instance.InstanceId), Group: group, Hook: aws.ToString(hook.LifecycleHookName),
+				SeenAt: time.Now(),
+				State:  string(instance.LifecycleState), Launch: aws.ToString(hook.LifecycleTransition) == launching,
 				HeartbeatTimeout: time.Duration(aws.ToInt32(hook.HeartbeatTimeout)) * time.Second,
 				GlobalTimeout:    time.Duration(aws.ToInt32(hook.GlobalTimeout)) * time.Second,
 			}
@@ -201,7 +204,8 @@ func (h *Hooks) Serving(instanceID string, after time.Time) bool {
 	groups, at := h.listed()
 	return at.After(after) && slices.ContainsFunc(groups, func(group types.AutoScalingGroup) bool {
 		return slices.ContainsFunc(group.Instances, func(i types.Instance) bool {
-			return aws.ToString(i.InstanceId) == instanceID && (i.LifecycleState == types.LifecycleStateInService || i.LifecycleState == types.LifecycleStatePendingWait)
+			return aws.ToString(i.InstanceId) == instanceID &&
+				(i.LifecycleState == types.LifecycleStateInService || i.LifecycleState == types.LifecycleStatePendingWait)
 		})
 	})
 }

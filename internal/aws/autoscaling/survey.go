@@ -30,7 +30,9 @@ func (h *Hooks) Survey(ctx context.Context) (surveyed []Group, err error) {
 		if group.Status != nil {
 			continue
 		}
-		suspended := slices.ContainsFunc(group.SuspendedProcesses, func(p types.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == "AZRebalance" })
+		suspended := slices.ContainsFunc(group.SuspendedProcesses, func(p types.SuspendedProcess) bool {
+			return aws.ToString(p.ProcessName) == "AZRebalance"
+		})
 		g := Group{Name: aws.ToString(group.AutoScalingGroupName), Rebalances: len(group.AvailabilityZones) > 1 && !suspended}
 		hooks, err := h.describe(ctx, g.Name)
 		if err != nil {

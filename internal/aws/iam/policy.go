@@ -23,7 +23,8 @@ type Features struct {
 func FeaturesOf(s *settings.Settings) Features {
 	named, _ := s.NamedBalancers()
 	queue, _ := s.Queue.Parse()
-	return Features{ReadOnly: s.ReadOnly(), Hookless: !s.EnforcesNodes(), AutoScaling: s.AutoScaling.Enabled, CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue}
+	return Features{ReadOnly: s.ReadOnly(), Hookless: !s.EnforcesNodes(), AutoScaling: s.AutoScaling.Enabled,
+		CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue}
 }
 
 // Policy is an IAM policy document.
@@ -70,11 +71,16 @@ func New(scope Scope, features Features) (Policy, error) {
 		readBalancers = grant{actions(balancing,
 			"DescribeInstanceHealth", "DescribeLoadBalancerAttributes", "DescribeLoadBalancers", "DescribeTags",
 			"DescribeTargetGroupAttributes", "DescribeTargetGroups", "DescribeTargetHealth"), []string{"*"}}
-		classic = grant{actions(balancing, "DeregisterInstancesFromLoadBalancer", "RegisterInstancesWithLoadBalancer"), scope.arn(balancing, "loadbalancer/*")}
+		classic = grant{actions(balancing, "DeregisterInstancesFromLoadBalancer", "RegisterInstancesWithLoadBalancer"),
+			scope.arn(balancing, "loadbalancer/*")}
 		targets = grant{actions(balancing, "DeregisterTargets", "RegisterTargets"), scope.arn(balancing, "targetgroup/*/*")}
 
-		readGroups = grant{actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks", "DescribeScalingActivities", "DescribeWarmPool"), []string{"*"}}
-		hooks      = grant{actions(scaling, "CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"), scope.arn(scaling, "autoScalingGroup:*:autoScalingGroupName/*")}
+		readGroups = grant{
+			actions(scaling, "DescribeAutoScalingGroups", "DescribeLifecycleHooks", "DescribeScalingActivities",
+				"DescribeWarmPool"), []string{"*"},
+		}
+		hooks = grant{actions(scaling, "CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"),
+			scope.arn(scaling, "autoScalingGroup:*:autoScalingGroupName/*")}
 
 		// Its value is "owned" or "shared".
 		clusterTag = hasTag(clusterTagPrefix + scope.Cluster)
@@ -108,17 +114,20 @@ func New(scope Scope, features Features) (Policy, error) {
 		statements = append(statements, allow("LifecycleHook", clusterTag, hooks))
 	}
 	if features.CreateHook {
-		statements = append(statements, allow("CreateHook", clusterTag, grant{actions(scaling, "DeleteLifecycleHook", "PutLifecycleHook"), hooks.resources}))
+		statements = append(statements, allow("CreateHook",
+			clusterTag, grant{actions(scaling, "DeleteLifecycleHook", "PutLifecycleHook"), hooks.resources}))
 	}
 	if features.ProtectInstances {
-		statements = append(statements, allow("ProtectInstances", clusterTag, grant{actions(scaling, "SetInstanceProtection"), hooks.resources}))
+		statements = append(
+			statements, allow("ProtectInstances", clusterTag, grant{actions(scaling, "SetInstanceProtection"), hooks.resources}))
 	}
 	if queue := features.Queue; queue.Name != "" {
 		owner := Scope{Partition: scope.Partition, Region: cmp.Or(queue.Region, scope.Region), Account: queue.Account}
 		if queue.Region != "" {
 			owner.Partition = PartitionOf(queue.Region)
 		}
-		statements = append(statements, allow("Queue", condition{}, grant{actions("sqs", "DeleteMessage", "ReceiveMessage"), owner.arn("sqs", queue.Name)}))
+		statements = append(statements, allow("Queue",
+			condition{}, grant{actions("sqs", "DeleteMessage", "ReceiveMessage"), owner.arn("sqs", queue.Name)}))
 	}
 	return Policy{Version: "2012-10-17", Statement: statements}, nil
 }
@@ -141,7 +150,9 @@ func actions(service string, names ...string) []string {
 
 func (s Scope) arn(service, resource string) []string {
 	partition := cmp.Or(s.Partition, PartitionOf(s.Region))
-	return []string{fmt.Sprintf("arn:%s:%s:%s:%s:%s", partition, service, cmp.Or(s.Region, "*"), cmp.Or(s.Account, "*"), resource)}
+	return []string{
+		fmt.Sprintf("arn:%s:%s:%s:%s:%s", partition, service, cmp.Or(s.Region, "*"), cmp.Or(s.Account, "*"), resource),
+	}
 }
 
 func hasTag(key string) condition {

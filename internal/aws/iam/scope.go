@@ -57,13 +57,16 @@ func (s Scope) validate() error {
 	partitions := append([]string{commercial}, slices.Sorted(maps.Keys(regionPrefixes))...)
 	switch {
 	case !tagText.MatchString(s.Cluster) || len(s.Cluster) > longestCluster:
-		return fmt.Errorf("clusterName (--cluster-name) cannot be %q in a policy; write it as in the cluster's tags, with up to %d letters, digits, spaces or _.:/=+@-", s.Cluster, longestCluster)
+		return fmt.Errorf("clusterName (--cluster-name) cannot be %q in a policy; write it as in the cluster's tags, "+
+			"with up to %d letters, digits, spaces or _.:/=+@-", s.Cluster, longestCluster)
 	case s.Partition != "" && !slices.Contains(partitions, s.Partition):
 		return fmt.Errorf("--partition cannot be %q; write one of %s", s.Partition, strings.Join(partitions, ", "))
 	case s.Region != "" && !region.MatchString(s.Region):
-		return fmt.Errorf("aws.region (--region) cannot be %q; write one region, such as eu-west-1, or leave it out to allow all", s.Region)
+		return fmt.Errorf(
+			"aws.region (--region) cannot be %q; write one region, such as eu-west-1, or leave it out to allow all", s.Region)
 	case s.Region != "" && s.Partition != "" && s.Partition != PartitionOf(s.Region):
-		return fmt.Errorf("the region %s is in the partition %s, not %s; leave --partition out, or correct the region", s.Region, PartitionOf(s.Region), s.Partition)
+		return fmt.Errorf("the region %s is in the partition %s, not %s; leave --partition out, or correct the region",
+			s.Region, PartitionOf(s.Region), s.Partition)
 	case s.Account != "" && !accountID.MatchString(s.Account):
 		return fmt.Errorf("--account cannot be %q; write the account's 12 digits, or leave it out to allow any", s.Account)
 	}

@@ -27,7 +27,8 @@ type healthDetail struct {
 // readEvent reads an EventBridge event. One of another kind is no fault: a rule may be wider than we need.
 func (e *envelope) readEvent(m *Message) error {
 	switch e.Source + ": " + e.DetailType {
-	case "aws.autoscaling: EC2 Instance-terminate Lifecycle Action", "aws.autoscaling: EC2 Instance-launch Lifecycle Action":
+	case "aws.autoscaling: EC2 Instance-terminate Lifecycle Action",
+		"aws.autoscaling: EC2 Instance-launch Lifecycle Action":
 		detail, err := detailOf[lifecycle](e)
 		if err != nil {
 			return err
@@ -86,7 +87,8 @@ func (e *envelope) needsTime() error {
 
 func (e *envelope) readHealthEvent(m *Message) error {
 	detail, err := detailOf[healthDetail](e)
-	if m.Kind, m.Detail = KindUnrelated, detail.EventTypeCode; err != nil || detail.Service != "EC2" || detail.EventTypeCategory != "scheduledChange" {
+	if m.Kind, m.Detail = KindUnrelated, detail.EventTypeCode; err != nil || detail.Service != "EC2" ||
+		detail.EventTypeCategory != "scheduledChange" {
 		return err
 	}
 	notice := Notice{

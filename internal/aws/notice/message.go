@@ -66,7 +66,8 @@ type lifecycle struct {
 	Origin, Destination                                                         string
 }
 
-// ParseMessage reads a message's body: flat JSON from Auto Scaling, or an EventBridge event, either of them perhaps through SNS.
+// ParseMessage reads a message's body:
+// flat JSON from Auto Scaling, or an EventBridge event, either of them perhaps through SNS.
 func ParseMessage(body []byte) (Message, error) {
 	if len(body) > MaxMessageBytes {
 		return Message{}, errors.New("it is larger than 1 MiB, which no SQS message can be")
@@ -102,7 +103,8 @@ func decode[T any](text []byte, into *T) error {
 		if mismatch.Field == "" {
 			return fmt.Errorf("it is a JSON %s, not an object", mismatch.Value)
 		}
-		return fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(text, mismatch.Offset), strings.TrimPrefix(mismatch.Field, "lifecycle."), mismatch.Value)
+		return fmt.Errorf("line %d: %s cannot be a JSON %s",
+			lineAt(text, mismatch.Offset), strings.TrimPrefix(mismatch.Field, "lifecycle."), mismatch.Value)
 	}
 	return err
 }
@@ -129,7 +131,8 @@ func (e *envelope) read() (m Message, err error) {
 	case strings.HasPrefix(e.Event, "autoscaling:"):
 		m.Kind, m.Detail = KindUnrelated, e.Event
 	default:
-		err = errors.New("it has no detail-type, LifecycleTransition or Event, so it is from neither EventBridge nor Auto Scaling")
+		err = errors.New(
+			"it has no detail-type, LifecycleTransition or Event, so it is from neither EventBridge nor Auto Scaling")
 	}
 	if err != nil {
 		return Message{}, err

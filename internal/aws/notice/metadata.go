@@ -62,7 +62,8 @@ func (m *Metadata) Notices(ctx context.Context, kind Kind) (notices []Notice, er
 // get returns nothing for a path that is not there, as that of a notice is until it comes.
 func (m *Metadata) get(ctx context.Context, path string) ([]byte, error) {
 	reply, err := m.api.GetMetadata(ctx, &imds.GetMetadataInput{Path: path})
-	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.HTTPStatusCode() == http.StatusNotFound && response.Response.Request.Method == http.MethodGet {
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok &&
+		response.HTTPStatusCode() == http.StatusNotFound && response.Response.Request.Method == http.MethodGet {
 		return nil, nil
 	}
 	if err != nil {

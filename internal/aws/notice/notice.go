@@ -36,7 +36,8 @@ type Notices struct {
 
 // ParseNotices returns what an annotation says of an instance. ok is false if it is malformed, or about another.
 func ParseNotices(annotation, instanceID string) (n Notices, ok bool) {
-	if annotation == "" || json.Unmarshal([]byte(annotation), &n) != nil || n.InstanceID != instanceID || len(n.Notices) > maxNotices {
+	if annotation == "" || json.Unmarshal([]byte(annotation), &n) != nil || n.InstanceID != instanceID ||
+		len(n.Notices) > maxNotices {
 		return Notices{InstanceID: instanceID}, false
 	}
 	return n, true

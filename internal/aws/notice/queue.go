@@ -57,8 +57,11 @@ func (q *Queue) Receive(ctx context.Context) ([]Delivery, error) {
 	}
 	deliveries := make([]Delivery, len(reply.Messages))
 	for i, m := range reply.Messages {
-		deliveries[i] = Delivery{ID: aws.ToString(m.MessageId), Body: aws.ToString(m.Body), receipt: aws.ToString(m.ReceiptHandle)}
-		if sent, err := strconv.ParseInt(m.Attributes[string(types.MessageSystemAttributeNameSentTimestamp)], 10, 64); err == nil {
+		deliveries[i] = Delivery{
+			ID: aws.ToString(m.MessageId), Body: aws.ToString(m.Body), receipt: aws.ToString(m.ReceiptHandle),
+		}
+		if sent, err := strconv.ParseInt(m.Attributes[string(types.MessageSystemAttributeNameSentTimestamp)], 10,
+			64); err == nil {
 			deliveries[i].SentAt = time.UnixMilli(sent)
 		}
 	}
@@ -72,7 +75,8 @@ func (q *Queue) Delete(ctx context.Context, deliveries []Delivery) error {
 	}
 	input := &sqs.DeleteMessageBatchInput{QueueUrl: &q.url}
 	for i, d := range deliveries {
-		input.Entries = append(input.Entries, types.DeleteMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), ReceiptHandle: &d.receipt})
+		input.Entries = append(
+			input.Entries, types.DeleteMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), ReceiptHandle: &d.receipt})
 	}
 	ctx, cancel := context.WithTimeout(ctx, q.callTimeout)
 	defer cancel()

@@ -18,7 +18,8 @@ import (
 	"github.com/offramp-dev/offramp/lb"
 )
 
-// leaveGroups completes and deletes our hooks, and returns their groups, or nil. A hook times out by itself, so a fault is only told.
+// leaveGroups completes and deletes our hooks, and returns their groups, or nil.
+// A hook times out by itself, so a fault is only told.
 func (c *Cleanup) leaveGroups(ctx context.Context) *autoscaling.Hooks {
 	s := c.Settings
 	if !s.AutoScaling.Enabled {
@@ -33,7 +34,8 @@ func (c *Cleanup) leaveGroups(ctx context.Context) *autoscaling.Hooks {
 		c.say("Lifecycle hooks are left to time out: %v.", err)
 		return nil
 	}
-	hooks := autoscaling.NewHooks(cloud, s.ClusterName, autoscaling.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
+	hooks := autoscaling.NewHooks(cloud, s.ClusterName,
+		autoscaling.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
 	held, err := hooks.Poll(ctx)
 	for id, action := range held {
 		completion := hooks.Complete(ctx, action)
@@ -68,7 +70,8 @@ func (c *Cleanup) unprotect(ctx context.Context, groups *autoscaling.Hooks, node
 			return groups.Protect(ctx, member, false)
 		}
 	}
-	return fmt.Errorf("%s is protected from scale-in, and its group is not known; run this again with --cluster-name and the rights that offramp iam-policy prints", node.Name)
+	return fmt.Errorf("%s is protected from scale-in, and its group is not known; "+
+		"run this again with --cluster-name and the rights that offramp iam-policy prints", node.Name)
 }
 
 // removeHooks only tells of a fault, since a hook that is left delays a scale-in by no more than its timeout.
@@ -96,7 +99,9 @@ func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := c.Settings.AWS
-	monitor := lb.New(cloud, lb.Budget{CallsPerSecond: s.CallsPerSecond, Burst: s.Burst, CallTimeout: s.CallTimeout}).Monitor(ctx)
+	monitor := lb.New(cloud, lb.Budget{
+		CallsPerSecond: s.CallsPerSecond, Burst: s.Burst, CallTimeout: s.CallTimeout,
+	}).Monitor(ctx)
 	owed := map[v1alpha1.TargetRef]bool{}
 	for _, t := range targets {
 		owed[t] = true
@@ -107,7 +112,8 @@ func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) er
 			failure, health := cmp.Or(reading.Failures[t.Target].Err, reading.Err), reading.Member(t.Target).Health
 			switch {
 			case errors.Is(failure, model.ErrDenied), errors.Is(failure, model.ErrCredentials):
-				return nil, fmt.Errorf("cannot register %s with %s: %w; run this again with the rights that offramp iam-policy prints", t.ID, t.Balancer.ID, failure)
+				return nil, fmt.Errorf("cannot register %s with %s: %w; "+
+					"run this again with the rights that offramp iam-policy prints", t.ID, t.Balancer.ID, failure)
 			case reading.Missing, errors.Is(failure, model.ErrInvalidTarget):
 				c.say("%s or its balancer %s no longer exists.", t.ID, t.Balancer.ID)
 				delete(owed, t)
@@ -121,7 +127,8 @@ func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) er
 			case !reading.Pending[t.Target]:
 				monitor.Register(t)
 			}
-			complaint = fmt.Errorf("%s is not back in %s yet (%w); run this again", t.ID, t.Balancer.ID, cmp.Or(failure, errStillDraining))
+			complaint = fmt.Errorf("%s is not back in %s yet (%w); run this again",
+				t.ID, t.Balancer.ID, cmp.Or(failure, errStillDraining))
 		}
 		return complaint, nil
 	})

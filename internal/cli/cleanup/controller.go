@@ -27,14 +27,16 @@ func (c *Cleanup) StopController(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Kube.SubResource("scale").Update(ctx, deployment, client.WithSubResourceBody(&autoscalingv1.Scale{})); err != nil {
+	if err := c.Kube.SubResource("scale").Update(ctx, deployment,
+		client.WithSubResourceBody(&autoscalingv1.Scale{})); err != nil {
 		return fmt.Errorf("scale Deployment %s to zero: %w", name, err)
 	}
 	c.say("Scaled Deployment %s to zero.", name)
 	// A pod on a lost node stays for ever, though its process has ended. The lease has the last word.
 	return await(ctx, func() (complaint, fault error) {
 		var pods corev1.PodList
-		fault = c.Kube.List(ctx, &pods, client.InNamespace(deployment.Namespace), client.MatchingLabelsSelector{Selector: selector})
+		fault = c.Kube.List(ctx, &pods, client.InNamespace(deployment.Namespace),
+			client.MatchingLabelsSelector{Selector: selector})
 		if slices.ContainsFunc(pods.Items, mayRun) {
 			complaint = fmt.Errorf("the pods of Deployment %s have not stopped; delete them, and run this again", name)
 		}
@@ -43,7 +45,8 @@ func (c *Cleanup) StopController(ctx context.Context, name string) error {
 }
 
 func mayRun(pod corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodRunning && (pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Time))
+	return pod.Status.Phase == corev1.PodRunning &&
+		(pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Time))
 }
 
 // awaitNoLeader refuses to fight a controller, which would redo whatever is undone.
@@ -54,13 +57,15 @@ func (c *Cleanup) awaitNoLeader(ctx context.Context) error {
 	defer cancel()
 	return await(patient, func() (complaint, fault error) {
 		var leases coordinationv1.LeaseList
-		if err := c.Kube.List(ctx, &leases, client.InNamespace(c.Settings.Namespace), client.MatchingFields{"metadata.name": v1alpha1.LeaseName}); err != nil {
+		if err := c.Kube.List(ctx, &leases, client.InNamespace(c.Settings.Namespace),
+			client.MatchingFields{"metadata.name": v1alpha1.LeaseName}); err != nil {
 			return nil, fmt.Errorf("cannot tell whether offramp is running (%w); check the kubeconfig's address and rights", err)
 		}
 		for _, lease := range leases.Items {
 			term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second + vacancy
 			if renewed := lease.Spec.RenewTime; renewed != nil && time.Since(renewed.Time) < term {
-				complaint = fmt.Errorf("offramp is running in namespace %s; stop it first, with --deployment NAME or by setting its mode to off", lease.Namespace)
+				complaint = fmt.Errorf("offramp is running in namespace %s; stop it first, "+
+					"with --deployment NAME or by setting its mode to off", lease.Namespace)
 			}
 		}
 		return complaint, nil

@@ -40,7 +40,8 @@ func (c *Cleanup) restoreNodes(ctx context.Context, groups *autoscaling.Hooks) e
 			continue
 		}
 		targets, err := known.owedTo(&node, departures)
-		if owed = append(owed, targets...); err == nil && unknown == nil && slices.ContainsFunc(slices.Collect(maps.Keys(node.Annotations)), isNote) {
+		if owed = append(owed, targets...); err == nil && unknown == nil &&
+			slices.ContainsFunc(slices.Collect(maps.Keys(node.Annotations)), isNote) {
 			noted = append(noted, node.Name)
 		}
 		faults = append(faults, err, c.unmark(ctx, groups, &node))
@@ -81,12 +82,16 @@ func (c *Cleanup) creditors(ctx context.Context) (creditors, error) {
 	return known, errors.Join(podsErr, err)
 }
 
-// owedTo takes only the node's own instance, and its pods' addresses, from a note, since a kubelet may annotate its Node.
-func (known creditors) owedTo(node *corev1.Node, departures []v1alpha1.Departure) (owed []v1alpha1.TargetRef, err error) {
+// owedTo takes only the node's own instance, and its pods' addresses, from a note, since a kubelet
+// may annotate its Node.
+func (known creditors) owedTo(
+	node *corev1.Node, departures []v1alpha1.Departure,
+) (owed []v1alpha1.TargetRef, err error) {
 	for key, note := range node.Annotations {
 		var targets []v1alpha1.TargetRef
 		if isNote(key) && json.Unmarshal([]byte(note), &targets) != nil {
-			err = fmt.Errorf("node %s has an annotation %s that offramp did not write; check that the node is registered, and remove it", node.Name, key)
+			err = fmt.Errorf("node %s has an annotation %s that offramp did not write; check that the node is registered, "+
+				"and remove it", node.Name, key)
 		}
 		owed = append(owed, targets...)
 	}

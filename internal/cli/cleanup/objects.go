@@ -38,12 +38,14 @@ func (c *Cleanup) deleteWebhooks(ctx context.Context) error {
 	err := errors.Join(c.Kube.List(ctx, &validating), c.Kube.List(ctx, &mutating))
 	ours := func(name string) bool { return strings.HasSuffix(name, "."+v1alpha1.GroupVersion.Group) }
 	for _, v := range validating.Items {
-		if len(v.Webhooks) > 0 && !slices.ContainsFunc(v.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return !ours(w.Name) }) {
+		if len(v.Webhooks) > 0 && !slices.ContainsFunc(v.Webhooks,
+			func(w admissionv1.ValidatingWebhook) bool { return !ours(w.Name) }) {
 			err = errors.Join(err, c.delete(ctx, "the validating webhooks", &v))
 		}
 	}
 	for _, m := range mutating.Items {
-		if len(m.Webhooks) > 0 && !slices.ContainsFunc(m.Webhooks, func(w admissionv1.MutatingWebhook) bool { return !ours(w.Name) }) {
+		if len(m.Webhooks) > 0 && !slices.ContainsFunc(m.Webhooks,
+			func(w admissionv1.MutatingWebhook) bool { return !ours(w.Name) }) {
 			err = errors.Join(err, c.delete(ctx, "the mutating webhooks", &m))
 		}
 	}
@@ -52,9 +54,11 @@ func (c *Cleanup) deleteWebhooks(ctx context.Context) error {
 
 func (c *Cleanup) deletePlaceholders(ctx context.Context) error {
 	var pods corev1.PodList
-	err := c.Kube.List(ctx, &pods, client.InNamespace(c.Settings.Namespace), client.MatchingLabelsSelector{Selector: marks.Placeholders})
+	err := c.Kube.List(ctx, &pods, client.InNamespace(c.Settings.Namespace),
+		client.MatchingLabelsSelector{Selector: marks.Placeholders})
 	for _, pod := range pods.Items {
-		if owner := metav1.GetControllerOf(&pod); owner != nil && owner.APIVersion == v1alpha1.GroupVersion.String() || owner == nil {
+		if owner := metav1.GetControllerOf(&pod); owner != nil && owner.APIVersion == v1alpha1.GroupVersion.String() ||
+			owner == nil {
 			err = errors.Join(err, c.delete(ctx, "the placeholder", &pod))
 		}
 	}
@@ -71,7 +75,8 @@ func (c *Cleanup) ingressPods(ctx context.Context) (found map[types.UID]corev1.P
 	for _, namespace := range namespaces {
 		for _, selector := range settings.AnyPodSelectors() {
 			var pods corev1.PodList
-			err = errors.Join(err, c.Kube.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}))
+			err = errors.Join(
+				err, c.Kube.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}))
 			for _, pod := range pods.Items {
 				found[pod.UID] = pod
 			}
@@ -135,7 +140,8 @@ func (c *Cleanup) deleteDepartures(ctx context.Context) error {
 func (c *Cleanup) deleteConfigMaps(ctx context.Context) (err error) {
 	for _, name := range []string{v1alpha1.ReportName, v1alpha1.PauseName} {
 		var found corev1.ConfigMapList
-		err = errors.Join(err, c.Kube.List(ctx, &found, client.InNamespace(c.Settings.Namespace), client.MatchingFields{"metadata.name": name}))
+		err = errors.Join(err, c.Kube.List(ctx, &found, client.InNamespace(c.Settings.Namespace),
+			client.MatchingFields{"metadata.name": name}))
 		for _, object := range found.Items {
 			err = errors.Join(err, client.IgnoreNotFound(c.Kube.Delete(ctx, &object)))
 		}

@@ -10,7 +10,8 @@ import (
 
 const (
 	maxBackends = 1000
-	// leastSilence is how long a backend must have had no connection to count as having left, if its share does not ask for longer.
+	// leastSilence is how long a backend must have had no connection to count as having left, if its
+	// share does not ask for longer.
 	leastSilence = 10 * time.Second
 	// silentTurns is how many of its usual turns it must have missed. By chance, that happens once in 10^8.
 	silentTurns = 20

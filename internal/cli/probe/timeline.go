@@ -68,14 +68,16 @@ func Draw(seconds []Second, marks []Mark) string {
 		var dropped, latency []rune
 		marked := slices.Repeat([]byte{' '}, len(row))
 		for _, s := range row {
-			dropped, latency = append(dropped, column(int64(s.Dropped), int64(s.Sent))), append(latency, column(s.SlowestMillis, slowest))
+			dropped, latency = append(dropped, column(int64(s.Dropped), int64(s.Sent))),
+				append(latency, column(s.SlowestMillis, slowest))
 		}
 		for i, m := range slices.Backward(marks) {
 			if at := m.At.Sub(row[0].At); at >= 0 && int(at/time.Second) < len(row) {
 				marked[at/time.Second] = letters[i%len(letters)]
 			}
 		}
-		fmt.Fprintf(&text, "%s  dropped  %s\n           latency  %s\n", row[0].At.Format("15:04:05Z"), string(dropped), string(latency))
+		fmt.Fprintf(&text, "%s  dropped  %s\n           latency  %s\n",
+			row[0].At.Format("15:04:05Z"), string(dropped), string(latency))
 		if line := strings.TrimRight(string(marked), " "); line != "" {
 			fmt.Fprintf(&text, "%20s%s\n", "", line)
 		}

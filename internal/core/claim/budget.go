@@ -86,7 +86,8 @@ func usedUpBy(cordon *model.View) (model.Budget, bool) {
 	if cordon.Now.Before(cordon.Departure.Status.Claim.At.Add(cordon.Settings.Holds.CauseGrace)) {
 		return model.Budget{}, false
 	}
-	used := budgetsOf(slices.DeleteFunc(disrupts(cordon), func(pod *model.Pod) bool { return cordon.BeingRemoved(pod.UID) }))
+	removed := func(pod *model.Pod) bool { return cordon.BeingRemoved(pod.UID) }
+	used := budgetsOf(slices.DeleteFunc(disrupts(cordon), removed))
 	for i := range cordon.Departures {
 		d := &cordon.Departures[i]
 		if !model.IsRemoval(d) || d.Status.Release != nil || !BlockedByBudget(d) {

@@ -114,9 +114,13 @@ func (rev review) holdersInTheWay(v *model.View, r route.Route) (holders []*v1al
 }
 
 func sharesTarget(d *v1alpha1.Departure, targets []v1alpha1.TargetStatus) bool {
-	return d.Status.Claim.Is(v1alpha1.ClaimConfirmed) && slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool {
-		return !t.Undoing() && slices.ContainsFunc(targets, func(u v1alpha1.TargetStatus) bool { return u.TargetRef == t.TargetRef })
-	})
+	for _, t := range d.Status.Targets {
+		same := func(other v1alpha1.TargetStatus) bool { return other.TargetRef == t.TargetRef }
+		if model.ProgressOf(d).Confirmed() && !t.Undoing() && slices.ContainsFunc(targets, same) {
+			return true
+		}
+	}
+	return false
 }
 
 // needs reports whether a balancer needs the target of a view's subject. It counts the targets on their way in, or

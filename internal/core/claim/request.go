@@ -98,7 +98,8 @@ func (q request) beforeReading() *denial {
 	return nil
 }
 
-// awaitsDiscovery: near a node's end the other balancers count for more, unless its label would take this one's last pod.
+// awaitsDiscovery reports whether a balancer has to be found first. Near a node's end the others count for more,
+// unless its label would take this one's last pod.
 func (q request) awaitsDiscovery(r route.Route) bool {
 	return !r.Found() && (!q.deadlineIsNear() || !q.IsPod && r.HoldsLastPods())
 }

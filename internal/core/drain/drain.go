@@ -99,7 +99,9 @@ func (r Result) Waits(d *v1alpha1.Departure) model.Waits {
 	if r.Evicted == nil {
 		return nil
 	}
-	wait := model.Wait{Phase: v1alpha1.PhaseEvicting, Reason: v1alpha1.Reason(r.Evicted.Reason), Message: r.Evicted.Message}
+	wait := model.Wait{
+		Phase: v1alpha1.PhaseEvicting, Reason: v1alpha1.Reason(r.Evicted.Reason), Message: r.Evicted.Message,
+	}
 	if model.Evicts(d) && r.Evicted.Status != metav1.ConditionTrue {
 		wait.Blocks = model.Release
 	}
@@ -130,7 +132,8 @@ func (d drain) requests() (pods []model.Pod) {
 	}
 	for _, pod := range d.PodsOn(d.Node.Name) {
 		own := d.RemovalOf(pod.UID)
-		requested, moves := own != nil && model.GoesWithNode(own), pod.DaemonSet == "" || evicts && MovesDaemon(d.View, pod.UID)
+		requested := own != nil && model.GoesWithNode(own)
+		moves := pod.DaemonSet == "" || evicts && MovesDaemon(d.View, pod.UID)
 		if moves && !requested && route.Holds(d.View, pod) &&
 			(all || route.ForPod(d.View, pod).Any(route.Route.LastPodLostWithNode)) {
 			pods = append(pods, *pod)

@@ -77,9 +77,10 @@ func For(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	if opened || !d.Open() || model.ReleasedByHand(d) || !now.Before(ceiling) {
 		return Answer{Open: true}
 	}
+	subject, waiting := d.Spec.Subject, cmp.Or(d.Status.Message, claim.ReadingMessage)
 	return Answer{Departure: d.Name, Message: fmt.Sprintf(
 		"offramp is taking %s %s out of its load balancers (departure %s). %s The hold ends by %s.",
-		d.Spec.Subject.Kind, d.Spec.Subject.Name, d.Name, cmp.Or(d.Status.Message, claim.ReadingMessage), words.Clock(ceiling))}
+		subject.Kind, subject.Name, d.Name, waiting, words.Clock(ceiling))}
 }
 
 // Recording answers a request whose cause is not stored yet. One that has no time to wait does not wait for that.
@@ -135,7 +136,9 @@ func NeedsPlaceholder(v *model.View, node model.Node) bool {
 
 // Postponed returns a departure's causes with their ceilings later by the time that a budget has blocked it, if that
 // is worth a write. fresh is the cause that the evictor would get now. One with a limit of its own gets no more time.
-func Postponed(d *v1alpha1.Departure, fresh v1alpha1.Cause, s *settings.Settings, now time.Time) ([]v1alpha1.Cause, bool) {
+func Postponed(
+	d *v1alpha1.Departure, fresh v1alpha1.Cause, s *settings.Settings, now time.Time,
+) ([]v1alpha1.Cause, bool) {
 	hold := s.Holds.Eviction
 	if !claim.BlockedByBudget(d) || d.Status.Release != nil || fresh.Ceiling.Sub(fresh.Since.Time) < hold {
 		return nil, false
@@ -143,7 +146,8 @@ func Postponed(d *v1alpha1.Departure, fresh v1alpha1.Cause, s *settings.Settings
 	// These are stored in whole seconds.
 	now, causes, due := now.Truncate(time.Second), slices.Clone(model.Causes(d)), false
 	for i, cause := range causes {
-		if cause.Ceiling == nil || model.ByOfframp(cause) || cause.Controller != "" || cause.Type == v1alpha1.CauseTermination {
+		if cause.Ceiling == nil || model.ByOfframp(cause) || cause.Controller != "" ||
+			cause.Type == v1alpha1.CauseTermination {
 			continue
 		}
 		from := model.Latest(d.Status.Claim.At.Time, cause.Since.Time).Truncate(time.Second)

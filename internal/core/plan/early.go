@@ -69,13 +69,15 @@ func (e earlyRelease) replacementGivenUp() time.Time {
 	return model.RemovalSince(e.Departure).Add(e.Settings.Holds.ReplacementGrace)
 }
 
-// stuckInStopHook reports whether a terminating pod waits for a claim or a read. Otherwise its release comes in good order.
+// stuckInStopHook reports whether a terminating pod waits for a claim or a read.
+// Otherwise its release comes in good order.
 func (e earlyRelease) stuckInStopHook() bool {
 	if !e.inStopHook() || !e.TerminationKnown(&e.Pod) || !e.CaughtUp() {
 		return false
 	}
 	p := e.targets.Progress
-	blocked := p.Claim.Is(v1alpha1.ClaimBlocked, v1alpha1.ClaimRevoked) && p.Claim.Reason != v1alpha1.ReasonReadingBalancers
+	blocked := p.Claim.Is(v1alpha1.ClaimBlocked, v1alpha1.ClaimRevoked) &&
+		p.Claim.Reason != v1alpha1.ReasonReadingBalancers
 	return blocked || !e.Pod.Ready || p.Confirmed() && !e.targets.MayLeave ||
 		target.AwaitsHealthCheck(e.View, p) || e.routes.Any(route.Route.Unreadable)
 }

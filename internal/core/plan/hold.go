@@ -51,7 +51,8 @@ func (h hold) decide(v *model.View, waits model.Waits, release func() *v1alpha1.
 	return h, append(due, waits.Checks().If(h.release == nil)...)
 }
 
-// openGate lets a pod terminate once the rest of the wait can be spent in its stop hook. Its replacement starts meanwhile.
+// openGate lets a pod terminate once the rest of the wait can be spent in its stop hook.
+// Its replacement starts meanwhile.
 func (h hold) openGate(v *model.View, waits model.Waits) hold {
 	open := h.release != nil || v.Pod.Hooked && !waits.Block(model.Gate) || v.Reached(model.GateBy(v.Departure))
 	if open && v.Present && h.gateOpenedAt == nil {

@@ -100,7 +100,8 @@ func HandOver(s *model.Snapshot, d *v1alpha1.Departure) (until time.Time, ok boo
 
 // ExcludedForNothing reports whether a node has our label, though nobody wants it out any more.
 func ExcludedForNothing(s *model.Snapshot, node model.Node) bool {
-	return node.Exclusion == model.Ours && !node.Closed() && !slices.ContainsFunc(s.View().DeparturesOf(node.UID), model.Wanted)
+	return node.Exclusion == model.Ours && !node.Closed() &&
+		!slices.ContainsFunc(s.View().DeparturesOf(node.UID), model.Wanted)
 }
 
 func podMarks(v *model.View, routes route.Routes, status *v1alpha1.DepartureStatus) (Marks, model.Checks) {

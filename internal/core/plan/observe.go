@@ -176,7 +176,8 @@ func finding(v *model.View, exposure v1alpha1.Exposure) string {
 	}
 	switch {
 	case exposure.Seconds > 0:
-		return fmt.Sprintf("For %d s after it had stopped, %s still counted it as healthy.", exposure.Seconds, words.List(names))
+		return fmt.Sprintf("For %d s after it had stopped, %s still counted it as healthy.",
+			exposure.Seconds, words.List(names))
 	case len(names) > 0 && !v.IsPod:
 		return fmt.Sprintf("It was still a target of %s when it stopped. "+
 			"A balancer can use such a target until its checks fail, which AWS does not show.", words.List(names))

@@ -21,10 +21,11 @@ const quietAtTheEnd = "The instance's time ran out before connection draining ha
 // releaseNode returns nil while the node is to be held.
 func releaseNode(v *model.View, p model.Progress, pods drain.Result, waits model.Waits) *v1alpha1.Moment {
 	stored := &v.Departure.Status
+	wasQuiet := meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionQuiet)
 	evicted := !pods.Waits(v.Departure).Block(model.Release)
 	quiet := p.AllAt(v1alpha1.TargetQuiet) && evicted
 	switch operator := byOperator(v, pods.LetsFinish); {
-	case !v.Present && stored.HardDeadline != nil && meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionQuiet):
+	case !v.Present && stored.HardDeadline != nil && wasQuiet:
 		return v.Moment(v1alpha1.ReasonQuiet, quietAtTheEnd)
 	case !v.Present:
 		return gone(v)
@@ -87,7 +88,8 @@ func lastPod(v *model.View, routes route.Routes, p model.Progress) *v1alpha1.Mom
 	if len(alone) == 0 || p.Refused() {
 		return nil
 	}
-	return v.Moment(v1alpha1.ReasonLastTarget, "No other pod serves %s any more. Requests may be dropped.", alone[0].Name())
+	return v.Moment(v1alpha1.ReasonLastTarget, "No other pod serves %s any more. Requests may be dropped.",
+		alone[0].Name())
 }
 
 // beforeNodeGoes leaves a pod time to exit. One that has no claim is the last to serve, and does until AWS takes it.
@@ -108,5 +110,6 @@ func atDeadline(v *model.View, quiet bool, otherwise string) *v1alpha1.Moment {
 	if quiet {
 		otherwise = "No balancer sends new connections any more, but long requests may be cut."
 	}
-	return v.Moment(v1alpha1.ReasonDeadlineReached, "The hold reached its deadline, %s. %s", words.Clock(deadline), otherwise)
+	return v.Moment(v1alpha1.ReasonDeadlineReached, "The hold reached its deadline, %s. %s",
+		words.Clock(deadline), otherwise)
 }

@@ -36,8 +36,11 @@ func needsReplacement(v *model.View, routes route.Routes, status *v1alpha1.Depar
 // Without offramp the first eviction would have taken it, so it goes now: well before its causes are withdrawn.
 func leftBehind(v *model.View, routes route.Routes, status *v1alpha1.DepartureStatus) bool {
 	opened := status.GateOpenedAt
-	return v.Pod.Replaced && v.Node.Closed() && status.Claim.Is(v1alpha1.ClaimConfirmed) && !model.GoesWithNode(v.Departure) &&
-		opened != nil && v.Reached(opened.Add(v.Settings.Holds.WithdrawAfter/2)) && !routes.Any(route.Route.LastPod)
+	if !v.Pod.Replaced || !v.Node.Closed() || opened == nil || model.GoesWithNode(v.Departure) {
+		return false
+	}
+	return status.Claim.Is(v1alpha1.ClaimConfirmed) && v.Reached(opened.Add(v.Settings.Holds.WithdrawAfter/2)) &&
+		!routes.Any(route.Route.LastPod)
 }
 
 // Abandoned reports whether a pod that was let through the gate, but is not terminating, counts as staying; and if

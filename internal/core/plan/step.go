@@ -90,7 +90,10 @@ func podStep(v *model.View) Step {
 	targets := moveTargets(v, routes)
 	unread, reads := unreadBalancers(v, routes, targets.Progress)
 	waits := slices.Concat(
-		afterNode(v, targets.Progress, balancerWaits(v, targets.Progress)), unread, kubeProxyWaits(v, routes, targets.Progress))
+		afterNode(v, targets.Progress, balancerWaits(v, targets.Progress)),
+		unread,
+		kubeProxyWaits(v, routes, targets.Progress),
+	)
 
 	early := earlyRelease{v, routes, targets}
 	held := standingHold(v, targets.Progress).reconsider(v, targets.Progress)

@@ -24,7 +24,8 @@ func newsOf(v *model.View, status *v1alpha1.DepartureStatus, d decision) (news [
 	}
 	news = append(news, d.targets.News...)
 	// A release is told anyway.
-	if risk := status.Risk; risk != nil && before.Risk == nil && (d.hold.release == nil || d.hold.release.Reason != risk.Reason) {
+	if risk := status.Risk; risk != nil && before.Risk == nil &&
+		(d.hold.release == nil || d.hold.release.Reason != risk.Reason) {
 		news = append(news, *risk)
 	}
 	news = append(news, untold(v, d.targets.Progress)...)
@@ -32,7 +33,8 @@ func newsOf(v *model.View, status *v1alpha1.DepartureStatus, d decision) (news [
 		news = append(news, *release)
 	}
 	// A blocked claim is not announced again after every read.
-	justTold := len(news) == 0 && len(before.Timeline) > 0 && before.Timeline[len(before.Timeline)-1].Reason == status.Reason
+	justTold := len(news) == 0 && len(before.Timeline) > 0 &&
+		before.Timeline[len(before.Timeline)-1].Reason == status.Reason
 	changed := status.Phase != before.Phase || status.Reason != before.Reason
 	if changed && !justTold && status.Reason != v1alpha1.ReasonReadingBalancers {
 		news = append(news, v1alpha1.Moment{At: *model.Stamp(v.Now), Reason: status.Reason, Message: status.Message})
@@ -55,7 +57,8 @@ func untold(v *model.View, p model.Progress) (news []v1alpha1.Moment) {
 	told := func(such func(v1alpha1.Moment) bool) bool {
 		return slices.ContainsFunc(v.Departure.Status.Timeline, such)
 	}
-	if p.Revoked() && !told(func(m v1alpha1.Moment) bool { return m.Reason == p.Claim.Reason && m.At.Equal(&p.Claim.At) }) {
+	revocation := func(m v1alpha1.Moment) bool { return m.Reason == p.Claim.Reason && m.At.Equal(&p.Claim.At) }
+	if p.Revoked() && !told(revocation) {
 		news = append(news, p.Claim.Moment)
 	}
 	if v.Pod.Replaced && !told(func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonReplacing }) {

@@ -64,7 +64,8 @@ func (t target) withTimes() target {
 
 func (t target) withState() target {
 	// Only a read that began after the time proves that the target had not come back by then.
-	quiet := t.QuietAt != nil && !t.reading.At.Before(t.QuietAt.Time) && (t.IdleSince != nil || !t.reading.Pending[t.Target])
+	quiet := t.QuietAt != nil && !t.reading.At.Before(t.QuietAt.Time) &&
+		(t.IdleSince != nil || !t.reading.Pending[t.Target])
 	empty := t.member().Health == v1alpha1.HealthGone || t.IdleSince != nil && !t.route.RunsPod()
 	switch {
 	case t.QuietAt != nil && t.State == v1alpha1.TargetDrained:

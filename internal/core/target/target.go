@@ -54,7 +54,9 @@ type targets []target
 func targetsOf(v *model.View, p model.Progress) targets {
 	all := make(targets, len(p.Targets))
 	for i, status := range p.Targets {
-		all[i] = target{TargetStatus: status, view: v, route: route.To(v, status.Balancer), reading: v.Readings[status.Balancer]}
+		all[i] = target{
+			TargetStatus: status, view: v, route: route.To(v, status.Balancer), reading: v.Readings[status.Balancer],
+		}
 		if failure := all[i].reading.Failures[status.Target]; failure.At.After(p.Claim.At.Time) {
 			all[i].writeErr = failure.Err
 		}

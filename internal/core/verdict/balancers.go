@@ -49,7 +49,8 @@ func Emptied(v *model.View) *v1alpha1.Moment {
 }
 
 func emptiedRisk(v *model.View, r route.Route) *v1alpha1.Moment {
-	return v.Moment(v1alpha1.ReasonNoHealthyTarget, "Nothing healthy is left behind %s. Requests may be dropped.", r.Name())
+	return v.Moment(v1alpha1.ReasonNoHealthyTarget, "Nothing healthy is left behind %s. Requests may be dropped.",
+		r.Name())
 }
 
 // emptied leaves out a balancer that has only just been created, and one that was empty before and is no ingress's.

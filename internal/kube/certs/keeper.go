@@ -109,7 +109,9 @@ func (k *Keeper) poll(ctx context.Context) error {
 
 // configurations leaves out one that does not exist: it may be applied after the pods.
 func (k *Keeper) configurations(ctx context.Context) (found []client.Object, err error) {
-	for _, c := range []client.Object{&admissionv1.ValidatingWebhookConfiguration{}, &admissionv1.MutatingWebhookConfiguration{}} {
+	for _, c := range []client.Object{
+		&admissionv1.ValidatingWebhookConfiguration{}, &admissionv1.MutatingWebhookConfiguration{},
+	} {
 		switch err := k.Reader.Get(ctx, client.ObjectKey{Name: k.Settings.Webhooks.Name}, c); {
 		case err == nil:
 			found = append(found, c)
@@ -123,10 +125,12 @@ func (k *Keeper) configurations(ctx context.Context) (found []client.Object, err
 // authority replaces one that is missing, unreadable or old. Of two replicas that try, one gets a conflict.
 func (k *Keeper) authority(ctx context.Context) (*authority, error) {
 	s, secret := k.Settings.Webhooks, &corev1.Secret{}
-	if err := k.Reader.Get(ctx, client.ObjectKey{Namespace: k.Settings.Namespace, Name: s.CertSecret}, secret); err != nil {
+	if err := k.Reader.Get(ctx, client.ObjectKey{Namespace: k.Settings.Namespace, Name: s.CertSecret},
+		secret); err != nil {
 		return nil, fmt.Errorf("read the Secret %s, which must exist even if empty: %w", s.CertSecret, err)
 	}
-	if stored, err := parseAuthority(secret.Data[certKey], secret.Data[keyKey]); err == nil && stored.usable(time.Now(), s.CertLifetime) {
+	if stored, err := parseAuthority(secret.Data[certKey], secret.Data[keyKey]); err == nil &&
+		stored.usable(time.Now(), s.CertLifetime) {
 		return stored, nil
 	}
 	fresh, err := newAuthority(time.Now(), s.CertLifetime)
@@ -152,7 +156,8 @@ func (k *Keeper) inject(ctx context.Context, configurations []client.Object, bun
 		if equality.Semantic.DeepEqual(before, after) {
 			continue
 		}
-		if err := k.Writer.Patch(ctx, after, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := k.Writer.Patch(ctx, after, client.StrategicMergeFrom(before,
+			client.MergeFromWithOptimisticLock{})); err != nil {
 			return fmt.Errorf("set the caBundle of %s: %w", before.GetName(), err)
 		}
 	}

@@ -19,9 +19,13 @@ func Condition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCond
 }
 
 // StoreServing sets our condition of a Node, or removes it if that is nil.
-func StoreServing(ctx context.Context, kube client.StatusClient, node *corev1.Node, condition *corev1.NodeCondition) error {
+func StoreServing(
+	ctx context.Context, kube client.StatusClient, node *corev1.Node, condition *corev1.NodeCondition,
+) error {
 	marked := node.DeepCopy()
-	marked.Status.Conditions = slices.DeleteFunc(marked.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == v1alpha1.NodeServing })
+	marked.Status.Conditions = slices.DeleteFunc(marked.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == v1alpha1.NodeServing
+	})
 	if condition != nil {
 		marked.Status.Conditions = append(marked.Status.Conditions, *condition)
 	}

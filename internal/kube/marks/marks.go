@@ -59,7 +59,9 @@ var evicting = corev1.Taint{Key: v1alpha1.EvictingTaint, Effect: corev1.TaintEff
 
 // Tolerated reports whether a pod may be scheduled to a node that has our taint.
 func Tolerated(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &evicting, false) })
+	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+		return t.ToleratesTaint(logr.Discard(), &evicting, false)
+	})
 }
 
 // DelayDeletion sets or removes the annotation that cluster-autoscaler waits for.
@@ -91,7 +93,8 @@ func Latch(pod *corev1.Pod, on bool) {
 	lowestCost := strconv.Itoa(math.MinInt32 + 1)
 	switch previous, latched := pod.Annotations[v1alpha1.PreviousCostAnnotation]; {
 	case on && !latched:
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.PreviousCostAnnotation, pod.Annotations[corev1.PodDeletionCost])
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.PreviousCostAnnotation,
+			pod.Annotations[corev1.PodDeletionCost])
 		pod.Annotations[corev1.PodDeletionCost] = lowestCost
 	case !on && latched:
 		// A cost that someone has set since is theirs.

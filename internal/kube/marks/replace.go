@@ -42,7 +42,9 @@ func TakenFrom(pod *corev1.Pod) (name string, uid types.UID, replicas int32, ok 
 // its owner, kubectl drain still evicts it, and it is still collected with the Deployment.
 func Replace(pod *corev1.Pod, deployment metav1.OwnerReference, replicas int32) error {
 	owner, evictable := metav1.GetControllerOf(pod), !metav1.HasAnnotation(pod.ObjectMeta, safeToEvict)
-	note, err := json.Marshal(replaced{pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], owner.Name, owner.UID, replicas, evictable})
+	note, err := json.Marshal(replaced{
+		pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], owner.Name, owner.UID, replicas, evictable,
+	})
 	if err != nil {
 		return fmt.Errorf("note the ReplicaSet of %s: %w", pod.Name, err)
 	}
@@ -55,7 +57,8 @@ func Replace(pod *corev1.Pod, deployment metav1.OwnerReference, replicas int32) 
 	return nil
 }
 
-// GiveBack undoes Replace. It names the ReplicaSet, and does not wait to be adopted, so that the pod is collected if that is gone.
+// GiveBack undoes Replace.
+// It names the ReplicaSet, and does not wait to be adopted, so that the pod is collected if that is gone.
 func GiveBack(pod *corev1.Pod) {
 	note, ok := noteOf(pod)
 	if !ok {
@@ -74,6 +77,10 @@ func GiveBack(pod *corev1.Pod) {
 
 // setController leaves blockOwnerDeletion out, since setting it takes rights over the owner.
 func setController(pod *corev1.Pod, kind, name string, uid types.UID) {
-	others := slices.DeleteFunc(pod.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.Controller != nil && *ref.Controller })
-	pod.OwnerReferences = append(others, metav1.OwnerReference{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind, Name: name, UID: uid, Controller: new(true)})
+	others := slices.DeleteFunc(pod.OwnerReferences, func(ref metav1.OwnerReference) bool {
+		return ref.Controller != nil && *ref.Controller
+	})
+	pod.OwnerReferences = append(others, metav1.OwnerReference{
+		APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind, Name: name, UID: uid, Controller: new(true),
+	})
 }

@@ -47,7 +47,8 @@ func (k Keeper) InstanceOf(key client.ObjectKey) string {
 
 func (k Keeper) get(ctx context.Context, instanceID string) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
-	if err := k.Kube.Get(ctx, client.ObjectKey{Namespace: k.Settings.Namespace, Name: namePrefix + instanceID}, pod); err != nil {
+	if err := k.Kube.Get(ctx, client.ObjectKey{Namespace: k.Settings.Namespace, Name: namePrefix + instanceID},
+		pod); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return pod, nil
@@ -60,7 +61,8 @@ func (k Keeper) Hold(ctx context.Context, d *v1alpha1.Departure, node *corev1.No
 	switch {
 	case err != nil:
 	case pod == nil:
-		if err = client.IgnoreAlreadyExists(k.Writer.Create(ctx, k.build(d, node, instanceID))); Refused(err) && !WasRefused(d) {
+		if err = client.IgnoreAlreadyExists(k.Writer.Create(ctx, k.build(d, node, instanceID))); Refused(err) &&
+			!WasRefused(d) {
 			noted := d.DeepCopy()
 			metav1.SetMetaDataAnnotation(&noted.ObjectMeta, v1alpha1.PlaceholderRefusedAnnotation, "true")
 			err = errors.Join(err, k.Writer.Patch(ctx, noted, client.MergeFrom(d)))
@@ -76,7 +78,8 @@ func (k Keeper) Hold(ctx context.Context, d *v1alpha1.Departure, node *corev1.No
 
 // Refused tells a policy's answer from a passing fault.
 func Refused(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsNotFound(err)
 }
 
 // WasRefused reports whether a departure has to do without its placeholder.
@@ -87,7 +90,8 @@ func WasRefused(d *v1alpha1.Departure) bool {
 // Try makes a dry run of a placeholder, for a node and a departure that do not exist.
 func (k Keeper) Try(ctx context.Context) error {
 	trial := metav1.ObjectMeta{Name: "trial", UID: "trial"}
-	return k.Writer.Create(ctx, k.build(&v1alpha1.Departure{ObjectMeta: trial}, &corev1.Node{ObjectMeta: trial}, "i-trial"), client.DryRunAll)
+	return k.Writer.Create(
+		ctx, k.build(&v1alpha1.Departure{ObjectMeta: trial}, &corev1.Node{ObjectMeta: trial}, "i-trial"), client.DryRunAll)
 }
 
 // Sole reports whether the departure is the only owner of a placeholder.
@@ -102,7 +106,8 @@ func (k Keeper) LetGo(ctx context.Context, d *v1alpha1.Departure) error {
 	if pod == nil || !owns(d, pod) {
 		return err
 	}
-	others := slices.DeleteFunc(slices.Clone(pod.OwnerReferences), func(o metav1.OwnerReference) bool { return o.UID == d.UID })
+	others := slices.DeleteFunc(slices.Clone(pod.OwnerReferences),
+		func(o metav1.OwnerReference) bool { return o.UID == d.UID })
 	if len(others) > 0 {
 		err = k.setOwners(ctx, pod, others)
 	} else {
@@ -129,7 +134,9 @@ func owns(d *v1alpha1.Departure, pod *corev1.Pod) bool {
 }
 
 func owner(d *v1alpha1.Departure) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Departure", Name: d.Name, UID: d.UID, Controller: new(true)}
+	return metav1.OwnerReference{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: "Departure", Name: d.Name, UID: d.UID, Controller: new(true),
+	}
 }
 
 // build meets the restricted Pod Security Standard. The pod holds a drain even if it never starts.
@@ -138,7 +145,9 @@ func (k Keeper) build(d *v1alpha1.Departure, node *corev1.Node, instanceID strin
 	podLabels := labels.Set{}
 	maps.Copy(podLabels, s.Labels)
 	podLabels[v1alpha1.PlaceholderLabel] = "true"
-	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(s.CPU), corev1.ResourceMemory: resource.MustParse(s.Memory)}
+	size := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse(s.CPU), corev1.ResourceMemory: resource.MustParse(s.Memory),
+	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: k.Settings.Namespace, Name: namePrefix + instanceID, Labels: podLabels,

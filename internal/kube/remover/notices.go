@@ -27,7 +27,9 @@ func (r *reader) notices() {
 	byAgent, _ := r.annotated(v1alpha1.NoticesAnnotation)
 	queued, _ := r.annotated(v1alpha1.QueuedNoticesAnnotation)
 	all := slices.Concat(byAgent.Notices, queued.Notices)
-	slices.SortFunc(all, func(a, b notice.Notice) int { return cmp.Or(a.Deadline.Compare(b.Deadline), a.Time.Compare(b.Time)) })
+	slices.SortFunc(all, func(a, b notice.Notice) int {
+		return cmp.Or(a.Deadline.Compare(b.Deadline), a.Time.Compare(b.Time))
+	})
 	for _, n := range all {
 		switch limits := r.settings.Notices; {
 		case n.Over:
@@ -36,7 +38,8 @@ func (r *reader) notices() {
 		case n.Kind == notice.KindStateChange:
 			r.doomed(v1alpha1.CauseShutdown, n.Deadline.Add(shutdownTime), time.Time{}, n.Deadline.Add(linger), n.Deadline)
 		case n.Kind == notice.KindMaintenance:
-			r.doomed(v1alpha1.CauseMaintenance, n.Deadline, n.Deadline.Add(-limits.MaintenanceLead), cmp.Or(n.End, n.Deadline.Add(openWindow)).Add(linger), n.Deadline)
+			r.doomed(v1alpha1.CauseMaintenance, n.Deadline, n.Deadline.Add(-limits.MaintenanceLead),
+				cmp.Or(n.End, n.Deadline.Add(openWindow)).Add(linger), n.Deadline)
 		case n.Kind == notice.KindRebalance && limits.DrainOnRebalance:
 			if end := n.Time.Add(limits.RebalanceLimit); r.between(time.Time{}, end) {
 				r.drain(v1alpha1.CauseRebalance, end)
@@ -81,7 +84,8 @@ func (r *reader) drain(causeType v1alpha1.CauseType, ceiling time.Time) {
 
 // fitUnwatchedSpot keeps a hold short where the remover may be acting on a notice that we cannot see.
 func (r *reader) fitUnwatchedSpot(cause *v1alpha1.Cause) {
-	if _, watched := r.annotated(v1alpha1.NoticesAnnotation); marks.IsSpot(r.node) && !watched && r.settings.Queue.URL == "" {
+	if _, watched := r.annotated(v1alpha1.NoticesAnnotation); marks.IsSpot(r.node) && !watched &&
+		r.settings.Queue.URL == "" {
 		lowerCeiling(cause, cause.Since.Add(r.settings.Holds.UnwatchedSpot))
 	}
 }

@@ -22,7 +22,8 @@ var Types = []v1alpha1.CauseType{
 // Signs is what a Node shows at one moment.
 type Signs struct {
 	Causes []v1alpha1.Cause
-	// Chosen is set if a remover that does not cordon may be listing the node's pods. ScalingDown is set for cluster-autoscaler.
+	// Chosen is set if a remover that does not cordon may be listing the node's pods.
+	// ScalingDown is set for cluster-autoscaler.
 	Chosen, ScalingDown bool
 	// Candidate is set while cluster-autoscaler finds the node unneeded.
 	Candidate bool

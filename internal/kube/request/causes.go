@@ -15,7 +15,8 @@ func Cordon(since time.Time) v1alpha1.Cause {
 
 // Removal is a cause that really removes its subject, and whose remover waits for so long at most.
 func Removal(causeType v1alpha1.CauseType, since time.Time, hold time.Duration) v1alpha1.Cause {
-	return v1alpha1.Cause{Type: causeType, Since: metav1.NewTime(since), Ceiling: &metav1.Time{Time: since.Add(hold)}, Floor: v1alpha1.FloorOne}
+	return v1alpha1.Cause{Type: causeType, Since: metav1.NewTime(since), Ceiling: &metav1.Time{Time: since.Add(hold)},
+		Floor: v1alpha1.FloorOne}
 }
 
 // Hint is the cause for a node that someone has chosen, but may not remove after all.

@@ -36,7 +36,8 @@ func Node(name string, uid types.UID, instanceID string) Subject {
 
 // Pod returns the subject for a pod.
 func Pod(pod *corev1.Pod) Subject {
-	return Subject{v1alpha1.Subject{Kind: v1alpha1.SubjectPod, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}, string(pod.UID)}
+	return Subject{v1alpha1.Subject{Kind: v1alpha1.SubjectPod, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+		string(pod.UID)}
 }
 
 // Writer takes requests. Any number of them, on any replica, may write at once.
@@ -47,7 +48,9 @@ type Writer struct {
 }
 
 // NewWriter adds the index that it needs to the cache.
-func NewWriter(ctx context.Context, cached client.Client, uncached client.Reader, indexer client.FieldIndexer) (*Writer, error) {
+func NewWriter(
+	ctx context.Context, cached client.Client, uncached client.Reader, indexer client.FieldIndexer,
+) (*Writer, error) {
 	err := indexer.IndexField(ctx, &v1alpha1.Departure{}, subjectIndex, func(o client.Object) []string {
 		return []string{string(o.(*v1alpha1.Departure).Spec.Subject.UID)}
 	})
@@ -98,7 +101,9 @@ func (k *Writer) Renew(ctx context.Context, subject Subject, cause v1alpha1.Caus
 	return k.write(ctx, subject, cause, true)
 }
 
-func (k *Writer) write(ctx context.Context, subject Subject, cause v1alpha1.Cause, renew bool) (*v1alpha1.Departure, error) {
+func (k *Writer) write(
+	ctx context.Context, subject Subject, cause v1alpha1.Cause, renew bool,
+) (*v1alpha1.Departure, error) {
 	known, err := k.all(ctx, subject.UID)
 	if err != nil {
 		return nil, err
@@ -155,7 +160,9 @@ func numbered(key string, sequence int) string { return key + "-" + strconv.Itoa
 
 // Withdraw removes causes. It fails with a conflict if the departure has changed since it was read.
 func (k *Writer) Withdraw(ctx context.Context, d *v1alpha1.Departure, causes ...v1alpha1.CauseType) error {
-	kept := slices.DeleteFunc(slices.Clone(d.Spec.Causes), func(c v1alpha1.Cause) bool { return slices.Contains(causes, c.Type) })
+	kept := slices.DeleteFunc(slices.Clone(d.Spec.Causes), func(c v1alpha1.Cause) bool {
+		return slices.Contains(causes, c.Type)
+	})
 	if len(kept) == len(d.Spec.Causes) {
 		return nil
 	}

@@ -22,8 +22,9 @@ const (
 )
 
 // ErrNotCalled means that the request got past the gate.
-var ErrNotCalled = errors.New("the API server does not reach offramp's webhooks; check that the webhook configurations exist, " +
-	"that offramp's pods are Ready, and that the control plane may connect to their webhook port")
+var ErrNotCalled = errors.New(
+	"the API server does not reach offramp's webhooks; check that the webhook configurations exist, " +
+		"that offramp's pods are Ready, and that the control plane may connect to their webhook port")
 
 // Run returns nil if the gate answered. Any error but ErrNotCalled says nothing of the gate.
 func Run(ctx context.Context, kube client.Client, namespace string) error {

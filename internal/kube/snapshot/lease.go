@@ -28,7 +28,8 @@ func (o *Observer) lapsedIn(ctx context.Context, from client.Reader, leases int)
 // LastLed is when the lease was last renewed. It is zero if there is none, or it cannot be read.
 func (o *Observer) LastLed(ctx context.Context, from client.Reader) time.Time {
 	var lease coordinationv1.Lease
-	if from.Get(ctx, client.ObjectKey{Namespace: o.Settings.Namespace, Name: v1alpha1.LeaseName}, &lease) != nil || lease.Spec.RenewTime == nil {
+	if from.Get(ctx, client.ObjectKey{Namespace: o.Settings.Namespace, Name: v1alpha1.LeaseName}, &lease) != nil ||
+		lease.Spec.RenewTime == nil {
 		return time.Time{}
 	}
 	return lease.Spec.RenewTime.Time

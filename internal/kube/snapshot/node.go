@@ -34,7 +34,8 @@ func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) model.
 		Name:          node.Name, UID: node.UID, InstanceID: notice.InstanceID(node.Spec.ProviderID),
 		Cordoned: node.Spec.Unschedulable, CordonMode: mode, Exclusion: exclusion(node),
 		Tainted:     hasTaint(node, v1alpha1.EvictingTaint),
-		ScalingDown: signs.ScalingDown, Candidate: signs.Candidate, Chosen: signs.Chosen, Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
+		ScalingDown: signs.ScalingDown, Candidate: signs.Candidate, Chosen: signs.Chosen,
+		Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
 		Zone: node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
 	}
 }
@@ -58,11 +59,13 @@ func hasTaint(node *corev1.Node, key string) bool {
 func skipsTerminating(node *corev1.Node, plane settings.DataPlane) bool {
 	return plane == settings.DataPlaneOther || plane == settings.DataPlaneAuto &&
 		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeNetworkUnavailable && (strings.HasPrefix(c.Reason, "Cilium") || strings.HasPrefix(c.Reason, "Calico"))
+			return c.Type == corev1.NodeNetworkUnavailable &&
+				(strings.HasPrefix(c.Reason, "Cilium") || strings.HasPrefix(c.Reason, "Calico"))
 		})
 }
 
-// SlimNode is the cache's transform. Most of a Node is its list of images. Every write is a patch of a difference, so nothing is lost.
+// SlimNode is the cache's transform. Most of a Node is its list of images.
+// Every write is a patch of a difference, so nothing is lost.
 func SlimNode(object any) (any, error) {
 	node, ok := object.(*corev1.Node)
 	if !ok {

@@ -25,7 +25,8 @@ type nodeSnapshot struct {
 	nodes   map[string]model.Node
 }
 
-// StoreVersion returns a function that tells how far the cache of Nodes has come. An empty answer means that it cannot tell.
+// StoreVersion returns a function that tells how far the cache of Nodes has come.
+// An empty answer means that it cannot tell.
 func StoreVersion(ctx context.Context, from cache.Cache) (func() string, error) {
 	informer, err := from.GetInformer(ctx, &corev1.Node{})
 	if shared, ok := informer.(toolscache.SharedInformer); ok {
@@ -55,7 +56,8 @@ func (o *Observer) nodes(ctx context.Context, now time.Time) (map[string]model.N
 	for i := range list.Items {
 		node := &list.Items[i]
 		signs := remover.Read(node, o.Settings, now)
-		if s.nodes[node.Name] = reduce(node, o.Settings, signs); !signs.Again.IsZero() && (s.until.IsZero() || signs.Again.Before(s.until)) {
+		if s.nodes[node.Name] = reduce(node, o.Settings, signs); !signs.Again.IsZero() &&
+			(s.until.IsZero() || signs.Again.Before(s.until)) {
 			s.until = signs.Again
 		}
 	}

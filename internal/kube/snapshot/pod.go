@@ -24,7 +24,8 @@ func (s *serviceIndex) pod(pod *corev1.Pod) model.Pod {
 	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
 	result := model.Pod{
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
-		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy), Terminating: pod.DeletionTimestamp != nil,
+		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy),
+		Terminating: pod.DeletionTimestamp != nil,
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
@@ -91,7 +92,8 @@ func listensOnHost(pod *corev1.Pod, port int32) bool {
 }
 
 // crowding matches the scheduler's words for a node that would take a pod, but for the pods that it has.
-var crowding = regexp.MustCompile(`anti-affinity|free ports|Insufficient |Too many pods|topology spread constraints[,.]`)
+var crowding = regexp.MustCompile(
+	`anti-affinity|free ports|Insufficient |Too many pods|topology spread constraints[,.]`)
 
 func lacksRoom(pod *corev1.Pod) bool {
 	scheduled := condition(pod, corev1.PodScheduled)
@@ -100,7 +102,8 @@ func lacksRoom(pod *corev1.Pod) bool {
 
 func trouble(pod *corev1.Pod) string {
 	const crashLoop = "CrashLoopBackOff"
-	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable {
+	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse &&
+		scheduled.Reason == corev1.PodReasonUnschedulable {
 		return "is unschedulable"
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -116,10 +119,12 @@ func trouble(pod *corev1.Pod) string {
 	return ""
 }
 
-// FailedAt is when a pod that is not terminating stopped being Ready, or zero. One that never was has had its condition since its start.
+// FailedAt is when a pod that is not terminating stopped being Ready, or zero.
+// One that never was has had its condition since its start.
 func FailedAt(pod *corev1.Pod) time.Time {
 	ready, started := condition(pod, corev1.PodReady), pod.Status.StartTime
-	if ready.Status == corev1.ConditionTrue || pod.DeletionTimestamp != nil || started == nil || ready.LastTransitionTime.Sub(started.Time) <= time.Second {
+	if ready.Status == corev1.ConditionTrue || pod.DeletionTimestamp != nil || started == nil ||
+		ready.LastTransitionTime.Sub(started.Time) <= time.Second {
 		return time.Time{}
 	}
 	return ready.LastTransitionTime.Time

@@ -80,7 +80,8 @@ func (o *Observer) servicesOf(ctx context.Context, balancers []v1alpha1.Balancer
 			continue
 		}
 		seen[ref.UID] = true
-		if err := o.Cached.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, service); client.IgnoreNotFound(err) != nil {
+		if err := o.Cached.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name},
+			service); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read Service %s/%s: %w", ref.Namespace, ref.Name, err)
 		}
 		if service.UID == ref.UID {
@@ -112,8 +113,11 @@ func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
 			if spec.Source == v1alpha1.SourceService {
 				own, expected = own+1, max(expected, spec.Service.Balancers)
 			}
-			if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance || spec.TargetType == v1alpha1.TargetTypeIP {
-				s.balancers = append(s.balancers, model.Balancer{BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef]})
+			if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance ||
+				spec.TargetType == v1alpha1.TargetTypeIP {
+				s.balancers = append(s.balancers, model.Balancer{
+					BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef],
+				})
 			}
 		}
 		if own < expected && lb.IsHostname(Hostname(service)) {
@@ -121,6 +125,8 @@ func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
 		}
 	}
 	// A cache lists in no fixed order, and messages must not change with it.
-	slices.SortFunc(s.balancers, func(a, b model.Balancer) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key())) })
+	slices.SortFunc(s.balancers, func(a, b model.Balancer) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key()))
+	})
 	slices.SortFunc(s.unfound, func(a, b v1alpha1.ServiceRef) int { return cmp.Compare(a.UID, b.UID) })
 }

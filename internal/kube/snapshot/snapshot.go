@@ -138,7 +138,8 @@ func (o *Observer) Reduce(ctx context.Context, pods ...corev1.Pod) ([]model.Pod,
 // LoadBalancerServices returns the Services of that type.
 func (o *Observer) LoadBalancerServices(ctx context.Context) ([]*corev1.Service, error) {
 	var list corev1.ServiceList
-	if err := o.Cached.List(ctx, &list, client.MatchingFields{loadBalancerIndex: yes}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := o.Cached.List(ctx, &list, client.MatchingFields{loadBalancerIndex: yes},
+		client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list Services: %w", err)
 	}
 	services := make([]*corev1.Service, len(list.Items))
@@ -151,7 +152,8 @@ func (o *Observer) LoadBalancerServices(ctx context.Context) ([]*corev1.Service,
 // NodeOfInstance returns an instance's Node from the cache, or nil.
 func (o *Observer) NodeOfInstance(ctx context.Context, instanceID string) (*corev1.Node, error) {
 	var list corev1.NodeList
-	if err := o.Cached.List(ctx, &list, client.MatchingFields{instanceIndex: instanceID}, client.UnsafeDisableDeepCopy); err != nil || len(list.Items) == 0 {
+	if err := o.Cached.List(ctx, &list, client.MatchingFields{instanceIndex: instanceID},
+		client.UnsafeDisableDeepCopy); err != nil || len(list.Items) == 0 {
 		return nil, err
 	}
 	return &list.Items[0], nil
@@ -160,7 +162,8 @@ func (o *Observer) NodeOfInstance(ctx context.Context, instanceID string) (*core
 // Unfinished returns the unfinished departures, from the cache.
 func (o *Observer) Unfinished(ctx context.Context) ([]v1alpha1.Departure, error) {
 	var list v1alpha1.DepartureList
-	if err := o.Cached.List(ctx, &list, client.MatchingFields{unfinishedIndex: yes}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := o.Cached.List(ctx, &list, client.MatchingFields{unfinishedIndex: yes},
+		client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list departures: %w", err)
 	}
 	return list.Items, nil
@@ -182,7 +185,9 @@ func (o *Observer) RefreshDepartures(ctx context.Context, w *model.Snapshot) err
 }
 
 // RefreshPod brings one pod of the snapshot up to date, and returns it, or nil if it has stopped.
-func (o *Observer) RefreshPod(ctx context.Context, w *model.Snapshot, key client.ObjectKey, uid types.UID) (*corev1.Pod, error) {
+func (o *Observer) RefreshPod(
+	ctx context.Context, w *model.Snapshot, key client.ObjectKey, uid types.UID,
+) (*corev1.Pod, error) {
 	delete(w.Pods, uid)
 	pod := &corev1.Pod{}
 	if err := o.Uncached.Get(ctx, key, pod); err != nil || pod.UID != uid || Stopped(pod) {

@@ -111,7 +111,8 @@ func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits
 	} else {
 		command := []string{
 			cmp.Or(shellOf(own), "sh"), "-c", script, marker,
-			strings.TrimRight(hook.URL, "/"), wholeSeconds(hook.KubeProxyLag), wholeSeconds(waits.Fallback), wholeSeconds(hook.Cap),
+			strings.TrimRight(hook.URL, "/"), wholeSeconds(hook.KubeProxyLag), wholeSeconds(waits.Fallback),
+			wholeSeconds(hook.Cap),
 		}
 		handler.Exec = &corev1.ExecAction{Command: append(command, commandOf(own)...)}
 		container.Env = append(container.Env, corev1.EnvVar{
@@ -120,7 +121,8 @@ func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits
 	}
 	container.Lifecycle = cmp.Or(container.Lifecycle, &corev1.Lifecycle{})
 	container.Lifecycle.PreStop = &handler
-	// The pod's own waits must still fit after ours. A sleep that outlasts the grace period would make the pod invalid, too.
+	// The pod's own waits must still fit after ours.
+	// A sleep that outlasts the grace period would make the pod invalid, too.
 	needed := seconds(longest + ShutdownGrace(container) + hook.ExitAllowance)
 	if grace := pod.Spec.TerminationGracePeriodSeconds; grace == nil || *grace < needed {
 		pod.Spec.TerminationGracePeriodSeconds = &needed

@@ -43,7 +43,8 @@ type Workload struct {
 // Of reads the owners uncached: their change is what caused a deletion, a moment ago.
 func Of(ctx context.Context, observer *snapshot.Observer, pod *corev1.Pod) (Workload, error) {
 	var namespace corev1.Namespace
-	if err := observer.Cached.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace); err != nil || namespace.DeletionTimestamp != nil {
+	if err := observer.Cached.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace); err != nil ||
+		namespace.DeletionTimestamp != nil {
 		return Workload{Ending: true}, client.IgnoreNotFound(err)
 	}
 	owner, ending, err := controllerOf(ctx, observer.Uncached, pod)
@@ -78,14 +79,17 @@ func Surplus(ctx context.Context, kube client.Reader, pod *corev1.Pod) (bool, er
 		return false, nil
 	}
 	var set appsv1.ReplicaSet
-	if err := kube.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, &set); client.IgnoreNotFound(err) != nil {
+	if err := kube.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name},
+		&set); client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("read ReplicaSet %s: %w", name, err)
 	}
 	return set.UID != uid || set.DeletionTimestamp != nil || ptr.Deref(set.Spec.Replicas, 1) < wanted, nil
 }
 
 // controllerOf returns nil for a controller that is not built into Kubernetes.
-func controllerOf(ctx context.Context, kube client.Reader, of client.Object) (owner client.Object, ending bool, err error) {
+func controllerOf(
+	ctx context.Context, kube client.Reader, of client.Object,
+) (owner client.Object, ending bool, err error) {
 	ref := metav1.GetControllerOf(of)
 	if ref == nil || ref.APIVersion != appsv1.SchemeGroupVersion.String() {
 		return nil, false, nil
@@ -102,7 +106,8 @@ func controllerOf(ctx context.Context, kube client.Reader, of client.Object) (ow
 	default:
 		return nil, false, nil
 	}
-	if err := kube.Get(ctx, client.ObjectKey{Namespace: of.GetNamespace(), Name: ref.Name}, owner); err != nil && !apierrors.IsNotFound(err) {
+	if err := kube.Get(ctx, client.ObjectKey{Namespace: of.GetNamespace(), Name: ref.Name}, owner); err != nil &&
+		!apierrors.IsNotFound(err) {
 		return nil, false, fmt.Errorf("read %s %s: %w", ref.Kind, ref.Name, err)
 	}
 	return owner, owner.GetUID() != ref.UID || owner.GetDeletionTimestamp() != nil, nil
@@ -148,10 +153,12 @@ func daemonSet(set *appsv1.DaemonSet, have pods) Workload {
 		mayLack, _ = intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, desired, true)
 	}
 	// Its status goes by the oldest pod of each node, and does not count one that it has yet to start.
-	outdated := status.UpdatedNumberScheduled < status.CurrentNumberScheduled && set.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
+	outdated := status.UpdatedNumberScheduled < status.CurrentNumberScheduled &&
+		set.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
 	return Workload{
 		Controller: set.UID, MustGo: have.ready - (desired - mayLack),
-		Content: status.ObservedGeneration == set.Generation && !outdated && status.NumberMisscheduled == 0 && have.running <= desired,
+		Content: status.ObservedGeneration == set.Generation && !outdated && status.NumberMisscheduled == 0 &&
+			have.running <= desired,
 	}
 }
 

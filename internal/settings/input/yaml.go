@@ -10,7 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// OnlyDocument returns the root of a YAML file, or nil if it is empty. It tolerates the empty documents that a stray "---" makes.
+// OnlyDocument returns the root of a YAML file, or nil if it is empty.
+// It tolerates the empty documents that a stray "---" makes.
 func OnlyDocument(text []byte) (*yaml.Node, error) {
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -39,7 +40,8 @@ func syntaxFault(text []byte, err error) error {
 	return fmt.Errorf("%s; write UTF-8 YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
-// PasteFault looks for what pasting leaves in YAML, which the parser's own error does not name. line is 0 if it finds nothing.
+// PasteFault looks for what pasting leaves in YAML, which the parser's own error does not name.
+// line is 0 if it finds nothing.
 func PasteFault(text []byte) (line int, cause string) {
 	for i, whole := range strings.Split(string(text), "\n") {
 		switch code, _, _ := strings.Cut(whole, "#"); {

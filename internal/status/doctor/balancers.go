@@ -25,7 +25,8 @@ const (
 func (e *exam) drainingOff(f front) {
 	if f.kind == v1alpha1.KindCLB && f.draining == 0 {
 		e.report("clb-draining-off", view.Error, f.ref().String(),
-			"Connection draining is off, so the Classic balancer gives open requests 0 s when a node leaves it or fails its check.", f.setDraining(goodDraining))
+			"Connection draining is off, so the Classic balancer gives open requests 0 s when a node leaves it or fails its "+
+				"check.", f.setDraining(goodDraining))
 	}
 }
 
@@ -40,22 +41,31 @@ func (e *exam) crossZoneOff(f front) {
 	case f.owner == balancerController && f.annotation("cross-zone-load-balancing-enabled") == "":
 		fix = f.withAttribute("attributes", crossZoneKey, "true")
 	}
-	e.reportUnless(e.protectsAll(f) && e.protectsNodes(), "it keeps a target in each zone where it can, and otherwise waits for DNS.", "cross-zone-off", view.Warning, f.ref().String(),
-		"Cross-zone balancing is off. When a zone loses its last target, clients that have its address fail for up to 60 s.", fix)
+	e.reportUnless(e.protectsAll(f) && e.protectsNodes(),
+		"it keeps a target in each zone where it can, and otherwise waits for DNS.", "cross-zone-off",
+		view.Warning, f.ref().String(),
+		"Cross-zone balancing is off. When a zone loses its last target, clients that have its address fail for up to 60 s.",
+		fix)
 }
 
 func (e *exam) resetsUnhealthy(f front) {
 	if f.kind == v1alpha1.KindNLB && f.local() && f.resetsUnhealthy && f.owner != someoneElse {
-		e.reportUnless(e.protectsAll(f), "it holds a pod until the NLB is quiet, which makes rollouts slower.", "nlb-resets-unhealthy", view.Warning, f.ref().String(),
-			fmt.Sprintf("Within %d s of a node's last pod terminating, its check fails and the NLB resets every connection to it, whatever the preStop does.", seconds(f.check.timeToFail())),
+		e.reportUnless(e.protectsAll(f), "it holds a pod until the NLB is quiet, which makes rollouts slower.",
+			"nlb-resets-unhealthy", view.Warning, f.ref().String(),
+			fmt.Sprintf("Within %d s of a node's last pod terminating, "+
+				"its check fails and the NLB resets every connection to it, whatever the preStop does.",
+				seconds(f.check.timeToFail())),
 			f.setGroupAttribute(resetKey, "false"))
 	}
 }
 
 func (e *exam) slowHealthCheck(f front) {
 	if c := f.check; c.timeToFail() > slowestFailure {
-		e.reportUnless(e.protectsAll(f) && e.protectsNodes(), "a planned removal does not wait for the check. A crash still does.", "slow-health-check", view.Warning, f.ref().String(),
-			fmt.Sprintf("A target that has stopped gets requests for up to %d s: %d checks, %d s apart.", seconds(c.timeToFail()), c.unhealthy, seconds(c.interval)),
+		e.reportUnless(e.protectsAll(f) && e.protectsNodes(),
+			"a planned removal does not wait for the check. A crash still does.", "slow-health-check",
+			view.Warning, f.ref().String(),
+			fmt.Sprintf("A target that has stopped gets requests for up to %d s: %d checks, %d s apart.",
+				seconds(c.timeToFail()), c.unhealthy, seconds(c.interval)),
 			f.annotate("healthcheck-interval=10", "healthcheck-unhealthy-threshold=2", "healthcheck-healthy-threshold=2"))
 	}
 }
@@ -68,7 +78,8 @@ func (e *exam) checkOnTLSPort(f front) {
 	protocol, good := "TCP", "TCP"
 	if f.local() {
 		protocol = "HTTP"
-	} else if backend := strings.ToLower(f.annotation("backend-protocol")); f.kind == v1alpha1.KindCLB && (backend == "https" || backend == "ssl") {
+	} else if backend := strings.ToLower(f.annotation("backend-protocol")); f.kind == v1alpha1.KindCLB &&
+		(backend == "https" || backend == "ssl") {
 		protocol = "SSL"
 	}
 	if protocol = strings.ToUpper(cmp.Or(f.annotation("healthcheck-protocol"), protocol)); f.kind == v1alpha1.KindCLB {
@@ -77,10 +88,12 @@ func (e *exam) checkOnTLSPort(f front) {
 	switch fix := f.annotate("healthcheck-protocol=" + good); {
 	case protocol == "HTTP":
 		e.report("health-check-on-tls-port", view.Error, f.ref().String(),
-			fmt.Sprintf("The check speaks plain HTTP to a TLS port, so every target is unhealthy within %d s, and a stopping one cannot be told from the rest.", seconds(f.check.timeToFail())), fix)
+			fmt.Sprintf("The check speaks plain HTTP to a TLS port, so every target is unhealthy within %d s, "+
+				"and a stopping one cannot be told from the rest.", seconds(f.check.timeToFail())), fix)
 	case protocol == "TCP" && f.kind == v1alpha1.KindCLB:
 		e.report("health-check-on-tls-port", view.Warning, f.ref().String(),
-			fmt.Sprintf("The check opens a TLS port and closes it unspoken, every %d s on each node. The proxy sees failed handshakes, and a broken certificate passes.", seconds(f.check.interval)), fix)
+			fmt.Sprintf("The check opens a TLS port and closes it unspoken, every %d s on each node. "+
+				"The proxy sees failed handshakes, and a broken certificate passes.", seconds(f.check.interval)), fix)
 	}
 }
 
@@ -90,7 +103,8 @@ func (f front) checkedPorts() []corev1.ServicePort {
 	switch chosen := f.annotation("healthcheck-port"); {
 	case chosen != "" && chosen != "traffic-port":
 		return slices.DeleteFunc(slices.Clone(ports), func(p corev1.ServicePort) bool {
-			return !slices.Contains([]string{p.Name, strconv.Itoa(int(p.NodePort)), p.TargetPort.String()}, chosen) && (!f.byAddress || strconv.Itoa(int(p.Port)) != chosen)
+			return !slices.Contains([]string{p.Name, strconv.Itoa(int(p.NodePort)), p.TargetPort.String()}, chosen) &&
+				(!f.byAddress || strconv.Itoa(int(p.Port)) != chosen)
 		})
 	case chosen == "" && f.local():
 		return nil
@@ -119,12 +133,14 @@ func (e *exam) slowDrains(f front) {
 	}
 	upgrade := fmt.Sprintf("That adds %s to a serial upgrade for every 10 such nodes.", 10*f.draining)
 	if total := time.Duration(nodes) * f.draining; nodes > 0 {
-		if upgrade = fmt.Sprintf("With %d such nodes, that adds %s to a serial upgrade of this cluster.", nodes, total); total >= longUpgrade {
+		if upgrade = fmt.Sprintf("With %d such nodes, that adds %s to a serial upgrade of this cluster.",
+			nodes, total); total >= longUpgrade {
 			severity = view.Warning
 		}
 	}
 	e.report("slow-drains", severity, f.ref().String(),
-		fmt.Sprintf("A node that serves takes %d s to drain, even with no connection open. %s", seconds(f.draining), upgrade), f.setDraining(goodDraining))
+		fmt.Sprintf("A node that serves takes %d s to drain, even with no connection open. %s", seconds(f.draining), upgrade),
+		f.setDraining(goodDraining))
 }
 
 func (e *exam) spotNotice(f front) {
@@ -136,13 +152,15 @@ func (e *exam) spotNotice(f front) {
 		severity, where = view.Info, "On a spot node"
 	}
 	e.report("draining-exceeds-spot-notice", severity, f.ref().String(), fmt.Sprintf(
-		"%s, a notice gives 120 s and draining takes up to %d s, so connections that are still open are cut. No setting saves them all: have the client or the mesh retry what is left.",
+		"%s, a notice gives 120 s and draining takes up to %d s, so connections that are still open are cut. "+
+			"No setting saves them all: have the client or the mesh retry what is left.",
 		where, seconds(f.draining)), f.setDraining(goodDraining))
 }
 
 func (e *exam) clientIP(f front) {
 	// A balancer that speaks HTTP passes the address on in a header.
-	speaksHTTP := f.kind == v1alpha1.KindALB || f.kind == v1alpha1.KindCLB && strings.HasPrefix(strings.ToLower(f.annotation("backend-protocol")), "http")
+	speaksHTTP := f.kind == v1alpha1.KindALB || f.kind == v1alpha1.KindCLB &&
+		strings.HasPrefix(strings.ToLower(f.annotation("backend-protocol")), "http")
 	if f.byAddress || f.local() || f.proxyProtocol || speaksHTTP {
 		return
 	}
@@ -151,10 +169,12 @@ func (e *exam) clientIP(f front) {
 		fix = remark(f.turnProxyProtocolOn(), "the pods must expect it from the same moment")
 		for _, w := range f.backends {
 			if options := e.nginxOptions(w); options != nil {
-				fix = remark(f.turnProxyProtocolOn()+" && "+setOption(options, "use-proxy-protocol", "true"), "requests fail until both apply")
+				fix = remark(f.turnProxyProtocolOn()+" && "+setOption(options, "use-proxy-protocol", "true"),
+					"requests fail until both apply")
 			}
 		}
 	}
 	e.report("client-ip-lost", view.Warning, f.ref().String(),
-		"With the policy Cluster and no proxy protocol, the pods see a node's address on every request. Logs, allow lists and rate limits go by that.", fix)
+		"With the policy Cluster and no proxy protocol, the pods see a node's address on every request. Logs, "+
+			"allow lists and rate limits go by that.", fix)
 }

@@ -38,14 +38,17 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 	inventory := Inventory{Balancers: balancers}
 	var nodes corev1.NodeList
 	var services corev1.ServiceList
-	if err := errors.Join(c.Shared.List(ctx, &services, client.UnsafeDisableDeepCopy), c.Shared.List(ctx, &nodes, client.UnsafeDisableDeepCopy)); err != nil {
+	if err := errors.Join(c.Shared.List(ctx, &services, client.UnsafeDisableDeepCopy),
+		c.Shared.List(ctx, &nodes, client.UnsafeDisableDeepCopy)); err != nil {
 		return inventory, fmt.Errorf("list Services and Nodes: %w", err)
 	}
 	inventory.Nodes = countNodes(nodes.Items)
 	var fronted []*corev1.Service
 	for i := range services.Items {
 		service := &services.Items[i]
-		if _, owned := frontOf(service); owned || slices.ContainsFunc(balancers, func(b v1alpha1.BalancerSpec) bool { return b.Service.UID == service.UID }) {
+		if _, owned := frontOf(service); owned || slices.ContainsFunc(balancers, func(b v1alpha1.BalancerSpec) bool {
+			return b.Service.UID == service.UID
+		}) {
 			inventory.Services, fronted = append(inventory.Services, *service), append(fronted, service)
 		}
 	}
@@ -55,12 +58,15 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 	}
 	for _, namespace := range namespaces {
 		for _, list := range []client.ObjectList{
-			&appsv1.DeploymentList{}, &appsv1.DaemonSetList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{}, &batchv1.CronJobList{},
+			&appsv1.DeploymentList{}, &appsv1.DaemonSetList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{},
+			&batchv1.CronJobList{},
 			&policyv1.PodDisruptionBudgetList{}, &autoscalingv2.HorizontalPodAutoscalerList{},
 		} {
 			err := c.each(ctx, list, namespace, func(object client.Object) {
 				w, isWorkload := WorkloadOf(object)
-				if isWorkload && w.matters(fronted) || !isWorkload && slices.ContainsFunc(fronted, func(s *corev1.Service) bool { return s.Namespace == object.GetNamespace() }) {
+				if isWorkload && w.matters(fronted) || !isWorkload && slices.ContainsFunc(fronted, func(s *corev1.Service) bool {
+					return s.Namespace == object.GetNamespace()
+				}) {
 					object.SetManagedFields(nil)
 					inventory.add(object)
 				}
@@ -76,7 +82,8 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 func (c Cluster) each(ctx context.Context, empty client.ObjectList, namespace string, take func(client.Object)) error {
 	for next := ""; ; {
 		page := empty.DeepCopyObject().(client.ObjectList)
-		if err := c.Kube.List(ctx, page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
+		if err := c.Kube.List(ctx, page, client.InNamespace(namespace), client.Limit(pageSize),
+			client.Continue(next)); err != nil {
 			return fmt.Errorf("list workloads: %w", err)
 		}
 		err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
@@ -93,7 +100,8 @@ func (c Cluster) each(ctx context.Context, empty client.ObjectList, namespace st
 func (c Cluster) readOptions(ctx context.Context, inventory *Inventory) error {
 	for _, w := range inventory.Workloads {
 		named := w.nginxConfig()
-		if named.name == "" || len(c.Namespaces) > 0 && !slices.Contains(c.Namespaces, named.namespace) || len(validation.IsDNS1123Subdomain(named.name)) > 0 {
+		if named.name == "" || len(c.Namespaces) > 0 && !slices.Contains(c.Namespaces, named.namespace) ||
+			len(validation.IsDNS1123Subdomain(named.name)) > 0 {
 			continue
 		}
 		// One that does not exist leaves nginx with its defaults.

@@ -1,4 +1,5 @@
-// Package doctor finds the settings that drop requests or cut work short. Its checks are pure functions of an Inventory.
+// Package doctor finds the settings that drop requests or cut work short.
+// Its checks are pure functions of an Inventory.
 package doctor
 
 import (
@@ -56,14 +57,18 @@ type exam struct {
 
 // Examine returns the findings, the gravest first.
 func Examine(inventory Inventory) []view.Finding {
-	e := &exam{Inventory: inventory, settings: cmp.Or(inventory.Offramp, new(settings.Default())), findings: []view.Finding{}}
+	e := &exam{
+		Inventory: inventory, settings: cmp.Or(inventory.Offramp, new(settings.Default())), findings: []view.Finding{},
+	}
 	e.fronts = e.findFronts()
 	for _, f := range e.fronts {
-		for _, check := range []func(front){e.drainingOff, e.crossZoneOff, e.resetsUnhealthy, e.slowHealthCheck, e.checkOnTLSPort, e.slowDrains, e.spotNotice, e.clientIP} {
+		for _, check := range []func(front){e.drainingOff, e.crossZoneOff, e.resetsUnhealthy, e.slowHealthCheck,
+			e.checkOnTLSPort, e.slowDrains, e.spotNotice, e.clientIP} {
 			check(f)
 		}
 		for _, w := range f.backends {
-			for _, check := range []func(front, Workload){e.localUnprotected, e.shutdownGrace, e.gracePeriod, e.minReady, e.replicas, e.recreate, e.keepAlive, e.proxyProtocol} {
+			for _, check := range []func(front, Workload){e.localUnprotected, e.shutdownGrace, e.gracePeriod, e.minReady,
+				e.replicas, e.recreate, e.keepAlive, e.proxyProtocol} {
 				check(f, w)
 			}
 		}
@@ -84,7 +89,8 @@ func Examine(inventory Inventory) []view.Finding {
 // Sorted also drops repeats: two balancers may lead to one workload.
 func Sorted(findings []view.Finding) []view.Finding {
 	slices.SortStableFunc(findings, func(a, b view.Finding) int {
-		return cmp.Or(cmp.Compare(slices.Index(view.Severities, a.Severity), slices.Index(view.Severities, b.Severity)), cmp.Compare(a.Object, b.Object), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(slices.Index(view.Severities, a.Severity), slices.Index(view.Severities, b.Severity)),
+			cmp.Compare(a.Object, b.Object), cmp.Compare(a.ID, b.ID))
 	})
 	seen := map[[2]string]bool{}
 	return slices.DeleteFunc(findings, func(f view.Finding) (repeat bool) {
@@ -113,7 +119,8 @@ func (e *exam) protects(f front, w Workload) bool {
 		return false
 	}
 	proxy, _ := e.Offramp.Proxy(w.Template.Labels, w.Template.Annotations)
-	return proxy.Protected && e.Offramp.Covers(w.Namespace) && e.Offramp.EnforcesService(f.service.Namespace, f.service.Name)
+	return proxy.Protected && e.Offramp.Covers(w.Namespace) &&
+		e.Offramp.EnforcesService(f.service.Namespace, f.service.Name)
 }
 
 func (e *exam) protectsAll(f front) bool {

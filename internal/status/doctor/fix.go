@@ -115,7 +115,8 @@ func (f front) setGroupAttribute(key, value string) string {
 		return f.withAttribute(groupAttributes, key, value)
 	}
 	modify := func(arn string) string {
-		return command("aws", "elbv2", "modify-target-group-attributes", "--target-group-arn="+arn, "--attributes=Key="+key+",Value="+value)
+		return command("aws", "elbv2", "modify-target-group-attributes",
+			"--target-group-arn="+arn, "--attributes=Key="+key+",Value="+value)
 	}
 	if len(f.arns) == 0 {
 		return remark(modify("ARN"), "for each of its target groups; the cloud controller has no annotation for this")
@@ -143,7 +144,8 @@ func (f front) turnProxyProtocolOn() string {
 
 // setOwn takes values of offramp's own chart.
 func (e *exam) setOwn(values ...string) string {
-	words := []string{"helm", "upgrade", "offramp", "charts/offramp", "--namespace=" + cmp.Or(e.settings.Namespace, "offramp"), "--reuse-values"}
+	words := []string{"helm", "upgrade", "offramp", "charts/offramp",
+		"--namespace=" + cmp.Or(e.settings.Namespace, "offramp"), "--reuse-values"}
 	for _, value := range values {
 		words = append(words, "--set="+value)
 	}

@@ -112,7 +112,8 @@ func frontOf(service *corev1.Service) (f front, owned bool) {
 	class, kind := ptr.Deref(service.Spec.LoadBalancerClass, ""), f.annotation("type")
 	switch status := service.Status.LoadBalancer.Ingress; {
 	case len(status) > 0 && !lb.IsHostname(status[0].Hostname):
-	case class == "service.k8s.aws/nlb", class == "eks.amazonaws.com/nlb", class == "" && (kind == "external" || kind == "nlb-ip"):
+	case class == "service.k8s.aws/nlb", class == "eks.amazonaws.com/nlb", class == "" &&
+		(kind == "external" || kind == "nlb-ip"):
 		f.readAsBalancerController()
 		return f, true
 	case class == "" && service.Spec.Type == corev1.ServiceTypeLoadBalancer:
@@ -143,8 +144,10 @@ func (f *front) readAsCloudController() {
 func (f *front) readAsBalancerController() {
 	f.owner = balancerController
 	targets := f.annotation("nlb-target-type")
-	f.byAddress = targets == "ip" || f.annotation("type") == "nlb-ip" || targets == "" && ptr.Deref(f.service.Spec.LoadBalancerClass, "") == "eks.amazonaws.com/nlb"
-	f.crossZone = isTrue(cmp.Or(f.annotation("cross-zone-load-balancing-enabled"), f.attribute("attributes", crossZoneKey)))
+	f.byAddress = targets == "ip" || f.annotation("type") == "nlb-ip" ||
+		targets == "" && ptr.Deref(f.service.Spec.LoadBalancerClass, "") == "eks.amazonaws.com/nlb"
+	f.crossZone = isTrue(
+		cmp.Or(f.annotation("cross-zone-load-balancing-enabled"), f.attribute("attributes", crossZoneKey)))
 	if own, err := strconv.ParseBool(f.attribute(groupAttributes, crossZoneKey)); err == nil {
 		f.crossZone = own
 	}
@@ -152,7 +155,8 @@ func (f *front) readAsBalancerController() {
 		f.draining = time.Duration(delay) * time.Second
 	}
 	f.resetsUnhealthy = f.attribute(groupAttributes, resetKey) != "false"
-	f.proxyProtocol = f.annotation("proxy-protocol") == "*" || f.annotation("proxy-protocol-per-target-group") != "" || isTrue(f.attribute(groupAttributes, proxyKey))
+	f.proxyProtocol = f.annotation("proxy-protocol") == "*" || f.annotation("proxy-protocol-per-target-group") != "" ||
+		isTrue(f.attribute(groupAttributes, proxyKey))
 	if f.readCheck(10, 3, 3); f.local() {
 		f.readCheck(10, 2, 2)
 	}
@@ -160,8 +164,9 @@ func (f *front) readAsBalancerController() {
 
 func (f *front) readCheck(interval, healthy, unhealthy int) {
 	f.check = healthCheck{
-		interval: time.Duration(f.number("healthcheck-interval", interval)) * time.Second,
-		healthy:  f.number("healthcheck-healthy-threshold", healthy), unhealthy: f.number("healthcheck-unhealthy-threshold", unhealthy),
+		interval:  time.Duration(f.number("healthcheck-interval", interval)) * time.Second,
+		healthy:   f.number("healthcheck-healthy-threshold", healthy),
+		unhealthy: f.number("healthcheck-unhealthy-threshold", unhealthy),
 	}
 }
 

@@ -23,7 +23,9 @@ func FromManifests(objects []manifest.Object) (inventory Inventory, err error) {
 	for _, o := range slices.Backward(objects) {
 		group, _, _ := strings.Cut(o.APIVersion, "/")
 		decode, known := decoders[o.Kind]
-		if !known || !slices.Contains([]string{"", "v1", "apps", "batch", "policy", "autoscaling", "extensions", "keda.sh"}, group) {
+		if !known || !slices.Contains([]string{
+			"", "v1", "apps", "batch", "policy", "autoscaling", "extensions", "keda.sh",
+		}, group) {
 			continue
 		}
 		object, err := decode(o)
@@ -40,8 +42,10 @@ func FromManifests(objects []manifest.Object) (inventory Inventory, err error) {
 
 var decoders = map[string]func(manifest.Object) (client.Object, error){
 	"Service": decode[corev1.Service], "ConfigMap": decode[corev1.ConfigMap], "Pod": decode[corev1.Pod],
-	"Deployment": decode[appsv1.Deployment], "StatefulSet": decode[appsv1.StatefulSet], "DaemonSet": decode[appsv1.DaemonSet],
-	"Job": decode[batchv1.Job], "CronJob": decode[batchv1.CronJob], "PodDisruptionBudget": decode[policyv1.PodDisruptionBudget],
+	"Deployment": decode[appsv1.Deployment], "StatefulSet": decode[appsv1.StatefulSet],
+	"DaemonSet": decode[appsv1.DaemonSet],
+	"Job":       decode[batchv1.Job], "CronJob": decode[batchv1.CronJob],
+	"PodDisruptionBudget":     decode[policyv1.PodDisruptionBudget],
 	"HorizontalPodAutoscaler": decode[autoscalingv2.HorizontalPodAutoscaler], "ScaledObject": decodeScaledObject,
 }
 
@@ -66,7 +70,8 @@ func decodeScaledObject(o manifest.Object) (client.Object, error) {
 	target.Kind = cmp.Or(target.Kind, "Deployment")
 	return &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: metav1.ObjectMeta{Namespace: scaled.Metadata.Namespace, Name: "keda-hpa-" + scaled.Metadata.Name},
-		Spec:       autoscalingv2.HorizontalPodAutoscalerSpec{ScaleTargetRef: target, MinReplicas: new(max(1, scaled.Spec.MinReplicaCount)), MaxReplicas: scaled.Spec.MaxReplicaCount},
+		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{ScaleTargetRef: target,
+			MinReplicas: new(max(1, scaled.Spec.MinReplicaCount)), MaxReplicas: scaled.Spec.MaxReplicaCount},
 	}, err
 }
 
@@ -81,7 +86,8 @@ func (i *Inventory) add(object client.Object) {
 	case *corev1.ConfigMap:
 		i.ConfigMaps = append(i.ConfigMaps, *o)
 		// This is how offramp's chart renders its settings.
-		if s, err := settings.Parse([]byte(o.Data["settings.yaml"])); err == nil && s.Kind == settings.Kind && s.Mode != settings.ModeOff {
+		if s, err := settings.Parse([]byte(o.Data["settings.yaml"])); err == nil && s.Kind == settings.Kind &&
+			s.Mode != settings.ModeOff {
 			i.Offramp = &s
 		}
 	default:

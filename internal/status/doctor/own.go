@@ -18,30 +18,40 @@ const Self = "offramp"
 
 func (e *exam) ownCeilings() {
 	holds, wait := e.settings.Holds, e.longest(e.nodeWait)
-	if shortest := min(holds.Eviction, holds.LifecycleHook); e.protectsNodes() && e.settings.ReleaseAt.Node == settings.Drained && shortest <= wait {
+	if shortest := min(holds.Eviction, holds.LifecycleHook); e.protectsNodes() &&
+		e.settings.ReleaseAt.Node == settings.Drained && shortest <= wait {
 		enough := wait + 2*ceilingMargin
 		e.report("remover-ceiling-too-short", view.Warning, Self,
-			fmt.Sprintf("offramp holds a node for %d s at most, and a node takes %d s to leave its balancers, so every such hold ends at its deadline.", seconds(shortest), seconds(wait)),
-			e.setOwn(fmt.Sprint("settings.holds.eviction=", max(enough, holds.Eviction)), fmt.Sprint("settings.holds.lifecycleHook=", max(enough, holds.LifecycleHook))))
+			fmt.Sprintf("offramp holds a node for %d s at most, and a node takes %d s to leave its balancers, "+
+				"so every such hold ends at its deadline.", seconds(shortest), seconds(wait)),
+			e.setOwn(fmt.Sprint("settings.holds.eviction=", max(enough, holds.Eviction)),
+				fmt.Sprint("settings.holds.lifecycleHook=", max(enough, holds.LifecycleHook))))
 	}
 }
 
 func (e *exam) ownFaults() {
 	if denied := slices.Sorted(slices.Values(e.Faults.Denied)); len(denied) > 0 {
-		policy := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":%s,"Resource":"*"}]}`, jsonOf(denied))
+		policy := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":%s,"Resource":"*"}]}`,
+			jsonOf(denied))
 		e.report("iam-permission-missing", view.Error, Self,
-			fmt.Sprintf("AWS denies offramp %s. A hold that needs it ends unprotected, after up to %d s.", strings.Join(denied, ", "), seconds(e.settings.Holds.Eviction)),
-			remark(command("aws", "iam", "put-role-policy", "--role-name=ROLE", "--policy-name=offramp-denied", "--policy-document="+policy), "offramp iam-policy prints a narrower one, which needs the cluster's tags"))
+			fmt.Sprintf("AWS denies offramp %s. A hold that needs it ends unprotected, after up to %d s.",
+				strings.Join(denied, ", "), seconds(e.settings.Holds.Eviction)),
+			remark(command("aws", "iam", "put-role-policy", "--role-name=ROLE", "--policy-name=offramp-denied",
+				"--policy-document="+policy), "offramp iam-policy prints a narrower one, which needs the cluster's tags"))
 	}
 	if e.Faults.WebhooksNotCalled {
-		e.report("webhooks-not-called", view.Error, Self, "The API server does not reach offramp's webhooks, so no drain or rollout is held, and new pods get no stop hook.",
-			remark(command("aws", "ec2", "authorize-security-group-ingress", "--group-id=NODES_GROUP", "--source-group=CONTROL_PLANE_GROUP", "--protocol=tcp", "--port="+e.webhookPort()),
+		e.report("webhooks-not-called", view.Error, Self,
+			"The API server does not reach offramp's webhooks, so no drain or rollout is held, and new pods get no stop hook.",
+			remark(command("aws", "ec2", "authorize-security-group-ingress", "--group-id=NODES_GROUP",
+				"--source-group=CONTROL_PLANE_GROUP", "--protocol=tcp", "--port="+e.webhookPort()),
 				"or offramp's hostNetwork=true, if the control plane cannot reach pods"))
 	}
 	if refusal := e.Faults.PlaceholderRefusal; refusal != "" {
-		fix := remark(e.setOwn("settings.placeholder.image=IMAGE", "settings.placeholder.labels.NAME=VALUE"), "whichever the policy asks for; placeholder.cpu and placeholder.memory can be set too")
+		fix := remark(e.setOwn("settings.placeholder.image=IMAGE", "settings.placeholder.labels.NAME=VALUE"),
+			"whichever the policy asks for; placeholder.cpu and placeholder.memory can be set too")
 		e.report("placeholder-refused", view.Error, Self,
-			fmt.Sprintf("A policy refuses the placeholder, so a drain with no other pod to hold can return up to %d s before its node has left the balancers: %.400s", seconds(e.longest(e.nodeWait)), refusal), fix)
+			fmt.Sprintf("A policy refuses the placeholder, so a drain with no other pod to hold can return up to %d s before "+
+				"its node has left the balancers: %.400s", seconds(e.longest(e.nodeWait)), refusal), fix)
 	}
 }
 
@@ -58,7 +68,9 @@ func (e *exam) sharedQueue(w Workload) {
 	url, _ := stophook.Flag(c, "--queue-url")
 	name, _ := stophook.Flag(c, "--queue-name")
 	if strings.TrimSuffix(cmp.Or(url, variable(c, "QUEUE_URL")), "/") == own || name == path.Base(own) {
-		e.report("queue-shared", view.Error, w.ref().String(), "It reads offramp's queue. Each message goes to one of the two, so offramp misses about half of the spot notices.",
-			remark(e.setOwn("settings.queue.url=URL"), "of a queue of offramp's own, as deploy/cloudformation.yaml makes; or remove the other handler"))
+		e.report("queue-shared", view.Error, w.ref().String(),
+			"It reads offramp's queue. Each message goes to one of the two, so offramp misses about half of the spot notices.",
+			remark(e.setOwn("settings.queue.url=URL"), "of a queue of offramp's own, as deploy/cloudformation.yaml makes; "+
+				"or remove the other handler"))
 	}
 }

@@ -32,10 +32,14 @@ func (e *exam) removerCeiling(w Workload) {
 	const id = "remover-ceiling-too-short"
 	if c := w.autoscaler(); c != nil {
 		const flag = "--max-pod-eviction-time"
-		if limit, settle := stophook.SecondsFlag(c, flag, 2*time.Minute), e.longest(e.settle); settle > 0 && limit < settle+ceilingMargin {
+		if limit, settle := stophook.SecondsFlag(c, flag, 2*time.Minute), e.longest(e.settle); settle > 0 &&
+			limit < settle+ceilingMargin {
 			e.report(id, view.Warning, w.ref().String(),
-				fmt.Sprintf("cluster-autoscaler gives an eviction %d s, and a balancer may send new connections for %d s after a deregistration. An ingress pod cannot be held for all of that.", seconds(limit), seconds(settle)),
-				remark(w.setFlag(c, flag, (settle+2*ceilingMargin).String()), fmt.Sprintf("and offramp's settings.holds.autoscaler=%s", settle+ceilingMargin)))
+				fmt.Sprintf("cluster-autoscaler gives an eviction %d s, "+
+					"and a balancer may send new connections for %d s after a deregistration. "+
+					"An ingress pod cannot be held for all of that.", seconds(limit), seconds(settle)),
+				remark(w.setFlag(c, flag, (settle+2*ceilingMargin).String()),
+					fmt.Sprintf("and offramp's settings.holds.autoscaler=%s", settle+ceilingMargin)))
 		}
 	}
 	if c := w.terminationHandler(); c != nil {
@@ -47,9 +51,11 @@ func (e *exam) removerCeiling(w Workload) {
 		if wait := e.longest(e.nodeWait); wait > 0 && limit < seconds(wait+ceilingMargin) {
 			enough := seconds(wait + 2*ceilingMargin)
 			e.report(id, view.Warning, w.ref().String(),
-				fmt.Sprintf("The termination handler gives a drain %d s, and a node takes %d s to leave its balancers, so connections that are still open are cut.", limit, seconds(wait)),
+				fmt.Sprintf("The termination handler gives a drain %d s, and a node takes %d s to leave its balancers, "+
+					"so connections that are still open are cut.", limit, seconds(wait)),
 				remark(w.patchContainer(c, fmt.Sprintf(`"env":[{"name":%q,"value":"%d"}]`, name, enough)),
-					fmt.Sprintf("Helm: nodeTerminationGracePeriod=%d, and offramp's settings.holds.terminationHandler=%s", enough, wait+ceilingMargin)))
+					fmt.Sprintf("Helm: nodeTerminationGracePeriod=%d, and offramp's settings.holds.terminationHandler=%s",
+						enough, wait+ceilingMargin)))
 		}
 	}
 }
@@ -65,10 +71,14 @@ func (e *exam) autoscalerGrace(autoscaler Workload) {
 		if w.grace() <= limit || w.Kind == "daemonset" || w.Template.Annotations[safeToEvictKey] == "false" {
 			continue
 		}
-		restored := e.protectsNodes() && e.settings.LongJobs.Allows(w.Namespace) && w.Template.Annotations[v1alpha1.LetFinishAnnotation] == "true"
-		e.reportUnless(restored, "it puts the grace period back.", "autoscaler-grace-too-short", view.Warning, w.ref().String(),
-			fmt.Sprintf("Its pods ask for %d s to stop, and cluster-autoscaler kills them after %d s.", seconds(w.grace()), seconds(limit)),
-			remark(autoscaler.setFlag(c, flag, strconv.Itoa(seconds(w.grace()))), fmt.Sprint("Helm: extraArgs.max-graceful-termination-sec=", seconds(w.grace()))))
+		restored := e.protectsNodes() && e.settings.LongJobs.Allows(w.Namespace) &&
+			w.Template.Annotations[v1alpha1.LetFinishAnnotation] == "true"
+		e.reportUnless(restored, "it puts the grace period back.", "autoscaler-grace-too-short",
+			view.Warning, w.ref().String(),
+			fmt.Sprintf("Its pods ask for %d s to stop, and cluster-autoscaler kills them after %d s.",
+				seconds(w.grace()), seconds(limit)),
+			remark(autoscaler.setFlag(c, flag, strconv.Itoa(seconds(w.grace()))),
+				fmt.Sprint("Helm: extraArgs.max-graceful-termination-sec=", seconds(w.grace()))))
 	}
 }
 
@@ -93,28 +103,37 @@ func (e *exam) safeToEvict(w Workload) {
 		fix = remark(fix, "with --local on its manifest, since a Job that has started cannot be changed")
 	}
 	e.report("safe-to-evict-misplaced", view.Warning, w.ref().String(),
-		fmt.Sprintf("safe-to-evict is %s, so cluster-autoscaler ignores it. A scale-down gives the pods %d s at most.", where, seconds(w.grace())), fix)
+		fmt.Sprintf("safe-to-evict is %s, so cluster-autoscaler ignores it. A scale-down gives the pods %d s at most.",
+			where, seconds(w.grace())), fix)
 }
 
 func (e *exam) group(g autoscaling.Group) {
 	object, name := "autoscalinggroup/"+g.Name, "--auto-scaling-group-name="+g.Name
 	putHook := func(heartbeat time.Duration) string {
-		return command("aws", "autoscaling", "put-lifecycle-hook", name, "--lifecycle-hook-name="+e.settings.AutoScaling.HookName,
-			"--lifecycle-transition=autoscaling:EC2_INSTANCE_TERMINATING", "--default-result=CONTINUE", fmt.Sprint("--heartbeat-timeout=", seconds(heartbeat)))
+		return command("aws", "autoscaling", "put-lifecycle-hook",
+			name, "--lifecycle-hook-name="+e.settings.AutoScaling.HookName,
+			"--lifecycle-transition=autoscaling:EC2_INSTANCE_TERMINATING", "--default-result=CONTINUE",
+			fmt.Sprint("--heartbeat-timeout=", seconds(heartbeat)))
 	}
 	if g.Rebalances {
-		e.reportUnless(e.protectsNodes() && g.GlobalTimeout > 0, "its hook holds the instance.", "az-rebalance-active", view.Warning, object,
-			"AZRebalance terminates instances at any hour to even out the zones. It ignores safe-to-evict and disruption budgets.",
+		e.reportUnless(e.protectsNodes() && g.GlobalTimeout > 0, "its hook holds the instance.", "az-rebalance-active",
+			view.Warning, object,
+			"AZRebalance terminates instances at any hour to even out the zones. "+
+				"It ignores safe-to-evict and disruption budgets.",
 			command("aws", "autoscaling", "suspend-processes", name, "--scaling-processes=AZRebalance"))
 	}
 	if g.GlobalTimeout == 0 && (!g.OtherHook || e.protectsNodes()) {
 		e.report("no-lifecycle-hook", view.Warning, object,
-			fmt.Sprintf("No hook of offramp's holds a scale-in, so an instance can go while it serves. Requests then fail for up to %d s.", seconds(cmp.Or(e.longest(func(f front) time.Duration { return f.check.timeToFail() }), time.Minute))),
+			fmt.Sprintf("No hook of offramp's holds a scale-in, so an instance can go while it serves. "+
+				"Requests then fail for up to %d s.", seconds(cmp.Or(e.longest(func(f front) time.Duration {
+				return f.check.timeToFail()
+			}), time.Minute))),
 			remark(putHook(e.settings.AutoScaling.HeartbeatTimeout), "or offramp's settings.autoScaling.createHook=true"))
 	}
 	// AWS ends a hook after 100 heartbeat timeouts.
 	if wait := e.longest(e.nodeWait) + ceilingMargin; g.GlobalTimeout > 0 && g.GlobalTimeout < wait {
 		e.report("remover-ceiling-too-short", view.Warning, object,
-			fmt.Sprintf("The hook ends after %d s, and a node needs %d s to leave.", seconds(g.GlobalTimeout), seconds(wait)), putHook(time.Minute))
+			fmt.Sprintf("The hook ends after %d s, and a node needs %d s to leave.", seconds(g.GlobalTimeout), seconds(wait)),
+			putHook(time.Minute))
 	}
 }

@@ -32,9 +32,12 @@ type Workload struct {
 func WorkloadOf(object client.Object) (w Workload, ok bool) {
 	switch o := object.(type) {
 	case *appsv1.Deployment:
-		w = Workload{"deployment", o.ObjectMeta, o.Spec.Template, cmp.Or(o.Spec.Replicas, new(int32(1))), o.Spec.MinReadySeconds, o.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType}
+		w = Workload{"deployment", o.ObjectMeta, o.Spec.Template, cmp.Or(o.Spec.Replicas, new(int32(1))),
+			o.Spec.MinReadySeconds, o.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType}
 	case *appsv1.StatefulSet:
-		w = Workload{"statefulset", o.ObjectMeta, o.Spec.Template, cmp.Or(o.Spec.Replicas, new(int32(1))), o.Spec.MinReadySeconds, false}
+		w = Workload{
+			"statefulset", o.ObjectMeta, o.Spec.Template, cmp.Or(o.Spec.Replicas, new(int32(1))), o.Spec.MinReadySeconds, false,
+		}
 	case *appsv1.DaemonSet:
 		w = Workload{"daemonset", o.ObjectMeta, o.Spec.Template, nil, o.Spec.MinReadySeconds, false}
 	case *batchv1.CronJob:
@@ -45,7 +48,9 @@ func WorkloadOf(object client.Object) (w Workload, ok bool) {
 		}
 	case *corev1.Pod:
 		if metav1.GetControllerOf(o) == nil {
-			w = Workload{Kind: "pod", ObjectMeta: o.ObjectMeta, Template: corev1.PodTemplateSpec{ObjectMeta: o.ObjectMeta, Spec: o.Spec}}
+			w = Workload{
+				Kind: "pod", ObjectMeta: o.ObjectMeta, Template: corev1.PodTemplateSpec{ObjectMeta: o.ObjectMeta, Spec: o.Spec},
+			}
 		}
 	}
 	return w, w.Kind != "" && len(w.Template.Spec.Containers) > 0
@@ -61,7 +66,8 @@ func (w Workload) selectedBy(service *corev1.Service) bool {
 }
 
 func (w Workload) grace() time.Duration {
-	return time.Duration(ptr.Deref(w.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
+	return time.Duration(
+		ptr.Deref(w.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 }
 
 // running returns the container whose program or image has that name, or nil.
@@ -73,7 +79,9 @@ func (w Workload) running(names ...string) *corev1.Container {
 			image = image[:tag]
 		}
 		program := append(slices.Concat(c.Command, c.Args), "")[0]
-		if slices.ContainsFunc(names, func(name string) bool { return path.Base(program) == name || strings.HasSuffix("/"+image, "/"+name) }) {
+		if slices.ContainsFunc(names, func(name string) bool {
+			return path.Base(program) == name || strings.HasSuffix("/"+image, "/"+name)
+		}) {
 			return c
 		}
 	}
@@ -81,7 +89,8 @@ func (w Workload) running(names ...string) *corev1.Container {
 }
 
 func (w Workload) nginx() *corev1.Container {
-	if c := w.running("nginx-ingress-controller", "ingress-nginx/controller", "ingress-nginx/controller-chroot"); c != nil || w.Template.Labels["app.kubernetes.io/name"] != "ingress-nginx" {
+	if c := w.running("nginx-ingress-controller", "ingress-nginx/controller",
+		"ingress-nginx/controller-chroot"); c != nil || w.Template.Labels["app.kubernetes.io/name"] != "ingress-nginx" {
 		return c
 	}
 	return &w.Template.Spec.Containers[0]
@@ -100,7 +109,8 @@ func (w Workload) queueReader() *corev1.Container {
 // serving is the container that takes the traffic.
 func (w Workload) serving() *corev1.Container {
 	containers := w.Template.Spec.Containers
-	return cmp.Or(w.nginx(), &containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return len(c.Ports) > 0 }))])
+	return cmp.Or(w.nginx(), &containers[max(
+		0, slices.IndexFunc(containers, func(c corev1.Container) bool { return len(c.Ports) > 0 }))])
 }
 
 // nginxConfig names the ConfigMap that ingress-nginx reads. The name is empty if there is none.
@@ -140,5 +150,6 @@ func variable(c *corev1.Container, name string) string {
 
 // matters reports whether any check could have something to say. A cluster's other workloads are not kept.
 func (w Workload) matters(services []*corev1.Service) bool {
-	return w.autoscaler() != nil || w.queueReader() != nil || w.grace() > time.Minute || w.misplacedSafeToEvict() != "" || slices.ContainsFunc(services, w.selectedBy)
+	return w.autoscaler() != nil || w.queueReader() != nil || w.grace() > time.Minute || w.misplacedSafeToEvict() != "" ||
+		slices.ContainsFunc(services, w.selectedBy)
 }

@@ -73,7 +73,8 @@ func Read(paths []string, stdin io.Reader) (objects []Object, err error) {
 		}
 		// A helm template that failed prints nothing, and that must not pass for a clean bill.
 		if len(objects) == before {
-			return nil, fmt.Errorf("%s has no Kubernetes object; give manifests, such as what helm template prints", input.Name(named))
+			return nil, fmt.Errorf("%s has no Kubernetes object; give manifests, such as what helm template prints",
+				input.Name(named))
 		}
 	}
 	return objects, nil

@@ -17,7 +17,8 @@ import (
 // CountCalls is an option of the SDK. It goes last, inside the retries and the call budget.
 func (m *Metrics) CountCalls(stack *middleware.Stack) error {
 	return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("Count",
-		func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput,
+			middleware.Metadata, error) {
 			out, metadata, err := next.HandleFinalize(ctx, in)
 			if !errors.Is(ctx.Err(), context.Canceled) {
 				m.called(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), err)
@@ -29,7 +30,8 @@ func (m *Metrics) CountCalls(stack *middleware.Stack) error {
 func (m *Metrics) called(service, operation string, err error) {
 	m.calls.WithLabelValues(service, operation, callResult(err)).Inc()
 	// IAM has one name for both load balancer APIs, and one for an SQS call and its batch.
-	action := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(service, " v2"), " ", "")) + ":" + strings.TrimSuffix(operation, "Batch")
+	action := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(service, " v2"), " ", "")) + ":" + strings.TrimSuffix(
+		operation, "Batch")
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok && strings.HasPrefix(refusal.ErrorCode(), "AccessDenied") {
 		m.denied.Store(action, true)
 	} else if err == nil {
@@ -47,7 +49,8 @@ func (m *Metrics) Denied() (actions []string) {
 
 func callResult(err error) string {
 	status := 0
-	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil && response.Response.Response != nil {
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil &&
+		response.Response.Response != nil {
 		status = response.HTTPStatusCode()
 	}
 	switch {

@@ -28,21 +28,27 @@ type Metrics struct {
 	// denied has the IAM actions whose last call was denied.
 	denied sync.Map
 
-	finished, exposure, releases, early, atRisk, deferrals, calls, messages, notifications, unchecked *prometheus.CounterVec
-	waits, phases, webhooks, messageAge                                                               *prometheus.HistogramVec
-	leader, reachable, unhooked                                                                       *prometheus.GaugeVec
+	finished, exposure, releases, early, atRisk, deferrals, calls, messages, notifications,
+	unchecked *prometheus.CounterVec
+	waits, phases, webhooks,
+	messageAge *prometheus.HistogramVec
+	leader, reachable, unhooked *prometheus.GaugeVec
 }
 
 var (
 	kinds       = []string{string(v1alpha1.SubjectNode), string(v1alpha1.SubjectPod)}
 	waitBuckets = []float64{1, 5, 10, 20, 30, 60, 120, 180, 300, 450, 600, 900, 1800, 3600, 7200}
 
-	deferralReasons = []v1alpha1.Reason{v1alpha1.ReasonFloorReached, v1alpha1.ReasonAwaitingCapacity, v1alpha1.ReasonAwaitingTurn, v1alpha1.ReasonDisruptionBudget}
+	deferralReasons = []v1alpha1.Reason{v1alpha1.ReasonFloorReached, v1alpha1.ReasonAwaitingCapacity,
+		v1alpha1.ReasonAwaitingTurn, v1alpha1.ReasonDisruptionBudget}
 	// Whoever creates a Departure names its cause, so any other counts as "Other".
 	knownCauses = []v1alpha1.CauseType{
-		v1alpha1.CauseCordon, v1alpha1.CauseEviction, v1alpha1.CauseRollout, v1alpha1.CauseTermination, v1alpha1.CauseLifecycleHook,
-		v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseNodeDeletion, v1alpha1.CauseTaint, v1alpha1.CauseSpot,
-		v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance, v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval, v1alpha1.CauseManual, v1alpha1.CauseInstanceGone,
+		v1alpha1.CauseCordon, v1alpha1.CauseEviction, v1alpha1.CauseRollout, v1alpha1.CauseTermination,
+		v1alpha1.CauseLifecycleHook,
+		v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseNodeDeletion, v1alpha1.CauseTaint,
+		v1alpha1.CauseSpot,
+		v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance, v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval,
+		v1alpha1.CauseManual, v1alpha1.CauseInstanceGone,
 		v1alpha1.CauseNodeChosen,
 	}
 )
@@ -51,23 +57,42 @@ var (
 func New(from Source) *Metrics {
 	m := &Metrics{}
 	m.state = m.newState(from)
-	m.finished = m.counter("offramp_departures_finished_total", "Departures that have finished. The outcome is the reason of the release, or Cancelled or Observed.", "kind", "cause", "outcome")
-	m.exposure = m.counter("offramp_exposure_seconds_total", "In observe mode, time for which a balancer counted a stopped target as healthy.", "kind")
+	m.finished = m.counter("offramp_departures_finished_total",
+		"Departures that have finished. The outcome is the reason of the release, or Cancelled or Observed.", "kind", "cause",
+		"outcome")
+	m.exposure = m.counter("offramp_exposure_seconds_total",
+		"In observe mode, time for which a balancer counted a stopped target as healthy.", "kind")
 	m.releases = m.counter("offramp_releases_total", "Departures released.", "kind", "reason")
-	m.early = m.counter("offramp_early_releases_total", "Releases before quiet, after which requests may have been dropped.", "kind", "reason")
-	m.atRisk = m.counter("offramp_departures_at_risk_total", "Departures whose verdict became AtRisk, so that requests may have been lost.", "kind", "reason")
-	m.deferrals = m.counter("offramp_floor_deferrals_total", "Times that a claim began to wait for the floor, or for a disruption budget.", "kind", "reason")
-	m.waits = m.histogram("offramp_release_duration_seconds", "Time from the start of a departure to its release.", waitBuckets, "kind")
-	m.phases = m.histogram("offramp_phase_duration_seconds", "Time that a departure spent in a phase.", waitBuckets, "kind", "phase")
-	m.calls = m.counter("offramp_aws_calls_total", "Attempts at AWS calls. The result is ok, throttled, denied, refused (another 4xx) or failed.", "service", "operation", "result")
-	m.webhooks = m.histogram("offramp_webhook_duration_seconds", "Time to answer the API server, which gives up after 2 s.", []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2}, "webhook")
-	m.unchecked = m.counter("offramp_unchecked_requests_total", "Requests that passed a webhook, though they may have had to be held. The request is eviction, deletion, cordon or creation. The reason is Fault, NoLeader or Down.", "request", "reason")
-	m.messages = m.counter("offramp_queue_messages_total", "Messages from the queue. The result is stored, foreign, ignored, malformed or failed.", "result")
-	m.messageAge = m.histogram("offramp_queue_message_age_seconds", "Time that a message had spent in the queue when it was handled.", []float64{.5, 1, 2, 5, 10, 20, 30, 60, 120, 600})
-	m.notifications = m.counter("offramp_notifications_total", "Notifications. The result is sent, failed, or dropped because too many were waiting.", "result")
+	m.early = m.counter("offramp_early_releases_total",
+		"Releases before quiet, after which requests may have been dropped.", "kind", "reason")
+	m.atRisk = m.counter("offramp_departures_at_risk_total",
+		"Departures whose verdict became AtRisk, so that requests may have been lost.", "kind", "reason")
+	m.deferrals = m.counter("offramp_floor_deferrals_total",
+		"Times that a claim began to wait for the floor, or for a disruption budget.", "kind", "reason")
+	m.waits = m.histogram("offramp_release_duration_seconds", "Time from the start of a departure to its release.",
+		waitBuckets, "kind")
+	m.phases = m.histogram("offramp_phase_duration_seconds", "Time that a departure spent in a phase.",
+		waitBuckets, "kind", "phase")
+	m.calls = m.counter("offramp_aws_calls_total",
+		"Attempts at AWS calls. The result is ok, throttled, denied, refused (another 4xx) or failed.", "service",
+		"operation", "result")
+	m.webhooks = m.histogram("offramp_webhook_duration_seconds",
+		"Time to answer the API server, which gives up after 2 s.",
+		[]float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2}, "webhook")
+	m.unchecked = m.counter("offramp_unchecked_requests_total", "Requests that passed a webhook, "+
+		"though they may have had to be held. The request is eviction, deletion, cordon or creation. The reason is Fault, "+
+		"NoLeader or Down.", "request", "reason")
+	m.messages = m.counter("offramp_queue_messages_total",
+		"Messages from the queue. The result is stored, foreign, ignored, malformed or failed.", "result")
+	m.messageAge = m.histogram("offramp_queue_message_age_seconds",
+		"Time that a message had spent in the queue when it was handled.", []float64{.5, 1, 2, 5, 10, 20, 30, 60, 120, 600})
+	m.notifications = m.counter("offramp_notifications_total",
+		"Notifications. The result is sent, failed, or dropped because too many were waiting.", "result")
 	m.leader = m.gauge("offramp_leader", "1 on the replica that acts, else 0.")
-	m.reachable = m.gauge("offramp_webhook_reachable", "1 if the API server called the gate at the last check, else 0. Only the leader reports it.")
-	m.unhooked = m.gauge("offramp_unhooked_pods", "Ready ingress pods behind a balancer that have no stop hook, and so are only partly protected. Only the leader reports it.")
+	m.reachable = m.gauge("offramp_webhook_reachable",
+		"1 if the API server called the gate at the last check, else 0. Only the leader reports it.")
+	m.unhooked = m.gauge("offramp_unhooked_pods", "Ready ingress pods behind a balancer that have no stop hook, "+
+		"and so are only partly protected. Only the leader reports it.")
 
 	// A counter that began at 1 would show no increase.
 	m.leader.WithLabelValues()
@@ -89,7 +114,8 @@ func New(from Source) *Metrics {
 
 func (m *Metrics) counter(name, help string, labels ...string) *prometheus.CounterVec {
 	vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	m.collectors, m.Descriptions = append(m.collectors, vec), append(m.Descriptions, Description{name, "counter", help, labels})
+	m.collectors, m.Descriptions = append(m.collectors, vec),
+		append(m.Descriptions, Description{name, "counter", help, labels})
 	return vec
 }
 
@@ -102,7 +128,8 @@ func (m *Metrics) gauge(name, help string) *prometheus.GaugeVec {
 
 func (m *Metrics) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
 	vec := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
-	m.collectors, m.Descriptions = append(m.collectors, vec), append(m.Descriptions, Description{name, "histogram", help, labels})
+	m.collectors, m.Descriptions = append(m.collectors, vec),
+		append(m.Descriptions, Description{name, "histogram", help, labels})
 	return vec
 }
 
@@ -122,7 +149,8 @@ func (m *Metrics) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) 
 	if status.Phase != before.Phase && before.PhaseSince != nil && status.PhaseSince != nil {
 		m.phases.WithLabelValues(kind, string(before.Phase)).Observe(status.PhaseSince.Sub(before.PhaseSince.Time).Seconds())
 	}
-	if status.Phase == v1alpha1.PhaseWaiting && status.Reason != before.Reason && slices.Contains(deferralReasons, status.Reason) {
+	if status.Phase == v1alpha1.PhaseWaiting && status.Reason != before.Reason &&
+		slices.Contains(deferralReasons, status.Reason) {
 		m.deferrals.WithLabelValues(kind, string(status.Reason)).Inc()
 	}
 	if d.Finished() && before.FinishedAt == nil {

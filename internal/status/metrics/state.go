@@ -33,13 +33,15 @@ func (m *Metrics) newState(from Source) (s stateMetrics) {
 	s.from = from
 	s.departures = gauge("offramp_departures", "Unfinished departures.", "kind", "phase")
 	s.holds = gauge("offramp_holds", "Departures that are keeping a remover waiting.", "kind")
-	s.oldest = gauge("offramp_oldest_hold_age_seconds", "Age of the oldest of those, leaving out the nodes that wait for a long job. 0 with none.")
+	s.oldest = gauge("offramp_oldest_hold_age_seconds",
+		"Age of the oldest of those, leaving out the nodes that wait for a long job. 0 with none.")
 	s.healthy = gauge("offramp_balancer_healthy_targets", "Targets that AWS last called healthy.", "balancer")
 	s.floor = gauge("offramp_balancer_floor_targets", "Healthy targets that a cordon must leave.", "balancer")
 	s.out = gauge("offramp_balancer_removed_targets", "Targets that offramp is keeping out.", "balancer")
 	s.observed = gauge("offramp_balancer_observed", "1 if the last read of the balancer succeeded, else 0.", "balancer")
 	s.owed = gauge("offramp_registrations_owed", "Targets that an undo would have to register again.")
-	s.restoring = gauge("offramp_oldest_restoration_age_seconds", "For how long offramp has been trying to register a target again. 0 with none.")
+	s.restoring = gauge("offramp_oldest_restoration_age_seconds",
+		"For how long offramp has been trying to register a target again. 0 with none.")
 	s.paused = gauge("offramp_paused", "1 while offramp is paused, else 0.")
 	s.findings = gauge("offramp_findings", "The doctor's findings.", "id", "severity")
 	return s
@@ -90,7 +92,8 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 			}
 		}
 		for _, t := range d.Status.Targets {
-			if owed += oneIf(t.Owed && !d.Finished()); t.State == v1alpha1.TargetRestoring && t.RestoringAt != nil && !d.Finished() {
+			if owed += oneIf(t.Owed && !d.Finished()); t.State == v1alpha1.TargetRestoring && t.RestoringAt != nil &&
+				!d.Finished() {
 				restoring = max(restoring, snapshot.Now.Sub(t.RestoringAt.Time))
 			}
 		}
@@ -100,7 +103,8 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 	set(s.restoring, restoring.Seconds())
 	for _, kind := range kinds {
 		set(s.holds, holds[kind], kind)
-		for _, phase := range []v1alpha1.Phase{v1alpha1.PhaseWaiting, v1alpha1.PhaseDeregistering, v1alpha1.PhaseDraining, v1alpha1.PhaseEvicting, v1alpha1.PhaseReleased} {
+		for _, phase := range []v1alpha1.Phase{v1alpha1.PhaseWaiting, v1alpha1.PhaseDeregistering, v1alpha1.PhaseDraining,
+			v1alpha1.PhaseEvicting, v1alpha1.PhaseReleased} {
 			set(s.departures, departures[kindAndPhase{kind, phase}], kind, string(phase))
 		}
 	}

@@ -22,7 +22,8 @@ const (
 
 // Pause is the ConfigMap that pauses offramp, from its creation. The chart never renders it, so no sync reverts it.
 func Pause(namespace string, length time.Duration) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: v1alpha1.PauseName}, Data: map[string]string{pauseKey: length.String()}}
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: v1alpha1.PauseName},
+		Data: map[string]string{pauseKey: length.String()}}
 }
 
 // PauseEnd is when a stored pause ends.

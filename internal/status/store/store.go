@@ -59,7 +59,8 @@ func (r Reader) Snapshot(ctx context.Context) (view.Snapshot, error) {
 	}
 	if renewed := lease.Spec.RenewTime; renewed != nil {
 		// A leader that stops cleanly leaves a term of 1 s.
-		s.Leaderless = s.Now.Sub(renewed.Time) > staleLeases*time.Duration(max(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0), 5))*time.Second
+		s.Leaderless = s.Now.Sub(renewed.Time) > staleLeases*time.Duration(
+			max(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0), 5))*time.Second
 	}
 	return s, errors.Join(unlessAbsent(pauseErr), unlessAbsent(reportErr), unlessAbsent(leaseErr))
 }

@@ -63,7 +63,9 @@ func (r *Reviewer) review(ctx context.Context, token string) (int, error) {
 	user := who.Status.User
 	may := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: v1alpha1.GroupVersion.Group, Resource: "departures"},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: "list", Group: v1alpha1.GroupVersion.Group, Resource: "departures",
+		},
 	}}
 	for key, values := range user.Extra {
 		may.Spec.Extra[key] = authorizationv1.ExtraValue(values)

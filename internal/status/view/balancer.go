@@ -70,8 +70,10 @@ func ofBalancer(b *v1alpha1.Balancer, removed map[v1alpha1.Target]bool) Balancer
 	v := Balancer{
 		Name: b.Name, Kind: string(spec.Kind), ID: spec.ID, TargetType: spec.TargetType, Removed: len(removed),
 		Settings: BalancerSettings{
-			Draining: (time.Duration(spec.DrainingSeconds) * time.Second).String(), CrossZone: !spec.CrossZoneOff, ResetsUnhealthy: spec.ResetsUnhealthy,
-			Settle: applied.Settle.Duration.String(), NodeReleaseAt: applied.NodeReleaseAt, PodReleaseAt: applied.PodReleaseAt,
+			Draining: (time.Duration(spec.DrainingSeconds) * time.Second).String(), CrossZone: !spec.CrossZoneOff,
+			ResetsUnhealthy: spec.ResetsUnhealthy,
+			Settle:          applied.Settle.Duration.String(), NodeReleaseAt: applied.NodeReleaseAt,
+			PodReleaseAt: applied.PodReleaseAt,
 		},
 	}
 	if spec.Service.Name != "" {
@@ -95,7 +97,8 @@ func ofBalancer(b *v1alpha1.Balancer, removed map[v1alpha1.Target]bool) Balancer
 			v.Healthy++
 		}
 	}
-	v.Floor = settings.Floor{Targets: int(applied.FloorTargets), Percent: int(applied.FloorPercent)}.Of(v.Healthy + v.Removed)
+	v.Floor = settings.Floor{Targets: int(applied.FloorTargets),
+		Percent: int(applied.FloorPercent)}.Of(v.Healthy + v.Removed)
 	v.Headroom = max(0, v.Healthy-v.Floor)
 	return v
 }

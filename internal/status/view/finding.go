@@ -48,7 +48,8 @@ func (f Findings) String() string {
 	}
 	var text strings.Builder
 	for _, finding := range f.Findings {
-		fmt.Fprintf(&text, "%s  %s  %s\n  %s\n  Fix: %s\n\n", strings.ToUpper(string(finding.Severity)), finding.ID, Plain(finding.Object), Plain(finding.Message), Plain(finding.Fix))
+		fmt.Fprintf(&text, "%s  %s  %s\n  %s\n  Fix: %s\n\n", strings.ToUpper(string(finding.Severity)), finding.ID,
+			Plain(finding.Object), Plain(finding.Message), Plain(finding.Fix))
 	}
 	fmt.Fprintf(&text, "Errors: %d. Warnings: %d. Info: %d.\n", f.Count(Error), f.Count(Warning), f.Count(Info))
 	return text.String()

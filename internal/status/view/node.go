@@ -30,7 +30,8 @@ type Node struct {
 // OfNode returns the view of a node. A release alone is
 // not enough for safety: a hold also ends at its deadline, and for a last target.
 func (s Snapshot) OfNode(node NodeIdentity) Node {
-	v := Node{Name: node.Name, InstanceID: node.InstanceID, Message: "The node is not leaving its load balancers. Cordon or drain it first."}
+	v := Node{Name: node.Name, InstanceID: node.InstanceID,
+		Message: "The node is not leaving its load balancers. Cordon or drain it first."}
 	var drained []v1alpha1.TargetStatus
 	for i := range s.Departures {
 		d := &s.Departures[i]
@@ -40,7 +41,8 @@ func (s Snapshot) OfNode(node NodeIdentity) Node {
 		v.Departure, drained = new(s.OfDeparture(d)), d.Status.Targets
 		// Until the leader has seen the latest causes, the status may be about to be undone.
 		current := d.Status.ObservedGeneration == d.Generation && len(d.Spec.Causes) > 0
-		v.SafeToTerminate, v.Message = current && d.Status.Release != nil && v.Departure.Drained && !meta.IsStatusConditionFalse(d.Status.Conditions, v1alpha1.ConditionEvicted), d.Status.Message
+		v.SafeToTerminate, v.Message = current && d.Status.Release != nil && v.Departure.Drained &&
+			!meta.IsStatusConditionFalse(d.Status.Conditions, v1alpha1.ConditionEvicted), d.Status.Message
 	}
 	switch {
 	case node.InstanceID == "":
@@ -61,24 +63,28 @@ func (s Snapshot) heldPod(nodeName string) string {
 	for i := range s.Departures {
 		d := &s.Departures[i]
 		if _, held := HeldSince(d); held && d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.NodeName == nodeName {
-			return fmt.Sprintf("offramp still holds its pod %s/%s (departure %s). %s", d.Spec.Subject.Namespace, d.Spec.Subject.Name, d.Name, d.Status.Message)
+			return fmt.Sprintf("offramp still holds its pod %s/%s (departure %s). %s",
+				d.Spec.Subject.Namespace, d.Spec.Subject.Name, d.Name, d.Status.Message)
 		}
 	}
 	return ""
 }
 
-// targetPod is a sentence on a pod of the node that is an ip target, or nothing. A DaemonSet's have drained with the node.
+// targetPod is a sentence on a pod of the node that is an ip target, or nothing.
+// A DaemonSet's have drained with the node.
 func (s Snapshot) targetPod(nodeName string, drained []v1alpha1.TargetStatus) string {
 	for i := range s.Balancers {
 		b, left := &s.Balancers[i], map[string]bool{}
 		for _, pod := range b.Status.Pods {
-			left[pod.Name] = left[pod.Name] || pod.NodeName != nodeName || slices.ContainsFunc(drained, func(t v1alpha1.TargetStatus) bool {
-				return t.Balancer == b.Spec.BalancerRef && t.State == v1alpha1.TargetDrained && t.ID == pod.Address
-			})
+			left[pod.Name] = left[pod.Name] || pod.NodeName != nodeName ||
+				slices.ContainsFunc(drained, func(t v1alpha1.TargetStatus) bool {
+					return t.Balancer == b.Spec.BalancerRef && t.State == v1alpha1.TargetDrained && t.ID == pod.Address
+				})
 		}
 		for _, pod := range b.Status.Pods {
 			if !left[pod.Name] {
-				return fmt.Sprintf("Its pod %s/%s is an ip target of the %s, and has to stop first.", b.Spec.Service.Namespace, pod.Name, s.balancerName(b.Spec.BalancerRef))
+				return fmt.Sprintf("Its pod %s/%s is an ip target of the %s, and has to stop first.",
+					b.Spec.Service.Namespace, pod.Name, s.balancerName(b.Spec.BalancerRef))
 			}
 		}
 	}
@@ -99,7 +105,8 @@ func (s Snapshot) OfGoneNode(name string) (v Node, ok bool) {
 	for _, b := range s.Balancers {
 		for _, member := range b.Status.Members {
 			if member.ID == last.InstanceID {
-				v.SafeToTerminate, v.Message = false, "The Node is gone, but the "+s.balancerName(b.Spec.BalancerRef)+" still has its instance."
+				v.SafeToTerminate, v.Message = false, "The Node is gone, but the "+s.balancerName(b.Spec.BalancerRef)+
+					" still has its instance."
 			}
 		}
 	}

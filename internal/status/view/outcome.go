@@ -42,7 +42,9 @@ func Verdict(d *v1alpha1.Departure) (v1alpha1.Verdict, *v1alpha1.Moment) {
 	case status.Phase == v1alpha1.PhaseCancelled:
 		return v1alpha1.VerdictCancelled, nil
 	case status.Exposure != nil && status.FinishedAt != nil:
-		return v1alpha1.VerdictAtRisk, &v1alpha1.Moment{At: *status.FinishedAt, Reason: status.Reason, Message: status.Message}
+		return v1alpha1.VerdictAtRisk, &v1alpha1.Moment{
+			At: *status.FinishedAt, Reason: status.Reason, Message: status.Message,
+		}
 	}
 	return v1alpha1.VerdictClean, nil
 }

@@ -53,7 +53,8 @@ func (s Snapshot) Paused() bool { return s.Now.Before(s.PausedUntil) }
 // Status returns the view of it all.
 func (s Snapshot) Status() Status {
 	status := Status{
-		Now: s.Now.UTC().Truncate(time.Millisecond), Balancers: s.OfBalancers(), Removers: append([]Remover{}, s.Report.Removers...),
+		Now: s.Now.UTC().Truncate(time.Millisecond), Balancers: s.OfBalancers(),
+		Removers:   append([]Remover{}, s.Report.Removers...),
 		Departures: s.OfDepartures(func(d *v1alpha1.Departure) bool { return !d.Finished() }),
 	}
 	switch {
@@ -83,12 +84,17 @@ func (s Snapshot) OfDepartures(wanted func(*v1alpha1.Departure) bool) []Departur
 			views = append(views, s.OfDeparture(&s.Departures[i]))
 		}
 	}
-	slices.SortFunc(views, func(a, b Departure) int { return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(views, func(a, b Departure) int {
+		return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.Name, b.Name))
+	})
 	return views
 }
 
-// Concerns reports whether a departure is that of a name: its own, its subject's with or without a namespace, or its node's or instance's.
+// Concerns reports whether a departure is that of a name:
+// its own, its subject's with or without a namespace, or its node's or instance's.
 func Concerns(d *v1alpha1.Departure, name string) bool {
 	subject := d.Spec.Subject
-	return slices.Contains([]string{d.Name, subject.Name, subject.Namespace + "/" + subject.Name, d.Status.NodeName, d.Status.InstanceID}, name)
+	return slices.Contains([]string{
+		d.Name, subject.Name, subject.Namespace + "/" + subject.Name, d.Status.NodeName, d.Status.InstanceID,
+	}, name)
 }

@@ -62,7 +62,8 @@ func DepartureTable(departures []Departure, now time.Time) string {
 		if d.Release != nil {
 			release = d.Release.At
 		}
-		rows = append(rows, []string{d.Name, d.Subject.String(), d.Cause, d.Phase, duration.HumanDuration(now.Sub(d.StartedAt)), clock(release), clock(d.Deadline), d.Message})
+		rows = append(rows, []string{d.Name, d.Subject.String(), d.Cause, d.Phase,
+			duration.HumanDuration(now.Sub(d.StartedAt)), clock(release), clock(d.Deadline), d.Message})
 	}
 	return Table([]string{"NAME", "SUBJECT", "CAUSE", "PHASE", "AGE", "RELEASE", "DEADLINE", "MESSAGE"}, rows)
 }
@@ -75,13 +76,15 @@ func HistoryTable(departures []Departure) string {
 	var rows [][]string
 	var exposed time.Duration
 	for _, d := range departures {
-		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause, cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.Exposure, d.Name})
+		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause,
+			cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.Exposure, d.Name})
 		exposure, _ := time.ParseDuration(d.Exposure)
 		exposed += exposure
 	}
 	text := Table([]string{"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "VERDICT", "WAITED", "EXPOSED", "NAME"}, rows)
 	if exposed > 0 {
-		text += fmt.Sprintf("\nBalancers went on using stopped targets for %s in all. Enforcing is meant to save that.\n", exposed)
+		text += fmt.Sprintf(
+			"\nBalancers went on using stopped targets for %s in all. Enforcing is meant to save that.\n", exposed)
 	}
 	return text
 }
@@ -97,9 +100,12 @@ func BalancerTable(balancers []Balancer) string {
 		if b.Read {
 			counts = []string{fmt.Sprintf("%d/%d", b.Healthy, b.Registered), strconv.Itoa(b.Floor), strconv.Itoa(b.Headroom)}
 		}
-		rows = append(rows, append(append([]string{cmp.Or(b.Service, b.ID), b.Kind, cmp.Or(b.Policy, b.TargetType)}, counts...), b.Settings.Settle, b.Settings.Draining, b.Problem))
+		rows = append(rows, append(append([]string{cmp.Or(b.Service, b.ID), b.Kind, cmp.Or(b.Policy, b.TargetType)},
+			counts...), b.Settings.Settle, b.Settings.Draining, b.Problem))
 	}
-	return Table([]string{"BALANCER", "KIND", "TARGETS", "HEALTHY", "FLOOR", "HEADROOM", "SETTLE", "DRAINING", "PROBLEM"}, rows)
+	return Table([]string{
+		"BALANCER", "KIND", "TARGETS", "HEALTHY", "FLOOR", "HEADROOM", "SETTLE", "DRAINING", "PROBLEM",
+	}, rows)
 }
 
 func (s Status) String() string {
@@ -160,7 +166,9 @@ func (d Departure) String() string {
 
 	var targets, pods, moments [][]string
 	for _, t := range d.Targets {
-		targets = append(targets, []string{t.Balancer, t.ID, t.State, clock(t.DeregisteredAt), clock(t.QuietAt), clock(t.DueAt)})
+		targets = append(targets, []string{
+			t.Balancer, t.ID, t.State, clock(t.DeregisteredAt), clock(t.QuietAt), clock(t.DueAt),
+		})
 	}
 	for _, p := range d.Pods {
 		pods = append(pods, []string{p.Namespace + "/" + p.Name, clock(p.ToldToStopAt), p.Grace, clock(p.EndedAt), p.Outcome})

@@ -135,7 +135,8 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 		v.ScalingCause = status.Hook.Cause
 	}
 	for _, p := range status.Pods {
-		pod := Pod{Namespace: p.Namespace, Name: p.Name, LongJob: p.LongJob, ToldToStopAt: utc(p.ToldToStopAt), EndedAt: utc(p.EndedAt), Outcome: string(p.Outcome)}
+		pod := Pod{Namespace: p.Namespace, Name: p.Name, LongJob: p.LongJob, ToldToStopAt: utc(p.ToldToStopAt),
+			EndedAt: utc(p.EndedAt), Outcome: string(p.Outcome)}
 		if p.ToldToStopAt != nil {
 			pod.Grace = (time.Duration(p.GraceSeconds) * time.Second).String()
 		}
