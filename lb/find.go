@@ -61,11 +61,6 @@ type finder interface {
 	balancers(ctx context.Context, front frontEnd) ([]Balancer, error)
 }
 
-// IsHostname reports whether a host name is one that AWS gives to load balancers, in any partition.
-func IsHostname(hostname string) bool {
-	return strings.Contains(strings.ToLower(hostname), ".elb.")
-}
-
 // Find returns a Finding for every host name. It lists the account's load
 // balancers once, and asks further only about those that match.
 func (c *Client) Find(ctx context.Context, cluster string, hostnames []string) map[string]Finding {

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"net/netip"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -249,4 +250,9 @@ type BalancerStatus struct {
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=8
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// IsAWSHostname reports whether a host name is one that AWS gives to load balancers, in any partition.
+func IsAWSHostname(hostname string) bool {
+	return strings.Contains(strings.ToLower(hostname), ".elb.")
 }

@@ -196,3 +196,22 @@ func TestTwoRemovalsDoNotUndoEachOthersProposals(t *testing.T) {
 		t.Errorf("the claim of p4 is %s: %s", claim.State, claim.Message)
 	}
 }
+
+func TestALastPodWaitsForTheRoomThatAnotherIsMaking(t *testing.T) {
+	m := newModel(t, 2, 2, clbCluster)
+	m.roll("p1")
+	m.run(time.Minute)
+	pending := m.addPod("")
+	m.changePod(pending, func(p *model.Pod) { p.Trouble, p.LacksRoom = "is unschedulable", true })
+	m.startStopping("p1")
+	m.roll("p2")
+	m.run(time.Minute)
+	m.says("p2", "to stop, so that its replacement can start")
+
+	// The scheduler has yet to try again.
+	delete(m.pods, "p1")
+	m.run(2 * time.Second)
+	m.gateIsOpen("p2", false)
+	m.run(5 * time.Second)
+	m.gateIsOpen("p2", true)
+}

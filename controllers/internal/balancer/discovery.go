@@ -159,7 +159,7 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 			wait = min(wait, secondLook)
 		}
 	// A host name that is not AWS's belongs to some other kind of load balancer.
-	case l.source == v1alpha1.SourceService && !lb.IsHostname(snapshot.Hostname(l.service)):
+	case l.source == v1alpha1.SourceService && !v1alpha1.IsAWSHostname(snapshot.Hostname(l.service)):
 	default:
 		r.complain(ctx, l, finding.Err)
 		known.retry = min(max(2*known.retry, firstRetry), maxRetry)

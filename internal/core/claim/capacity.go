@@ -22,8 +22,11 @@ func (q request) lastTarget(r route.Route, c route.Counts) *denial {
 }
 
 func (q request) last(r route.Route, name string, capacityComing bool) *denial {
-	switch {
-	case capacityComing:
+	switch stopping := q.makingRoom(r); {
+	case !capacityComing && len(stopping) > 0:
+		return deny(v1alpha1.ReasonAwaitingTurn,
+			"Waiting for pod %s to stop, so that its replacement can start: nothing else serves %s.", words.List(stopping), name)
+	case capacityComing, q.roomJustMade() && !q.NodeDeadline().Hard:
 		return q.awaitCapacity(r, route.EveryZone, "Waiting for a replacement: nothing else serves %s yet.", name)
 	// Nobody waits for us, and letting go would only bring the outage forward.
 	case q.NodeDeadline().Hard:
@@ -32,6 +35,26 @@ func (q request) last(r route.Route, name string, capacityComing bool) *denial {
 	}
 	return &denial{reason: v1alpha1.ReasonLastTarget, permanent: true, message: fmt.Sprintf(
 		"Nothing else serves %s and nothing is starting, so nothing was deregistered. Requests may be dropped.", name)}
+}
+
+// makingRoom names the terminating pods whose replacements can start once they have gone. A pod that terminates
+// itself does not wait for those, or each would wait for the other.
+func (q request) makingRoom(r route.Route) (names []string) {
+	for _, pod := range r.OtherPods(route.EveryZone) {
+		makesRoom := pod.ReplacedInPlace() || r.AnyPod(q.Blocks) && !q.Nodes[pod.NodeName].Closed()
+		if q.IsPod && !q.Pod.Terminating && pod.Terminating && makesRoom {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
+}
+
+// roomJustMade bridges the moment between such a pod's end, and its replacement's creation or scheduling.
+func (q request) roomJustMade() bool {
+	stored := q.Departure.Status.Claim
+	return q.IsPod && !q.Pod.Terminating && stored.Is(v1alpha1.ClaimBlocked) &&
+		(stored.Reason == v1alpha1.ReasonAwaitingTurn ||
+			stored.Reason == v1alpha1.ReasonAwaitingCapacity && q.Now.Before(stored.At.Add(replacementShows)))
 }
 
 // replacementComing is asked when nothing else serves, so any pod that stays is yet to serve. One that waits to be

@@ -17,7 +17,6 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
-	"github.com/offramp-dev/offramp/lb"
 )
 
 // serviceIndex is what leads to pods, and what covers them.
@@ -120,7 +119,7 @@ func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
 				})
 			}
 		}
-		if own < expected && lb.IsHostname(Hostname(service)) {
+		if own < expected && v1alpha1.IsAWSHostname(Hostname(service)) {
 			s.unfound = append(s.unfound, ServiceRef(service))
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/lb"
 )
 
 const (
@@ -111,7 +110,7 @@ func frontOf(service *corev1.Service) (f front, owned bool) {
 	f = front{service: service, kind: v1alpha1.KindNLB, draining: awsDraining, resetsUnhealthy: true}
 	class, kind := ptr.Deref(service.Spec.LoadBalancerClass, ""), f.annotation("type")
 	switch status := service.Status.LoadBalancer.Ingress; {
-	case len(status) > 0 && !lb.IsHostname(status[0].Hostname):
+	case len(status) > 0 && !v1alpha1.IsAWSHostname(status[0].Hostname):
 	case class == "service.k8s.aws/nlb", class == "eks.amazonaws.com/nlb", class == "" &&
 		(kind == "external" || kind == "nlb-ip"):
 		f.readAsBalancerController()
