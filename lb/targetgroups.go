@@ -66,8 +66,7 @@ func (g targetGroups) named(ctx context.Context, arn string) ([]Balancer, error)
 
 // matching takes a filter whose groups all belong to one load balancer, or to none.
 func (g targetGroups) matching(ctx context.Context, filter *elbv2.DescribeTargetGroupsInput) ([]Balancer, error) {
-	var found []Balancer
-	var inherited *bool
+	var groups []types.TargetGroup
 	for pages := elbv2.NewDescribeTargetGroupsPaginator(g.api, filter); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -76,20 +75,27 @@ func (g targetGroups) matching(ctx context.Context, filter *elbv2.DescribeTarget
 		if page.TargetGroups == nil {
 			return nil, errEmptyReply
 		}
-		for _, group := range page.TargetGroups {
-			b, inherits, err := g.describe(ctx, group)
-			if err == nil && inherits && inherited == nil {
-				inherited = new(bool)
-				*inherited, err = g.crossZoneOff(ctx, group.LoadBalancerArns[0])
-			}
-			if err != nil {
-				return nil, err
-			}
-			if inherits {
-				b.CrossZoneOff = *inherited
-			}
-			found = append(found, b)
+		groups = append(groups, page.TargetGroups...)
+	}
+	return g.describeAll(ctx, groups)
+}
+
+// describeAll takes the groups of one load balancer, and asks at most once what they inherit from it.
+func (g targetGroups) describeAll(ctx context.Context, groups []types.TargetGroup) (found []Balancer, _ error) {
+	var inherited *bool
+	for _, group := range groups {
+		b, inherits, err := g.describe(ctx, group)
+		if err == nil && inherits && inherited == nil {
+			inherited = new(bool)
+			*inherited, err = g.crossZoneOff(ctx, group.LoadBalancerArns[0])
 		}
+		if err != nil {
+			return nil, err
+		}
+		if inherits {
+			b.CrossZoneOff = *inherited
+		}
+		found = append(found, b)
 	}
 	return found, nil
 }

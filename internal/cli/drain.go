@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -164,12 +165,7 @@ func (o *operator) follow(
 		}
 		if over {
 			progress.end()
-			if o.forPrograms() {
-				verdict = errors.Join(verdict, o.print(out, node))
-			} else if verdict == nil {
-				_, verdict = fmt.Fprintf(out, "%s is safe to terminate.\n", node.Name)
-			}
-			return verdict
+			return o.conclude(out, node, verdict)
 		}
 		if progress.show(node, s.Now); !pause(ctx, min(lookInterval, time.Until(end)+time.Millisecond)) {
 			progress.end()
@@ -179,4 +175,15 @@ func (o *operator) follow(
 			node, s = next, nextState
 		}
 	}
+}
+
+// conclude prints the end of a wait, and passes its fault on.
+func (o *operator) conclude(out io.Writer, node view.Node, verdict error) error {
+	if o.forPrograms() {
+		return errors.Join(verdict, o.print(out, node))
+	}
+	if verdict == nil {
+		_, verdict = fmt.Fprintf(out, "%s is safe to terminate.\n", node.Name)
+	}
+	return verdict
 }

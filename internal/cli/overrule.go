@@ -16,6 +16,42 @@ import (
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
+// release ends the holds of the one name, or with none, all of them.
+func (o *operator) release(cmd *cobra.Command, names []string) error {
+	s, err := o.snapshot(cmd.Context())
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.MergePatchType,
+		fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, v1alpha1.ReleaseAnnotation))
+	found := 0
+	for i := range s.Departures {
+		d := &s.Departures[i]
+		if !toRelease(d, names) {
+			continue
+		}
+		patchErr := client.IgnoreNotFound(o.kube.Patch(cmd.Context(), d, patch))
+		if found, err = found+1, errors.Join(err, patchErr); patchErr == nil {
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Released %s (departure %s).\n", view.SubjectOf(d), d.Name)
+		}
+	}
+	switch {
+	case found == 0 && len(names) == 0:
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "Nothing is being held.")
+	case found == 0:
+		err = fmt.Errorf("%q has no unfinished departure; offramp status lists them", names[0])
+	}
+	return err
+}
+
+func toRelease(d *v1alpha1.Departure, names []string) bool {
+	if len(names) > 0 {
+		return d.Open() && view.Concerns(d, bareName(names[0]))
+	}
+	// One that is paused is released too, or it would be held again afterwards.
+	return d.Open() && (d.Status.Release == nil || d.Status.Release.Reason == v1alpha1.ReasonPaused)
+}
+
 func releaseCommand() *cobra.Command {
 	var o operator
 	var all bool
@@ -38,32 +74,7 @@ func releaseCommand() *cobra.Command {
 			if err := o.connect(cmd.Context()); err != nil {
 				return err
 			}
-			s, err := o.snapshot(cmd.Context())
-			if err != nil {
-				return err
-			}
-			patch := client.RawPatch(types.MergePatchType,
-				fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, v1alpha1.ReleaseAnnotation))
-			found := 0
-			for i := range s.Departures {
-				// One that is paused is released too, or it would be held again afterwards.
-				d := &s.Departures[i]
-				if !d.Open() || all && d.Status.Release != nil && d.Status.Release.Reason != v1alpha1.ReasonPaused ||
-					!all && !view.Concerns(d, bareName(args[0])) {
-					continue
-				}
-				patchErr := client.IgnoreNotFound(o.kube.Patch(cmd.Context(), d, patch))
-				if found, err = found+1, errors.Join(err, patchErr); patchErr == nil {
-					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Released %s (departure %s).\n", view.SubjectOf(d), d.Name)
-				}
-			}
-			switch {
-			case found == 0 && all:
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), "Nothing is being held.")
-			case found == 0:
-				err = fmt.Errorf("%q has no unfinished departure; offramp status lists them", args[0])
-			}
-			return err
+			return o.release(cmd, args)
 		},
 	}
 	o.register(cmd)

@@ -130,12 +130,8 @@ func (p *probeRun) aim(address string, hasCommand bool) error {
 		cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme]))
 	p.config.Path, p.config.Header = strings.ReplaceAll(target.RequestURI(), " ", "%20"),
 		http.Header{"Host": {target.Host}, "User-Agent": {"offramp-probe"}}
-	for _, header := range p.headers {
-		name, value, found := strings.Cut(header, ":")
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("--header cannot be %.40q; write NAME: VALUE", name)
-		}
-		p.config.Header.Set(name, strings.TrimSpace(value))
+	if err := p.setHeaders(); err != nil {
+		return err
 	}
 	if target.Scheme == "https" {
 		host := url.URL{Host: p.config.Header.Get("Host")}
@@ -259,4 +255,15 @@ func (p *probeRun) printReport(out io.Writer, r *probeReport) error {
 	}
 	_, err := fmt.Fprintln(out, text.String())
 	return err
+}
+
+func (p *probeRun) setHeaders() error {
+	for _, header := range p.headers {
+		name, value, found := strings.Cut(header, ":")
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return fmt.Errorf("--header cannot be %.40q; write NAME: VALUE", name)
+		}
+		p.config.Header.Set(name, strings.TrimSpace(value))
+	}
+	return nil
 }

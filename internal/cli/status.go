@@ -64,11 +64,7 @@ func (o *operator) watch(
 		case err != nil:
 			_, _ = fmt.Fprintf(errs, "offramp: %v; trying again\n", err)
 		case redraws || gist != last:
-			if redraws {
-				_, _ = io.WriteString(out, "\x1b[H\x1b[2J")
-			} else if last != "" && !o.forPrograms() {
-				_, _ = fmt.Fprintln(out)
-			}
+			_, _ = io.WriteString(out, separator(redraws, last != "" && !o.forPrograms()))
 			if last = gist; o.print(out, shown) != nil {
 				return nil //nolint:nilerr // the reader has gone, as head does
 			}
@@ -125,4 +121,15 @@ func historyCommand() *cobra.Command {
 	o.register(cmd)
 	o.registerOutput(cmd)
 	return cmd
+}
+
+// separator comes before each new picture: it clears a terminal, or else sets the picture off from the last.
+func separator(redraws, follows bool) string {
+	switch {
+	case redraws:
+		return "\x1b[H\x1b[2J"
+	case follows:
+		return "\n"
+	}
+	return ""
 }

@@ -336,7 +336,8 @@ func claimedAt(status *v1alpha1.DepartureStatus) time.Time {
 
 // emptySince is since when the leader could have seen that a node's worker was its last pod, and has gone. No watch tells of that.
 func (s *simulation) emptySince(status *v1alpha1.DepartureStatus) time.Time {
-	if !s.worker || !s.workers[0].Terminating || s.workers[0].node != status.NodeName || s.workload != daemonSet && s.podsOn(status.NodeName) > 0 {
+	moved := s.workload != daemonSet || slices.ContainsFunc(s.balancers, (*balancer).spread)
+	if !s.worker || !s.workers[0].Terminating || s.workers[0].node != status.NodeName || moved && s.podsOn(status.NodeName) > 0 {
 		return s.now
 	}
 	return later(s.workers[0].ToldAt.Add(workerExit), later(s.ledSince, s.changedAt))

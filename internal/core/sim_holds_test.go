@@ -98,7 +98,8 @@ func (s *simulation) mayDelete(l *life) bool {
 func (s *simulation) hookEnds(l *life) bool {
 	set, since := &s.settings, l.pod.TerminatingSince
 	if !s.reached(since.Add(set.StopHook.KubeProxyLag)) {
-		return false
+		w := s.view(s.objects)
+		return s.now.Equal(since) && !s.down && gate.MayStopAtOnce(&w, l.pod.UID)
 	}
 	s.reached(s.now.Add(set.AWS.PollInterval))
 	if s.reached(since.Add(set.StopHook.Cap)) {

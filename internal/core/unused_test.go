@@ -279,3 +279,25 @@ func TestTheGateLetsALostLastPodGoUnlessAnotherIsStarting(t *testing.T) {
 	m.addPod("")
 	check(false, "once a replacement exists")
 }
+
+func TestOnlyALastPodThatIsOutOfUseSkipsThePauseForKubeProxy(t *testing.T) {
+	for name, test := range map[string]struct {
+		shape  shape
+		pods   int
+		change func(*model.Pod)
+		want   bool
+	}{
+		"a DaemonSet's last under Local": {clbLocal, 1, func(p *model.Pod) { p.DaemonSet = "set" }, true},
+		"one of two":                     {clbLocal, 2, func(p *model.Pod) { p.DaemonSet = "set" }, false},
+		"the last, which is not Ready":   {clbCluster, 1, func(p *model.Pod) { p.Ready = false }, true},
+		"the last, which still serves":   {clbCluster, 1, func(p *model.Pod) { p.DaemonSet = "set" }, false},
+		"one that is not terminating":    {clbCluster, 1, func(p *model.Pod) { p.Ready, p.Terminating = false, false }, false},
+	} {
+		m := newModel(t, 2, test.pods, test.shape)
+		m.tellToStop("p1")
+		m.changePod("p1", test.change)
+		if w := m.view(m.objects); gate.MayStopAtOnce(&w, "p1") != test.want {
+			t.Errorf("%s: the answer should be %t", name, test.want)
+		}
+	}
+}

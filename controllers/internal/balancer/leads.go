@@ -60,21 +60,8 @@ func (r *discovery) hostnameLeads(ctx context.Context) ([]lead, error) {
 
 // idLeads has the most telling first. It also returns the sources that have not been read yet.
 func (r *discovery) idLeads(ctx context.Context) (leads []lead, unread []v1alpha1.Source, err error) {
-	for _, watch := range r.bindings {
-		bindings, known := watch.list()
-		if !known {
-			unread = append(unread, v1alpha1.SourceBinding)
-		}
-		slices.SortFunc(bindings, func(a, b binding) int { return cmp.Compare(a.service.String(), b.service.String()) })
-		for _, b := range bindings {
-			service, err := r.boundService(ctx, b)
-			if err != nil {
-				return nil, nil, err
-			}
-			if service != nil {
-				leads = append(leads, lead{source: v1alpha1.SourceBinding, service: service, id: b.arn})
-			}
-		}
+	if leads, unread, err = r.bindingLeads(ctx); err != nil {
+		return nil, nil, err
 	}
 	for _, id := range r.Settings.Balancers {
 		leads = append(leads, lead{source: v1alpha1.SourceSettings, id: id})
@@ -91,6 +78,26 @@ func (r *discovery) idLeads(ctx context.Context) (leads []lead, unread []v1alpha
 					"give the group the health check type EC2, or accept that by naming the balancer in the setting balancers", id)
 		}
 		leads = append(leads, l)
+	}
+	return leads, unread, nil
+}
+
+func (r *discovery) bindingLeads(ctx context.Context) (leads []lead, unread []v1alpha1.Source, err error) {
+	for _, watch := range r.bindings {
+		bindings, known := watch.list()
+		if !known {
+			unread = append(unread, v1alpha1.SourceBinding)
+		}
+		slices.SortFunc(bindings, func(a, b binding) int { return cmp.Compare(a.service.String(), b.service.String()) })
+		for _, b := range bindings {
+			service, err := r.boundService(ctx, b)
+			if err != nil {
+				return nil, nil, err
+			}
+			if service != nil {
+				leads = append(leads, lead{source: v1alpha1.SourceBinding, service: service, id: b.arn})
+			}
+		}
 	}
 	return leads, unread, nil
 }

@@ -39,16 +39,8 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 		specs, err := r.specs(ctx, l)
 		faults = append(faults, err)
 		for _, spec := range specs {
-			name := nameOf(spec)
-			b, exists := stored[name]
-			delete(stored, name)
-			if !exists {
-				faults = append(faults, client.IgnoreAlreadyExists(
-					r.Cached.Create(ctx, &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})))
-			} else if !equality.Semantic.DeepEqual(b.Spec, spec) {
-				b.Spec = spec
-				faults = append(faults, r.Cached.Update(ctx, b.DeepCopy()))
-			}
+			faults = append(faults, r.store(ctx, stored[nameOf(spec)], spec))
+			delete(stored, nameOf(spec))
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
@@ -60,6 +52,19 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// store creates a Balancer where the stored one is empty.
+func (r *discovery) store(ctx context.Context, stored v1alpha1.Balancer, spec v1alpha1.BalancerSpec) error {
+	switch {
+	case stored.Name == "":
+		b := &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: nameOf(spec)}, Spec: spec}
+		return client.IgnoreAlreadyExists(r.Cached.Create(ctx, b))
+	case equality.Semantic.DeepEqual(stored.Spec, spec):
+		return nil
+	}
+	stored.Spec = spec
+	return r.Cached.Update(ctx, stored.DeepCopy())
 }
 
 func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.BalancerSpec, err error) {

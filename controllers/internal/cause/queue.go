@@ -80,22 +80,7 @@ func (l *listener) handle(ctx context.Context, deliveries []notice.Delivery) err
 	storing, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	var hooks []received
-	var done []notice.Delivery
-	var faults []error
-	settle := func(d notice.Delivery, result outcome, keep bool, err error) {
-		if err != nil {
-			result, keep, faults = failed, true, append(faults, fmt.Errorf("message %s: %w", d.ID, err))
-		}
-		if !keep {
-			done = append(done, d)
-		}
-		if _, seen := l.left.Get(d.ID); !seen {
-			l.Metrics.Message(string(result), d.SentAt)
-		}
-		if keep && err == nil {
-			l.left.Add(d.ID, nil)
-		}
-	}
+	b := batch{listener: l}
 	shared := l.Settings.Queue.Shared
 	for _, d := range deliveries {
 		m, err := notice.ParseMessage([]byte(d.Body))
@@ -105,16 +90,16 @@ func (l *listener) handle(ctx context.Context, deliveries []notice.Delivery) err
 				log.FromContext(ctx).Info("Cannot read a message", "id", d.ID, "cause", err.Error(), "body",
 					fmt.Sprintf("%.500s", d.Body))
 			}
-			settle(d, malformed, shared, nil)
+			b.settle(d, malformed, shared, nil)
 		case m.Kind == notice.KindTest:
-			settle(d, ignored, false, nil)
+			b.settle(d, ignored, false, nil)
 		case m.Hook != "":
 			hooks = append(hooks, received{d, m})
 		case len(m.Notices) > 0:
 			result, others, err := l.storeNotices(storing, m)
-			settle(d, result, shared && others, err)
+			b.settle(d, result, shared && others, err)
 		default:
-			settle(d, ignored, shared, nil)
+			b.settle(d, ignored, shared, nil)
 		}
 	}
 	// They come last, since a poll takes time that a spot notice does not have.
@@ -124,12 +109,35 @@ func (l *listener) handle(ctx context.Context, deliveries []notice.Delivery) err
 	}
 	for _, r := range hooks {
 		if l.ourHook(r) {
-			settle(r.Delivery, stored, false, pollErr)
+			b.settle(r.Delivery, stored, false, pollErr)
 		} else {
-			settle(r.Delivery, foreign, shared, nil)
+			b.settle(r.Delivery, foreign, shared, nil)
 		}
 	}
-	return errors.Join(append(faults, l.Queue.Delete(ctx, done))...)
+	return errors.Join(append(b.faults, l.Queue.Delete(ctx, b.done))...)
+}
+
+// batch collects what has become of the messages of one delivery.
+type batch struct {
+	*listener
+	done   []notice.Delivery
+	faults []error
+}
+
+// settle counts a message once, and has it deleted unless it is kept for others or for another try.
+func (b *batch) settle(d notice.Delivery, result outcome, keep bool, err error) {
+	if err != nil {
+		result, keep, b.faults = failed, true, append(b.faults, fmt.Errorf("message %s: %w", d.ID, err))
+	}
+	if !keep {
+		b.done = append(b.done, d)
+	}
+	if _, seen := b.left.Get(d.ID); !seen {
+		b.Metrics.Message(string(result), d.SentAt)
+	}
+	if keep && err == nil {
+		b.left.Add(d.ID, nil)
+	}
 }
 
 // ourHook may miss a group that is newer than the last poll. The next one finds its waits.

@@ -96,16 +96,8 @@ func (t traces) missed() (found []miss) {
 		}
 	}
 	for _, pod := range t.pods {
-		reduced := t.snap.Pods[pod.UID]
-		if !gate.Guards(&t.snap, reduced) {
-			continue
-		}
-		if proxy, _ := t.snap.Settings.Proxy(pod.Labels, pod.Annotations); !pod.CreationTimestamp.Time.Before(t.since) &&
-			stophook.Fits(pod, proxy) && !stophook.Waits(pod, proxy) {
-			add(metrics.Creation, v1alpha1.SubjectPod, pod.Namespace, pod.Name, pod.UID)
-		}
-		if reduced.Terminating && !reduced.TerminatingSince.Before(t.since) && evicted(pod) && !t.letGo(pod.UID) {
-			add(metrics.Eviction, v1alpha1.SubjectPod, pod.Namespace, pod.Name, pod.UID)
+		for _, request := range t.missedOf(pod) {
+			add(request, v1alpha1.SubjectPod, pod.Namespace, pod.Name, pod.UID)
 		}
 	}
 	for i := range t.departures {
@@ -161,4 +153,20 @@ func (t traces) cordonedUnseen(node *corev1.Node) bool {
 		cause := d.Cause(v1alpha1.CauseCordon)
 		return d.Spec.Subject.UID == node.UID && d.Open() && cause != nil && !cause.Since.After(at.Time)
 	})
+}
+
+// missedOf returns the requests about a pod that no webhook has seen.
+func (t traces) missedOf(pod *corev1.Pod) (requests []metrics.Request) {
+	reduced := t.snap.Pods[pod.UID]
+	if !gate.Guards(&t.snap, reduced) {
+		return nil
+	}
+	proxy, _ := t.snap.Settings.Proxy(pod.Labels, pod.Annotations)
+	if !pod.CreationTimestamp.Time.Before(t.since) && stophook.Fits(pod, proxy) && !stophook.Waits(pod, proxy) {
+		requests = append(requests, metrics.Creation)
+	}
+	if reduced.Terminating && !reduced.TerminatingSince.Before(t.since) && evicted(pod) && !t.letGo(pod.UID) {
+		requests = append(requests, metrics.Eviction)
+	}
+	return requests
 }

@@ -63,6 +63,12 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 	case err != nil, namesAnother(eviction.DeleteOptions, pod):
 		return pass, err
 	}
+	return h.evictIngress(ctx, pod, attempt, evictor)
+}
+
+func (h *Holds) evictIngress(
+	ctx context.Context, pod *corev1.Pod, attempt gate.Attempt, evictor string,
+) (gate.Answer, error) {
 	snap, err := h.Snapshot(ctx)
 	attempt.Disrupted = snapshot.HasCondition(pod, corev1.DisruptionTarget)
 	if err != nil || attempt.Exempt() || !gate.Holds(&snap, snap.Pods[pod.UID]) ||

@@ -332,7 +332,7 @@ func TestTheStopHookOfARestartingContainerIsAnsweredOnASlowAPIServer(t *testing.
 		c.delay.Store(int64(3 * time.Second))
 		for _, want := range []bool{false, true} {
 			began := time.Now()
-			if mayStop, err := c.mayStop(c.t.Context(), "a"); err != nil || mayStop != want || time.Since(began) > patience {
+			if mayStop, err := c.mayStop(c.t.Context(), "stop", "a", c.releases); err != nil || mayStop != want || time.Since(began) > patience {
 				c.t.Errorf("mayStop is %t after %s (%v)", mayStop, time.Since(began), err)
 			}
 			time.Sleep(3 * time.Second)

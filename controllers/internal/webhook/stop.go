@@ -59,10 +59,19 @@ func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string)
 // fault it gives neither, and the hook falls back on its own fixed wait.
 func (h *Holds) StopHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+stophook.Path+"{uid}", func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("GET "+stophook.Path+"{uid}", h.answering(h.releases))
+	mux.Handle("GET "+stophook.Path+"{uid}"+stophook.AtOnce, h.answering(releasesAtOnce))
+	return mux
+}
+
+// question is what a stop hook wants to know.
+type question func(context.Context, model.Snapshot, types.UID) bool
+
+func (h *Holds) answering(asked question) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 		defer cancel()
-		switch mayStop, err := h.mayStop(ctx, types.UID(r.PathValue("uid"))); {
+		switch mayStop, err := h.mayStop(ctx, r.URL.Path, types.UID(r.PathValue("uid")), asked); {
 		case err != nil:
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case mayStop:
@@ -70,23 +79,22 @@ func (h *Holds) StopHandler() http.Handler {
 		default:
 			_, _ = io.WriteString(w, stophook.Wait+"\n")
 		}
-	})
-	return mux
+	}
 }
 
-func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
+func (h *Holds) mayStop(ctx context.Context, path string, uid types.UID, asked question) (bool, error) {
 	snap, err := h.Snapshot(ctx)
 	if err != nil {
 		return false, err
 	}
 	pod, known := snap.Pods[uid]
 	if !known || pod.Terminating {
-		return h.releases(ctx, snap, uid), nil
+		return asked(ctx, snap, uid), nil
 	}
 	// The kubelet may have heard of the deletion before this replica's cache.
-	answer, err := h.errands.await(ctx, "stop/"+string(uid), patience, func(ctx context.Context) (gate.Answer, error) {
+	answer, err := h.errands.await(ctx, path, patience, func(ctx context.Context) (gate.Answer, error) {
 		_, err := h.RefreshPod(ctx, &snap, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Name}, uid)
-		return gate.Answer{Open: err == nil && h.releases(ctx, snap, uid)}, err
+		return gate.Answer{Open: err == nil && asked(ctx, snap, uid)}, err
 	})
 	if errors.Is(err, errPending) {
 		return false, nil
@@ -96,4 +104,8 @@ func (h *Holds) mayStop(ctx context.Context, uid types.UID) (bool, error) {
 
 func (h *Holds) releases(ctx context.Context, snap model.Snapshot, uid types.UID) bool {
 	return gate.MayStop(&snap, uid) || h.leaderless(ctx) && gate.MayStopWithoutLeader(&snap, uid)
+}
+
+func releasesAtOnce(_ context.Context, snap model.Snapshot, uid types.UID) bool {
+	return gate.MayStopAtOnce(&snap, uid)
 }

@@ -38,6 +38,14 @@ func MayStopWithoutLeader(s *model.Snapshot, uid types.UID) bool {
 		!route.ForPod(s.View(), &pod).Any(func(r route.Route) bool { return s.Now.Before(r.UsedUnaidedUntil()) })
 }
 
+// MayStopAtOnce answers a stop hook before its pause for kube-proxy. Even that would prolong the outage of a balancer
+// whose last pod is out of use already, and can be enough for a node to fail its health check.
+func MayStopAtOnce(s *model.Snapshot, uid types.UID) bool {
+	pod := s.Pods[uid]
+	routes := route.ForPod(s.View(), &pod)
+	return pod.Terminating && (routes.Any(prolongsOutage) || !pod.Ready && !routes.Any(route.Route.OthersServe))
+}
+
 // NeedsDeparture reports whether a terminating pod may still be taking traffic.
 func NeedsDeparture(s *model.Snapshot, pod model.Pod) bool {
 	return pod.Terminating && pod.Ready && Guards(s, pod)

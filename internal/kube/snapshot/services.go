@@ -106,26 +106,32 @@ func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
 		}
 	}
 	for _, service := range s.services {
-		overrides, _ := s.settings.Overrides(service.Annotations)
-		var own, expected int32 = 0, 1
-		for _, spec := range byService[service.UID] {
-			if spec.Source == v1alpha1.SourceService {
-				own, expected = own+1, max(expected, spec.Service.Balancers)
-			}
-			if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance ||
-				spec.TargetType == v1alpha1.TargetTypeIP {
-				s.balancers = append(s.balancers, model.Balancer{
-					BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef],
-				})
-			}
-		}
-		if own < expected && v1alpha1.IsAWSHostname(Hostname(service)) {
-			s.unfound = append(s.unfound, ServiceRef(service))
-		}
+		s.matchService(service, byService[service.UID], stored)
 	}
 	// A cache lists in no fixed order, and messages must not change with it.
 	slices.SortFunc(s.balancers, func(a, b model.Balancer) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key()))
 	})
 	slices.SortFunc(s.unfound, func(a, b v1alpha1.ServiceRef) int { return cmp.Compare(a.UID, b.UID) })
+}
+
+func (s *serviceIndex) matchService(
+	service *corev1.Service, specs []v1alpha1.BalancerSpec, stored map[v1alpha1.BalancerRef][]v1alpha1.Member,
+) {
+	overrides, _ := s.settings.Overrides(service.Annotations)
+	var own, expected int32 = 0, 1
+	for _, spec := range specs {
+		if spec.Source == v1alpha1.SourceService {
+			own, expected = own+1, max(expected, spec.Service.Balancers)
+		}
+		if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance ||
+			spec.TargetType == v1alpha1.TargetTypeIP {
+			s.balancers = append(s.balancers, model.Balancer{
+				BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef],
+			})
+		}
+	}
+	if own < expected && v1alpha1.IsAWSHostname(Hostname(service)) {
+		s.unfound = append(s.unfound, ServiceRef(service))
+	}
 }

@@ -1,5 +1,5 @@
 // Package stophook is the wait that is injected in front of an ingress pod's
-// own preStop. It lives on in running pods, so its exchange never changes.
+// own preStop. It lives on in running pods, so its exchange is only ever added to.
 package stophook
 
 import (
@@ -21,8 +21,10 @@ import (
 // The exchange: GET Path + the pod's UID, answered with Go or Wait. Anything else is no answer.
 const (
 	Path = "/v1/stop/"
-	Go   = "go"
-	Wait = "wait"
+	// AtOnce follows the UID in the one question that comes before the pause for kube-proxy.
+	AtOnce = "/at-once"
+	Go     = "go"
+	Wait   = "wait"
 )
 
 const (
@@ -38,8 +40,9 @@ const (
 // would hang for good where packets are dropped. Whichever program is missing, the last line is reached.
 const script = `url=$1 pause=$2 fallback=$3 cap=$4; shift 4
 start=$(date +%s); heard=$start
-sleep "$pause" && while :; do
-  answer=$(http_proxy= timeout 2 wget -q -O - "$url` + Path + `$` + uidVariable + `" 2>/dev/null)
+ask() { http_proxy= timeout 2 wget -q -O - "$url` + Path + `$` + uidVariable + `$1" 2>/dev/null; }
+[ "$(ask ` + AtOnce + `)" != ` + Go + ` ] && sleep "$pause" && while :; do
+  answer=$(ask)
   now=$(date +%s) || break
   case $answer in ` + Go + `) break ;; ` + Wait + `) heard=$now ;; esac
   [ $((now - start)) -lt "$cap" ] && [ $((now - heard)) -le "$fallback" ] && sleep 1 || break

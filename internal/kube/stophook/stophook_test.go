@@ -143,10 +143,12 @@ func TestASleepNeverShortensThePodsOwnAndFitsItsGracePeriod(t *testing.T) {
 func TestScript(t *testing.T) {
 	for name, test := range map[string]struct {
 		wget   string
+		atOnce string
 		lacks  string
 		runsAt time.Duration
 	}{
 		"go at once still waits for kube-proxy": {wget: `echo go`, runsAt: 3 * time.Second},
+		"unless it is told not to":              {atOnce: `echo go`},
 		"it waits until go":                     {wget: `[ $now -ge 200 ] && echo go || echo wait`, runsAt: 200 * time.Second},
 		"the cap ends an endless wait":          {wget: `echo wait`, runsAt: 240 * time.Second},
 		"with no answer it waits out settle":    {wget: `exit 1`, runsAt: 121 * time.Second},
@@ -163,7 +165,7 @@ func TestScript(t *testing.T) {
 				"date":    `echo $now`,
 				"sleep":   `echo $((now + $1)) >clock`,
 				"timeout": `shift; exec "$@"`,
-				"wget":    `echo "$4" >url; ` + test.wget,
+				"wget":    `echo "${4%/at-once}" >url; case $4 in */at-once) ` + test.atOnce + "\nexit ;; esac; " + test.wget,
 				"own":     `url=none; [ -f url ] && read -r url <url; echo "${now}s $url $# $1"`,
 			} {
 				if program == test.lacks {

@@ -62,15 +62,7 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 			&batchv1.CronJobList{},
 			&policyv1.PodDisruptionBudgetList{}, &autoscalingv2.HorizontalPodAutoscalerList{},
 		} {
-			err := c.each(ctx, list, namespace, func(object client.Object) {
-				w, isWorkload := WorkloadOf(object)
-				if isWorkload && w.matters(fronted) || !isWorkload && slices.ContainsFunc(fronted, func(s *corev1.Service) bool {
-					return s.Namespace == object.GetNamespace()
-				}) {
-					object.SetManagedFields(nil)
-					inventory.add(object)
-				}
-			})
+			err := c.each(ctx, list, namespace, func(object client.Object) { inventory.addIfItMatters(object, fronted) })
 			if err != nil {
 				return inventory, err
 			}
@@ -126,4 +118,14 @@ func countNodes(nodes []corev1.Node) (count Nodes) {
 	}
 	count.Zones = len(zones)
 	return count
+}
+
+// addIfItMatters keeps the workloads that matter, and the other objects of a namespace that has a balancer.
+func (i *Inventory) addIfItMatters(object client.Object, fronted []*corev1.Service) {
+	beside := func(s *corev1.Service) bool { return s.Namespace == object.GetNamespace() }
+	w, isWorkload := WorkloadOf(object)
+	if isWorkload && w.matters(fronted) || !isWorkload && slices.ContainsFunc(fronted, beside) {
+		object.SetManagedFields(nil)
+		i.add(object)
+	}
 }

@@ -58,14 +58,7 @@ func Read(paths []string, stdin io.Reader) (objects []Object, err error) {
 		}
 		before := len(objects)
 		for _, file := range files {
-			text, err := input.Read(file, stdin)
-			if err != nil {
-				return nil, err
-			}
-			if size += len(text); size > input.MaxBytes {
-				return nil, errTooLarge
-			}
-			found, err := parse(input.Name(file), text)
+			found, err := readFile(file, stdin, &size)
 			if err != nil {
 				return nil, err
 			}
@@ -78,6 +71,18 @@ func Read(paths []string, stdin io.Reader) (objects []Object, err error) {
 		}
 	}
 	return objects, nil
+}
+
+// readFile adds the file's length to size.
+func readFile(file string, stdin io.Reader, size *int) ([]Object, error) {
+	text, err := input.Read(file, stdin)
+	if err != nil {
+		return nil, err
+	}
+	if *size += len(text); *size > input.MaxBytes {
+		return nil, errTooLarge
+	}
+	return parse(input.Name(file), text)
 }
 
 var errTooLarge = fmt.Errorf("the manifests are larger than %d MiB in all; give fewer", input.MaxBytes>>20)

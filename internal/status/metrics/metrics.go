@@ -154,14 +154,7 @@ func (m *Metrics) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) 
 		m.deferrals.WithLabelValues(kind, string(status.Reason)).Inc()
 	}
 	if d.Finished() && before.FinishedAt == nil {
-		cause := status.Cause
-		if !slices.Contains(knownCauses, cause) {
-			cause = "Other"
-		}
-		m.finished.WithLabelValues(kind, string(cause), view.Outcome(d)).Inc()
-		if status.Exposure != nil {
-			m.exposure.WithLabelValues(kind).Add(float64(max(0, status.Exposure.Seconds)))
-		}
+		m.ended(d)
 	}
 }
 
@@ -212,4 +205,16 @@ func (m *Metrics) Collect(samples chan<- prometheus.Metric) {
 		c.Collect(samples)
 	}
 	m.state.collect(samples)
+}
+
+func (m *Metrics) ended(d *v1alpha1.Departure) {
+	kind, status := string(d.Spec.Subject.Kind), d.Status
+	cause := status.Cause
+	if !slices.Contains(knownCauses, cause) {
+		cause = "Other"
+	}
+	m.finished.WithLabelValues(kind, string(cause), view.Outcome(d)).Inc()
+	if status.Exposure != nil {
+		m.exposure.WithLabelValues(kind).Add(float64(max(0, status.Exposure.Seconds)))
+	}
 }

@@ -74,14 +74,36 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 			set(s.observed, oneIf(b.Problem == ""), b.Name)
 		}
 	}
+	s.collectDepartures(snapshot, set)
+	s.collectUndos(snapshot, set)
+}
 
+// setter emits one sample.
+type setter = func(desc *prometheus.Desc, value float64, labels ...string)
+
+func (s stateMetrics) collectUndos(snapshot view.Snapshot, set setter) {
+	var owed float64
+	var restoring time.Duration
+	for i := range snapshot.Departures {
+		d := &snapshot.Departures[i]
+		for _, t := range d.Status.Targets {
+			owed += oneIf(t.Owed && !d.Finished())
+			if t.State == v1alpha1.TargetRestoring && t.RestoringAt != nil && !d.Finished() {
+				restoring = max(restoring, snapshot.Now.Sub(t.RestoringAt.Time))
+			}
+		}
+	}
+	set(s.owed, owed)
+	set(s.restoring, restoring.Seconds())
+}
+
+func (s stateMetrics) collectDepartures(snapshot view.Snapshot, set setter) {
 	type kindAndPhase struct {
 		kind  string
 		phase v1alpha1.Phase
 	}
 	departures, holds := map[kindAndPhase]float64{}, map[string]float64{}
-	var oldest, restoring time.Duration
-	var owed float64
+	var oldest time.Duration
 	for i := range snapshot.Departures {
 		d := &snapshot.Departures[i]
 		kind := string(d.Spec.Subject.Kind)
@@ -91,16 +113,8 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 				oldest = max(oldest, snapshot.Now.Sub(since))
 			}
 		}
-		for _, t := range d.Status.Targets {
-			if owed += oneIf(t.Owed && !d.Finished()); t.State == v1alpha1.TargetRestoring && t.RestoringAt != nil &&
-				!d.Finished() {
-				restoring = max(restoring, snapshot.Now.Sub(t.RestoringAt.Time))
-			}
-		}
 	}
 	set(s.oldest, oldest.Seconds())
-	set(s.owed, owed)
-	set(s.restoring, restoring.Seconds())
 	for _, kind := range kinds {
 		set(s.holds, holds[kind], kind)
 		for _, phase := range []v1alpha1.Phase{v1alpha1.PhaseWaiting, v1alpha1.PhaseDeregistering, v1alpha1.PhaseDraining,
