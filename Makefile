@@ -3,7 +3,7 @@ SHELL := /bin/sh
 
 # The race detector needs a C compiler. Without one, the tests still run.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md charts/offramp/dashboards docs/settings.md docs/monitoring.md docs/api.md
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md charts/offramp/dashboards docs/reference.md
 IMAGE ?= offramp
 
 .PHONY: help

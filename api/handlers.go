@@ -67,7 +67,7 @@ func (h handlers) listBalancers(ctx context.Context, _ *struct{}) (*reply[balanc
 
 type listRequest struct {
 	State     string `query:"state" enum:"unfinished,finished" doc:"Finished is Done or Cancelled."`
-	Kind      string `query:"kind" enum:"Node,Pod" doc:"The kind of subject."`
+	Kind      string `query:"kind" enum:"Node,Pod" doc:"The kind of object that leaves."`
 	Phase     string `query:"phase" enum:"Waiting,Deregistering,Draining,Evicting,Released,Done,Cancelled" doc:"The phase."`
 	Cause     string `query:"cause" maxLength:"63" doc:"One of its causes, such as Spot."`
 	Node      string `query:"node" maxLength:"253" doc:"A node's name or instance id. Its pods count too."`

@@ -1,5 +1,5 @@
 // Command lab runs offramp in a local cluster, against a stand-in for AWS whose
-// balancers carry real TCP. docs/lab.md describes it.
+// balancers carry real TCP. docs/development.md describes it.
 package main
 
 import (

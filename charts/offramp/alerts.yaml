@@ -65,4 +65,4 @@ groups:
       - alert: OfframpHoldIsLong
         expr: max by (cluster) (offramp_oldest_hold_age_seconds) > 1200
         labels: {severity: warning}
-        annotations: {summary: "offramp has kept a remover waiting for 20 minutes."}
+        annotations: {summary: "offramp has kept a drain, a rollout or a scale-in waiting for 20 minutes."}

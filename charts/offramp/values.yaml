@@ -4,7 +4,7 @@ clusterName: ""
 mode: enforce
 # -- The only namespaces whose ingress pods offramp may watch and change. Empty means all.
 ingressNamespaces: []
-# -- Further settings, as in docs/settings.md. RBAC and the webhooks follow them.
+# -- Further settings, as in docs/reference.md. RBAC and the webhooks follow them.
 settings: {}
 
 image:

@@ -7,7 +7,7 @@ import (
 
 // Queue names the SQS queue of AWS's notices.
 type Queue struct {
-	// The SQS queue of [AWS's notices](notices.md).
+	// The SQS queue of [AWS's notices](nodes.md#the-queue).
 	URL string `yaml:"url"`
 	// Leave the messages about other clusters' instances, and malformed ones, in the queue.
 	Shared bool `yaml:"shared"`

@@ -14,7 +14,7 @@ const (
 	Kind       = "Settings"
 )
 
-// Settings is the whole file. make generate copies each field's comment to docs/settings.md.
+// Settings is the whole file. make generate copies each field's comment to docs/reference.md.
 type Settings struct {
 	// If given, `offramp.dev/v1alpha1`.
 	APIVersion string `yaml:"apiVersion"`
@@ -31,7 +31,7 @@ type Settings struct {
 	// An address, such as `localhost:6060`, at which to serve Go profiles under `/debug/pprof/`.
 	ProfileListen string `yaml:"profileListen"`
 
-	// `observe` [only records](first-day.md#observe-mode).
+	// `observe` [only records](try-it.md#observe-mode).
 	// `off` protects nothing, and [undoes everything](install.md#removing-it).
 	Mode    Mode    `yaml:"mode"`
 	Enforce Enforce `yaml:"enforce"`
@@ -40,7 +40,7 @@ type Settings struct {
 	// How long to go on serving after SIGTERM, while the Service still sends requests. The chart sets 5 s.
 	ShutdownDelay time.Duration `yaml:"shutdownDelay"`
 
-	// The [proxies that are protected](ingress-pods.md#which-pods) with no label of ours:
+	// The [proxies that are protected](pods.md#which-pods) with no label of ours:
 	// `ingress-nginx`, `traefik`, `envoy-gateway`.
 	Presets []PresetName `yaml:"presets"`
 	// Balancers that no Service, binding or group leads to: a list of Classic balancers' names and target groups' ARNs.
@@ -68,9 +68,9 @@ type Settings struct {
 	LongJobs    LongJobs    `yaml:"longJobs"`
 	Pacing      Pacing      `yaml:"pacing"`
 	Serving     Serving     `yaml:"serving"`
-	// Have [the HTTP API](api.md#access) ask for a bearer token whose user may list Departures.
+	// Have [the HTTP API](operating.md#access) ask for a bearer token whose user may list Departures.
 	APIAuth bool `yaml:"apiAuth"`
-	// Send [notifications](monitoring.md#notifications) of pods' starts and finishes too, and not only
+	// Send [notifications](operating.md#notifications) of pods' starts and finishes too, and not only
 	// of their forced releases.
 	NotifyOfPods bool `yaml:"notifyOfPods"`
 	// A list of further taint keys that mean a node is being removed.
@@ -210,7 +210,7 @@ type StopHook struct {
 	// The longest that the stop hook waits.
 	Cap time.Duration `yaml:"cap"`
 	// The time that kube-proxy gets to learn of a change.
-	// The stop hook first sleeps this long, and a pod's release waits this long after its claim.
+	// The stop hook first sleeps this long, and a pod's release waits this long after the floor has allowed it.
 	KubeProxyLag time.Duration `yaml:"kubeProxyLag"`
 	// Time for the pod's own preStop and exit.
 	// A shorter grace period is raised to `stopHook.cap`, plus the pod's own fixed waits, plus this.
@@ -244,7 +244,7 @@ type AWS struct {
 	// How often it is read otherwise. At least `aws.pollInterval`.
 	// While nothing departs, a balancer with over 300 targets waits this long for each 300.
 	IdleInterval time.Duration `yaml:"idleInterval"`
-	// The oldest read on which a claim or a deregistration may rest. At least `aws.pollInterval`.
+	// The oldest read on which a check of the floor or a deregistration may rest. At least `aws.pollInterval`.
 	MaxReadAge time.Duration `yaml:"maxReadAge"`
 	// How often the balancers of an unchanged Service are looked up again.
 	DiscoveryInterval time.Duration `yaml:"discoveryInterval"`
@@ -281,7 +281,7 @@ const EveryNamespace = "*"
 
 // LongJobs says which pods may keep an instance past holds.lifecycleHook, and for how long.
 type LongJobs struct {
-	// A list of the namespaces that may have [long jobs](long-jobs.md), or `["*"]`.
+	// A list of the namespaces that may have [long jobs](nodes.md#long-jobs-and-scale-ins), or `["*"]`.
 	Namespaces []string `yaml:"namespaces"`
 	// The longest that their pods keep an instance. It also ends ahead of the hook's global timeout.
 	Limit time.Duration `yaml:"limit"`
@@ -312,7 +312,7 @@ type Serving struct {
 
 // Doctor sets up the findings that the controller serves.
 type Doctor struct {
-	// Serve [the doctor's findings](first-day.md#the-doctor).
+	// Serve [the doctor's findings](try-it.md#the-doctor).
 	// That needs the right to list workloads, and to get ConfigMaps, in `ingressNamespaces`.
 	Enabled bool `yaml:"enabled"`
 	// How often the cluster is read for them.

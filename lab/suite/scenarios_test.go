@@ -1,9 +1,13 @@
 package suite_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
@@ -18,6 +22,8 @@ func TestScenarios(t *testing.T) {
 	t.Parallel()
 	all, err := scenario.All()
 	must(t, err)
+	var table dropTable
+	t.Cleanup(func() { t.Logf("Requests dropped:\n%s", &table) })
 	for _, s := range all {
 		if s.Has(scenario.TagReal) || !s.Has(scenario.TagCI) && !*allScenarios {
 			continue
@@ -25,7 +31,7 @@ func TestScenarios(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			attempt(t, func(t *testing.T) (play.Result, string) {
-				result := run(t, s, stage.WithOfframp)
+				result := table.add(run(t, s, stage.WithOfframp))
 				if result.OK {
 					return result, ""
 				}
@@ -38,7 +44,7 @@ func TestScenarios(t *testing.T) {
 		t.Run(s.Name+"-none", func(t *testing.T) {
 			t.Parallel()
 			attempt(t, func(t *testing.T) (play.Result, string) {
-				result := run(t, s, stage.WithNone)
+				result := table.add(run(t, s, stage.WithNone))
 				if result.Hurt() {
 					return result, ""
 				}
@@ -46,6 +52,34 @@ func TestScenarios(t *testing.T) {
 			})
 		})
 	}
+}
+
+// dropTable has the last result of each scenario, without offramp and with it.
+type dropTable struct {
+	mu    sync.Mutex
+	cells map[string]map[stage.With]string
+}
+
+func (d *dropTable) add(result play.Result) play.Result {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.cells == nil {
+		d.cells = map[string]map[stage.With]string{}
+	}
+	if d.cells[result.Scenario] == nil {
+		d.cells[result.Scenario] = map[stage.With]string{}
+	}
+	d.cells[result.Scenario][result.With] = fmt.Sprintf("%d of %d", result.Dropped, result.Sent)
+	return result
+}
+
+func (d *dropTable) String() string {
+	const row = "%-40s %-16s %s\n"
+	text := fmt.Appendf(nil, row, "SCENARIO", "WITHOUT OFFRAMP", "WITH IT")
+	for _, name := range slices.Sorted(maps.Keys(d.cells)) {
+		text = fmt.Appendf(text, row, name, cmp.Or(d.cells[name][stage.WithNone], "not run"), d.cells[name][stage.WithOfframp])
+	}
+	return string(text)
 }
 
 func run(t *testing.T, s scenario.Scenario, with stage.With) play.Result {

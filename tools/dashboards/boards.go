@@ -6,7 +6,7 @@ var traffic = board{
 	answers: []answer{
 		{"Fewest healthy targets", "In any balancer.", "none", `min(offramp_balancer_healthy_targets{HERE})`, 0, "red"},
 		{"Departures at risk", "In the chosen time. Requests may have been dropped: offramp history says why.", "none", `sum(increase(offramp_departures_at_risk_total{HERE}[$__range]))`, 0.5, "red"},
-		{"Holds", "Departures that are keeping a remover waiting.", "none", `sum(max by (cluster, kind) (offramp_holds{HERE}))`, 1, "blue"},
+		{"Holds", "Departures that are keeping a drain, a rollout or a scale-in waiting.", "none", `sum(max by (cluster, kind) (offramp_holds{HERE}))`, 1, "blue"},
 		{"Oldest hold", "Long jobs aside.", "s", `max(offramp_oldest_hold_age_seconds{HERE})`, 1200, "orange"},
 		{"Pods with no stop hook", "Restart each ingress once.", "none", `sum(max by (cluster) (offramp_unhooked_pods{HERE}))`, 1, "orange"},
 		{"Paused", "While paused, offramp holds nothing.", "bool_yes_no", `max(offramp_paused{HERE})`, 1, "red"},
@@ -28,9 +28,9 @@ var traffic = board{
 			{`sum(increase(offramp_early_releases_total{HERE}[$__rate_interval]))`, "released before quiet"},
 			{`sum(increase(offramp_floor_deferrals_total{HERE}[$__rate_interval]))`, "waited for the floor"},
 		}},
-		{"Targets kept out", "Owed are those that an undo would have to register again.", "none", []line{
+		{"Targets kept out", "Those to put back would be registered again if their departure were called off.", "none", []line{
 			{`sum(max by (cluster, balancer) (offramp_balancer_removed_targets{HERE}))`, "out"},
-			{`sum(max by (cluster) (offramp_registrations_owed{HERE}))`, "owed"},
+			{`sum(max by (cluster) (offramp_registrations_owed{HERE}))`, "to put back"},
 		}},
 		{"Time to release", "The 95th percentile over an hour.", "s", []line{
 			{`histogram_quantile(0.95, sum by (le, kind) (rate(offramp_release_duration_seconds_bucket{HERE}[1h])))`, "{{kind}}"},
@@ -47,7 +47,7 @@ var health = board{
 		{"Has a leader", "With none, nothing is protected.", "bool_yes_no", `min(max by (cluster) (offramp_leader{HERE}))`, 0, "red"},
 		{"Webhooks are called", "By the leader's last self-check.", "bool_yes_no", `min(offramp_webhook_reachable{HERE})`, 0, "red"},
 		{"Unreadable balancers", "Those whose last read failed.", "none", `sum(1 - max by (cluster, balancer) (offramp_balancer_observed{HERE}))`, 1, "red"},
-		{"Oldest owed registration", "For how long offramp has been trying to put a target back.", "s", `max(offramp_oldest_restoration_age_seconds{HERE})`, 600, "red"},
+		{"Oldest target to put back", "For how long offramp has been trying to put a target back.", "s", `max(offramp_oldest_restoration_age_seconds{HERE})`, 600, "red"},
 	},
 	graphs: []graph{
 		{"AWS calls", "Attempts a second. The budget for the load balancer APIs is aws.callsPerSecond.", "reqps", []line{

@@ -11,19 +11,20 @@ import (
 )
 
 const (
-	begin = "<!-- make generate writes what follows. -->\n"
-	end   = "<!-- End of what make generate writes. -->\n"
+	path = "docs/reference.md"
+	end  = "<!-- End of what make generate writes. -->\n"
 )
 
 func main() {
-	if err := errors.Join(rewrite("docs/settings.md", settingsTable), rewrite("docs/monitoring.md", metricsTable), rewrite("docs/api.md", apiTables)); err != nil {
+	if err := errors.Join(rewrite("settings", settingsTable), rewrite("routes", apiTables), rewrite("metrics", metricsTable)); err != nil {
 		fmt.Fprintln(os.Stderr, "reference:", err)
 		os.Exit(1)
 	}
 }
 
-func rewrite(path string, generate func() (string, error)) error {
-	page, err := os.ReadFile(path) //nolint:gosec // a page of the docs
+func rewrite(part string, generate func() (string, error)) error {
+	begin := "<!-- make generate writes the " + part + ". -->\n"
+	page, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}

@@ -174,9 +174,9 @@ spec:
                 maxLength: 63
                 type: string
               unhealthyAfterSeconds:
-                description: UnhealthyAfterSeconds is the longest that the health
-                  check takes to call a failing target unhealthy. It is 0 where that
-                  is not known.
+                description: |-
+                  UnhealthyAfterSeconds is the longest that the health check takes to call a failing target unhealthy.
+                  It is 0 where that is not known.
                 format: int32
                 type: integer
             required:

@@ -92,9 +92,9 @@ spec:
                       - Offramp
                       type: string
                     finishBy:
-                      description: FinishBy is how long past the ceiling offramp may
-                        hold a node that it drains, for the pods of the namespaces
-                        that are allowed long jobs.
+                      description: |-
+                        FinishBy is how long past the ceiling offramp may hold a node that it drains, for the pods of
+                        the namespaces that are allowed long jobs.
                       format: date-time
                       pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
                       type: string
@@ -307,9 +307,9 @@ spec:
                   observes.
                 properties:
                   seconds:
-                    description: Seconds is for how long after StoppedAt some balancer
-                      still counted a target as healthy. It is final once the departure
-                      is Done.
+                    description: |-
+                      Seconds is for how long after StoppedAt some balancer still counted a target as healthy.
+                      It is final once the departure is Done.
                     format: int32
                     type: integer
                   stoppedAt:

@@ -82,7 +82,7 @@ func NoteOwed(node *corev1.Node, departure types.UID, owed []v1alpha1.TargetRef)
 	}
 	note, err := json.Marshal(owed)
 	if err != nil {
-		return fmt.Errorf("note what is owed to %s: %w", node.Name, err)
+		return fmt.Errorf("note the targets to put back on %s: %w", node.Name, err)
 	}
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, string(note))
 	return nil

@@ -136,7 +136,7 @@ func TestEachFindingFiresAndItsOwnFixSilencesIt(t *testing.T) {
 }
 
 func TestEveryFindingHasACaseAndIsInTheDocs(t *testing.T) {
-	page, tested := string(must(os.ReadFile("../../../docs/first-day.md"))), map[string]bool{}
+	page, tested := string(must(os.ReadFile("../../../docs/try-it.md"))), map[string]bool{}
 	for _, c := range cases {
 		tested[c.id] = true
 	}

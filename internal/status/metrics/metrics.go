@@ -68,7 +68,7 @@ func New(from Source) *Metrics {
 	m.atRisk = m.counter("offramp_departures_at_risk_total",
 		"Departures whose verdict became AtRisk, so that requests may have been lost.", "kind", "reason")
 	m.deferrals = m.counter("offramp_floor_deferrals_total",
-		"Times that a claim began to wait for the floor, or for a disruption budget.", "kind", "reason")
+		"Times that a departure began to wait for the floor, or for a disruption budget.", "kind", "reason")
 	m.waits = m.histogram("offramp_release_duration_seconds", "Time from the start of a departure to its release.",
 		waitBuckets, "kind")
 	m.phases = m.histogram("offramp_phase_duration_seconds", "Time that a departure spent in a phase.",

@@ -32,7 +32,7 @@ func (m *Metrics) newState(from Source) (s stateMetrics) {
 	}
 	s.from = from
 	s.departures = gauge("offramp_departures", "Unfinished departures.", "kind", "phase")
-	s.holds = gauge("offramp_holds", "Departures that are keeping a remover waiting.", "kind")
+	s.holds = gauge("offramp_holds", "Departures that are keeping a drain, a rollout or a scale-in waiting.", "kind")
 	s.oldest = gauge("offramp_oldest_hold_age_seconds",
 		"Age of the oldest of those, leaving out the nodes that wait for a long job. 0 with none.")
 	s.healthy = gauge("offramp_balancer_healthy_targets", "Targets that AWS last called healthy.", "balancer")

@@ -1,4 +1,4 @@
-// Package bench measures offramp's speed and cost in the lab. docs/performance.md has the method.
+// Package bench measures offramp's speed and cost in the lab. docs/limits.md has the method.
 package bench
 
 import (

@@ -72,7 +72,7 @@ func Parse(data []byte) (Scenario, error) {
 		return Scenario{}, err
 	}
 	if root == nil {
-		return Scenario{}, errors.New("the file is empty; docs/lab.md shows what a scenario holds")
+		return Scenario{}, errors.New("the file is empty; docs/development.md shows what a scenario holds")
 	}
 	s := Bare()
 	if err := decodeStrictly(root, &s); err != nil {

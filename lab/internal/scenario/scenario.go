@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Scenario is one file. docs/lab.md explains each field.
+// Scenario is one file. docs/development.md explains each field.
 type Scenario struct {
 	// Name is the file's name without its extension.
 	Name string `yaml:"-"`

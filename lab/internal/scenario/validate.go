@@ -120,7 +120,7 @@ func (s *Scenario) validateSettings() error {
 func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 	switch actions := step.actions(); {
 	case len(actions) == 0:
-		return errors.New("the step does nothing; give it one of kubectl, helm, apply, rollout, drain, evict, terminate, scaleIn, expect, or another step of docs/lab.md")
+		return errors.New("the step does nothing; give it one of kubectl, helm, apply, rollout, drain, evict, terminate, scaleIn, expect, or another step of docs/development.md")
 	case len(actions) > 1:
 		return fmt.Errorf(`the step would %s; begin each action with a "-" of its own`, step)
 	case step.For != 0 && step.Expect == nil && step.Unready == "":

@@ -41,7 +41,7 @@ const (
 // With is what protects the traffic.
 type With string
 
-// The choices. docs/lab.md explains them.
+// The choices. docs/development.md explains them.
 const (
 	WithOfframp  With = "offramp"
 	WithNone     With = "none"
