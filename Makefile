@@ -58,6 +58,10 @@ bench: ## Measure speed and cost against their targets, in about 30 minutes; JSO
 	@go build -o bin/lab ./lab
 	@bin/lab bench $(if $(filter 1 true yes,$(JSON)),--json) $(PARTS)
 
+.PHONY: mutants
+mutants: ## Remove each guard in turn, and fail if no test notices
+	go run ./tools/mutants
+
 .PHONY: deflake
 deflake: ## Repeat the tests until one fails
 	while $(MAKE) test; do :; done; exit 1

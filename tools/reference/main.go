@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	path = "docs/reference.md"
-	end  = "<!-- End of what make generate writes. -->\n"
+	pagePath = "docs/reference.md"
+	end      = "<!-- End of what make generate writes. -->\n"
 )
 
 func main() {
@@ -24,20 +24,20 @@ func main() {
 
 func rewrite(part string, generate func() (string, error)) error {
 	begin := "<!-- make generate writes the " + part + ". -->\n"
-	page, err := os.ReadFile(path)
+	page, err := os.ReadFile(pagePath)
 	if err != nil {
 		return err
 	}
 	before, rest, _ := strings.Cut(string(page), begin)
 	_, after, found := strings.Cut(rest, end)
 	if !found {
-		return fmt.Errorf("%s lacks the lines %q and %q", path, begin, end)
+		return fmt.Errorf("%s lacks the lines %q and %q", pagePath, begin, end)
 	}
 	text, err := generate()
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", pagePath, err)
 	}
-	return os.WriteFile(path, []byte(before+begin+"\n"+text+"\n"+end+after), 0o644) //nolint:gosec // a page of the docs
+	return os.WriteFile(pagePath, []byte(before+begin+"\n"+text+"\n"+end+after), 0o644) //nolint:gosec // a page of the docs
 }
 
 // table takes the header as its first row.

@@ -1,0 +1,150 @@
+package main
+
+const core = "internal/core/"
+
+var guards = []guard{
+	{
+		"a claim is proposed before it is confirmed", core + "claim/request.go",
+		"if stored.Claim.Is(v1alpha1.ClaimProposed) && sameTargets(stored.Targets, targets) {", "if _ = stored; true {",
+	},
+	{
+		"a claim rests on a read from after the departure began", core + "claim/request.go",
+		"if q.FreshSince(r.BalancerRef, began) {", "if !r.Reading().At.IsZero() {",
+	},
+	{
+		"a balancer that has not been found blocks a claim", core + "claim/request.go",
+		"return !r.Found() && (", "return false && (",
+	},
+	{
+		"a cordon keeps the floor", core + "claim/floor.go",
+		"case !r.KeepsFloor(c, c.Capacity):", "case false:",
+	},
+	{
+		"a cordon cuts no connections where draining is off", core + "claim/floor.go",
+		"case r.DrainingOff() &&", "case false &&",
+	},
+	{
+		"a removal keeps the last target", core + "claim/floor.go",
+		"case c.Capacity == 0:", "case false:",
+	},
+	{
+		"removals take turns", core + "claim/floor.go",
+		"case c.Removing > 0 &&", "case false &&",
+	},
+	{
+		"a node that is certain to go leaves first", core + "claim/floor.go",
+		"case c.Lasting == 0 &&", "case false &&",
+	},
+	{
+		"a failing target stays where nothing else serves", core + "claim/floor.go",
+		"case q.isCordon() && !served:", "case false:",
+	},
+	{
+		"a pod stays in service while its budget refuses", core + "claim/budget.go",
+		"if len(exhausted) == 0 {", "if true {",
+	},
+	{
+		"a last pod waits for the room that another is making", core + "claim/capacity.go",
+		"case !capacityComing && len(stopping) > 0:", "case false:",
+	},
+	{
+		"a cordoned node comes back when nothing is left", core + "claim/putback.go",
+		"return r.MightServe()", "return false",
+	},
+	{
+		"a drained node comes back when nothing is left", core + "claim/putback.go",
+		"return r.CouldServe() && (!r.HasStandby", "return false && (!r.HasStandby",
+	},
+	{
+		"a late target is checked against the floor", core + "claim/review.go",
+		"case i < 0 && (!v.Costs(late.TargetRef) ||", "case i < 0 && (true ||",
+	},
+	{
+		"the floor is checked again before a deregistration", core + "target/deregister.go",
+		"|| !t.isLast():", "|| true:",
+	},
+	{
+		"a deregistration rests on a fresh read", core + "target/deregister.go",
+		"case !t.route.Fresh():", "case false:",
+	},
+	{
+		"only a read after settle shows a target quiet", core + "target/observe.go",
+		"&& !t.reading.At.Before(t.QuietAt.Time)", "&& t.view.Reached(t.QuietAt.Time)",
+	},
+	{
+		"a target that comes back starts its wait over", core + "target/observe.go",
+		"if model.CameBack(t.TargetStatus, t.member()) {", "if false {",
+	},
+	{
+		"an undo outlasts the cloud controller's view of the label", core + "target/restore.go",
+		"case labelled && t.member()", "case false && t.member()",
+	},
+	{
+		"a stopped pod's node waits for kube-proxy to catch up", core + "target/restore.go",
+		"&& t.view.CaughtUp()", "",
+	},
+	{
+		"an unhealthy target is idle only beside a healthy one", core + "route/unused.go",
+		", !anywhere.IsZero()", ", true",
+	},
+	{
+		"a pod stays at the gate where terminating would cut requests", core + "target/waits.go",
+		"&& !t.route.TerminationCuts()", "",
+	},
+	{
+		"a pod waits for its node", core + "plan/waits.go",
+		"if node == nil || !p.Confirmed() {", "if true {",
+	},
+	{
+		"a pod waits for kube-proxy", core + "plan/waits.go",
+		"v.Now.Before(knownAt) {", "false {",
+	},
+	{
+		"a hold ends at its deadline", core + "plan/release.go",
+		"if !v.Reached(deadline) {", "if true {",
+	},
+	{
+		"a hold does not keep the last pod's replacement from starting", core + "plan/early.go",
+		"return e.canProlong() && r.LosesPod", "return false && r.LosesPod",
+	},
+	{
+		"a pod that gets no traffic is released", core + "plan/early.go",
+		"if e.stuckInStopHook() && !e.routes", "if false && !e.routes",
+	},
+	{
+		"a replaced pod goes with its workload", core + "plan/marks.go",
+		"case v.Pod.Surplus, leftBehind", "case leftBehind",
+	},
+	{
+		"a replaced pod goes when its evictor has given up", core + "plan/marks.go",
+		", leftBehind(v, routes, status):", ":",
+	},
+	{
+		"a forced release is a risk", core + "verdict/verdict.go",
+		"if release == nil || !release.Reason.Forced() {", "if true {",
+	},
+	{
+		"a balancer with no healthy target is a risk", core + "verdict/balancers.go",
+		"case emptied(v, r, claimed):", "case false:",
+	},
+	{
+		"a gap that no leader saw is a risk", core + "verdict/balancers.go",
+		"case leftAGap(v, r):", "case false:",
+	},
+	{
+		"time that a budget blocks does not use up the hold", core + "gate/gate.go",
+		"if !claim.BlockedByBudget(d) ||", "if true ||",
+	},
+	{
+		"a long job is not evicted before its time", core + "drain/evictions.go",
+		"case pod.LongJob, turn == nil:", "case turn == nil:",
+	},
+	{
+		"a backend is evicted only at quiet", core + "drain/evictions.go",
+		"return refused || d.balancers.Quiet", "return true",
+	},
+	{
+		"a DaemonSet's pod under Cluster leaves before its node", core + "drain/drain.go",
+		"return pod.DaemonSet != \"\" && !pod.OptedOut", "return false && !pod.OptedOut",
+	},
+}

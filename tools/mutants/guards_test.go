@@ -1,0 +1,11 @@
+package main
+
+import "testing"
+
+func TestEveryGuardIsStillInTheCode(t *testing.T) {
+	for _, g := range guards {
+		if _, err := g.mutate("../.."); err != nil {
+			t.Errorf("%s: %v", g.name, err)
+		}
+	}
+}
