@@ -13,5 +13,18 @@
 //	gate     answers the webhooks and the pods' stop hooks
 //	plan     puts the stages together, into one departure's next step
 //
+// The words that they share:
+//
+//	cause    why a node or pod leaves. Its floor class says how sure that is: All is only an early sign, Half is a
+//	         cordon, and One is a real removal
+//	floor    the healthy targets that a balancer must keep: half for a cordon, and one for a removal
+//	claim    a departure's right, under the floor, to take its targets out
+//	owner    the controller that registers a balancer's targets, such as the cloud controller
+//	settle   how long AWS may still send new connections to a target that has left; after that the target is quiet
+//	gate     the webhook that refuses an eviction or a deletion
+//	release  the end of all holds: the drain returns, the lifecycle hook completes, or the pod stops
+//	ceiling  when a cause's hold ends, whatever has happened
+//	turn     a node's time for moving its pods, in a drain of offramp's own
+//
 // Start at plan.Next. The tests in this folder drive all the packages together, against a model of a cluster.
 package core

@@ -99,7 +99,10 @@ func (m *cluster) admit(atMost int) (wake time.Time) {
 		if claim := d.Status.Claim; claim != nil {
 			m.logf("claim of %s: %s, %s", d.Name, claim.State, claim.Reason)
 		}
-		m.store(d.Name, d.Status)
+		// The reconciler does this after a conflict, so a field that Copy leaves out is lost here too.
+		status := m.departures[slices.IndexFunc(m.departures, func(stored v1alpha1.Departure) bool { return stored.Name == d.Name })].Status
+		claim.Copy(&status, &d.Status)
+		m.store(d.Name, status)
 	}
 	return admission.Wake
 }
@@ -244,16 +247,16 @@ func (m *cluster) noteTermination(uid types.UID) {
 
 func (m *cluster) mark(d *v1alpha1.Departure, marks plan.Marks) {
 	m.owedNotes[d.Name] = len(marks.Owed)
-	if set := marks.Placeholder == plan.Set; marks.Placeholder != plan.Leave && m.placeholders[d.Name] != set {
+	if set := marks.Placeholder == plan.Set; marks.Placeholder != plan.Keep && m.placeholders[d.Name] != set {
 		m.placeholders[d.Name] = set
 		m.revision++
 	}
-	if marks.Latch != plan.Leave {
+	if marks.Latch != plan.Keep {
 		m.latches[d.Spec.Subject.UID] = marks.Latch == plan.Set
 	}
 	m.changePod(d.Spec.Subject.UID, func(p *model.Pod) {
 		// A ReplicaSet that has a pod to spare would start no other.
-		if replace := marks.Replace == plan.Set; marks.Replace != plan.Leave && p.Replaced != replace && (!replace || len(m.unwanted) == 0) {
+		if replace := marks.Replace == plan.Set; marks.Replace != plan.Keep && p.Replaced != replace && (!replace || len(m.unwanted) == 0) {
 			p.Replaced, p.Replaceable, p.Surplus = replace, !replace, false
 			m.writes++
 		}
@@ -266,7 +269,7 @@ func (m *cluster) mark(d *v1alpha1.Departure, marks plan.Marks) {
 		case marks.Exclusion == plan.Clear && n.Exclusion == model.Ours:
 			n.Exclusion = model.Nobody
 		}
-		if marks.Taint != plan.Leave {
+		if marks.Taint != plan.Keep {
 			n.Tainted = marks.Taint == plan.Set
 		}
 		if *n != before {

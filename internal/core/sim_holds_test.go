@@ -126,7 +126,7 @@ func (s *simulation) callOff(node string, causes ...v1alpha1.CauseType) {
 // forewarn reports whether it has added or withdrawn the cause of a pod whose node is picked for removal.
 func (s *simulation) forewarn(pod model.Pod, d *v1alpha1.Departure) bool {
 	warned := d != nil && d.Cause(v1alpha1.CauseNodeChosen) != nil
-	if !warned && !s.nodes[pod.NodeName].Picked() {
+	if !warned && !s.nodes[pod.NodeName].MarkedForRemoval() {
 		return false
 	}
 	w := s.view(s.objects)

@@ -65,7 +65,9 @@ func (s saved) resume(t *testing.T) *cluster {
 			n.Exclusion = model.Ours
 		}
 	})
-	m.changePod("p1", func(p *model.Pod) { p.Terminating, p.TerminatingSince = !s.TerminatingSince.IsZero(), s.TerminatingSince })
+	m.changePod("p1", func(p *model.Pod) {
+		p.Terminating, p.TerminatingSince = !s.TerminatingSince.IsZero(), s.TerminatingSince
+	})
 	if s.Hook != nil {
 		m.hooks["n1"] = s.Hook
 	}

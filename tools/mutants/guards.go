@@ -33,7 +33,7 @@ var guards = []guard{
 	},
 	{
 		"a node that is certain to go leaves first", core + "claim/floor.go",
-		"case c.Lasting == 0 &&", "case false &&",
+		"case c.CapacityNotEnding == 0 &&", "case false &&",
 	},
 	{
 		"a failing target stays where nothing else serves", core + "claim/floor.go",
@@ -49,11 +49,11 @@ var guards = []guard{
 	},
 	{
 		"a cordoned node comes back when nothing is left", core + "claim/putback.go",
-		"return r.MightServe()", "return false",
+		"return r.HasAnyLivePod()", "return false",
 	},
 	{
 		"a drained node comes back when nothing is left", core + "claim/putback.go",
-		"return r.CouldServe() && (!r.HasStandby", "return false && (!r.HasStandby",
+		"return r.HasReadyOrUnknownPod() && (!r.HasStandby", "return false && (!r.HasStandby",
 	},
 	{
 		"a late target is checked against the floor", core + "claim/review.go",

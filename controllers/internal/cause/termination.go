@@ -68,7 +68,7 @@ func (s *Signals) picked(ctx context.Context, nodeName string) bool {
 	if s.Cached.Get(ctx, client.ObjectKey{Name: nodeName}, node, client.UnsafeDisableDeepCopy) != nil {
 		return false
 	}
-	return snapshot.Node(node, s.Settings, s.Clock.Now()).Picked()
+	return snapshot.Node(node, s.Settings, s.Clock.Now()).MarkedForRemoval()
 }
 
 // podsOfNode queues a node's ingress pods.

@@ -113,9 +113,6 @@ func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Depart
 	if !equality.Semantic.DeepEqual(grounds(before), grounds(current)) {
 		return conflict
 	}
-	s := decided.Status
-	current.Status.Claim, current.Status.Targets, current.Status.Release, current.Status.Turn = s.Claim, s.Targets,
-		s.Release, s.Turn
-	current.Status.GateOpenedAt = s.GateOpenedAt
+	claim.Copy(&current.Status, &decided.Status)
 	return r.Cached.Status().Update(ctx, current)
 }

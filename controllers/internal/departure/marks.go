@@ -27,10 +27,10 @@ func (r *Reconciler) markNode(ctx context.Context, s scene, wanted plan.Marks) e
 }
 
 func applyNodeMarks(node *corev1.Node, departure types.UID, wanted plan.Marks) error {
-	if wanted.Exclusion != plan.Leave {
+	if wanted.Exclusion != plan.Keep {
 		marks.Exclude(node, wanted.Exclusion == plan.Set)
 	}
-	if wanted.Taint != plan.Leave {
+	if wanted.Taint != plan.Keep {
 		marks.Taint(node, wanted.Taint == plan.Set)
 	}
 	return marks.NoteOwed(node, departure, wanted.Owed)
@@ -50,7 +50,7 @@ func (r *Reconciler) markPod(ctx context.Context, pod *corev1.Pod, wanted plan.M
 }
 
 func applyPodMarks(pod *corev1.Pod, wanted plan.Marks) {
-	if wanted.Latch != plan.Leave {
+	if wanted.Latch != plan.Keep {
 		marks.Latch(pod, wanted.Latch == plan.Set)
 	}
 	if wanted.Replace == plan.Clear {

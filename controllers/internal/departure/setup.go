@@ -39,8 +39,8 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 				lost && d.Status.Risk == nil
 		})
 	})
-	err := r.Pods.Watch(builder.ControllerManagedBy(mgr),
-		onPod).For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
+	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onPod).
+		For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
 		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(

@@ -89,7 +89,7 @@ func (r *servingReconciler) fitness(ctx context.Context, node *corev1.Node) (fit
 }
 
 // store patches the one condition, so that it cannot undo the kubelet's report.
-func (r *servingReconciler) store(ctx context.Context, node *corev1.Node, verdict plan.Service) error {
+func (r *servingReconciler) store(ctx context.Context, node *corev1.Node, verdict plan.ServingStatus) error {
 	old := marks.Condition(node, v1alpha1.NodeServing)
 	condition := corev1.NodeCondition{
 		Type: v1alpha1.NodeServing, Status: corev1.ConditionFalse, Reason: string(verdict.Reason), Message: verdict.Message,

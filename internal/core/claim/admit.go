@@ -38,6 +38,12 @@ func Admit(s model.Snapshot) Admission {
 	return Admission{changed, append(checks, model.At(s.PausedUntil)).Schedule(s.Now)}
 }
 
+// Copy takes over every field that Admit writes, for a status that others have changed meanwhile.
+func Copy(to, decided *v1alpha1.DepartureStatus) {
+	to.Claim, to.Targets, to.PutBackAt, to.Turn = decided.Claim, decided.Targets, decided.PutBackAt, decided.Turn
+	to.Release, to.GateOpenedAt = decided.Release, decided.GateOpenedAt
+}
+
 // decideClaims writes each decision into the snapshot, where the next one sees it.
 func decideClaims(all *model.View) (changed []v1alpha1.Departure, checks model.Checks) {
 	for i := range all.Departures {
@@ -47,7 +53,8 @@ func decideClaims(all *model.View) (changed []v1alpha1.Departure, checks model.C
 			continue
 		}
 		decided, more := newRequest(v).decide()
-		if checks = append(checks, more...); v.Floor == v1alpha1.FloorOne {
+		checks = append(checks, more...)
+		if v.FloorClass == v1alpha1.FloorOne {
 			checks = append(checks, model.At(v.Poll()))
 		}
 		if worthStoring(d.Status, decided) {
@@ -96,7 +103,7 @@ func sameTargets(a, b []v1alpha1.TargetStatus) bool {
 func byUrgency(a, b v1alpha1.Departure) int {
 	first, second := model.Deadline(&a), model.Deadline(&b)
 	return cmp.Or(
-		cmp.Compare(model.Count(first.IsZero()), model.Count(second.IsZero())),
+		cmp.Compare(model.OneIf(first.IsZero()), model.OneIf(second.IsZero())),
 		first.Compare(second),
 		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
 		cmp.Compare(a.Name, b.Name),
@@ -108,7 +115,7 @@ func byUrgency(a, b v1alpha1.Departure) int {
 func grantTurn(all *model.View) []v1alpha1.Departure {
 	var taken int
 	for i := range all.Departures {
-		taken += model.Count(all.Departures[i].Status.Turn.Running())
+		taken += model.OneIf(all.Departures[i].Status.Turn.Running())
 	}
 	for i := range all.Departures {
 		d := &all.Departures[i]

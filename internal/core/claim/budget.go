@@ -35,7 +35,9 @@ func (q request) budget() *denial {
 			continue
 		}
 		for _, uid := range pod.Budgets {
-			needed[uid] = 1 + needed[uid]*model.Count(q.isCordon())
+			if q.isCordon() || needed[uid] == 0 {
+				needed[uid]++
+			}
 		}
 	}
 	var exhausted []string
@@ -58,7 +60,7 @@ func (q request) allowance(budget types.UID, own []*model.Pod) int {
 		// A node that is released with no claim takes no pod out of service, or each of its pods would wait for the others.
 		inService := pod.NodeName == own[0].NodeName && !q.Claimed(q.Nodes[pod.NodeName].UID) && !q.Leaving(pod.UID)
 		isOwn := slices.ContainsFunc(own, func(other *model.Pod) bool { return other.UID == pod.UID })
-		allowed -= model.Count(slices.Contains(pod.Budgets, budget) && !isOwn && !inService && q.countsAsDisrupted(&pod))
+		allowed -= model.OneIf(slices.Contains(pod.Budgets, budget) && !isOwn && !inService && q.countsAsDisrupted(&pod))
 	}
 	return allowed
 }

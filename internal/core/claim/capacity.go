@@ -18,7 +18,7 @@ const replacementShows = 3 * time.Second
 
 func (q request) lastTarget(r route.Route, c route.Counts) *denial {
 	podComing := !r.ForwardsClusterWide() && q.replacementComing(r, route.EveryZone)
-	return q.last(r, r.Name(), c.Coming > 0 || c.Returning > 0 || podComing)
+	return q.last(r, r.Name(), c.Coming > 0 || c.Recoverable > 0 || podComing)
 }
 
 func (q request) last(r route.Route, name string, capacityComing bool) *denial {
@@ -31,7 +31,7 @@ func (q request) last(r route.Route, name string, capacityComing bool) *denial {
 	// Nobody waits for us, and letting go would only bring the outage forward.
 	case q.NodeDeadline().Hard:
 		return deny(v1alpha1.ReasonAwaitingCapacity,
-			"Nothing else serves %s, so this goes on serving for as long as AWS allows.", name)
+			"Nothing else serves %s, so the %s stays in use until AWS takes the instance.", name, q.Noun())
 	}
 	return &denial{reason: v1alpha1.ReasonLastTarget, permanent: true, message: fmt.Sprintf(
 		"Nothing else serves %s and nothing is starting, so nothing was deregistered. Requests may be dropped.", name)}
@@ -41,7 +41,7 @@ func (q request) last(r route.Route, name string, capacityComing bool) *denial {
 // itself does not wait for those, or each would wait for the other.
 func (q request) makingRoom(r route.Route) (names []string) {
 	for _, pod := range r.OtherPods(route.EveryZone) {
-		makesRoom := pod.ReplacedInPlace() || r.AnyPod(q.Blocks) && !q.Nodes[pod.NodeName].Closed()
+		makesRoom := pod.ReplacedInPlace() || r.AnyPod(q.Blocks) && !q.Nodes[pod.NodeName].TakesNoPods()
 		if q.IsPod && !q.Pod.Terminating && pod.Terminating && makesRoom {
 			names = append(names, pod.Name)
 		}

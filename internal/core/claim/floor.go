@@ -44,7 +44,7 @@ func (q request) floorOf(r route.Route, targets []v1alpha1.TargetStatus) *denial
 // takes counts the targets whose loss a claim would add to a balancer's.
 func (q request) takes(r route.Route, targets []v1alpha1.TargetStatus) (taken int) {
 	for _, t := range targets {
-		taken += model.Count(t.Balancer == r.BalancerRef && !q.Holders(t.TargetRef).Confirmed && q.Costs(t.TargetRef))
+		taken += model.OneIf(t.Balancer == r.BalancerRef && !q.Holders(t.TargetRef).Confirmed && q.Costs(t.TargetRef))
 	}
 	return taken
 }
@@ -52,7 +52,8 @@ func (q request) takes(r route.Route, targets []v1alpha1.TargetStatus) (taken in
 // cordonFloor is for a node that may yet stay. It leaves only if the whole floor remains.
 func (q request) cordonFloor(r route.Route, taken int) *denial {
 	c := r.Count(route.EveryZone)
-	switch c.Total += taken; {
+	c.Total += taken
+	switch {
 	case r.DrainingOff() && !model.IsRemoval(q.Departure):
 		return deny(v1alpha1.ReasonDrainingOff, "Connection draining is off on %s, so deregistering would cut requests. "+
 			"The node stays until it is drained.", r.Name())
@@ -76,15 +77,16 @@ func belowFloor(r route.Route, left, total int) *denial {
 // removalFloor is for a node or pod that is really going. One other target is enough, but removals take turns.
 func (q request) removalFloor(r route.Route, taken int) *denial {
 	c := r.Count(route.EveryZone)
-	switch c.Total += taken; {
+	c.Total += taken
+	switch {
 	case c.Capacity == 0:
 		return q.lastTarget(r, c)
 	// One of them has to stay to the end, and only this one may.
-	case c.Lasting == 0 && q.OnlyDrained(q.Node) && !q.Pod.Terminating:
+	case c.CapacityNotEnding == 0 && q.OnlyDrained(q.Node) && !q.Pod.Terminating:
 		return deny(v1alpha1.ReasonAwaitingTurn,
 			"Waiting for the nodes that are being terminated to leave %s first: nothing else serves it.", r.Name())
 	case c.Removing > 0 && !r.KeepsFloor(c, c.Total-c.Removing-taken):
-		return deny(v1alpha1.ReasonAwaitingTurn, "Waiting for others to leave %s: %d of its %d targets stay while they do.",
+		return deny(v1alpha1.ReasonAwaitingTurn, "Waiting for other departures: %s must keep %d of its %d targets.",
 			r.Name(), r.Floor.Of(c.Total), c.Total)
 	}
 	return cmp.Or(q.prefersZone(r), q.prefersMore(r, c))
@@ -100,7 +102,7 @@ func (q request) failingTarget(r route.Route, targets []v1alpha1.TargetStatus) *
 	case q.isCordon() && !served:
 		return deny(v1alpha1.ReasonFloorReached,
 			"The node stays registered until it is drained: %s has no other healthy target.", r.Name())
-	case q.isCordon() && r.WouldServe():
+	case q.isCordon() && r.HasReadyPod():
 		if c := r.Count(route.EveryZone); needsOneMore(q.View, r, c, c.Capacity) {
 			return belowFloor(r, c.Capacity, c.Total+1)
 		}
@@ -123,7 +125,7 @@ func (q request) keepsOut(r route.Route, targets []v1alpha1.TargetStatus) bool {
 		}
 		registered = registered || reading.Member(t.Target).Health.Registered()
 	}
-	return registered || r.LabelRemoves() && !q.Node.KeptOut(q.Departure) && r.MightServe()
+	return registered || r.LabelRemoves() && !q.Node.KeptOut(q.Departure) && r.HasAnyLivePod()
 }
 
 // needsOneMore reports whether a balancer that keeps so many targets needs one that is not in its total.
@@ -132,7 +134,7 @@ func needsOneMore(v *model.View, r route.Route, c route.Counts, left int) bool {
 	return onlyCordonedNodesLeft(v, c) || !r.KeepsFloor(c, left)
 }
 
-// onlyCordonedNodesLeft reports whether that is so after a balancer has lost its floor. Dead nodes no longer count
+// onlyCordonedNodesLeft reports whether a balancer has lost its floor, and has no other nodes. Dead nodes do not count
 // toward the total, so the floor shrinks with them. If only cordoned nodes remain, they are all registered again.
 func onlyCordonedNodesLeft(v *model.View, c route.Counts) bool {
 	putBack := func(d v1alpha1.Departure) bool { return d.Status.PutBackAt != nil && !model.IsRemoval(&d) }

@@ -8,9 +8,9 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/route"
 )
 
-// review asks of the confirmed claims whether a balancer needs their targets back. Each is judged by the count that
-// would grant it again, so a cordon's and a removal's differ.
-type review struct{ cordons, removals tally }
+// putBackCheck asks of the confirmed claims whether a balancer needs their targets back.
+// Each is judged by the count that would grant it again, so a cordon's and a removal's differ.
+type putBackCheck struct{ cordons, removals tally }
 
 // tally is a view that sees every claim, and the balancers that it has counted.
 type tally struct {
@@ -33,13 +33,13 @@ func (t tally) of(r route.Route) route.Counts {
 
 // putBack revokes the least urgent claim that has come to stand in the way, with those that hold the same targets.
 func putBack(all *model.View) (revoked []v1alpha1.Departure, checks model.Checks) {
-	rev := review{newTally(all, v1alpha1.FloorHalf), newTally(all, v1alpha1.FloorOne)}
+	check := putBackCheck{newTally(all, v1alpha1.FloorHalf), newTally(all, v1alpha1.FloorOne)}
 	for i := range slices.Backward(all.Departures) {
 		d := &all.Departures[i]
 		if !d.Status.Claim.Is(v1alpha1.ClaimConfirmed) {
 			continue
 		}
-		holders, why, more := rev.neededBack(all.As(d, v1alpha1.FloorOne))
+		holders, why, more := check.neededBack(all.As(d, v1alpha1.FloorOne))
 		checks = append(checks, more...)
 		for _, holder := range holders {
 			status := &holder.Status
@@ -67,12 +67,14 @@ func revocable(v *model.View) bool {
 	return v.Present && !v.Pod.Terminating && (!v.Node.KeptOut(v.Departure) || v.IsPod && hasAddress)
 }
 
-func (rev review) neededBack(v *model.View) (holders []*v1alpha1.Departure, why *v1alpha1.Moment, checks model.Checks) {
+func (check putBackCheck) neededBack(
+	v *model.View,
+) (holders []*v1alpha1.Departure, why *v1alpha1.Moment, checks model.Checks) {
 	if !revocable(v) {
 		return nil, nil, nil
 	}
 	for _, r := range route.All(v, v.Subject) {
-		switch holders := rev.holdersInTheWay(v, r); {
+		switch holders := check.holdersInTheWay(v, r); {
 		case len(holders) == 0:
 		// While AWS cannot be read, the last read and the present pods have to do.
 		case r.Fresh() || r.Unreadable():
@@ -87,17 +89,18 @@ func (rev review) neededBack(v *model.View) (holders []*v1alpha1.Departure, why 
 	}
 	if budget, used := usedUpBy(v); used {
 		return []*v1alpha1.Departure{v.Departure}, v.Moment(v1alpha1.ReasonDisruptionBudget,
-			"The node is being put back: an eviction needs what PodDisruptionBudget %s allows.", budget.Name), checks
+			"The node is being put back: its pods use up PodDisruptionBudget %s, which blocks an eviction elsewhere.",
+			budget.Name), checks
 	}
 	return nil, nil, checks
 }
 
 // holdersInTheWay returns a departure that keeps a needed target out, with the others whose confirmed claims have the
 // same target. That stays out for as long as any of them holds it, so it is all of them or none.
-func (rev review) holdersInTheWay(v *model.View, r route.Route) (holders []*v1alpha1.Departure) {
+func (check putBackCheck) holdersInTheWay(v *model.View, r route.Route) (holders []*v1alpha1.Departure) {
 	own := model.ProgressOf(v.Departure).In(r.BalancerRef)
 	owed := slices.ContainsFunc(own, func(t v1alpha1.TargetStatus) bool { return t.Owed && !t.Undoing() })
-	if !owed && (!v.Labelled() || !r.ObeysLabel()) || !rev.needs(r, v) {
+	if !owed && (!v.Labelled() || !r.ObeysLabel()) || !check.needs(r, v) {
 		return nil
 	}
 	for i := range v.Departures {
@@ -105,7 +108,7 @@ func (rev review) holdersInTheWay(v *model.View, r route.Route) (holders []*v1al
 		if d != v.Departure && !sharesTarget(d, own) {
 			continue
 		}
-		if other := v.As(d, v1alpha1.FloorOne); !revocable(other) || !rev.needs(r, other) {
+		if other := v.As(d, v1alpha1.FloorOne); !revocable(other) || !check.needs(r, other) {
 			return nil
 		}
 		holders = append(holders, d)
@@ -125,10 +128,10 @@ func sharesTarget(d *v1alpha1.Departure, targets []v1alpha1.TargetStatus) bool {
 
 // needs reports whether a balancer needs the target of a view's subject. It counts the targets on their way in, or
 // one loss would undo every cordon.
-func (rev review) needs(r route.Route, v *model.View) bool {
-	d, t := v.Departure, rev.cordons
+func (check putBackCheck) needs(r route.Route, v *model.View) bool {
+	d, t := v.Departure, check.cordons
 	if model.IsRemoval(d) {
-		t = rev.removals
+		t = check.removals
 	}
 	r = r.From(t.View).With(v.Subject)
 	if reading := r.Reading(); reading.At.IsZero() || reading.Missing {
@@ -143,7 +146,7 @@ func (rev review) needs(r route.Route, v *model.View) bool {
 	}
 	switch {
 	// What seems to be on its way may never come. This holds once for each claim, so nothing goes out and in.
-	case c.Capacity+c.Lingering == 0 && r.AnyPod(mended) && r.WouldServe():
+	case c.Capacity+c.Lingering == 0 && r.AnyPod(mended) && r.HasReadyPod():
 		return true
 	case model.IsRemoval(d):
 		return needsRemoved(v, r, c, counted)
@@ -154,19 +157,19 @@ func (rev review) needs(r route.Route, v *model.View) bool {
 // needsRemoved is for the last resort, since someone may be about to terminate the node.
 func needsRemoved(v *model.View, r route.Route, c route.Counts, counted bool) bool {
 	if c.Capacity+c.Coming+c.Lingering == 0 {
-		return r.CouldServe() && (!r.HasStandby(c) || counted && r.WouldServe())
+		return r.HasReadyOrUnknownPod() && (!r.HasStandby(c) || counted && r.HasReadyPod())
 	}
 	// A drained node may run for a long time yet, and all the others are about to be terminated.
-	return c.MayLast == 0 && counted && !v.IsPod && v.OnlyDrained(v.Node) && r.CouldServe()
+	return c.AnyNotEnding == 0 && counted && !v.IsPod && v.OnlyDrained(v.Node) && r.HasReadyOrUnknownPod()
 }
 
 func needsCordoned(v *model.View, r route.Route, c route.Counts, counted bool) bool {
 	switch left := c.Capacity + c.Coming; {
 	case left == 0:
-		return r.MightServe()
+		return r.HasAnyLivePod()
 	case counted:
-		return (onlyCordonedNodesLeft(v, c) || !r.KeepsFloor(c, left)) && r.CouldServe()
+		return (onlyCordonedNodesLeft(v, c) || !r.KeepsFloor(c, left)) && r.HasReadyOrUnknownPod()
 	default:
-		return needsOneMore(v, r, c, left) && r.WouldServe()
+		return needsOneMore(v, r, c, left) && r.HasReadyPod()
 	}
 }

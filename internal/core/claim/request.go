@@ -34,7 +34,7 @@ type request struct {
 
 func newRequest(v *model.View) request { return request{v, route.For(v, v.Subject)} }
 
-func (q request) isCordon() bool { return q.Floor == v1alpha1.FloorHalf }
+func (q request) isCordon() bool { return q.FloorClass == v1alpha1.FloorHalf }
 
 func (q request) decide() (model.Progress, model.Checks) {
 	if early := q.beforeReading(); early != nil {
@@ -56,7 +56,7 @@ func (q request) decide() (model.Progress, model.Checks) {
 		return q.block(unread), refresh
 	case overridden:
 		return q.grant(targets, q.Moment(v1alpha1.ReasonHardDeadline,
-			"The floor gives way, because the instance is about to go.")), nil
+			"Deregistering below the floor of healthy targets, because the instance is about to be terminated.")), nil
 	case denied != nil:
 		return q.progress(v1alpha1.ClaimRefused, denied), nil
 	}
@@ -85,7 +85,7 @@ func (q request) beforeReading() *denial {
 	}
 	if model.OnlyHinted(q.Departure) {
 		return deny(v1alpha1.ReasonAwaitingDrain,
-			"The node has been chosen for removal, which may yet be called off. It stays in its balancers until then.")
+			"The node has been chosen for removal. It stays in its balancers until the removal starts.")
 	}
 	if unfound := q.routes.Where(q.awaitsDiscovery); len(unfound) > 0 {
 		return deny(v1alpha1.ReasonBalancerNotFound, "The load balancer of Service %s has not been found, "+
@@ -98,8 +98,8 @@ func (q request) beforeReading() *denial {
 	return nil
 }
 
-// awaitsDiscovery reports whether a balancer has to be found first. Near a node's end the others count for more,
-// unless its label would take this one's last pod.
+// awaitsDiscovery reports whether a balancer has to be found first. Near the node's deadline it is skipped, unless the
+// label would cut off its last pod.
 func (q request) awaitsDiscovery(r route.Route) bool {
 	return !r.Found() && (!q.deadlineIsNear() || !q.IsPod && r.HoldsLastPods())
 }

@@ -49,8 +49,8 @@ func addLateTargets(v *model.View, p model.Progress, now []v1alpha1.TargetStatus
 	return p
 }
 
-// Requeue drops a revoked claim once everything is put back, so that a departure that is still wanted asks again.
-func Requeue(v *model.View, p model.Progress) model.Progress {
+// ClearRevoked drops a revoked claim once everything is put back, so that a departure that is still wanted asks again.
+func ClearRevoked(v *model.View, p model.Progress) model.Progress {
 	// The revocation must have been stored, or its label would never be taken off.
 	if model.ProgressOf(v.Departure).Revoked() && p.Undone(v.Subject) && model.Wanted(v.Departure) && v.Present {
 		return model.Progress{}
@@ -61,7 +61,7 @@ func Requeue(v *model.View, p model.Progress) model.Progress {
 // Waits has what a departure waits for until its claim is confirmed or refused. trouble is a sentence, or nothing.
 func Waits(v *model.View, p model.Progress, trouble string) model.Waits {
 	wait := func(reason v1alpha1.Reason, message string) model.Waits {
-		return model.Waits{{Blocks: model.Gate, Phase: v1alpha1.PhaseWaiting, Reason: reason, Message: message}}
+		return model.Waits{{Blocks: model.BlocksGate, Phase: v1alpha1.PhaseWaiting, Reason: reason, Message: message}}
 	}
 	switch {
 	case p.Revoked(), !model.Wanted(v.Departure):

@@ -47,7 +47,7 @@ type Pod struct {
 	Replacements string
 }
 
-// Balancers is how far the node has come with those.
+// Balancers is the node's progress in leaving its balancers.
 type Balancers struct {
 	model.Progress
 	// Quiet is set if none sends it new connections any more, or nothing more can be done about that.
@@ -103,7 +103,7 @@ func (r Result) Waits(d *v1alpha1.Departure) model.Waits {
 		Phase: v1alpha1.PhaseEvicting, Reason: v1alpha1.Reason(r.Evicted.Reason), Message: r.Evicted.Message,
 	}
 	if model.Evicts(d) && r.Evicted.Status != metav1.ConditionTrue {
-		wait.Blocks = model.Release
+		wait.Blocks = model.BlocksRelease
 	}
 	return model.Waits{wait}
 }
@@ -121,9 +121,10 @@ func MovesDaemon(v *model.View, uid types.UID) bool {
 		route.ForPod(v, &pod).Found().Any(route.Route.ForwardsClusterWide)
 }
 
-// requests starts the wait of the node's ingress pods where their evictions come late: ours, which must find the
-// gate open, and those that follow a Node's deletion, which Karpenter sends in tiers. So it does for a balancer's
-// last pod at cluster-autoscaler's taint: one refusal would add its 10 s of retry to the outage.
+// requests returns the ingress pods that get a departure before anyone asks to evict them:
+//   - all of them in our own drain, whose evictions must find the gate open;
+//   - all of them once the Node is deleted, since Karpenter evicts in tiers;
+//   - a balancer's last pod at cluster-autoscaler's taint, where one refusal would add 10 s of retry to the outage.
 func (d drain) requests() (pods []model.Pod) {
 	evicts := model.Evicts(d.Departure)
 	all := evicts || d.Node.Deleting && d.balancers.Release == nil

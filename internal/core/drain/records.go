@@ -22,7 +22,7 @@ func (d drain) records() []v1alpha1.PodRecord {
 	}
 	// Long jobs come first, so that they are among those that fit.
 	running := slices.SortedStableFunc(slices.Values(d.instance.Pods), func(a, b Pod) int {
-		return model.Count(b.LongJob) - model.Count(a.LongJob)
+		return model.OneIf(b.LongJob) - model.OneIf(a.LongJob)
 	})
 	for _, pod := range running {
 		records = recordRunning(records, pod)

@@ -35,7 +35,7 @@ func MayStop(s *model.Snapshot, uid types.UID) bool {
 func MayStopWithoutLeader(s *model.Snapshot, uid types.UID) bool {
 	pod := s.Pods[uid]
 	return MayStop(s, uid) ||
-		!route.ForPod(s.View(), &pod).Any(func(r route.Route) bool { return s.Now.Before(r.UsedUnaidedUntil()) })
+		!route.ForPod(s.View(), &pod).Any(func(r route.Route) bool { return s.Now.Before(r.TrafficEndsByItselfAt()) })
 }
 
 // MayStopAtOnce answers a stop hook before its pause for kube-proxy. Even that would prolong the outage of a balancer
@@ -54,13 +54,13 @@ func NeedsDeparture(s *model.Snapshot, pod model.Pod) bool {
 // prolongsOutage reports whether a terminating pod is a balancer's last, and keeps the next one from starting. The
 // leader would say the same, but on a slow API server it needs many seconds to store that.
 func prolongsOutage(r route.Route) bool {
-	return r.TerminationEndsUse() && !r.OthersServe() && r.TakesRoom()
+	return r.TerminationStopsTraffic() && !r.OthersServe() && r.TakesRoom()
 }
 
 // leftUnaided reports whether a terminating pod has gone out of use by itself, before the leader got round to it.
 func leftUnaided(s *model.Snapshot, pod *model.Pod, routes route.Routes) bool {
 	return s.Reached(pod.TerminatingSince.Add(leaderAnswers)) && !s.Now.Before(s.Outage.CaughtUpAt()) &&
-		!routes.Any(func(r route.Route) bool { return !r.Found() || !s.Reached(r.UsedUnaidedUntil()) })
+		!routes.Any(func(r route.Route) bool { return !r.Found() || !s.Reached(r.TrafficEndsByItselfAt()) })
 }
 
 // HookWaits are the fixed waits that are written into a new pod's stop hook.

@@ -28,7 +28,7 @@ func (v *View) NodeDeadline() NodeDeadline {
 	if hook := d.Status.Hook; hook != nil && hook.CompletedAt == nil {
 		end.At = Deadline(d)
 	}
-	if hard := v.Node.HardDeadline; !hard.IsZero() && !hard.After(Earliest(end.At, hard)) {
+	if hard := v.Node.HardDeadline; !hard.IsZero() && (end.At.IsZero() || !hard.After(end.At)) {
 		end.At, end.Hard = hard, true
 	}
 	return end

@@ -49,15 +49,15 @@ type Node struct {
 // Ready reports whether the node's Ready condition is true.
 func (n Node) Ready() bool { return n.NotReadySince.IsZero() }
 
-// Closed reports whether the node takes no new pods.
-func (n Node) Closed() bool { return n.Drainable() || n.Tainted || n.ScalingDown }
+// TakesNoPods reports whether the node takes no new pods.
+func (n Node) TakesNoPods() bool { return n.MayBeDraining() || n.Tainted || n.ScalingDown }
 
-// Picked reports whether an autoscaler means to remove the node. Its taint can make the balancers' owners
+// MarkedForRemoval reports whether an autoscaler means to remove the node. Its taint can make the balancers' owners
 // deregister the node before any eviction.
-func (n Node) Picked() bool { return n.Candidate || n.ScalingDown || n.Chosen }
+func (n Node) MarkedForRemoval() bool { return n.Candidate || n.ScalingDown || n.Chosen }
 
-// Drainable reports whether someone else may be listing the node's pods, to evict them.
-func (n Node) Drainable() bool { return n.Cordoned || n.Chosen }
+// MayBeDraining reports whether someone else may be listing the node's pods, to evict them.
+func (n Node) MayBeDraining() bool { return n.Cordoned || n.Chosen }
 
 // KeptOut reports whether the balancers' owners keep a departure's node out, whatever we do.
 func (n Node) KeptOut(d *v1alpha1.Departure) bool {

@@ -73,7 +73,7 @@ func (s *Subject) PodAt(address string) *Pod {
 // Blocks reports whether another pod cannot be scheduled until the subject has gone. A terminating pod does not
 // last until an autoscaler has added a node, so for it the scheduler's reason does not matter.
 func (s *Subject) Blocks(pod *Pod) bool {
-	return s.IsPod && !s.Node.Closed() && pod.NodeName == "" &&
+	return s.IsPod && !s.Node.TakesNoPods() && pod.NodeName == "" &&
 		(pod.LacksRoom || s.Pod.Terminating && pod.Trouble != "")
 }
 

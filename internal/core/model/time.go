@@ -33,8 +33,8 @@ func Stamp(t time.Time) *metav1.MicroTime {
 // Seconds does the same for a field that is stored in whole seconds.
 func Seconds(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
 
-// Count is 1 for true, and 0 for false.
-func Count(yes bool) int {
+// OneIf is 1 for true, and 0 for false.
+func OneIf(yes bool) int {
 	if yes {
 		return 1
 	}

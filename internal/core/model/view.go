@@ -16,8 +16,9 @@ type View struct {
 	// Departure is nil, and Subject empty, in a view that sees every claim.
 	Departure *v1alpha1.Departure
 	*Subject
-	// Floor is FloorHalf for a cordon. That can wait for ever, so it does not count on anything that is being removed.
-	Floor v1alpha1.FloorClass
+	// FloorClass is FloorHalf for a cordon.
+	// That can wait for ever, so it does not count on anything that is being removed.
+	FloorClass v1alpha1.FloorClass
 
 	// goesFirst is set for a removal whose node is about to be terminated.
 	goesFirst bool
@@ -34,7 +35,7 @@ func (s *Snapshot) ViewOf(d *v1alpha1.Departure) *View { return s.View().As(d, v
 
 // As returns another view that shares this one's indexes.
 func (v *View) As(d *v1alpha1.Departure, floor v1alpha1.FloorClass) *View {
-	other := &View{Snapshot: v.Snapshot, index: v.index, Departure: d, Subject: &Subject{}, Floor: floor}
+	other := &View{Snapshot: v.Snapshot, index: v.index, Departure: d, Subject: &Subject{}, FloorClass: floor}
 	if d != nil {
 		other.Subject = v.subjectOf(d)
 		other.goesFirst = floor == v1alpha1.FloorOne && v.Ending(other.Node.UID)
@@ -76,7 +77,7 @@ func (v *View) Leaving(uid types.UID) bool {
 	return v.anyOther(uid, func(d *v1alpha1.Departure) bool {
 		letGo := d.Status.Release != nil || d.Status.Claim.Is(v1alpha1.ClaimRefused) || v.Reached(Deadline(d))
 		return hasClaim(d) || IsRemoval(d) && letGo && !v.countsOn(d) ||
-			v.Floor == v1alpha1.FloorHalf && (IsRemoval(d) || v.Ending(uid))
+			v.FloorClass == v1alpha1.FloorHalf && (IsRemoval(d) || v.Ending(uid))
 	})
 }
 
@@ -110,7 +111,7 @@ func (v *View) CanReplace(pod *Pod) bool { return pod.Replaceable && pod.Serves(
 // HasOpenNodes reports whether so many nodes take new pods, and are not about to go.
 func (v *View) HasOpenNodes(wanted int) bool {
 	for _, node := range v.Nodes {
-		if wanted -= Count(!node.Closed() && !node.Candidate && !v.BeingRemoved(node.UID)); wanted <= 0 {
+		if wanted -= OneIf(!node.TakesNoPods() && !node.Candidate && !v.BeingRemoved(node.UID)); wanted <= 0 {
 			return true
 		}
 	}

@@ -8,16 +8,16 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
-// Hold is something that offramp keeps from happening.
-type Hold int
+// Blocks says what a wait keeps from happening.
+type Blocks int
 
 const (
-	// Nothing is for a wait that is only shown.
-	Nothing Hold = iota
-	// Release lets a node's drain return, a lifecycle hook complete, or a pod's stop hook end.
-	Release
-	// Gate lets a pod's eviction or deletion through. What blocks the gate blocks the release too.
-	Gate
+	// BlocksNothing is for a wait that is only shown.
+	BlocksNothing Blocks = iota
+	// BlocksRelease keeps a node's drain from returning, a lifecycle hook from completing, or a stop hook from ending.
+	BlocksRelease
+	// BlocksGate also keeps a pod's eviction or deletion from going through.
+	BlocksGate
 )
 
 // Wait is one reason to go on holding a node or a pod. A hold ends when no wait blocks it.
@@ -25,23 +25,23 @@ type Wait struct {
 	Phase   v1alpha1.Phase
 	Reason  v1alpha1.Reason
 	Message string
-	Blocks  Hold
+	Blocks  Blocks
 	// Until, unless zero, is when to look again. Otherwise a watch or a read of AWS tells of the wait's end.
 	Until time.Time
 	// Timed is set if only the balancers' timers are left, so that the message can say when the release is expected.
 	Timed bool
 }
 
-// NewWait returns one that blocks a hold.
-func NewWait(blocks Hold, phase v1alpha1.Phase, reason v1alpha1.Reason, format string, args ...any) Wait {
+// NewWait returns one with a formatted message.
+func NewWait(blocks Blocks, phase v1alpha1.Phase, reason v1alpha1.Reason, format string, args ...any) Wait {
 	return Wait{Phase: phase, Reason: reason, Message: fmt.Sprintf(format, args...), Blocks: blocks}
 }
 
 // Waits are in the order in which they end. The first gives the departure's phase and message.
 type Waits []Wait
 
-// Block reports whether a hold has to go on.
-func (w Waits) Block(hold Hold) bool {
+// Block reports whether any wait blocks at least so much.
+func (w Waits) Block(hold Blocks) bool {
 	return slices.ContainsFunc(w, func(wait Wait) bool { return wait.Blocks >= hold })
 }
 

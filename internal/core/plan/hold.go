@@ -54,7 +54,7 @@ func (h hold) decide(v *model.View, waits model.Waits, release func() *v1alpha1.
 // openGate lets a pod terminate once the rest of the wait can be spent in its stop hook.
 // Its replacement starts meanwhile.
 func (h hold) openGate(v *model.View, waits model.Waits) hold {
-	open := h.release != nil || v.Pod.Hooked && !waits.Block(model.Gate) || v.Reached(model.GateBy(v.Departure))
+	open := h.release != nil || v.Pod.Hooked && !waits.Block(model.BlocksGate) || v.Reached(model.GateBy(v.Departure))
 	if open && v.Present && h.gateOpenedAt == nil {
 		h.gateOpenedAt = model.Stamp(v.Now)
 	}

@@ -17,9 +17,9 @@ const nudgeInterval = 2 * time.Second
 // Wish is what should become of a mark.
 type Wish int
 
-// The wishes. Leave is for a mark that another departure of the same node or pod may hold.
+// The wishes. Keep is for a mark that another departure of the same node or pod may hold.
 const (
-	Leave Wish = iota
+	Keep Wish = iota
 	Set
 	Clear
 )
@@ -60,7 +60,7 @@ func wish(set, unset bool) Wish {
 	case unset:
 		return Clear
 	}
-	return Leave
+	return Keep
 }
 
 func nodeMarks(v *model.View, status *v1alpha1.DepartureStatus, mayLeave bool) Marks {
@@ -73,19 +73,20 @@ func nodeMarks(v *model.View, status *v1alpha1.DepartureStatus, mayLeave bool) M
 	return marks
 }
 
-// placeholder leaves that of an uncordoned node: the webhook makes it before the cordon is stored.
+// placeholder decides on the node's placeholder pod. It leaves one alone on a node that is not cordoned yet, because
+// the webhook makes it before the cordon is stored.
 func placeholder(v *model.View, status *v1alpha1.DepartureStatus) Wish {
 	switch {
 	case handsOver(v):
-		return Leave
+		return Keep
 	case status.Release != nil, !model.Wanted(v.Departure), v.Node.ScalingDown:
 		return Clear
 	}
-	return wish(v.Node.Drainable() && gate.NeedsPlaceholder(v, v.Node), false)
+	return wish(v.Node.MayBeDraining() && gate.NeedsPlaceholder(v, v.Node), false)
 }
 
 func handsOver(v *model.View) bool {
-	return v.Departure.DeletionTimestamp != nil && !v.IsPod && v.Node.Drainable()
+	return v.Departure.DeletionTimestamp != nil && !v.IsPod && v.Node.MayBeDraining()
 }
 
 // HandOver returns until when a deleted departure keeps its placeholder for the one that follows it, so that a drain
@@ -100,7 +101,7 @@ func HandOver(s *model.Snapshot, d *v1alpha1.Departure) (until time.Time, ok boo
 
 // ExcludedForNothing reports whether a node has our label, though nobody wants it out any more.
 func ExcludedForNothing(s *model.Snapshot, node model.Node) bool {
-	return node.Exclusion == model.Ours && !node.Closed() &&
+	return node.Exclusion == model.Ours && !node.TakesNoPods() &&
 		!slices.ContainsFunc(s.View().DeparturesOf(node.UID), model.Wanted)
 }
 

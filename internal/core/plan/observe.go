@@ -158,12 +158,12 @@ func observed(v *model.View, exposure v1alpha1.Exposure) model.Wait {
 		!slices.ContainsFunc(exposure.Targets, func(t v1alpha1.ExposedTarget) bool { return t.Until == nil })
 	switch {
 	case v.Departure.DeletionTimestamp != nil, v.Present && !model.Wanted(v.Departure):
-		return model.NewWait(model.Nothing, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "It was called off.")
+		return model.NewWait(model.BlocksNothing, v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "It was called off.")
 	case measured && !v.Present:
-		return model.NewWait(model.Nothing, v1alpha1.PhaseDone, v1alpha1.ReasonObserved,
+		return model.NewWait(model.BlocksNothing, v1alpha1.PhaseDone, v1alpha1.ReasonObserved,
 			"offramp only observed. %s", finding(v, exposure))
 	}
-	return model.NewWait(model.Nothing, v1alpha1.PhaseWaiting, v1alpha1.ReasonObserving,
+	return model.NewWait(model.BlocksNothing, v1alpha1.PhaseWaiting, v1alpha1.ReasonObserving,
 		"offramp only observes, so nothing is held.")
 }
 

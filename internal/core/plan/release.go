@@ -22,7 +22,7 @@ const quietAtTheEnd = "The instance's time ran out before connection draining ha
 func releaseNode(v *model.View, p model.Progress, pods drain.Result, waits model.Waits) *v1alpha1.Moment {
 	stored := &v.Departure.Status
 	wasQuiet := meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionQuiet)
-	evicted := !pods.Waits(v.Departure).Block(model.Release)
+	evicted := !pods.Waits(v.Departure).Block(model.BlocksRelease)
 	quiet := p.AllAt(v1alpha1.TargetQuiet) && evicted
 	switch operator := byOperator(v, pods.LetsFinish); {
 	case !v.Present && stored.HardDeadline != nil && wasQuiet:
@@ -31,14 +31,14 @@ func releaseNode(v *model.View, p model.Progress, pods drain.Result, waits model
 		return gone(v)
 	case operator != nil:
 		return operator
-	case !waits.Block(model.Release):
+	case !waits.Block(model.BlocksRelease):
 		return inGoodOrder(v, p)
 	case quiet && v.Reached(v.NodeDeadline().At):
 		return v.Moment(v1alpha1.ReasonQuiet, quietAtTheEnd)
 	case pods.LetsFinish:
 		return nil
 	case p.Confirmed() && waits[0].Phase == v1alpha1.PhaseEvicting && !evicted:
-		return atDeadline(v, false, "Pods are cut off. "+waits[0].Message)
+		return atDeadline(v, false, "The pods that still run will be killed. "+waits[0].Message)
 	}
 	return atDeadline(v, quiet, "Requests may be dropped. "+waits[0].Message)
 }
@@ -51,7 +51,7 @@ func releasePod(early earlyRelease, waits model.Waits) *v1alpha1.Moment {
 		return gone(v)
 	case operator != nil:
 		return operator
-	case !waits.Block(model.Release):
+	case !waits.Block(model.BlocksRelease):
 		return cmp.Or(lastPod(v, early.routes, p), inGoodOrder(v, p))
 	}
 	waiting := waits[0].Message

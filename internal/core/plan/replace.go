@@ -15,11 +15,11 @@ import (
 // Forewarned reports whether a pod's node has been picked for removal, and whether its replacement has to start now.
 func Forewarned(s *model.Snapshot, pod model.Pod) (picked, replace bool) {
 	node, v := s.Nodes[pod.NodeName], s.View()
-	if !node.Picked() || !route.Holds(v, &pod) || s.Paused() {
-		return node.Picked(), false
+	if !node.MarkedForRemoval() || !route.Holds(v, &pod) || s.Paused() {
+		return node.MarkedForRemoval(), false
 	}
 	// cluster-autoscaler drops a candidate unless it finds room for the old pod too, beside the new one.
-	return true, v.CanReplace(&pod) && (node.Closed() || v.HasOpenNodes(2)) &&
+	return true, v.CanReplace(&pod) && (node.TakesNoPods() || v.HasOpenNodes(2)) &&
 		route.ForPod(v, &pod).Any(route.Route.LastPodLostWithNode)
 }
 
@@ -37,7 +37,7 @@ func needsReplacement(v *model.View, routes route.Routes, status *v1alpha1.Depar
 // Without offramp the first eviction would have taken it, so it goes now: well before its causes are withdrawn.
 func leftBehind(v *model.View, routes route.Routes, status *v1alpha1.DepartureStatus) bool {
 	opened := status.GateOpenedAt
-	if !v.Pod.Replaced || !v.Node.Closed() || opened == nil || model.GoesWithNode(v.Departure) {
+	if !v.Pod.Replaced || !v.Node.TakesNoPods() || opened == nil || model.GoesWithNode(v.Departure) {
 		return false
 	}
 	return !claim.BlockedByBudget(v.Departure) && v.Reached(opened.Add(v.Settings.Holds.WithdrawAfter/2)) &&
@@ -55,7 +55,7 @@ func Abandoned(s *model.Snapshot, d *v1alpha1.Departure) (abandoned bool, again 
 	case d.Status.GateOpenedAt == nil:
 		return false, time.Time{}
 	// Given back, it would make its ReplicaSet delete the replacement, and keep the pod on a closed node.
-	case v.Pod.Replaced && v.Node.Closed():
+	case v.Pod.Replaced && v.Node.TakesNoPods():
 		return false, s.Now.Add(s.Settings.Holds.WithdrawAfter)
 	}
 	due := d.Status.GateOpenedAt.Add(s.Settings.Holds.WithdrawAfter)

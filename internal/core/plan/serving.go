@@ -22,8 +22,8 @@ type Fitness struct {
 	UnreadyDaemons []string
 }
 
-// Service says whether a node can serve.
-type Service struct {
+// ServingStatus says whether a node can serve.
+type ServingStatus struct {
 	Serves  bool
 	Reason  v1alpha1.Reason
 	Message string
@@ -31,36 +31,36 @@ type Service struct {
 }
 
 // Serving judges a node, for its condition and for a launch hook.
-func Serving(s *model.View, node model.Node, fitness Fitness) Service {
-	not := func(reason v1alpha1.Reason, message string, checks ...model.Check) Service {
-		return Service{Reason: reason, Message: message, Schedule: model.Checks(checks).Schedule(s.Now)}
+func Serving(v *model.View, node model.Node, fitness Fitness) ServingStatus {
+	not := func(reason v1alpha1.Reason, message string, checks ...model.Check) ServingStatus {
+		return ServingStatus{Reason: reason, Message: message, Schedule: model.Checks(checks).Schedule(v.Now)}
 	}
 	// Some DaemonSet pods are created only once the node is Ready.
-	switch warm := fitness.ReadySince.Add(s.Settings.WarmUp); {
+	switch warm := fitness.ReadySince.Add(v.Settings.WarmUp); {
 	case fitness.ReadySince.IsZero():
 		return not(v1alpha1.ReasonNodeNotReady, "The node is not Ready.")
 	case node.Exclusion == model.Ours || node.Tainted:
 		return not(v1alpha1.ReasonLeaving, "The node is leaving.")
 	case len(fitness.UnreadyDaemons) > 0:
 		return not(v1alpha1.ReasonDaemonsNotReady, fmt.Sprintf("Not Ready: %s.", words.List(fitness.UnreadyDaemons)))
-	case s.Now.Before(warm):
+	case v.Now.Before(warm):
 		return not(v1alpha1.ReasonWarmingUp, "The node has only just become Ready.", model.At(warm))
 	}
 	expectedUntil := fitness.ReadySince.Add(registrationTime)
-	young := s.Now.Before(expectedUntil)
+	young := v.Now.Before(expectedUntil)
 	var names []string
 	var reads model.Checks
-	for _, r := range route.For(s, &model.Subject{Node: node}).Found() {
+	for _, r := range route.For(v, &model.Subject{Node: node}).Found() {
 		// A group registers an instance only after its launch hooks.
 		if r.ForwardsClusterWide() && r.Source != v1alpha1.SourceGroup && node.Exclusion != model.Theirs && awaits(r, young) {
-			names, reads = append(names, r.Name()), append(reads, s.NextRead(r.BalancerRef))
+			names, reads = append(names, r.Name()), append(reads, v.NextRead(r.BalancerRef))
 		}
 	}
 	if len(names) > 0 {
 		return not(v1alpha1.ReasonNotHealthy, fmt.Sprintf("Not healthy in %s.", words.List(names)),
 			append(reads.If(young), model.At(expectedUntil))...)
 	}
-	return Service{Serves: true, Reason: v1alpha1.ReasonServing,
+	return ServingStatus{Serves: true, Reason: v1alpha1.ReasonServing,
 		Message: "The node and its DaemonSet pods are Ready, and it is healthy in its balancers."}
 }
 

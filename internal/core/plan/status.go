@@ -124,6 +124,7 @@ func summary(v *model.View, status *v1alpha1.DepartureStatus, d decision) model.
 	case release != nil:
 		return say(v1alpha1.PhaseReleased, release.Reason, release.Message)
 	}
+	// There is a wait: claim.Waits has one for a departure that is not wanted, and any other would have been released.
 	first, expected := d.waits[0], status.ExpectedRelease()
 	if first.Timed && !expected.IsZero() {
 		first.Message += fmt.Sprintf(" Release is expected by %s.", words.Clock(expected))

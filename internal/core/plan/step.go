@@ -2,7 +2,7 @@
 // ones as arguments, and the status is written last.
 //
 // For a new reason to hold a node or a pod, add a model.Wait to the list in nodeStep or podStep. The release, the
-// phase, the message and the requeue all follow from that list.
+// phase, the message and the requeue all follow from that list. To keep targets registered, deny the claim instead.
 package plan
 
 import (
@@ -80,8 +80,8 @@ func nodeStep(v *model.View, instance drain.Instance) Step {
 	step := render(v, decision{targets, pods, waits, held, judged})
 	step.Marks = nodeMarks(v, &step.Status, targets.MayLeave)
 	step.BatchWindow = batchWindow(v, step.Deregister)
-	step.Schedule = slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, judged.Checks).
-		Schedule(v.Now)
+	checks := slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, judged.Checks)
+	step.Schedule = checks.Schedule(v.Now)
 	return step
 }
 
@@ -104,15 +104,16 @@ func podStep(v *model.View) Step {
 	step := render(v, decision{targets, drain.Result{}, waits, held, judged})
 	marks, marksDue := podMarks(v, routes, &step.Status)
 	step.Marks, step.Delete = marks, deletesItself(v, held)
-	step.Schedule = slices.Concat(targets.Checks, append(reads, early.checks()...).If(held.release == nil), due,
-		judged.Checks, marksDue, model.Checks{model.At(v.CaughtUpAt())}).Schedule(v.Now)
+	whileHeld := append(reads, early.checks()...).If(held.release == nil)
+	checks := slices.Concat(targets.Checks, whileHeld, due, judged.Checks, marksDue)
+	step.Schedule = append(checks, model.At(v.CaughtUpAt())).Schedule(v.Now)
 	return step
 }
 
 // moveTargets reviews the claim, and takes the targets out under it or puts them back.
 func moveTargets(v *model.View, routes route.Routes) target.Result {
 	result := target.Next(v, claim.Review(v, routes))
-	result.Progress = claim.Requeue(v, result.Progress)
+	result.Progress = claim.ClearRevoked(v, result.Progress)
 	return result
 }
 

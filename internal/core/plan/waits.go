@@ -28,7 +28,7 @@ func unreadBalancers(v *model.View, routes route.Routes, p model.Progress) (wait
 	if len(reads) == 0 {
 		return nil, nil
 	}
-	wait := model.NewWait(model.Gate, v1alpha1.PhaseDraining, v1alpha1.ReasonReadingBalancers, claim.ReadingMessage)
+	wait := model.NewWait(model.BlocksGate, v1alpha1.PhaseDraining, v1alpha1.ReasonReadingBalancers, claim.ReadingMessage)
 	wait.Until = v.Poll()
 	return model.Waits{wait}, reads
 }
@@ -40,10 +40,10 @@ func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
 		return waits
 	}
 	// The node's wait for its claim can outlast the stop hook's cap.
-	blocks := model.Gate
+	blocks := model.BlocksGate
 	registered := func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRegistered }
 	if model.ProgressOf(node).Confirmed() && !slices.ContainsFunc(node.Status.Targets, registered) {
-		blocks = model.Release
+		blocks = model.BlocksRelease
 	}
 	// It would be misleading to say that the pod may terminate.
 	waits = slices.DeleteFunc(waits, func(w model.Wait) bool { return w.Reason == v1alpha1.ReasonAwaitingTermination })
@@ -71,11 +71,11 @@ func kubeProxyWaits(v *model.View, routes route.Routes, p model.Progress) (waits
 		return nil
 	}
 	if !v.CaughtUp() && routes.Found().Any(route.Route.HandsOver) {
-		waits = append(waits, model.NewWait(model.Gate, v1alpha1.PhaseDraining, v1alpha1.ReasonSettling,
+		waits = append(waits, model.NewWait(model.BlocksGate, v1alpha1.PhaseDraining, v1alpha1.ReasonSettling,
 			"The API server was down, so kube-proxy gets until %s to catch up.", words.Clock(v.CaughtUpAt())))
 	}
 	if knownAt := p.Claim.At.Add(v.Settings.StopHook.KubeProxyLag); v.Now.Before(knownAt) {
-		wait := model.NewWait(model.Release, v1alpha1.PhaseDraining, v1alpha1.ReasonSettling,
+		wait := model.NewWait(model.BlocksRelease, v1alpha1.PhaseDraining, v1alpha1.ReasonSettling,
 			"Waiting for kube-proxy to catch up.")
 		wait.Until = knownAt
 		waits = append(waits, wait)

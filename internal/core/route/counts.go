@@ -26,16 +26,16 @@ type Counts struct {
 	Standby int
 	// Lingering could serve too, on a node that has been released while it is still registered.
 	Lingering int
-	// Lasting is the part of Capacity whose node is not about to be terminated.
-	Lasting int
-	// MayLast is that part of Capacity, Coming and Lingering.
-	MayLast int
+	// CapacityNotEnding is the part of Capacity whose node is not about to be terminated.
+	CapacityNotEnding int
+	// AnyNotEnding is the part of Capacity, Coming and Lingering whose node is not about to be terminated.
+	AnyNotEnding int
 	// Uncordoned is the part of Capacity and Coming that nobody means to take away.
 	Uncordoned int
 	// Removing is out for a removal that has not been released.
 	Removing int
-	// Returning is out, but can be put back or is about to make room for a replacement.
-	Returning int
+	// Recoverable is out, but can be put back or is about to make room for a replacement.
+	Recoverable int
 }
 
 // KeepsFloor reports whether so many targets are enough.
@@ -114,10 +114,10 @@ func (c *counter) counts(id string, node *model.Node) bool {
 func (c *counter) addHeld(id string, node *model.Node, holders model.Holders) {
 	_, backed := c.backends(node, id)
 	c.Total++
-	c.Removing += model.Count(holders.Removing)
-	c.Returning += model.Count(holders.WillEnd || holders.Returnable && backed)
-	c.Coming += model.Count(!holders.Held)
-	c.MayLast += model.Count(!holders.Held && !c.view.Ending(node.UID))
+	c.Removing += model.OneIf(holders.Removing)
+	c.Recoverable += model.OneIf(holders.WillEnd || holders.Returnable && backed)
+	c.Coming += model.OneIf(!holders.Held)
+	c.AnyNotEnding += model.OneIf(!holders.Held && !c.view.Ending(node.UID))
 }
 
 func (c *counter) add(m *model.MemberWithNode) {
@@ -131,9 +131,9 @@ func (c *counter) add(m *model.MemberWithNode) {
 		return
 	}
 	leaving := c.view.Leaving(node.UID)
-	c.Lingering += model.Count(node.Ready() && leaving)
+	c.Lingering += model.OneIf(node.Ready() && leaving)
 	if !model.Live(m.Health) && !c.recovering(m.Member, pods) {
-		c.Standby += model.Count(node.Ready() && !leaving)
+		c.Standby += model.OneIf(node.Ready() && !leaving)
 		return
 	}
 	c.addLive(m, pods, leaving, holders.Returning || c.pending[m.Target])
@@ -143,13 +143,13 @@ func (c *counter) add(m *model.MemberWithNode) {
 func (c *counter) addLive(m *model.MemberWithNode, pods []*model.Pod, leaving, changing bool) {
 	lasts := !c.view.Ending(m.Node.UID)
 	c.Total++
-	c.MayLast += model.Count(lasts && (!leaving || m.Node.Ready()))
-	c.Uncordoned += model.Count(!m.Node.Cordoned && !leaving)
+	c.AnyNotEnding += model.OneIf(lasts && (!leaving || m.Node.Ready()))
+	c.Uncordoned += model.OneIf(!m.Node.Cordoned && !leaving)
 	switch warm := len(pods) == 0 || slices.ContainsFunc(pods, c.view.Warm); {
 	case leaving && (c.path != byAddress || pods[0].DaemonSet != ""):
 	case m.Health == v1alpha1.HealthHealthy && warm && !changing:
 		c.Capacity++
-		c.Lasting += model.Count(lasts)
+		c.CapacityNotEnding += model.OneIf(lasts)
 	default:
 		c.Coming++
 	}

@@ -34,19 +34,19 @@ func (r Route) LeadsTo(pod *model.Pod) bool {
 	return r.ForwardsClusterWide() || pod.NodeName == r.subject.Node.Name
 }
 
-// WouldServe reports whether a Ready pod is known to stand behind the subject's target.
-func (r Route) WouldServe() bool {
+// HasReadyPod reports whether a Ready pod is known to stand behind the subject's target.
+func (r Route) HasReadyPod() bool {
 	return r.subject.Node.Ready() && r.AnyPod(func(pod *model.Pod) bool { return pod.Serves() && r.LeadsTo(pod) })
 }
 
-// CouldServe adds the targets whose pods tell nothing: we see none, or they run on other nodes.
-func (r Route) CouldServe() bool {
-	return r.WouldServe() || r.subject.Node.Ready() && (r.ForwardsClusterWide() || len(r.Pods()) == 0)
+// HasReadyOrUnknownPod adds the targets whose pods tell nothing: we see none, or they run on other nodes.
+func (r Route) HasReadyOrUnknownPod() bool {
+	return r.HasReadyPod() || r.subject.Node.Ready() && (r.ForwardsClusterWide() || len(r.Pods()) == 0)
 }
 
-// MightServe adds those whose pod has only to become Ready. Registering them only then would take minutes more.
-func (r Route) MightServe() bool {
-	return r.CouldServe() ||
+// HasAnyLivePod adds those whose pod has only to become Ready. Registering them only then would take minutes more.
+func (r Route) HasAnyLivePod() bool {
+	return r.HasReadyOrUnknownPod() ||
 		r.subject.Node.Ready() && r.AnyPod(func(pod *model.Pod) bool { return !pod.Terminating && r.LeadsTo(pod) })
 }
 
@@ -90,7 +90,7 @@ func (r Route) Siblings() (warm, cold int) {
 	for _, pod := range r.Pods() {
 		inReach := r.ForwardsClusterWide() || r.LeadsTo(pod) && !r.view.BeingRemoved(pod.UID)
 		if pod.UID != r.subject.Pod.UID && pod.Ready && r.view.Stays(pod) && inReach {
-			warm, cold = warm+model.Count(r.view.Warm(pod)), cold+model.Count(!r.view.Warm(pod))
+			warm, cold = warm+model.OneIf(r.view.Warm(pod)), cold+model.OneIf(!r.view.Warm(pod))
 		}
 	}
 	return warm, cold
@@ -134,11 +134,11 @@ func (r Route) LastPod() bool {
 	return r.Found() && !r.AnyPod(func(pod *model.Pod) bool {
 		node := r.view.Nodes[pod.NodeName]
 		return pod.UID != r.subject.Pod.UID && pod.Serves() &&
-			!r.view.BeingRemoved(pod.UID) && !r.view.BeingRemoved(node.UID) && !node.Picked()
+			!r.view.BeingRemoved(pod.UID) && !r.view.BeingRemoved(node.UID) && !node.MarkedForRemoval()
 	})
 }
 
-// LastPodLostWithNode reports whether that is so, and the node's deregistration would cut the pod off.
+// LastPodLostWithNode reports whether the pod is the last, and its node's deregistration would cut it off.
 func (r Route) LastPodLostWithNode() bool { return r.LostWithNode() && r.LastPod() }
 
 // NoPodTakesOver reports whether the subject is a pod to which every node forwards, and no other serves.
@@ -150,7 +150,7 @@ func (r Route) NoPodTakesOver() bool {
 // HoldsLastPods reports whether the subject's target leads to the only pods that serve. It judges by the pods alone,
 // for a balancer of which AWS has told nothing.
 func (r Route) HoldsLastPods() bool {
-	return !r.ForwardsClusterWide() && r.WouldServe() && !r.AnyPod(func(pod *model.Pod) bool {
+	return !r.ForwardsClusterWide() && r.HasReadyPod() && !r.AnyPod(func(pod *model.Pod) bool {
 		return pod.Ready && r.view.Stays(pod) && !r.LeadsTo(pod) && r.CanReach(pod) && !nodeFails(r.view, pod.NodeName)
 	})
 }

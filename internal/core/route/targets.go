@@ -61,12 +61,12 @@ func (r Route) CanSpareFailing() bool {
 	// A pod that terminates still answers what a balancer sends it by failing open.
 	answers := r.failsOpen() && r.AnyPod(func(pod *model.Pod) bool { return pod.Ready && r.LeadsTo(pod) })
 	return model.IsRemoval(r.view.Departure) && !r.subject.Pod.Terminating &&
-		(!answers && !r.CouldServe() || r.HasStandby(r.Count(EveryZone)))
+		(!answers && !r.HasReadyOrUnknownPod() || r.HasStandby(r.Count(EveryZone)))
 }
 
 // HasStandby reports whether the balancer's other failing targets can take the subject's place. Where it does not
 // fail open, nothing shows that they work, so they do not stand for one that is known to have a Ready pod.
-func (r Route) HasStandby(c Counts) bool { return c.Standby > 0 && (r.failsOpen() || !r.WouldServe()) }
+func (r Route) HasStandby(c Counts) bool { return c.Standby > 0 && (r.failsOpen() || !r.HasReadyPod()) }
 
 // Deserted reports whether nothing serves the balancer, or is about to.
 func (r Route) Deserted() bool {

@@ -15,15 +15,15 @@ func (r Route) TerminationCuts() bool {
 	return r.path == byLocalNodePort && (r.ResetsUnhealthy || r.subject.Node.SkipsTerminating)
 }
 
-// TerminationEndsUse reports whether a terminating pod's target fails its check, or is removed by its owner.
+// TerminationStopsTraffic reports whether a terminating pod's target fails its check, or is removed by its owner.
 // A balancer that has not been found may have ip targets.
-func (r Route) TerminationEndsUse() bool {
+func (r Route) TerminationStopsTraffic() bool {
 	return !r.Found() || r.path == byLocalNodePort || r.path == byAddress && r.Owned()
 }
 
-// TerminationRemoves reports whether a pod can wait in its stop hook for its target to go out of use with no help
+// CanWaitInStopHook reports whether a pod can wait in its stop hook for its target to go out of use with no help
 // from us. An address is removed by its owner, and kube-proxy fails the health check of a node.
-func (r Route) TerminationRemoves() bool {
+func (r Route) CanWaitInStopHook() bool {
 	return r.subject.Pod.Hooked && r.Owned() && (r.path == byAddress || !r.subject.Node.SkipsTerminating)
 }
 
@@ -56,9 +56,9 @@ func (r Route) failsCheck(pod *model.Pod) bool {
 // TakesRoom reports whether a pod's replacement needs its name, its node or its resources.
 func (r Route) TakesRoom() bool { return r.subject.Pod.ReplacedInPlace() || r.AnyPod(r.subject.Blocks) }
 
-// UsedUnaidedUntil is when waiting stops helping a terminating pod's requests, if nobody takes its targets out.
+// TrafficEndsByItselfAt is when waiting stops helping a terminating pod's requests, if nobody takes its targets out.
 // It is zero if waiting never helps.
-func (r Route) UsedUnaidedUntil() time.Time {
+func (r Route) TrafficEndsByItselfAt() time.Time {
 	pod := &r.subject.Pod
 	// Otherwise the replacement may be waiting for this pod to go.
 	relieved := r.AnyPod(func(other *model.Pod) bool {
@@ -72,7 +72,7 @@ func (r Route) UsedUnaidedUntil() time.Time {
 		return pod.TerminatingSince.Add(r.view.Settings.StopHook.KubeProxyLag)
 	case !quietAt.IsZero():
 		return quietAt
-	case !r.TerminationEndsUse():
+	case !r.TerminationStopsTraffic():
 		// It stays in use for as long as it listens.
 		return time.Time{}
 	}

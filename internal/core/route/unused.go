@@ -85,7 +85,7 @@ func (r Route) OwnerMayDropNode() bool {
 func (r Route) LosesPod(own model.Progress) bool {
 	switch {
 	case r.subject.Pod.Terminating:
-		return r.TerminationEndsUse()
+		return r.TerminationStopsTraffic()
 	case !r.OwnerMayDropNode():
 		return false
 	case !r.Fresh():
@@ -150,7 +150,7 @@ func (r Route) Unused(own model.Progress, blocksReplacement bool) bool {
 	case r.ForwardsClusterWide():
 		return r.CutOff()
 	case r.Unreadable():
-		return r.TerminationEndsUse() && r.view.Reached(since.Add(lag+r.timeToFail()+r.SettleTime(r.CrossZoneOff))) ||
+		return r.TerminationStopsTraffic() && r.view.Reached(since.Add(lag+r.timeToFail()+r.SettleTime(r.CrossZoneOff))) ||
 			r.lastSeenQuiet(own)
 	}
 	return r.view.FreshSince(r.BalancerRef, since) && r.seenUnused(blocksReplacement)

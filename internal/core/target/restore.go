@@ -48,7 +48,7 @@ func (t target) restore(labelled bool) (target, Result) {
 	case !t.Owed || !t.oursToRestore():
 		return t.restored(), Result{}
 	// This is stored before anything follows from it: see plan.NeedsCurrent.
-	case t.State != v1alpha1.TargetRestoring:
+	case t.State != v1alpha1.TargetRestoring || t.RestoringAt == nil:
 		t.TargetStatus = v1alpha1.TargetStatus{
 			TargetRef: t.TargetRef, State: v1alpha1.TargetRestoring,
 			Counted: t.Counted, Owed: true, Returns: t.Returns, RestoringAt: model.Stamp(v.Now),

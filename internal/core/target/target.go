@@ -57,7 +57,7 @@ func targetsOf(v *model.View, p model.Progress) targets {
 		all[i] = target{
 			TargetStatus: status, view: v, route: route.To(v, status.Balancer), reading: v.Readings[status.Balancer],
 		}
-		if failure := all[i].reading.Failures[status.Target]; failure.At.After(p.Claim.At.Time) {
+		if failure := all[i].reading.Failures[status.Target]; p.Claim != nil && failure.At.After(p.Claim.At.Time) {
 			all[i].writeErr = failure.Err
 		}
 	}
@@ -85,12 +85,12 @@ func (t target) writeRefused() bool {
 
 // needsTermination reports whether a pod has to terminate for the target to leave. At the gate it would stay in use.
 func (t target) needsTermination() bool {
-	return t.route.TerminationRemoves() && (t.Returns >= maxReturns || t.writeRefused())
+	return t.route.CanWaitInStopHook() && (t.Returns >= maxReturns || t.writeRefused())
 }
 
 // cannotDeregister reports whether nothing can take the target out any more, so that waiting for it is of no use.
 func (t target) cannotDeregister() bool {
-	return t.writeRefused() && t.IdleSince == nil && !t.route.TerminationRemoves() && !t.route.LabelRemoves()
+	return t.writeRefused() && t.IdleSince == nil && !t.route.CanWaitInStopHook() && !t.route.LabelRemoves()
 }
 
 // finished reports whether the target gives no more reason to wait.
@@ -106,7 +106,8 @@ func withDueTimes(v *model.View, p model.Progress) model.Progress {
 	all := targetsOf(v, p)
 	for i := range all {
 		t := &all[i]
-		switch t.DueAt = t.QuietAt; {
+		t.DueAt = t.QuietAt
+		switch {
 		case t.QuietAt == nil, t.route.ReleaseState() == v1alpha1.TargetQuiet:
 		case t.DrainedAt != nil:
 			t.DueAt = t.DrainedAt

@@ -54,15 +54,15 @@ func (ts targets) deregistrationWait(v *model.View, group targets, trouble strin
 }
 
 // hold is Release if a pod can spend the wait for some of its targets terminating, while its replacement starts.
-func (ts targets) hold(v *model.View, group targets) model.Hold {
+func (ts targets) hold(v *model.View, group targets) model.Blocks {
 	needsGate := func(t target) bool {
 		harmless := t.DeregisteredAt != nil && t.route.ReleaseState() == v1alpha1.TargetQuiet && !t.route.TerminationCuts()
 		return !harmless && !t.needsTermination()
 	}
 	if group.any(needsGate) && !ts.leaveAtTermination(&v.Pod) {
-		return model.Gate
+		return model.BlocksGate
 	}
-	return model.Release
+	return model.BlocksRelease
 }
 
 func (ts targets) awaited(state v1alpha1.TargetState) targets {

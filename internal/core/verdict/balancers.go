@@ -74,7 +74,7 @@ func emptied(v *model.View, r route.Route, claimed []v1alpha1.TargetStatus) bool
 // leftAGap reports whether a balancer's owner has taken a serving node out, and no other target is known to have
 // been healthy by then. The gap may lie between two reads, or in a time when no replica led.
 func leftAGap(v *model.View, r route.Route) bool {
-	if !r.LostWithNode() || !v.Present || !v.Node.KeptOut(v.Departure) || !r.WouldServe() ||
+	if !r.LostWithNode() || !v.Present || !v.Node.KeptOut(v.Departure) || !r.HasReadyPod() ||
 		!r.Fresh() || r.Reading().LacksHealthy() {
 		return false
 	}

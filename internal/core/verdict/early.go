@@ -24,7 +24,7 @@ func stop(v *model.View, routes route.Routes, facts Facts) string {
 	released, anyInUse := stored.Release != nil, slices.ContainsFunc(facts.Targets, inUse)
 	switch gone := !v.IsPod && !v.Present; {
 	case (gone || facts.CompletesHook) && runsEndpoint(v, routes):
-		return "The node goes with a Ready ingress pod on it, to which other nodes forward."
+		return "The node is being terminated while other nodes still forward to its ingress pod."
 	case gone && released && !meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionQuiet):
 		return "The node went before it was quiet."
 	case released || !v.Present:

@@ -59,7 +59,7 @@ func checks(v *model.View, routes route.Routes, facts Facts) (checks model.Check
 	}
 	// The replacement has to be seen healthy before the balancer's owner deregisters the node.
 	for _, r := range routes {
-		if v.Pod.Replaced && r.LostWithNode() && r.Reaches() && r.WouldServe() && !r.HasCapacity() {
+		if v.Pod.Replaced && r.LostWithNode() && r.Reaches() && r.HasReadyPod() && !r.HasCapacity() {
 			checks = append(checks, v.NextRead(r.BalancerRef))
 		}
 	}

@@ -1,5 +1,5 @@
 // Package remover reads from a Node who is removing it, and for how long they will wait.
-// Each remover has a file of its own, and turns its signs into causes: nothing else knows it by name.
+// Each remover has a file of its own, and turns its signs into causes. Call it from Read, and list its cause in Types.
 package remover
 
 import (

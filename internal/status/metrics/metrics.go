@@ -44,11 +44,9 @@ var (
 	// Whoever creates a Departure names its cause, so any other counts as "Other".
 	knownCauses = []v1alpha1.CauseType{
 		v1alpha1.CauseCordon, v1alpha1.CauseEviction, v1alpha1.CauseRollout, v1alpha1.CauseTermination,
-		v1alpha1.CauseLifecycleHook,
-		v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseNodeDeletion, v1alpha1.CauseTaint,
-		v1alpha1.CauseSpot,
-		v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance, v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval,
-		v1alpha1.CauseManual, v1alpha1.CauseInstanceGone,
+		v1alpha1.CauseLifecycleHook, v1alpha1.CauseAutoscaler, v1alpha1.CauseKarpenter, v1alpha1.CauseNodeDeletion,
+		v1alpha1.CauseTaint, v1alpha1.CauseSpot, v1alpha1.CauseMaintenance, v1alpha1.CauseRebalance,
+		v1alpha1.CauseShutdown, v1alpha1.CauseNodeRemoval, v1alpha1.CauseManual, v1alpha1.CauseInstanceGone,
 		v1alpha1.CauseNodeChosen,
 	}
 )
