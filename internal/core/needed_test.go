@@ -169,6 +169,19 @@ func TestANodeThatIsCertainToGoLeavesBeforeOneThatIsOnlyDrained(t *testing.T) {
 			},
 			[]string{"n1", "n2"}, reasons{"n2": v1alpha1.ReasonFloorReached},
 		},
+		"a cordoned node whose pod is starting is put back before the last one is given up": {
+			2, 2, []shape{clbLocal},
+			func(m *cluster) {
+				m.cordon("n1")
+				m.run(drained)
+				delete(m.pods, "p1")
+				m.addPod("n1")
+				m.scaleIn("n2", time.Hour)
+				m.balancers[0].read(m.now)
+				m.run(healthy)
+			},
+			[]string{"n1", "n2"}, reasons{"n2": v1alpha1.ReasonAwaitingCapacity},
+		},
 		"not while another node stays": {
 			3, 3, []shape{nlbLocal},
 			func(m *cluster) { m.drain("n2"); m.run(drained); m.scaleIn("n1", time.Hour); m.run(healthy) },

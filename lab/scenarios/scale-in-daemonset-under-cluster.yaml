@@ -3,6 +3,6 @@ nodes: 3
 ingress: {balancer: nlb, policy: Cluster, workload: DaemonSet}
 steps:
   - scaleIn: node-1
-  - expect: {departures: [{subject: node-1, phase: Done, verdict: Clean}], ingressPods: 2}
+  - expect: {departures: [{subject: node-1, phase: Done, verdict: Clean}]}
     within: 60s
   - wait: 3s

@@ -56,6 +56,10 @@ var guards = []guard{
 		"return r.HasReadyOrUnknownPod() && (!r.HasStandby", "return false && (!r.HasStandby",
 	},
 	{
+		"a put-back comes before a refusal", core + "claim/admit.go",
+		"if decided.Refused() &&", "if false &&",
+	},
+	{
 		"a late target is checked against the floor", core + "claim/review.go",
 		"case i < 0 && (!v.Costs(late.TargetRef) ||", "case i < 0 && (true ||",
 	},

@@ -57,6 +57,12 @@ func decideClaims(all *model.View) (changed []v1alpha1.Departure, checks model.C
 		if v.FloorClass == v1alpha1.FloorOne {
 			checks = append(checks, model.At(v.Poll()))
 		}
+		// A refusal is for good, so whatever can be put back to take over comes first.
+		if decided.Refused() && !d.Status.Claim.Is(v1alpha1.ClaimRefused) {
+			if revoked, _ := putBack(all); len(revoked) > 0 {
+				return append(changed, revoked...), checks
+			}
+		}
 		if worthStoring(d.Status, decided) {
 			d.Status.Claim, d.Status.Targets = decided.Claim, decided.Targets
 			changed = append(changed, *d)
