@@ -6,4 +6,4 @@ steps:
   - scaleIn: node-1
   - expect: {departures: [{subject: node-1, phase: Done, verdict: Clean}], healthy: 1}
     within: 60s
-  - wait: 3s
+  - {expect: {terminated: node-1}, for: 3s}
