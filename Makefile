@@ -33,7 +33,7 @@ test: bin/lab ## Run the unit tests, the API server tests and the scenarios tagg
 	@bin/lab binaries
 	go test $(RACE) -shuffle=on $$(go list ./... | grep -v '/lab/suite$$')
 	go -C tools/release test $(RACE) .
-	go test $(RACE) -count=1 -parallel=4 -timeout=20m -v ./lab/suite
+	go test $(RACE) -count=1 -parallel=4 -timeout=30m -v ./lab/suite
 
 .PHONY: e2e
 e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes; needs root and Linux

@@ -17,6 +17,7 @@ type Client struct {
 	classic     classic
 	groups      targetGroups
 	callLimiter *callLimiter
+	region      string
 }
 
 // driver is what a watcher needs of one kind of balancer.
@@ -31,9 +32,9 @@ func New(config aws.Config, budget Budget) *Client {
 	p := newCallLimiter(budget)
 	limit := p.addTo
 	return &Client{
-		callLimiter: p,
-		classic:     classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
-		groups:      targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
+		callLimiter: p, region: config.Region,
+		classic: classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
+		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
 	}
 }
 

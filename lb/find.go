@@ -34,6 +34,9 @@ func (b Balancer) Spec() v1alpha1.BalancerSpec {
 	}
 }
 
+// ErrNoSuchHostname is AWS's word that a balancer has been deleted.
+var ErrNoSuchHostname = errors.New("no load balancer in this account and region has that host name")
+
 // Finding is what stands behind one host name: its balancers, or the reason for none.
 type Finding struct {
 	Balancers []Balancer
@@ -66,7 +69,7 @@ type finder interface {
 func (c *Client) Find(ctx context.Context, cluster string, hostnames []string) map[string]Finding {
 	findings := make(map[string]Finding, len(hostnames))
 	wanted := slices.Clone(hostnames)
-	notFound := errors.New("no load balancer in this account and region has that host name")
+	notFound := ErrNoSuchHostname
 	for _, api := range []finder{c.classic, c.groups} {
 		if len(wanted) == 0 {
 			break
@@ -87,6 +90,9 @@ func (c *Client) Find(ctx context.Context, cluster string, hostnames []string) m
 	}
 	for _, hostname := range wanted {
 		findings[hostname] = Finding{Err: notFound}
+		if v1alpha1.IsAWSHostname(hostname) && !strings.Contains(strings.ToLower(hostname), "."+c.region+".") {
+			findings[hostname] = Finding{Err: fmt.Errorf("that host name is not in the region %s: correct --region", c.region)}
+		}
 	}
 	return findings
 }

@@ -256,3 +256,11 @@ type BalancerStatus struct {
 func IsAWSHostname(hostname string) bool {
 	return strings.Contains(strings.ToLower(hostname), ".elb.")
 }
+
+// KindOfHostname tells an NLB's host name, NAME.elb.REGION.amazonaws.com, from a Classic balancer's.
+func KindOfHostname(hostname string) BalancerKind {
+	if strings.Contains(strings.ToLower(hostname), ".elb.amazonaws.com") {
+		return KindCLB
+	}
+	return KindNLB
+}

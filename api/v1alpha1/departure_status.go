@@ -70,8 +70,14 @@ type DepartureStatus struct {
 	// +kubebuilder:validation:MaxLength=63
 	InstanceID string `json:"instanceID,omitempty"`
 
+	// Claim is for every balancer that is not in Balancers.
 	// +optional
 	Claim *Claim `json:"claim,omitempty"`
+	// Balancers has those that a granted claim leaves out, each with the state of its own claim.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	Balancers []BalancerClaim `json:"balancers,omitempty"`
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2048
@@ -126,7 +132,8 @@ type DepartureStatus struct {
 // ExpectedRelease is when the last target is due, or the deadline if that comes first. It is zero
 // while that is not known: before every target is leaving, and while pods have yet to be moved.
 func (s *DepartureStatus) ExpectedRelease() (at time.Time) {
-	if s.Release != nil || meta.IsStatusConditionFalse(s.Conditions, ConditionEvicted) {
+	if s.Release != nil || slices.ContainsFunc(s.Balancers, BalancerClaim.Awaited) ||
+		meta.IsStatusConditionFalse(s.Conditions, ConditionEvicted) {
 		return at
 	}
 	for _, t := range s.Targets {
@@ -169,6 +176,27 @@ type Claim struct {
 
 // Is reports whether there is a claim, in one of the given states.
 func (c *Claim) Is(states ...ClaimState) bool { return c != nil && slices.Contains(states, c.State) }
+
+// BalancerClaim is the claim on one balancer that the node or pod cannot leave with the others. It is Blocked, Proposed
+// or Refused. Once it is confirmed, it becomes part of the departure's claim.
+type BalancerClaim struct {
+	// Balancer is left out where it has not been found.
+	// +optional
+	Balancer BalancerRef `json:"balancer,omitzero"`
+	// Service is NAMESPACE/NAME. It is set only in place of Balancer.
+	// +optional
+	// +kubebuilder:validation:MaxLength=127
+	Service string `json:"service,omitempty"`
+	Claim   `json:",inline"`
+	// Targets has those that are proposed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Targets []TargetStatus `json:"targets,omitempty"`
+}
+
+// Awaited reports whether the departure waits to leave the balancer too.
+func (c BalancerClaim) Awaited() bool { return c.State != ClaimRefused }
 
 // Moment is something that happened, and why.
 type Moment struct {

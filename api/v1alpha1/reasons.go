@@ -78,7 +78,7 @@ const (
 // ForcedReasons are those of a release that did not wait for everything, so that requests may have been dropped.
 var ForcedReasons = []Reason{
 	ReasonLastTarget, ReasonDeadlineReached, ReasonHardDeadline, ReasonSubjectGone,
-	ReasonWriteFailed, ReasonReleasedByHand, ReasonPaused, ReasonNoTraffic,
+	ReasonWriteFailed, ReasonReleasedByHand, ReasonPaused, ReasonNoTraffic, ReasonBalancerNotFound,
 }
 
 // Forced reports whether it is one of ForcedReasons.

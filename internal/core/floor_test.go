@@ -76,11 +76,6 @@ func TestFloor(t *testing.T) {
 			func(m *cluster) { m.cordon("n1", "n2", "n3"); m.run(moment) },
 			[]string{"n1"}, reasons{"n1": v1alpha1.ReasonFloorReached, "n2": v1alpha1.ReasonDrained, "n3": v1alpha1.ReasonDrained},
 		},
-		"one balancer's floor keeps a node in all of them": {
-			4, 1, []shape{nlbCluster, nlbLocal},
-			func(m *cluster) { m.cordon("n1"); m.run(moment) },
-			[]string{"n1", "n2", "n3", "n4"}, reasons{"n1": v1alpha1.ReasonFloorReached},
-		},
 		"a node that is on its way back stays in the total": {
 			4, 1, []shape{nlbCluster},
 			func(m *cluster) {
@@ -118,11 +113,6 @@ func TestFloor(t *testing.T) {
 			2, 1, []shape{nlbLocal},
 			func(m *cluster) { m.addPod("n2"); m.notice("n1", 2*time.Minute); m.run(2*time.Minute - time.Second) },
 			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonAwaitingCapacity},
-		},
-		"unless it leaves another balancer the better for going shortly before": {
-			2, 1, []shape{nlbLocal, nlbCluster},
-			func(m *cluster) { m.addPod("n2"); m.notice("n1", 2*time.Minute); m.run(2*time.Minute - time.Second) },
-			[]string{"n2"}, reasons{"n1": v1alpha1.ReasonSettling},
 		},
 		"a hard deadline takes more than half": {
 			4, 4, []shape{nlbLocal},
@@ -166,11 +156,6 @@ func TestFloor(t *testing.T) {
 			3, 1, []shape{clbCluster},
 			func(m *cluster) { m.balancers[0].DrainingSeconds = 0; m.cordon("n1"); m.drain("n2"); m.run(moment) },
 			[]string{"n1", "n3"}, reasons{"n1": v1alpha1.ReasonDrainingOff, "n2": v1alpha1.ReasonSettling},
-		},
-		"a balancer that is not found blocks a node": {
-			3, 1, []shape{nlbCluster},
-			func(m *cluster) { m.unfound = []v1alpha1.ServiceRef{{Name: "lost"}}; m.cordon("n1"); m.run(moment) },
-			[]string{"n1", "n2", "n3"}, reasons{"n1": v1alpha1.ReasonBalancerNotFound},
 		},
 		"a balancer that cannot be read blocks a node": {
 			3, 1, []shape{nlbCluster},

@@ -47,7 +47,7 @@ func TestGateHoldsOnlyAPodThatServesATarget(t *testing.T) {
 		}, true},
 		"a pod that is not on EC2": {func(w *model.Snapshot, _ *model.Pod) { w.Nodes["n1"] = model.Node{Name: "n1"} }, false},
 		"a pod of an unfound Service": {func(w *model.Snapshot, _ *model.Pod) {
-			w.Unfound, w.Balancers = []v1alpha1.ServiceRef{w.Balancers[0].Service}, nil
+			w.Unfound, w.Balancers = []model.Balancer{standIn(w.Balancers[0].Service, v1alpha1.KindNLB)}, nil
 		}, true},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -97,7 +97,7 @@ func TestRandomHistories(t *testing.T) {
 
 	// Histories that never get this far would pass every check.
 	for _, want := range []string{
-		comparedWhole, takenPod, string(v1alpha1.VerdictClean), string(v1alpha1.VerdictAtRisk), string(v1alpha1.VerdictCancelled),
+		comparedWhole, takenPod, partialClaim, string(v1alpha1.VerdictClean), string(v1alpha1.VerdictAtRisk), string(v1alpha1.VerdictCancelled),
 		string(v1alpha1.ReasonQuiet), string(v1alpha1.ReasonDrained), string(v1alpha1.ReasonLastTarget), string(v1alpha1.ReasonDeadlineReached),
 	} {
 		if *histories >= 1000 && seen[want] == 0 {
@@ -106,10 +106,11 @@ func TestRandomHistories(t *testing.T) {
 	}
 }
 
-const comparedWhole, takenPod = "compared to the end", "a pod taken from its ReplicaSet"
+const comparedWhole, takenPod, partialClaim = "compared to the end", "a pod taken from its ReplicaSet", "a claim that leaves a balancer out"
 
 func (o outcome) tally(seen map[string]int) {
 	seen[comparedWhole] += count(o.whole)
+	seen[partialClaim] += count(o.with.sawPartial)
 	for _, d := range o.with.departures {
 		if seen[string(d.Status.Verdict)]++; d.Status.Release != nil {
 			seen[string(d.Status.Release.Reason)]++

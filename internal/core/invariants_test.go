@@ -25,8 +25,10 @@ func (m *cluster) checkTransition(d *v1alpha1.Departure, next v1alpha1.Departure
 	if d.Status.Release == nil && next.Release != nil {
 		m.checkRelease(d, next)
 	}
-	if confirmed(next.Claim) && !confirmed(d.Status.Claim) {
-		m.checkFloor(d)
+	for _, b := range m.balancers {
+		if covers(&next, b) && !covers(&d.Status, b) {
+			m.checkFloor(d, b)
+		}
 	}
 	if isLastTarget(&next) && !isLastTarget(&d.Status) {
 		m.checkLastTarget(d)
@@ -36,6 +38,13 @@ func (m *cluster) checkTransition(d *v1alpha1.Departure, next v1alpha1.Departure
 
 func confirmed(c *v1alpha1.Claim) bool { return c != nil && c.State == v1alpha1.ClaimConfirmed }
 
+// covers reports whether a confirmed claim is for a balancer too.
+func covers(status *v1alpha1.DepartureStatus, b *balancer) bool {
+	return confirmed(status.Claim) && !slices.ContainsFunc(status.Balancers, func(c v1alpha1.BalancerClaim) bool {
+		return c.Balancer == b.BalancerRef || c.Service == b.ServiceName()
+	})
+}
+
 // really reports whether the subject is being removed, and not just cordoned or chosen.
 func really(d *v1alpha1.Departure) bool {
 	return d.DeletionTimestamp == nil && slices.ContainsFunc(d.Spec.Causes, func(c v1alpha1.Cause) bool { return c.Floor == v1alpha1.FloorOne })
@@ -43,7 +52,7 @@ func really(d *v1alpha1.Departure) bool {
 
 // checkVerdict: a finished departure has a verdict, a release that was not in good order is AtRisk at once, and AtRisk is final.
 func (m *cluster) checkVerdict(d *v1alpha1.Departure, next v1alpha1.DepartureStatus) {
-	forced := []v1alpha1.Reason{v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused, v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonHardDeadline}
+	forced := []v1alpha1.Reason{v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused, v1alpha1.ReasonLastTarget, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonHardDeadline, v1alpha1.ReasonBalancerNotFound}
 	switch atRisk := next.Verdict == v1alpha1.VerdictAtRisk; {
 	case next.FinishedAt != nil && next.Verdict == "":
 		m.t.Fatalf("rule 6: %s has finished with no verdict", d.Name)
@@ -58,7 +67,8 @@ func (m *cluster) checkVerdict(d *v1alpha1.Departure, next v1alpha1.DepartureSta
 
 // isLastTarget goes by the claim too, since a node's release can come long after it.
 func isLastTarget(s *v1alpha1.DepartureStatus) bool {
-	return s.Claim != nil && s.Claim.Reason == v1alpha1.ReasonLastTarget || s.Release != nil && s.Release.Reason == v1alpha1.ReasonLastTarget
+	return s.Claim != nil && s.Claim.Reason == v1alpha1.ReasonLastTarget || s.Release != nil && s.Release.Reason == v1alpha1.ReasonLastTarget ||
+		slices.ContainsFunc(s.Balancers, func(c v1alpha1.BalancerClaim) bool { return c.Reason == v1alpha1.ReasonLastTarget })
 }
 
 // checkLastTarget: some balancer has nothing else that it could count on.
@@ -177,6 +187,12 @@ func (m *cluster) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureSta
 		}
 	case v1alpha1.ReasonLastTarget:
 		// checkLastTarget has seen to it.
+		m.checkOthersQuiet(d, next)
+	case v1alpha1.ReasonBalancerNotFound:
+		if len(m.unfound) == 0 && !slices.ContainsFunc(m.balancers, func(b *balancer) bool { return b.unfound }) && !refusedAsUnfound(&next) {
+			m.t.Fatalf("%s was released for a balancer that is not found, and all are", d.Name)
+		}
+		m.checkOthersQuiet(d, next)
 	case v1alpha1.ReasonWriteFailed:
 		m.checkWriteFailed(d)
 	case v1alpha1.ReasonNoTraffic:
@@ -189,6 +205,20 @@ func (m *cluster) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureSta
 		}
 	default:
 		m.t.Fatalf("%s was released for %q, which is no reason to", d.Name, release.Reason)
+	}
+}
+
+func refusedAsUnfound(s *v1alpha1.DepartureStatus) bool {
+	refused := model.Progress{Claim: s.Claim, LeftOut: s.Balancers}.First(v1alpha1.ClaimRefused)
+	return refused != nil && refused.Reason == v1alpha1.ReasonBalancerNotFound
+}
+
+// checkOthersQuiet: one balancer's trouble does not cut short a node's wait for those that it could leave.
+func (m *cluster) checkOthersQuiet(d *v1alpha1.Departure, next v1alpha1.DepartureStatus) {
+	for _, b := range m.balancers {
+		if model.IsNode(d) && !b.unfound && b.writeErr == nil && covers(&next, b) {
+			m.checkQuiet(d, next, b)
+		}
 	}
 }
 
@@ -258,37 +288,35 @@ func hasSibling(pods map[types.UID]model.Pod, d *v1alpha1.Departure, node string
 
 // checkFloor: a bare cordon's claim leaves each balancer its floor, of the targets that serve and those that other
 // cordons have taken. It goes by the last read and the cache, since a loss that they do not show is nobody's fault.
-func (m *cluster) checkFloor(d *v1alpha1.Departure) {
-	for _, b := range m.balancers {
-		claimed := map[string]*v1alpha1.Departure{}
-		for i := range m.departures {
-			if other := &m.departures[i]; other != d && !other.Finished() && confirmed(other.Status.Claim) {
-				for _, t := range other.Status.Targets {
-					if t.Balancer == b.BalancerRef && t.State != v1alpha1.TargetRestoring && t.State != v1alpha1.TargetRestored {
-						claimed[t.ID] = other
-					}
+func (m *cluster) checkFloor(d *v1alpha1.Departure, b *balancer) {
+	claimed := map[string]*v1alpha1.Departure{}
+	for i := range m.departures {
+		if other := &m.departures[i]; other != d && !other.Finished() && confirmed(other.Status.Claim) {
+			for _, t := range other.Status.Targets {
+				if t.Balancer == b.BalancerRef && t.State != v1alpha1.TargetRestoring && t.State != v1alpha1.TargetRestored {
+					claimed[t.ID] = other
 				}
 			}
 		}
-		healthy := func(id string) bool {
-			return claimed[id] == nil && b.reading.Member(v1alpha1.Target{ID: id}).Health == v1alpha1.HealthHealthy && m.seemsBacked(b, id)
+	}
+	healthy := func(id string) bool {
+		return claimed[id] == nil && b.reading.Member(v1alpha1.Target{ID: id}).Health == v1alpha1.HealthHealthy && m.seemsBacked(b, id)
+	}
+	own := m.targetsOf(b, d)
+	var taken, left, out int
+	for id, t := range b.targets {
+		switch {
+		case slices.Contains(own, id):
+			t.countedOut = healthy(id)
+			taken += count(t.countedOut)
+		case healthy(id):
+			left++
+		case claimed[id] != nil && !really(claimed[id]) && t.countedOut && m.seemsBacked(b, id):
+			out++
 		}
-		own := m.targetsOf(b, d)
-		var taken, left, out int
-		for id, t := range b.targets {
-			switch {
-			case slices.Contains(own, id):
-				t.countedOut = healthy(id)
-				taken += count(t.countedOut)
-			case healthy(id):
-				left++
-			case claimed[id] != nil && !really(claimed[id]) && t.countedOut && m.seemsBacked(b, id):
-				out++
-			}
-		}
-		if total := taken + left + out; !really(d) && !b.unfound && taken > 0 && left < b.Floor.Of(total) {
-			m.t.Fatalf("the cordon of %s leaves %d of %d targets in %s, whose floor is %d", d.Spec.Subject.Name, left, total, b.ID, b.Floor.Of(total))
-		}
+	}
+	if total := taken + left + out; !really(d) && !b.unfound && taken > 0 && left < b.Floor.Of(total) {
+		m.t.Fatalf("the cordon of %s leaves %d of %d targets in %s, whose floor is %d", d.Spec.Subject.Name, left, total, b.ID, b.Floor.Of(total))
 	}
 }
 
@@ -331,7 +359,7 @@ func (m *cluster) checkEffects(d *v1alpha1.Departure, step plan.Step) {
 		id, goesAnyway := m.targetOf(b, d), b.byAddress() && m.pods[d.Spec.Subject.UID].Terminating
 		deregisters := slices.ContainsFunc(step.Deregister, func(t v1alpha1.TargetRef) bool { return t.Balancer == b.BalancerRef })
 		recorded := slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == b.BalancerRef && t.Owed })
-		if deregisters && (!recorded && !goesAnyway || d.Status.Claim.State != v1alpha1.ClaimConfirmed) {
+		if deregisters && (!recorded && !goesAnyway || !covers(&d.Status, b)) {
 			m.t.Fatalf("%s deregisters from %s with no claim or no record", d.Name, b.ID)
 		}
 		labels := step.Marks.Exclusion == plan.Set && m.nodes[node].Exclusion == model.Nobody && !b.Source.Unowned()

@@ -35,7 +35,9 @@ type cluster struct {
 	// cache is what the leader's informers have seen of objects.
 	cache     objects
 	balancers []*balancer
-	unfound   []v1alpha1.ServiceRef
+	unfound   []model.Balancer
+	// sawPartial is set once any claim has left a balancer out.
+	sawPartial bool
 	// broken nodes fail their health checks.
 	broken map[string]bool
 	// hooks has the instances that our lifecycle hook holds, by node.

@@ -52,12 +52,17 @@ func (m *cluster) view(seen objects) model.Snapshot {
 	w.Departures = enforced(&w, seen.departures)
 	for _, b := range m.balancers {
 		if b.unfound {
-			w.Unfound = append(w.Unfound, b.Service)
+			w.Unfound = append(w.Unfound, standIn(b.Service, b.Kind))
 		} else {
 			w.Balancers = append(w.Balancers, b.Balancer)
 		}
 	}
 	return w
+}
+
+// standIn is what is known of a balancer that has not been found.
+func standIn(service v1alpha1.ServiceRef, kind v1alpha1.BalancerKind) model.Balancer {
+	return model.Balancer{BalancerSpec: v1alpha1.BalancerSpec{BalancerRef: v1alpha1.BalancerRef{Kind: kind}, Service: service}}
 }
 
 func (m *cluster) world(seen objects) model.Snapshot {
@@ -85,6 +90,7 @@ func (m *cluster) store(name string, status v1alpha1.DepartureStatus) {
 		return
 	}
 	m.checkTransition(d, status)
+	m.sawPartial = m.sawPartial || len(status.Balancers) > 0
 	d.Status = status
 	m.touch(d)
 	m.writes++

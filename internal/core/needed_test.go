@@ -121,28 +121,6 @@ func TestANeededTargetIsNeverKeptOut(t *testing.T) {
 			},
 			[]string{"n2", "n3", "n4"}, reasons{"n1": v1alpha1.ReasonDrained},
 		},
-		"a node that is about to go keeps the last pod of a Local Service that has not been found": {
-			2, 1, []shape{nlbCluster, clbLocal},
-			func(m *cluster) {
-				m.balancers[1].unfound = true
-				m.notice("n1", 2*time.Minute)
-				m.run(checks)
-				m.balancers[1].unfound = false
-			},
-			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonBalancerNotFound},
-		},
-		"the label comes off for a Local Service that has not been found": {
-			2, 1, []shape{nlbCluster},
-			func(m *cluster) {
-				m.cordon("n1")
-				m.run(moment)
-				m.unfound = []v1alpha1.ServiceRef{{Namespace: "ingress", Name: "new", UID: "new", TrafficPolicy: v1alpha1.PolicyLocal}}
-				m.changePod("p1", func(p *model.Pod) { p.Behind = append(p.Behind, "new") })
-				m.run(checks)
-				m.unfound = nil
-			},
-			[]string{"n1", "n2"}, reasons{"n1": v1alpha1.ReasonBalancerNotFound},
-		},
 	})
 }
 

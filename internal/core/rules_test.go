@@ -12,6 +12,7 @@ import (
 //
 //	1  Never keep out a target that is needed.
 //	2  A hold never prolongs an outage.
+//	3  A balancer's trouble concerns that balancer alone, and no two claims wait for each other.
 //	4  No pod outlives its workload because of offramp.
 //	6  Never say clean when it is not.
 
@@ -25,7 +26,9 @@ type judge struct {
 	records    []record
 	facts      []facts
 	standstill spell
-	stock      []stock
+	// spreads is while one balancer's trouble keeps a node in another, and deadlock while two claims wait for each other.
+	spreads, deadlock spell
+	stock             []stock
 }
 
 // spell is since when something has been so, or zero.
@@ -138,6 +141,8 @@ func (s *simulation) look() {
 		l.outlived.set(l.pod.Surplus && !l.pod.Terminating && s.leads() && !s.now.Before(s.pausedUntil), s.now)
 	}
 	s.standstill.set(s.waitsForItself(), s.now)
+	s.spreads.set(s.troubleSpreads(), s.now)
+	s.deadlock.set(s.leads() && s.deadlocked(), s.now)
 	s.checkSteady()
 	s.checkVerdicts()
 }
@@ -313,6 +318,12 @@ func (s *simulation) checkSpells() {
 	// A pod that has just started counts only once it is warm, and one that is to come gets a moment to appear.
 	if waited := s.standstill.length(s.now); waited > set.WarmUp+set.Holds.ReplacementGrace+s.slack() {
 		s.t.Fatalf("rule 2: for %s, a hold has waited for a replacement that it blocks", waited)
+	}
+	if s.spreads.length(s.now) > set.AWS.IdleInterval+s.slack() {
+		s.t.Fatalf("rule 3: for %s, one balancer's trouble has kept a node in another", s.spreads.length(s.now))
+	}
+	if s.deadlock.length(s.now) > s.slack() {
+		s.t.Fatalf("rule 3: for %s, two claims have waited for each other", s.deadlock.length(s.now))
 	}
 	for i := range s.departures {
 		status := &s.departures[i].Status

@@ -1,5 +1,5 @@
 description: A PodDisruptionBudget blocks a drain for longer than the hold lasts, and is then relaxed. The pod must still leave its balancer before it stops.
-tags: [guard]
+tags: [ci, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2, minAvailable: 2}
 offramp: {settings: {holds: {eviction: 30s}}}

@@ -1,5 +1,5 @@
 description: The node of the only ingress pod is cordoned, and the floor keeps it registered. The pod fails its probe for a while. Once it is Ready again, it must serve.
-tags: [guard, drops]
+tags: [ci, guard, drops]
 nodes: 2
 ingress: {balancer: clb, policy: Local, workload: StatefulSet, replicas: 1}
 steps:

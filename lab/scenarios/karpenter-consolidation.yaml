@@ -1,4 +1,5 @@
 description: Karpenter taints a node and thinks again. Then it removes one with an ingress pod, and an empty one.
+tags: [ci]
 nodes: 4
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 cloud: {deregistrationDelay: 12s}

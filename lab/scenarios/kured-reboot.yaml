@@ -1,4 +1,5 @@
 description: kured drains a node and reboots it. The node comes back, and is put back.
+tags: [ci]
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 steps:

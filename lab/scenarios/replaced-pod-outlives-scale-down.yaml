@@ -1,5 +1,5 @@
 description: A drain of the only ingress pod's node is given up, and the node stays cordoned. The Deployment is then scaled to zero. No pod may be left.
-tags: [guard]
+tags: [ci, guard]
 nodes: 3
 ingress: {balancer: clb, policy: Local, replicas: 1}
 # Otherwise the pod would go anyway, for lack of an evictor.

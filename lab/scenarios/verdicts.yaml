@@ -1,5 +1,5 @@
 description: A cordon is undone, a completed drain is uncordoned, and a drain is paused and then uncordoned. Each keeps the verdict that it earned.
-tags: [guard]
+tags: [ci, guard]
 nodes: 4
 ingress: {balancer: nlb, policy: Cluster, replicas: 1}
 steps:

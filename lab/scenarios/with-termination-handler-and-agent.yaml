@@ -1,4 +1,5 @@
 description: aws-node-termination-handler and offramp's agent both see a spot notice, and both drain the node.
+tags: [ci]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 cloud: {deregistrationDelay: 20s}

@@ -4,16 +4,28 @@ const core = "internal/core/"
 
 var guards = []guard{
 	{
-		"a claim is proposed before it is confirmed", core + "claim/request.go",
-		"if stored.Claim.Is(v1alpha1.ClaimProposed) && sameTargets(stored.Targets, targets) {", "if _ = stored; true {",
+		"a claim is proposed before it is confirmed", core + "claim/balancers.go",
+		"if q.stored.Claim.Is(v1alpha1.ClaimProposed) &&", "if true ||",
 	},
 	{
 		"a claim rests on a read from after the departure began", core + "claim/request.go",
-		"if q.FreshSince(r.BalancerRef, began) {", "if !r.Reading().At.IsZero() {",
+		"!q.FreshSince(r.BalancerRef, q.Departure.CreationTimestamp.Time)", "r.Reading().At.IsZero()",
 	},
 	{
-		"a balancer that has not been found blocks a claim", core + "claim/request.go",
-		"return !r.Found() && (", "return false && (",
+		"a cordon sets no label while a balancer has not been found", core + "claim/floor.go",
+		"case q.isCordon(), q.Pod.Terminating:", "case q.isCordon():\nreturn nil\ncase q.Pod.Terminating:",
+	},
+	{
+		"no label is set while a balancer that obeys it is left out", core + "plan/marks.go",
+		"&& route.MayLabel(v, targets.Progress) &&", "&&",
+	},
+	{
+		"a node that waits for its turn gets no other balancer", core + "claim/balancers.go",
+		"; q.takesTurns(a) {", "; false {",
+	},
+	{
+		"of two claims that wait for each other one is put back", core + "claim/balancers.go",
+		"if !stuck(v) ||", "if true ||",
 	},
 	{
 		"a cordon keeps the floor", core + "claim/floor.go",
@@ -57,7 +69,7 @@ var guards = []guard{
 	},
 	{
 		"a put-back comes before a refusal", core + "claim/admit.go",
-		"if decided.Refused() &&", "if false &&",
+		"if refusals(decided) >", "if false && refusals(decided) >",
 	},
 	{
 		"a late target is checked against the floor", core + "claim/review.go",

@@ -186,6 +186,169 @@ spec:
           status:
             description: DepartureStatus is what the leader has seen and done.
             properties:
+              balancers:
+                description: Balancers has those that a granted claim leaves out,
+                  each with the state of its own claim.
+                items:
+                  description: |-
+                    BalancerClaim is the claim on one balancer that the node or pod cannot leave with the others. It is Blocked, Proposed
+                    or Refused. Once it is confirmed, it becomes part of the departure's claim.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    balancer:
+                      description: Balancer is left out where it has not been found.
+                      properties:
+                        id:
+                          description: ID is a Classic balancer's name, or a target
+                            group's ARN.
+                          maxLength: 512
+                          type: string
+                        kind:
+                          description: BalancerKind is the kind of AWS load balancer.
+                          enum:
+                          - CLB
+                          - NLB
+                          - ALB
+                          type: string
+                      required:
+                      - id
+                      - kind
+                      type: object
+                    message:
+                      maxLength: 2048
+                      type: string
+                    reason:
+                      description: Reason is a stable word for programs. Readers must
+                        accept new ones.
+                      maxLength: 63
+                      type: string
+                    service:
+                      description: Service is NAMESPACE/NAME. It is set only in place
+                        of Balancer.
+                      maxLength: 127
+                      type: string
+                    state:
+                      description: ClaimState is how far a claim has come.
+                      enum:
+                      - Blocked
+                      - Proposed
+                      - Confirmed
+                      - Refused
+                      - Revoked
+                      type: string
+                    targets:
+                      description: Targets has those that are proposed.
+                      items:
+                        description: TargetStatus follows one claimed target.
+                        properties:
+                          balancer:
+                            description: BalancerRef names a balancer, as AWS knows
+                              it.
+                            properties:
+                              id:
+                                description: ID is a Classic balancer's name, or a
+                                  target group's ARN.
+                                maxLength: 512
+                                type: string
+                              kind:
+                                description: BalancerKind is the kind of AWS load
+                                  balancer.
+                                enum:
+                                - CLB
+                                - NLB
+                                - ALB
+                                type: string
+                            required:
+                            - id
+                            - kind
+                            type: object
+                          counted:
+                            description: |-
+                              Counted is set if the target was capacity, or about to be, when claimed. It stays in
+                              the floor's denominator.
+                            type: boolean
+                          deregisteredAt:
+                            description: DeregisteredAt is when AWS was first seen
+                              to report the target as leaving.
+                            format: date-time
+                            type: string
+                          drainedAt:
+                            format: date-time
+                            type: string
+                          dueAt:
+                            description: DueAt is when the target is expected to give
+                              no more reason to wait. A Classic balancer may drain
+                              sooner.
+                            format: date-time
+                            type: string
+                          id:
+                            description: ID is an instance's id or an IP address.
+                            maxLength: 63
+                            type: string
+                          idleSince:
+                            description: |-
+                              IdleSince is since when the target has been seen failing its health check,
+                              with no pod behind it, beside a healthy target.
+                            format: date-time
+                            type: string
+                          lastInZone:
+                            description: |-
+                              LastInZone is set if cross-zone balancing is off and no other target served the
+                              zone. Clients then keep the zone's address for a while, which adds to settle.
+                            type: boolean
+                          owed:
+                            description: Owed is set while an undo would have to register
+                              the target again.
+                            type: boolean
+                          port:
+                            description: Port is left out on a Classic balancer, where
+                              an instance has none.
+                            format: int32
+                            type: integer
+                          quietAt:
+                            description: QuietAt is when settle is over. It may lie
+                              ahead.
+                            format: date-time
+                            type: string
+                          restoringAt:
+                            description: RestoringAt is when the undo began, or last
+                              met our exclusion label. Only a later read can show
+                              it done.
+                            format: date-time
+                            type: string
+                          returns:
+                            description: Returns counts how often someone else registered
+                              the target in mid-wait.
+                            format: int32
+                            type: integer
+                          state:
+                            description: TargetState is how far one target has come.
+                            enum:
+                            - Registered
+                            - Draining
+                            - Quiet
+                            - Drained
+                            - Restoring
+                            - Restored
+                            type: string
+                        required:
+                        - balancer
+                        - id
+                        - state
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - at
+                  - reason
+                  - state
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: atomic
               catchUp:
                 description: CatchUp is the time that kube-proxy gets, after an outage
                   of the API server, to learn of a pod's departure.
@@ -209,8 +372,7 @@ spec:
                 pattern: ^[A-Z][A-Za-z0-9]*$
                 type: string
               claim:
-                description: Claim is a departure's right, under the floor, to remove
-                  its targets.
+                description: Claim is for every balancer that is not in Balancers.
                 properties:
                   at:
                     format: date-time

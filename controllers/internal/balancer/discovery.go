@@ -38,6 +38,8 @@ type lookup struct {
 	retry   time.Duration
 	// found is nil until a lookup succeeds, and outlasts later failures.
 	found []lb.Balancer
+	// deleted is set if AWS's last answer was that no balancer has the host name.
+	deleted bool
 }
 
 // discovery has one queue key, so that one listing of the account serves every Service.
@@ -122,6 +124,13 @@ func (r *discovery) findHostnames(ctx context.Context, leads []lead) {
 	for _, l := range due {
 		r.record(ctx, l, findings[snapshot.Hostname(l.service)], now)
 	}
+	var deleted []string
+	for _, l := range leads {
+		if r.lookups[l.key()].deleted {
+			deleted = append(deleted, snapshot.Hostname(l.service))
+		}
+	}
+	r.DeletedHostnames.Store(&deleted)
 }
 
 // describeOthers follows, and returns, the first lead to each balancer that is not known by a host name.
@@ -165,6 +174,9 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 		known.retry = min(max(2*known.retry, firstRetry), maxRetry)
 		wait = min(wait, known.retry)
 	}
+	// A failed call says nothing new of the same host name.
+	known.deleted = errors.Is(finding.Err, lb.ErrNoSuchHostname) ||
+		known.deleted && finding.Err != nil && known.version == l.version()
 	known.version, known.due = l.version(), now.Add(wait)
 	r.lookups[l.key()] = known
 }

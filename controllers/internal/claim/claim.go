@@ -21,6 +21,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/core/claim"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -60,7 +61,7 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 	// The cache is good enough to learn that there is nothing to do, which a proposal never leaves.
 	var admission claim.Admission
 	changes := slices.ContainsFunc(snap.Departures, func(d v1alpha1.Departure) bool {
-		return d.Status.Claim != nil && d.Status.Claim.State == v1alpha1.ClaimProposed
+		return model.ProgressOf(&d).First(v1alpha1.ClaimProposed) != nil
 	})
 	if !changes {
 		snap.Read(r.monitor.Reading)
@@ -106,7 +107,7 @@ func (r *reconciler) store(ctx context.Context, before, decided *v1alpha1.Depart
 			ObjectMeta: metav1.ObjectMeta{
 				UID: d.UID, Generation: d.Generation, Finalizers: d.Finalizers, Annotations: d.Annotations,
 			},
-			Status: v1alpha1.DepartureStatus{Claim: s.Claim, Targets: s.Targets, Release: s.Release,
+			Status: v1alpha1.DepartureStatus{Claim: s.Claim, Balancers: s.Balancers, Targets: s.Targets, Release: s.Release,
 				GateOpenedAt: s.GateOpenedAt, Turn: s.Turn, FinishedAt: s.FinishedAt},
 		}
 	}

@@ -69,7 +69,7 @@ func TestOnlyWhatGotPastTheWebhooksSinceTheLastLeaderIsMissed(t *testing.T) {
 		found := traces{
 			since: since,
 			snap: model.Snapshot{
-				Now: since.Add(2 * time.Minute), Settings: new(settings.Default()), Unfound: []v1alpha1.ServiceRef{{UID: "web"}},
+				Now: since.Add(2 * time.Minute), Settings: new(settings.Default()), Unfound: []model.Balancer{{BalancerSpec: v1alpha1.BalancerSpec{Service: v1alpha1.ServiceRef{UID: "web"}}}},
 				Nodes: map[string]model.Node{"node": {Name: "node", InstanceID: "i-0123456789abcdef0"}},
 				Pods:  map[types.UID]model.Pod{"pod": {UID: "pod", NodeName: "node", Behind: []types.UID{"web"}}},
 			},

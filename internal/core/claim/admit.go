@@ -1,5 +1,5 @@
 // Package claim decides which departures may take their targets out, and which must put them back. A claim is that
-// right. It is granted only while every balancer keeps its floor, and every PodDisruptionBudget allows it.
+// right. It covers the balancers that keep their floor, once every PodDisruptionBudget allows it.
 package claim
 
 import (
@@ -41,7 +41,7 @@ func Admit(s model.Snapshot) Admission {
 // Copy takes over every field that Admit writes, for a status that others have changed meanwhile.
 func Copy(to, decided *v1alpha1.DepartureStatus) {
 	to.Claim, to.Targets, to.PutBackAt, to.Turn = decided.Claim, decided.Targets, decided.PutBackAt, decided.Turn
-	to.Release, to.GateOpenedAt = decided.Release, decided.GateOpenedAt
+	to.Balancers, to.Release, to.GateOpenedAt = decided.Balancers, decided.Release, decided.GateOpenedAt
 }
 
 // decideClaims writes each decision into the snapshot, where the next one sees it.
@@ -58,17 +58,26 @@ func decideClaims(all *model.View) (changed []v1alpha1.Departure, checks model.C
 			checks = append(checks, model.At(v.Poll()))
 		}
 		// A refusal is for good, so whatever can be put back to take over comes first.
-		if decided.Refused() && !d.Status.Claim.Is(v1alpha1.ClaimRefused) {
+		stored := model.ProgressOf(d)
+		if refusals(decided) > refusals(stored) {
 			if revoked, _ := putBack(all); len(revoked) > 0 {
 				return append(changed, revoked...), checks
 			}
 		}
 		if worthStoring(d.Status, decided) {
-			d.Status.Claim, d.Status.Targets = decided.Claim, decided.Targets
+			decided.StoreIn(&d.Status)
 			changed = append(changed, *d)
 		}
 	}
 	return changed, checks
+}
+
+func refusals(p model.Progress) int {
+	count := model.OneIf(p.Refused())
+	for _, c := range p.LeftOut {
+		count += model.OneIf(!c.Awaited())
+	}
+	return count
 }
 
 // floorOf gives a released departure the stricter floor of a cordon, since nobody waits for it.
@@ -79,13 +88,13 @@ func floorOf(d *v1alpha1.Departure) v1alpha1.FloorClass {
 	return v1alpha1.FloorHalf
 }
 
-// Asks reports whether a departure asks for a claim. A node that was released without one still does: it may stay
-// cordoned for a long time.
+// Asks reports whether a departure asks for a claim on any balancer. A node that was released without one still does:
+// it may stay cordoned for a long time.
 func Asks(v *model.View) bool {
 	d := v.Departure
 	over := v.IsPod && (d.Status.Release != nil || d.Status.Claim.Is(v1alpha1.ClaimRefused))
 	return v.Present && !over && !v.Paused() && model.Wanted(d) && slices.Contains(d.Finalizers, v1alpha1.Finalizer) &&
-		!d.Status.Claim.Is(v1alpha1.ClaimConfirmed, v1alpha1.ClaimRevoked)
+		(len(d.Status.Balancers) > 0 || !d.Status.Claim.Is(v1alpha1.ClaimConfirmed, v1alpha1.ClaimRevoked))
 }
 
 func worthStoring(stored v1alpha1.DepartureStatus, decided model.Progress) bool {
@@ -98,8 +107,14 @@ func worthStoring(stored v1alpha1.DepartureStatus, decided model.Progress) bool 
 	case old.State == v1alpha1.ClaimProposed && reading:
 		return false
 	}
-	return old.State != claim.State || old.Reason != claim.Reason || old.Message != claim.Message ||
-		!sameTargets(stored.Targets, decided.Targets)
+	return !sameClaim(old, claim) || !sameTargets(stored.Targets, decided.Targets) ||
+		!slices.EqualFunc(stored.Balancers, decided.LeftOut, func(a, b v1alpha1.BalancerClaim) bool {
+			return a.Balancer == b.Balancer && sameClaim(&a.Claim, &b.Claim) && sameTargets(a.Targets, b.Targets)
+		})
+}
+
+func sameClaim(a, b *v1alpha1.Claim) bool {
+	return a.State == b.State && a.Reason == b.Reason && a.Message == b.Message
 }
 
 func sameTargets(a, b []v1alpha1.TargetStatus) bool {
@@ -125,8 +140,8 @@ func grantTurn(all *model.View) []v1alpha1.Departure {
 	}
 	for i := range all.Departures {
 		d := &all.Departures[i]
-		claim := d.Status.Claim
-		ready := claim.Is(v1alpha1.ClaimConfirmed, v1alpha1.ClaimRefused) || claim != nil && d.Status.HardDeadline != nil
+		p := model.ProgressOf(d)
+		ready := p.Complete() || p.Refused() || p.Claim != nil && d.Status.HardDeadline != nil
 		if taken < all.Settings.Pacing.NodesAtOnce && ready && d.Status.Turn == nil && model.Evicts(d) &&
 			all.As(d, v1alpha1.FloorOne).Present {
 			d.Status.Turn = &v1alpha1.Turn{StartedAt: *model.Stamp(all.Now)}

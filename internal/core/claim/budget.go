@@ -58,7 +58,7 @@ func (q request) allowance(budget types.UID, own []*model.Pod) int {
 	allowed := q.Budgets[budget].Allowed
 	for _, pod := range q.Pods {
 		// A node that is released with no claim takes no pod out of service, or each of its pods would wait for the others.
-		inService := pod.NodeName == own[0].NodeName && !q.Claimed(q.Nodes[pod.NodeName].UID) && !q.Leaving(pod.UID)
+		inService := pod.NodeName == own[0].NodeName && !q.Claimed(q.Nodes[pod.NodeName].UID) && !q.isOut(pod.UID)
 		isOwn := slices.ContainsFunc(own, func(other *model.Pod) bool { return other.UID == pod.UID })
 		allowed -= model.OneIf(slices.Contains(pod.Budgets, budget) && !isOwn && !inService && q.countsAsDisrupted(&pod))
 	}
@@ -73,9 +73,11 @@ func (q request) countsAsDisrupted(pod *model.Pod) bool {
 	}
 	// A cordon that cannot be put back would block every drain but its own.
 	node := q.Nodes[pod.NodeName]
-	return q.Leaving(pod.UID) || q.Leaving(node.UID) && route.LeavesWithNode(q.View, pod) &&
+	return q.isOut(pod.UID) || q.isOut(node.UID) && route.LeavesWithNode(q.View, pod) &&
 		(node.Exclusion != model.Theirs || q.BeingRemoved(node.UID))
 }
+
+func (q request) isOut(uid types.UID) bool { return q.Claimed(uid) || q.Leaving(uid) }
 
 // BlockedByBudget reports whether a PodDisruptionBudget keeps a departure from its claim.
 func BlockedByBudget(d *v1alpha1.Departure) bool {

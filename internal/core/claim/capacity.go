@@ -26,7 +26,7 @@ func (q request) last(r route.Route, name string, capacityComing bool) *denial {
 	case !capacityComing && len(stopping) > 0:
 		return deny(v1alpha1.ReasonAwaitingTurn,
 			"Waiting for pod %s to stop, so that its replacement can start: nothing else serves %s.", words.List(stopping), name)
-	case capacityComing, q.roomJustMade() && !q.NodeDeadline().Hard:
+	case capacityComing, q.roomJustMade(r) && !q.NodeDeadline().Hard:
 		return q.awaitCapacity(r, route.EveryZone, "Waiting for a replacement: nothing else serves %s yet.", name)
 	// Nobody waits for us, and letting go would only bring the outage forward.
 	case q.NodeDeadline().Hard:
@@ -34,7 +34,7 @@ func (q request) last(r route.Route, name string, capacityComing bool) *denial {
 			"Nothing else serves %s, so the %s stays in use until AWS takes the instance.", name, q.Noun())
 	}
 	return &denial{reason: v1alpha1.ReasonLastTarget, permanent: true, message: fmt.Sprintf(
-		"Nothing else serves %s and nothing is starting, so nothing was deregistered. Requests may be dropped.", name)}
+		"Nothing else serves %s and nothing is starting, so the %s stays in it. Requests may be dropped.", name, q.Noun())}
 }
 
 // makingRoom names the terminating pods whose replacements can start once they have gone. A pod that terminates
@@ -50,8 +50,8 @@ func (q request) makingRoom(r route.Route) (names []string) {
 }
 
 // roomJustMade bridges the moment between such a pod's end, and its replacement's creation or scheduling.
-func (q request) roomJustMade() bool {
-	stored := q.Departure.Status.Claim
+func (q request) roomJustMade(r route.Route) bool {
+	stored := q.stored.ClaimOn(r.Balancer)
 	return q.IsPod && !q.Pod.Terminating && stored.Is(v1alpha1.ClaimBlocked) &&
 		(stored.Reason == v1alpha1.ReasonAwaitingTurn ||
 			stored.Reason == v1alpha1.ReasonAwaitingCapacity && q.Now.Before(stored.At.Add(replacementShows)))
@@ -112,7 +112,7 @@ func (q request) delay(r route.Route, pod *model.Pod) string {
 // canWait reports whether a removal can be held for spare capacity, and still leave in good order by its deadline.
 // A proposed claim is not withdrawn for that: two departures could withdraw and propose in turn for ever.
 func (q request) canWait(r route.Route) bool {
-	return !q.Pod.Terminating && !q.Departure.Status.Claim.Is(v1alpha1.ClaimProposed) &&
+	return !q.Pod.Terminating && !q.stored.ClaimOn(r.Balancer).Is(v1alpha1.ClaimProposed) &&
 		model.Deadline(q.Departure).Sub(q.Now) > r.TimeToLeave()
 }
 

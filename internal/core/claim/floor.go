@@ -10,26 +10,11 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/route"
 )
 
-// floor returns the weightiest denial of any balancer: a claim is for all its targets or none.
-func (q request) floor(targets []v1alpha1.TargetStatus) *denial {
-	// Another's eviction cannot go through while the budget refuses it, so nothing else is worth deciding yet.
-	budget := q.budget()
-	if budget != nil && !q.isCordon() && q.NodeDeadline().At.IsZero() {
-		return budget
-	}
-	var first *denial
-	for _, r := range q.routes.Found() {
-		denied := q.floorOf(r, targets)
-		if denied != nil && denied.permanent {
-			return denied
-		}
-		first = cmp.Or(first, denied)
-	}
-	return cmp.Or(first, budget)
-}
-
+// floorOf returns nil if a balancer can do without the subject's targets in it.
 func (q request) floorOf(r route.Route, targets []v1alpha1.TargetStatus) *denial {
-	switch taken := q.takes(r, targets); {
+	switch taken := q.takes(targets); {
+	case !r.Found():
+		return q.unfound(r)
 	case r.HandsOver():
 		return q.handOver(r)
 	case taken == 0:
@@ -41,10 +26,28 @@ func (q request) floorOf(r route.Route, targets []v1alpha1.TargetStatus) *denial
 	}
 }
 
+// unfound is the floor of a balancer that cannot be looked up. Only the label can take a node out of it, and only a
+// real removal is worth that risk. Otherwise it gets one settle to be found in.
+func (q request) unfound(r route.Route) *denial {
+	denied := deny(v1alpha1.ReasonBalancerNotFound, "The load balancer of %s has not been found, "+
+		"so its floor cannot be checked. The Service's events say why.", r.Name())
+	switch {
+	// A stop hook has its own limit: see route.Unused.
+	case q.isCordon(), q.Pod.Terminating:
+	case r.LabelIsSafe():
+		return nil
+	case q.IsPod && r.LastPod() && q.replacementComing(r, route.EveryZone):
+		return q.awaitCapacity(r, route.EveryZone, "Waiting for a replacement: nothing else serves %s yet.", r.Name())
+	default:
+		denied.permanent = q.Reached(model.RemovalSince(q.Departure).Add(r.SettleTime(false)))
+	}
+	return denied
+}
+
 // takes counts the targets whose loss a claim would add to a balancer's.
-func (q request) takes(r route.Route, targets []v1alpha1.TargetStatus) (taken int) {
+func (q request) takes(targets []v1alpha1.TargetStatus) (taken int) {
 	for _, t := range targets {
-		taken += model.OneIf(t.Balancer == r.BalancerRef && !q.Holders(t.TargetRef).Confirmed && q.Costs(t.TargetRef))
+		taken += model.OneIf(!q.Holders(t.TargetRef).Confirmed && q.Costs(t.TargetRef))
 	}
 	return taken
 }
@@ -115,11 +118,11 @@ func (q request) failingTarget(r route.Route, targets []v1alpha1.TargetStatus) *
 // keepsOut reports whether a claim would add to what is out of a balancer: by a deregistration, or by the label.
 func (q request) keepsOut(r route.Route, targets []v1alpha1.TargetStatus) bool {
 	reading := r.Reading()
-	if reading.At.IsZero() || reading.Missing || !r.Leaves() {
+	if reading.At.IsZero() || !r.Leaves() {
 		return false
 	}
 	var registered bool
-	for _, t := range (model.Progress{Targets: targets}).In(r.BalancerRef) {
+	for _, t := range targets {
 		if q.Holders(t.TargetRef).Confirmed {
 			return false
 		}
@@ -142,7 +145,7 @@ func onlyCordonedNodesLeft(v *model.View, c route.Counts) bool {
 }
 
 func (q request) longestSettle() (settle time.Duration) {
-	for _, r := range q.routes.Found() {
+	for _, r := range q.routes {
 		settle = max(settle, r.SettleTime(false))
 	}
 	return settle
@@ -153,22 +156,17 @@ func (q request) deadlineIsNear() bool {
 	return !end.IsZero() && end.Sub(q.Now) <= q.longestSettle()+model.TimeToSpare
 }
 
-// deadlineOverridesFloor reports whether the floor gives way. Taking out a balancer's last target only brings its
-// outage forward, so that is done at the very end, and only for the sake of the subject's other balancers.
-func (q request) deadlineOverridesFloor(targets []v1alpha1.TargetStatus) bool {
-	if !q.deadlineIsNear() {
+// deadlineOverrides reports whether a balancer's floor gives way. Its last target never does: taking that out would
+// only bring the outage forward.
+func (q request) deadlineOverrides(r route.Route, targets []v1alpha1.TargetStatus) bool {
+	switch {
+	case !q.deadlineIsNear():
 		return false
+	case !r.Found():
+		return q.IsPod || !r.SeemsLast(q.Leaving)
+	case q.IsPod && r.ForwardsClusterWide():
+		takesOver := func(pod *model.Pod) bool { return pod.Ready && q.Stays(pod) }
+		return slices.ContainsFunc(r.OtherPods(route.EveryZone), takesOver)
 	}
-	var last, helped bool
-	takesOver := func(pod *model.Pod) bool { return pod.Ready && q.Stays(pod) }
-	for _, r := range q.routes.Found() {
-		switch {
-		case q.IsPod && r.ForwardsClusterWide():
-			last = last || !slices.ContainsFunc(r.OtherPods(route.EveryZone), takesOver)
-		case q.takes(r, targets) > 0, q.keepsOut(r, targets) && !r.CanSpareFailing():
-			served := r.HasCapacity()
-			last, helped = last || !served, helped || served
-		}
-	}
-	return !last || helped && q.NodeDeadline().At.Sub(q.Now) <= min(q.longestSettle(), model.TimeToSpare/2)
+	return r.HasCapacity() || q.takes(targets) == 0 && (!q.keepsOut(r, targets) || r.CanSpareFailing())
 }

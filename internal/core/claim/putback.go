@@ -3,6 +3,8 @@ package claim
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
@@ -43,7 +45,8 @@ func putBack(all *model.View) (revoked []v1alpha1.Departure, checks model.Checks
 		checks = append(checks, more...)
 		for _, holder := range holders {
 			status := &holder.Status
-			status.Claim, status.Release, status.GateOpenedAt = model.Progress{}.Revoke(why).Claim, nil, nil
+			model.ProgressOf(holder).Revoke(why).StoreIn(status)
+			status.Release, status.GateOpenedAt = nil, nil
 			if why.Reason == v1alpha1.ReasonFloorBroken {
 				status.PutBackAt = &why.At
 			}
@@ -83,6 +86,11 @@ func (check putBackCheck) neededBack(
 		default:
 			checks = append(checks, v.Refresh(r.BalancerRef))
 		}
+	}
+	if ahead := deadlockedWith(v); ahead != nil {
+		return []*v1alpha1.Departure{v.Departure}, v.Moment(v1alpha1.ReasonAwaitingTurn,
+			"It is being put back so that %s can go first: each was waiting for a balancer that the other had left.",
+			ahead.Spec.Subject.Name), checks
 	}
 	if model.IsRemoval(v.Departure) || v.IsPod {
 		return nil, nil, checks
@@ -135,7 +143,8 @@ func (check putBackCheck) needs(r route.Route, v *model.View) bool {
 	}
 	r = r.From(t.View).With(v.Subject)
 	if reading := r.Reading(); reading.At.IsZero() || reading.Missing {
-		return !reading.Missing && r.HoldsLastPods()
+		// A node that is leaving, but has no label, still serves.
+		return !reading.Missing && !r.Deleted && r.SeemsLast(func(types.UID) bool { return false })
 	}
 	c := t.of(r)
 	counted := slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool {

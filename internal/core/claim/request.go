@@ -1,13 +1,11 @@
 package claim
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
-	"github.com/offramp-dev/offramp/internal/core/words"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -30,38 +28,50 @@ func deny(reason v1alpha1.Reason, format string, args ...any) *denial {
 type request struct {
 	*model.View
 	routes route.Routes
+	stored model.Progress
 }
 
-func newRequest(v *model.View) request { return request{v, route.For(v, v.Subject)} }
+func newRequest(v *model.View) request {
+	return request{v, route.For(v, v.Subject).Existing(), model.ProgressOf(v.Departure)}
+}
 
 func (q request) isCordon() bool { return q.FloorClass == v1alpha1.FloorHalf }
 
+// decide asks each balancer by itself, and grants the claim on those that allow it.
 func (q request) decide() (model.Progress, model.Checks) {
 	if early := q.beforeReading(); early != nil {
 		return q.block(early), nil
 	}
 	left := q.routes.Found().Where(route.Route.Leaves)
-	unread, refresh := q.unread(left)
+	stale := left.Where(q.isStale)
+	reading, refresh := stale.Any(func(r route.Route) bool { return !r.Unreadable() }), q.refresh(stale)
 	// Nothing else could be decided for a removal, and counting is dear.
-	if unread != nil && !q.isCordon() {
-		return q.block(unread), refresh
+	if reading && !q.isCordon() {
+		return q.block(deny(v1alpha1.ReasonReadingBalancers, ReadingMessage)), refresh
 	}
-	targets := left.Targets()
-	denied := q.floor(targets)
-	overridden := denied != nil && q.deadlineOverridesFloor(targets)
-	switch {
-	case denied != nil && !denied.permanent && !overridden:
-		return q.block(denied), q.polls(left)
-	case unread != nil:
-		return q.block(unread), refresh
-	case overridden:
-		return q.grant(targets, q.Moment(v1alpha1.ReasonHardDeadline,
-			"Deregistering below the floor of healthy targets, because the instance is about to be terminated.")), nil
-	case denied != nil:
-		return q.progress(v1alpha1.ClaimRefused, denied), nil
+	var budget *denial
+	// A claim on some of the balancers has used up its disruption already.
+	if !q.stored.Confirmed() {
+		budget = q.budget()
 	}
-	return q.grant(targets, q.Moment(v1alpha1.ReasonClaimed,
-		"The floor allows removing %s.", words.Plural(len(targets), "target"))), nil
+	// Another's eviction cannot go through while the budget refuses it, so nothing else is worth deciding yet.
+	if budget != nil && !q.isCordon() && q.NodeDeadline().At.IsZero() {
+		return q.block(budget), q.polls(left)
+	}
+	answers := q.ask(budget)
+	decided := q.combine(answers)
+	if reading && q.gains(decided) {
+		return q.block(deny(v1alpha1.ReasonReadingBalancers, ReadingMessage)), refresh
+	}
+	return decided, append(q.polls(left), refresh.If(answers.awaitRead())...)
+}
+
+// gains reports whether a decision does more than wait.
+func (q request) gains(decided model.Progress) bool {
+	if q.stored.Confirmed() {
+		return decided.First(v1alpha1.ClaimProposed) != nil || len(decided.LeftOut) < len(q.stored.LeftOut)
+	}
+	return decided.Claim.Is(v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed)
 }
 
 // polls has none for a cordon, which has time for the idle reads.
@@ -87,10 +97,6 @@ func (q request) beforeReading() *denial {
 		return deny(v1alpha1.ReasonAwaitingDrain,
 			"The node has been chosen for removal. It stays in its balancers until the removal starts.")
 	}
-	if unfound := q.routes.Where(q.awaitsDiscovery); len(unfound) > 0 {
-		return deny(v1alpha1.ReasonBalancerNotFound, "The load balancer of Service %s has not been found, "+
-			"so its floor cannot be checked. The Service's events say why.", unfound[0].ServiceName())
-	}
 	if !model.IsRemoval(q.Departure) && q.Node.InstanceID != "" && q.Node.CordonMode == settings.CordonOnDrain {
 		return deny(v1alpha1.ReasonAwaitingDrain,
 			"The node stays in its balancers until it is drained, because cordon is set to on-drain.")
@@ -98,44 +104,30 @@ func (q request) beforeReading() *denial {
 	return nil
 }
 
-// awaitsDiscovery reports whether a balancer has to be found first. Near the node's deadline it is skipped, unless the
-// label would cut off its last pod.
-func (q request) awaitsDiscovery(r route.Route) bool {
-	return !r.Found() && (!q.deadlineIsNear() || !q.IsPod && r.HoldsLastPods())
+// isStale reports whether a balancer has not been read lately, or not since the departure began.
+func (q request) isStale(r route.Route) bool {
+	return r.Found() && r.Leaves() && !q.FreshSince(r.BalancerRef, q.Departure.CreationTimestamp.Time)
 }
 
-// unread denies the claim unless every balancer was read lately, and since the departure began.
-func (q request) unread(routes route.Routes) (denied *denial, refresh model.Checks) {
-	began := q.Departure.CreationTimestamp.Time
-	for _, r := range routes {
-		if q.FreshSince(r.BalancerRef, began) {
-			continue
-		}
-		refresh = append(refresh, q.RefreshSince(r.BalancerRef, began))
-		if err := r.Reading().Err; err != nil {
-			denied = deny(v1alpha1.ReasonBalancerUnreadable, "Cannot read %s: %v.", r.Name(), err)
-		}
-		denied = cmp.Or(denied, deny(v1alpha1.ReasonReadingBalancers, ReadingMessage))
+func (q request) refresh(stale route.Routes) (checks model.Checks) {
+	for _, r := range stale {
+		checks = append(checks, q.RefreshSince(r.BalancerRef, q.Departure.CreationTimestamp.Time))
 	}
-	return denied, refresh
+	return checks
 }
 
-func (q request) grant(targets []v1alpha1.TargetStatus, why *v1alpha1.Moment) model.Progress {
-	state, stored := v1alpha1.ClaimProposed, q.Departure.Status
-	if stored.Claim.Is(v1alpha1.ClaimProposed) && sameTargets(stored.Targets, targets) {
-		state = v1alpha1.ClaimConfirmed
-	}
-	return model.Progress{Claim: &v1alpha1.Claim{State: state, Moment: *why}, Targets: targets}
-}
-
-// block leaves a refusal standing, since pods may already be moving because of it.
+// block leaves a confirmed claim standing, and a refusal too, since pods may already be moving because of it.
 func (q request) block(denied *denial) model.Progress {
-	if old := q.Departure.Status.Claim; old.Is(v1alpha1.ClaimRefused) {
-		return model.Progress{Claim: old}
+	if q.stored.Confirmed() || q.stored.Refused() {
+		return q.stored
 	}
-	return q.progress(v1alpha1.ClaimBlocked, denied)
+	return model.Progress{Claim: q.claimFor(denied)}
 }
 
-func (q request) progress(state v1alpha1.ClaimState, denied *denial) model.Progress {
-	return model.Progress{Claim: &v1alpha1.Claim{State: state, Moment: *q.Moment(denied.reason, "%s", denied.message)}}
+func (q request) claimFor(denied *denial) *v1alpha1.Claim {
+	claim := &v1alpha1.Claim{State: v1alpha1.ClaimBlocked, Moment: *q.Moment(denied.reason, "%s", denied.message)}
+	if denied.permanent {
+		claim.State = v1alpha1.ClaimRefused
+	}
+	return claim
 }

@@ -28,7 +28,9 @@ func Review(v *model.View, routes route.Routes) model.Progress {
 		return p.Revoke(v.Moment(v1alpha1.ReasonGivenUp,
 			"The pod stays in use for now: no other pod serves %s any more.", alone[0].Name()))
 	}
-	return addLateTargets(v, p, routes.Targets())
+	// While a claim leaves balancers out, Admit sees to every one in which it has no target.
+	covered := func(r route.Route) bool { return len(p.LeftOut) == 0 || len(p.In(r.BalancerRef)) > 0 }
+	return addLateTargets(v, p, routes.Where(covered).Targets())
 }
 
 // addLateTargets covers a node that joins a balancer after its claim, and a pod whose sibling has gone. Unless the
@@ -40,6 +42,7 @@ func addLateTargets(v *model.View, p model.Progress, now []v1alpha1.TargetStatus
 		switch {
 		case i >= 0 && !p.Targets[i].Undoing():
 		case i < 0 && (!v.Costs(late.TargetRef) || r.LabelRemoves() && v.Node.Exclusion != model.Nobody):
+			late.Owed = r.LabelRemoves() && v.Labelled()
 			p.Targets = append(slices.Clip(p.Targets), late)
 		default:
 			return p.Revoke(v.Moment(v1alpha1.ReasonTargetsChanged,
@@ -58,17 +61,19 @@ func ClearRevoked(v *model.View, p model.Progress) model.Progress {
 	return p
 }
 
-// Waits has what a departure waits for until its claim is confirmed or refused. trouble is a sentence, or nothing.
+// Waits has what a departure waits for until each claim is confirmed or refused. trouble is a sentence, or nothing.
 func Waits(v *model.View, p model.Progress, trouble string) model.Waits {
 	wait := func(reason v1alpha1.Reason, message string) model.Waits {
 		return model.Waits{{Blocks: model.BlocksGate, Phase: v1alpha1.PhaseWaiting, Reason: reason, Message: message}}
 	}
-	switch {
+	switch blocked := p.First(v1alpha1.ClaimBlocked); {
 	case p.Revoked(), !model.Wanted(v.Departure):
 		return wait(v1alpha1.ReasonRestoring, "Putting everything back."+trouble)
-	case p.Claim.Is(v1alpha1.ClaimBlocked):
-		return wait(p.Claim.Reason, p.Claim.Message)
-	case !p.Confirmed() && !p.Refused():
+	case blocked != nil && p.Confirmed():
+		return wait(blocked.Reason, blocked.Message+" The "+v.Noun()+" leaves its other balancers meanwhile.")
+	case blocked != nil:
+		return wait(blocked.Reason, blocked.Message)
+	case !p.Complete() && !p.Refused():
 		return wait(v1alpha1.ReasonReadingBalancers, ReadingMessage)
 	}
 	return nil

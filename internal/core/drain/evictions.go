@@ -152,7 +152,7 @@ func (d drain) mayEvict(pod Eviction, turn *v1alpha1.Turn) bool {
 	case pod.Backend:
 		return refused || d.balancers.Quiet
 	default:
-		return refused || d.balancers.Confirmed() || d.NodeDeadline().Hard
+		return refused || d.balancers.Complete() || d.NodeDeadline().Hard
 	}
 }
 

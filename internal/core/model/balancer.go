@@ -16,12 +16,14 @@ type Balancer struct {
 	settings.Overrides
 	// Stored has the members as the leader last stored them, if that read succeeded. Every replica has these.
 	Stored []v1alpha1.Member
+	// Deleted is set, on the leader only, if it has not been found because AWS has no balancer of its host name.
+	Deleted bool
 }
 
 // Key is what Pod.Behind has for the pods that the balancer leads to.
 func (b *Balancer) Key() types.UID { return cmp.Or(b.Service.UID, types.UID(b.ID)) }
 
-// Found is false for a stand-in, of which nothing is known but its Service.
+// Found is false for a stand-in, of which nothing is known but its Service and its kind.
 func (b *Balancer) Found() bool { return b.ID != "" }
 
 // ServiceName is NAMESPACE/NAME.
@@ -32,7 +34,7 @@ func (b *Balancer) Name() string {
 	switch {
 	case b.Service.Name == "":
 		return fmt.Sprintf("%s %s", b.Kind, b.ID)
-	case b.Kind == "":
+	case !b.Found(), b.Kind == "":
 		return "Service " + b.ServiceName()
 	}
 	return fmt.Sprintf("the %s of %s", b.Kind, b.ServiceName())

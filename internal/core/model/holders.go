@@ -19,6 +19,8 @@ type Holders struct {
 	Owed, RestoredByOther bool
 	// Removing is set if it is held for a removal that is not released yet.
 	Removing bool
+	// Waiting is set if that removal waits for another balancer.
+	Waiting bool
 	// WillEnd is set if the holder is about to make room for a replacement, and Returnable if it can be put back.
 	WillEnd, Returnable bool
 	// DeregisteredAt is the latest that a confirmed holder has recorded.
@@ -35,17 +37,23 @@ func (v *View) HoldersIn(ref v1alpha1.BalancerRef) map[v1alpha1.Target]Holders {
 
 func (v *View) findHolders() map[v1alpha1.BalancerRef]map[v1alpha1.Target]Holders {
 	all := map[v1alpha1.BalancerRef]map[v1alpha1.Target]Holders{}
+	add := func(claim *v1alpha1.Claim, targets []v1alpha1.TargetStatus, counted Holders) {
+		for _, t := range targets {
+			if all[t.Balancer] == nil {
+				all[t.Balancer] = map[v1alpha1.Target]Holders{}
+			}
+			all[t.Balancer][t.Target] = all[t.Balancer][t.Target].join(v.holdersOf(claim, t, counted))
+		}
+	}
 	for i := range v.Departures {
 		d := &v.Departures[i]
 		if v.isOwn(d) {
 			continue
 		}
 		counted := v.holdersOfCounted(d)
-		for _, t := range d.Status.Targets {
-			if all[t.Balancer] == nil {
-				all[t.Balancer] = map[v1alpha1.Target]Holders{}
-			}
-			all[t.Balancer][t.Target] = all[t.Balancer][t.Target].join(v.holdersOf(d, t, counted))
+		add(d.Status.Claim, d.Status.Targets, counted)
+		for i := range d.Status.Balancers {
+			add(&d.Status.Balancers[i].Claim, d.Status.Balancers[i].Targets, counted)
 		}
 	}
 	return all
@@ -56,18 +64,19 @@ func (v *View) holdersOfCounted(d *v1alpha1.Departure) Holders {
 	release, removal := d.Status.Release, IsRemoval(d)
 	longReleased := release != nil && v.Now.Sub(release.At.Time) >= v.Settings.Holds.ReplacementGrace
 	return Holders{
-		Removing: removal && release == nil, WillEnd: removal && !longReleased, Returnable: !removal || v.countsOn(d),
+		Removing: removal && release == nil, Waiting: removal && release == nil && isBlocked(d),
+		WillEnd: removal && !longReleased, Returnable: !removal || v.countsOn(d),
 	}
 }
 
-func (v *View) holdersOf(d *v1alpha1.Departure, t v1alpha1.TargetStatus, counted Holders) (h Holders) {
-	if !hasClaim(d) || t.Undoing() {
+func (v *View) holdersOf(claim *v1alpha1.Claim, t v1alpha1.TargetStatus, counted Holders) (h Holders) {
+	if !claim.Is(v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed) || t.Undoing() {
 		return Holders{Returning: t.Owed, Owed: t.Owed, Counted: t.Counted && t.Owed}
 	}
 	if t.Counted {
 		h = counted
 	}
-	h.Held, h.Confirmed, h.Counted, h.Owed = true, d.Status.Claim.Is(v1alpha1.ClaimConfirmed), t.Counted, t.Owed
+	h.Held, h.Confirmed, h.Counted, h.Owed = true, claim.Is(v1alpha1.ClaimConfirmed), t.Counted, t.Owed
 	h.RestoredByOther = h.Confirmed && t.Owed
 	if h.Confirmed && t.DeregisteredAt != nil && !CameBack(t, v.Readings[t.Balancer].Member(t.Target)) {
 		h.DeregisteredAt = t.DeregisteredAt.Time
@@ -81,7 +90,7 @@ func (h Holders) join(other Holders) Holders {
 		Returning: cmp.Or(h.Returning, other.Returning), Counted: cmp.Or(h.Counted, other.Counted),
 		Owed: cmp.Or(h.Owed, other.Owed), RestoredByOther: cmp.Or(h.RestoredByOther, other.RestoredByOther),
 		Removing: cmp.Or(h.Removing, other.Removing), WillEnd: cmp.Or(h.WillEnd, other.WillEnd),
-		Returnable:     cmp.Or(h.Returnable, other.Returnable),
+		Returnable: cmp.Or(h.Returnable, other.Returnable), Waiting: cmp.Or(h.Waiting, other.Waiting),
 		DeregisteredAt: Latest(h.DeregisteredAt, other.DeregisteredAt),
 	}
 }

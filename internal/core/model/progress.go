@@ -8,8 +8,54 @@ import (
 
 // Progress is how far a departure has come with its balancers. Each stage of a step takes it, and returns the next.
 type Progress struct {
+	// Claim is for every balancer but those in LeftOut, and Targets has only its own.
 	Claim   *v1alpha1.Claim
+	LeftOut []v1alpha1.BalancerClaim
 	Targets []v1alpha1.TargetStatus
+}
+
+// Entry returns an item for LeftOut that names the balancer, and has no claim yet.
+func (b *Balancer) Entry() v1alpha1.BalancerClaim {
+	if b.Found() {
+		return v1alpha1.BalancerClaim{Balancer: b.BalancerRef}
+	}
+	return v1alpha1.BalancerClaim{Service: b.ServiceName()}
+}
+
+// Entry returns the claim on a balancer that is left out, or nil.
+func (p Progress) Entry(b *Balancer) *v1alpha1.BalancerClaim {
+	for i := range p.LeftOut {
+		if e, own := &p.LeftOut[i], b.Entry(); e.Balancer == own.Balancer && e.Service == own.Service {
+			return e
+		}
+	}
+	return nil
+}
+
+// ClaimOn returns the claim on one balancer, or nil.
+func (p Progress) ClaimOn(b *Balancer) *v1alpha1.Claim {
+	if e := p.Entry(b); e != nil {
+		return &e.Claim
+	}
+	return p.Claim
+}
+
+// First returns a claim that is in the state, on all the balancers or on one; or nil.
+func (p Progress) First(state v1alpha1.ClaimState) *v1alpha1.Claim {
+	if p.Claim.Is(state) {
+		return p.Claim
+	}
+	for i := range p.LeftOut {
+		if p.LeftOut[i].State == state && p.Confirmed() {
+			return &p.LeftOut[i].Claim
+		}
+	}
+	return nil
+}
+
+// Complete reports whether the claim is confirmed, and no other balancer is awaited.
+func (p Progress) Complete() bool {
+	return p.Confirmed() && !slices.ContainsFunc(p.LeftOut, v1alpha1.BalancerClaim.Awaited)
 }
 
 // Confirmed reports whether the targets may be taken out.
@@ -26,10 +72,10 @@ func (p Progress) Revoke(why *v1alpha1.Moment) Progress {
 	return Progress{Claim: &v1alpha1.Claim{State: v1alpha1.ClaimRevoked, Moment: *why}, Targets: p.Targets}
 }
 
-// AllAt reports whether the claim is confirmed, and every target has come as far as a state.
+// AllAt reports whether the claim is confirmed for every balancer, and every target has come as far as a state.
 func (p Progress) AllAt(state v1alpha1.TargetState) bool {
 	short := func(t v1alpha1.TargetStatus) bool { return !t.Reached(state) }
-	return p.Confirmed() && !slices.ContainsFunc(p.Targets, short)
+	return p.Confirmed() && len(p.LeftOut) == 0 && !slices.ContainsFunc(p.Targets, short)
 }
 
 // In returns the targets in one balancer.
@@ -52,4 +98,11 @@ func (p Progress) Undone(s *Subject) bool {
 func (s *Subject) Labelled() bool { return !s.IsPod && s.Node.Exclusion == Ours }
 
 // ProgressOf returns what a departure has stored.
-func ProgressOf(d *v1alpha1.Departure) Progress { return Progress{d.Status.Claim, d.Status.Targets} }
+func ProgressOf(d *v1alpha1.Departure) Progress {
+	return Progress{d.Status.Claim, d.Status.Balancers, d.Status.Targets}
+}
+
+// StoreIn is the reverse of ProgressOf.
+func (p Progress) StoreIn(status *v1alpha1.DepartureStatus) {
+	status.Claim, status.Balancers, status.Targets = p.Claim, p.LeftOut, p.Targets
+}

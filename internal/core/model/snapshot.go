@@ -32,8 +32,8 @@ type Snapshot struct {
 
 	// Balancers has those with instance or ip targets.
 	Balancers []Balancer
-	// Unfound has the Services whose AWS load balancer is provisioned but not known.
-	Unfound []v1alpha1.ServiceRef
+	// Unfound has a stand-in for each Service whose AWS load balancer is provisioned but not known.
+	Unfound []Balancer
 	// Readings is filled on the leader only.
 	Readings map[v1alpha1.BalancerRef]Reading
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -72,12 +73,26 @@ func hasClaim(d *v1alpha1.Departure) bool {
 	return d.Status.Claim.Is(v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed)
 }
 
-// Leaving reports whether nobody may count on a node or pod any more.
+// isBlocked reports whether a claim leaves out a balancer that needs the node or pod for now.
+func isBlocked(d *v1alpha1.Departure) bool {
+	return slices.ContainsFunc(d.Status.Balancers, func(c v1alpha1.BalancerClaim) bool {
+		return c.State == v1alpha1.ClaimBlocked
+	})
+}
+
+// Leaving reports whether nobody may count on a node or pod any more. A blocked balancer still does.
 func (v *View) Leaving(uid types.UID) bool {
 	return v.anyOther(uid, func(d *v1alpha1.Departure) bool {
 		letGo := d.Status.Release != nil || d.Status.Claim.Is(v1alpha1.ClaimRefused) || v.Reached(Deadline(d))
-		return hasClaim(d) || IsRemoval(d) && letGo && !v.countsOn(d) ||
+		return hasClaim(d) && !isBlocked(d) || IsRemoval(d) && letGo && !v.countsOn(d) ||
 			v.FloorClass == v1alpha1.FloorHalf && (IsRemoval(d) || v.Ending(uid))
+	})
+}
+
+// PartlyOut reports whether a node leaves a balancer under a claim that leaves others out, and so with no label.
+func (v *View) PartlyOut(node types.UID, ref v1alpha1.BalancerRef) bool {
+	return v.anyOther(node, func(d *v1alpha1.Departure) bool {
+		return len(d.Status.Balancers) > 0 && len(ProgressOf(d).In(ref)) > 0
 	})
 }
 

@@ -76,17 +76,17 @@ func (e earlyRelease) stuckInStopHook() bool {
 		return false
 	}
 	p := e.targets.Progress
-	blocked := p.Claim.Is(v1alpha1.ClaimBlocked, v1alpha1.ClaimRevoked) &&
-		p.Claim.Reason != v1alpha1.ReasonReadingBalancers
-	return blocked || !e.Pod.Ready || p.Confirmed() && !e.targets.MayLeave ||
+	blocked := p.First(v1alpha1.ClaimBlocked)
+	return blocked != nil && blocked.Reason != v1alpha1.ReasonReadingBalancers || p.Revoked() ||
+		!e.Pod.Ready || p.Confirmed() && !e.targets.MayLeave ||
 		target.AwaitsHealthCheck(e.View, p) || e.routes.Any(route.Route.Unreadable)
 }
 
 // awaitsCapacityAtGate reports whether the pod, or the node that it waits for, is held until something else serves.
 func (e earlyRelease) awaitsCapacityAtGate() bool {
-	claim := e.targets.Claim
-	if node := awaitedNode(e.View); node != nil && e.targets.Confirmed() {
-		claim = node.Status.Claim
+	blocked := e.targets.First(v1alpha1.ClaimBlocked)
+	if node := awaitedNode(e.View); node != nil && e.targets.Complete() {
+		blocked = model.ProgressOf(node).First(v1alpha1.ClaimBlocked)
 	}
-	return !e.Pod.Terminating && claim.Is(v1alpha1.ClaimBlocked) && claim.Reason == v1alpha1.ReasonAwaitingCapacity
+	return !e.Pod.Terminating && blocked != nil && blocked.Reason == v1alpha1.ReasonAwaitingCapacity
 }

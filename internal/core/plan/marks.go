@@ -9,6 +9,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
+	"github.com/offramp-dev/offramp/internal/core/target"
 )
 
 // nudgeInterval is how often a workload controller is reminded. Its own retries slow to minutes.
@@ -63,10 +64,18 @@ func wish(set, unset bool) Wish {
 	return Keep
 }
 
-func nodeMarks(v *model.View, status *v1alpha1.DepartureStatus, mayLeave bool) Marks {
+// excludes reports whether a node gets the exclusion label, which takes it out of every balancer that obeys it.
+func excludes(v *model.View, routes route.Routes, targets target.Result) bool {
+	// A Service may be newer than the claim.
+	unfound := routes.Unfound()
+	forUnfound := len(unfound) > 0 && len(unfound.Where(route.Route.LabelIsSafe)) == len(unfound)
+	return targets.MayLeave && route.MayLabel(v, targets.Progress) && (len(targets.Targets) > 0 || forUnfound)
+}
+
+func nodeMarks(v *model.View, status *v1alpha1.DepartureStatus, exclude bool) Marks {
 	marks := Marks{Owed: owed(status)}
 	if v.Present {
-		marks.Exclusion = wish(mayLeave && len(status.Targets) > 0, status.Claim.Is(v1alpha1.ClaimRevoked))
+		marks.Exclusion = wish(exclude, status.Claim.Is(v1alpha1.ClaimRevoked))
 		marks.Taint = wish(model.Evicts(v.Departure), drain.OwnsTaint(status))
 		marks.Placeholder = placeholder(v, status)
 	}

@@ -19,7 +19,9 @@ const quietAtTheEnd = "The instance's time ran out before connection draining ha
 	"but no balancer sent new connections any more."
 
 // releaseNode returns nil while the node is to be held.
-func releaseNode(v *model.View, p model.Progress, pods drain.Result, waits model.Waits) *v1alpha1.Moment {
+func releaseNode(
+	v *model.View, routes route.Routes, p model.Progress, pods drain.Result, waits model.Waits,
+) *v1alpha1.Moment {
 	stored := &v.Departure.Status
 	wasQuiet := meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionQuiet)
 	evicted := !pods.Waits(v.Departure).Block(model.BlocksRelease)
@@ -32,7 +34,7 @@ func releaseNode(v *model.View, p model.Progress, pods drain.Result, waits model
 	case operator != nil:
 		return operator
 	case !waits.Block(model.BlocksRelease):
-		return inGoodOrder(v, p)
+		return cmp.Or(refusal(v, p), unconfirmed(v, routes), target.Outcome(v, p))
 	case quiet && v.Reached(v.NodeDeadline().At):
 		return v.Moment(v1alpha1.ReasonQuiet, quietAtTheEnd)
 	case pods.LetsFinish:
@@ -52,7 +54,7 @@ func releasePod(early earlyRelease, waits model.Waits) *v1alpha1.Moment {
 	case operator != nil:
 		return operator
 	case !waits.Block(model.BlocksRelease):
-		return cmp.Or(lastPod(v, early.routes, p), inGoodOrder(v, p))
+		return cmp.Or(refusal(v, p), lastPod(v, early.routes), target.Outcome(v, p))
 	}
 	waiting := waits[0].Message
 	return cmp.Or(early.release(waiting), beforeNodeGoes(v, p, waiting),
@@ -75,17 +77,27 @@ func byOperator(v *model.View, letsFinish bool) *v1alpha1.Moment {
 	return nil
 }
 
-func inGoodOrder(v *model.View, p model.Progress) *v1alpha1.Moment {
-	if p.Refused() {
-		return v.Moment(p.Claim.Reason, "%s", p.Claim.Message)
+func refusal(v *model.View, p model.Progress) *v1alpha1.Moment {
+	if refused := p.First(v1alpha1.ClaimRefused); refused != nil {
+		return v.Moment(refused.Reason, "%s", refused.Message)
 	}
-	return target.Outcome(v, p)
+	return nil
+}
+
+// unconfirmed is for a node that only the label has taken out of a balancer.
+func unconfirmed(v *model.View, routes route.Routes) *v1alpha1.Moment {
+	unfound := routes.Unfound()
+	if len(unfound) == 0 || !model.IsRemoval(v.Departure) {
+		return nil
+	}
+	return v.Moment(v1alpha1.ReasonBalancerNotFound, "The load balancer of %s has not been found, so nothing shows "+
+		"that it has stopped using the node. Requests may be dropped.", unfound[0].Name())
 }
 
 // lastPod is for a pod whose siblings have gone since its claim.
-func lastPod(v *model.View, routes route.Routes, p model.Progress) *v1alpha1.Moment {
+func lastPod(v *model.View, routes route.Routes) *v1alpha1.Moment {
 	alone := routes.Where(route.Route.NoPodTakesOver)
-	if len(alone) == 0 || p.Refused() {
+	if len(alone) == 0 {
 		return nil
 	}
 	return v.Moment(v1alpha1.ReasonLastTarget, "No other pod serves %s any more. Requests may be dropped.",
@@ -95,7 +107,7 @@ func lastPod(v *model.View, routes route.Routes, p model.Progress) *v1alpha1.Mom
 // beforeNodeGoes leaves a pod time to exit. One that has no claim is the last to serve, and does until AWS takes it.
 func beforeNodeGoes(v *model.View, p model.Progress, waiting string) *v1alpha1.Moment {
 	end := v.NodeDeadline()
-	if !v.Reached(v.StopBy()) || end.Hard && !p.Confirmed() {
+	if !v.Reached(v.StopBy()) || end.Hard && !p.Complete() {
 		return nil
 	}
 	return v.Moment(v1alpha1.ReasonHardDeadline,

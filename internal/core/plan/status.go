@@ -29,7 +29,8 @@ type decision struct {
 // render writes a decision into the status. It decides nothing.
 func render(v *model.View, d decision) Step {
 	status := describe(v)
-	status.Claim, status.Targets, status.CatchUp = d.targets.Claim, d.targets.Targets, v.CatchUp()
+	d.targets.StoreIn(&status)
+	status.CatchUp = v.CatchUp()
 	status.Pods, status.Turn, status.Hook, status.Exposure = d.pods.Records, d.pods.Turn, d.hold.hook, nil
 	status.Release, status.GateOpenedAt = d.hold.release, d.hold.gateOpenedAt
 	status.Verdict, status.Risk = d.verdict.Verdict, d.verdict.Risk

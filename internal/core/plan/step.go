@@ -61,24 +61,28 @@ func NeedsCurrent(d *v1alpha1.Departure) bool {
 }
 
 func nodeStep(v *model.View, instance drain.Instance) Step {
-	routes := route.For(v, v.Subject)
+	routes := route.For(v, v.Subject).Existing()
 	targets := moveTargets(v, routes)
-	balancers := balancerWaits(v, targets.Progress)
+	unseen := unfoundBalancers(v, routes, targets.Progress)
+	balancers := append(balancerWaits(v, targets.Progress), unseen...)
 	before := standingHold(v, targets.Progress)
 	pods := drain.Next(v, instance, drain.Balancers{
 		Progress: targets.Progress, Release: before.release,
-		Quiet: target.AsQuietAsPossible(v, targets.Progress), Finished: len(balancers) == 0,
+		Quiet:    targets.Complete() && target.AsQuietAsPossible(v, targets.Progress) && len(unseen) == 0,
+		Finished: len(balancers) == 0,
 	})
 	unread, reads := unreadBalancers(v, routes, targets.Progress)
 	waits := slices.Concat(balancers, pods.Waits(v.Departure), unread)
 
 	hook := lifecycleHook(v, instance)
 	held := hold{release: pods.Release, hook: hook}.reconsider(v, targets.Progress)
-	held, due := held.decide(v, waits, func() *v1alpha1.Moment { return releaseNode(v, targets.Progress, pods, waits) })
+	held, due := held.decide(v, waits, func() *v1alpha1.Moment {
+		return releaseNode(v, routes, targets.Progress, pods, waits)
+	})
 	judged := verdict.Judge(v, held.facts(targets.Progress))
 
 	step := render(v, decision{targets, pods, waits, held, judged})
-	step.Marks = nodeMarks(v, &step.Status, targets.MayLeave)
+	step.Marks = nodeMarks(v, &step.Status, excludes(v, routes, targets))
 	step.BatchWindow = batchWindow(v, step.Deregister)
 	checks := slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, judged.Checks)
 	step.Schedule = checks.Schedule(v.Now)
@@ -86,7 +90,7 @@ func nodeStep(v *model.View, instance drain.Instance) Step {
 }
 
 func podStep(v *model.View) Step {
-	routes := route.For(v, v.Subject)
+	routes := route.For(v, v.Subject).Existing()
 	targets := moveTargets(v, routes)
 	unread, reads := unreadBalancers(v, routes, targets.Progress)
 	waits := slices.Concat(

@@ -21,7 +21,7 @@ func balancerWaits(v *model.View, p model.Progress) model.Waits {
 func unreadBalancers(v *model.View, routes route.Routes, p model.Progress) (waits model.Waits, reads model.Checks) {
 	for _, r := range routes.Found() {
 		claimed := slices.ContainsFunc(p.In(r.BalancerRef), func(t v1alpha1.TargetStatus) bool { return !t.Undoing() })
-		if p.Confirmed() && !claimed && !r.Fresh() && r.Leaves() {
+		if p.Confirmed() && p.Entry(r.Balancer) == nil && !claimed && !r.Fresh() && r.Leaves() {
 			reads = append(reads, v.Refresh(r.BalancerRef))
 		}
 	}
@@ -33,6 +33,24 @@ func unreadBalancers(v *model.View, routes route.Routes, p model.Progress) (wait
 	return model.Waits{wait}, reads
 }
 
+// unfoundBalancers gives each one settle, from when the label began to take a removed node out of it.
+func unfoundBalancers(v *model.View, routes route.Routes, p model.Progress) (waits model.Waits) {
+	if !p.Confirmed() || !model.IsRemoval(v.Departure) || !route.MayLabel(v, p) {
+		return nil
+	}
+	since := model.Latest(p.Claim.At.Time, model.RemovalSince(v.Departure))
+	for _, r := range routes.Unfound() {
+		if until := since.Add(r.SettleTime(false)); v.Now.Before(until) {
+			wait := model.NewWait(model.BlocksGate, v1alpha1.PhaseDraining, v1alpha1.ReasonBalancerNotFound,
+				"Waiting until %s for the exclusion label to take the node out of the load balancer of %s, "+
+					"which has not been found. The Service's events say why.", words.Clock(until), r.Name())
+			wait.Until = until
+			waits = append(waits, wait)
+		}
+	}
+	return waits
+}
+
 // afterNode adds a pod's wait for its node, while that is being removed: the node may forward to the pod until quiet.
 func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
 	node := awaitedNode(v)
@@ -42,7 +60,7 @@ func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
 	// The node's wait for its claim can outlast the stop hook's cap.
 	blocks := model.BlocksGate
 	registered := func(t v1alpha1.TargetStatus) bool { return t.State == v1alpha1.TargetRegistered }
-	if model.ProgressOf(node).Confirmed() && !slices.ContainsFunc(node.Status.Targets, registered) {
+	if claimedFor(v, node) && !slices.ContainsFunc(node.Status.Targets, registered) {
 		blocks = model.BlocksRelease
 	}
 	// It would be misleading to say that the pod may terminate.
@@ -58,10 +76,20 @@ func awaitedNode(v *model.View) *v1alpha1.Departure {
 	if d == nil || d.Status.Release != nil || claim.BlockedByBudget(d) {
 		return nil
 	}
-	if p := model.ProgressOf(d); p.Refused() || target.AsQuietAsPossible(v.As(d, v1alpha1.FloorOne), p) {
+	p := model.ProgressOf(d)
+	if p.Refused() || claimedFor(v, d) && target.AsQuietAsPossible(v.As(d, v1alpha1.FloorOne), p) {
 		return nil
 	}
 	return d
+}
+
+// claimedFor reports whether a node's claim awaits none of the balancers that lead to the view's pod.
+func claimedFor(v *model.View, node *v1alpha1.Departure) bool {
+	p := model.ProgressOf(node)
+	return p.Confirmed() && !route.For(v, v.Subject).Any(func(r route.Route) bool {
+		entry := p.Entry(r.Balancer)
+		return entry != nil && entry.Awaited()
+	})
 }
 
 // kubeProxyWaits gives kube-proxy time to learn of the sibling that a pod's claim rests on. After an outage of the

@@ -175,3 +175,14 @@ func (c *counter) recovering(member model.Member, pods []*model.Pod) bool {
 	}
 	return since.After(member.Since) && c.view.Now.Before(since.Add(longestRecovery))
 }
+
+// HeldByOthers reports whether such a departure of another node or pod has taken capacity from the balancer.
+func (r Route) HeldByOthers(such func(model.Holders) bool) bool {
+	own := r.IDs()
+	for target, holders := range r.view.HoldersIn(r.BalancerRef) {
+		if holders.Held && holders.Counted && such(holders) && !slices.Contains(own, target.ID) {
+			return true
+		}
+	}
+	return false
+}

@@ -3,6 +3,8 @@ package route
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
 )
@@ -52,8 +54,11 @@ func (r Route) HasAnyLivePod() bool {
 
 // CanReach reports whether a pod's node may be a target, where it needs to be one.
 func (r Route) CanReach(pod *model.Pod) bool {
-	exclusion := r.view.Nodes[pod.NodeName].Exclusion
-	return !r.needsLocalPod() || exclusion == model.Nobody || exclusion == model.Theirs && !r.ObeysLabel()
+	node := r.view.Nodes[pod.NodeName]
+	if r.leavesWithNode(pod) && r.view.PartlyOut(node.UID, r.BalancerRef) {
+		return false
+	}
+	return !r.needsLocalPod() || node.Exclusion == model.Nobody || node.Exclusion == model.Theirs && !r.ObeysLabel()
 }
 
 // serving returns the Ready pods that stay on a node, behind the balancer.
@@ -147,12 +152,22 @@ func (r Route) NoPodTakesOver() bool {
 		!r.AnyPod(func(pod *model.Pod) bool { return pod.UID != r.subject.Pod.UID && pod.Serves() })
 }
 
-// HoldsLastPods reports whether the subject's target leads to the only pods that serve. It judges by the pods alone,
-// for a balancer of which AWS has told nothing.
-func (r Route) HoldsLastPods() bool {
-	return !r.ForwardsClusterWide() && r.HasReadyPod() && !r.AnyPod(func(pod *model.Pod) bool {
-		return pod.Ready && r.view.Stays(pod) && !r.LeadsTo(pod) && r.CanReach(pod) && !nodeFails(r.view, pod.NodeName)
-	})
+// SeemsLast reports whether the subject's target is the only one that serves. It judges by the cluster alone, for a
+// balancer of which AWS has told nothing. It does not count on the nodes that go.
+func (r Route) SeemsLast(goes func(node types.UID) bool) bool {
+	stays := func(node model.Node) bool { return !goes(node.UID) && !nodeFails(r.view, node.Name) }
+	if !r.ForwardsClusterWide() {
+		return r.HasReadyPod() && !r.AnyPod(func(pod *model.Pod) bool {
+			return pod.Ready && r.view.Stays(pod) && !r.LeadsTo(pod) && r.CanReach(pod) && stays(r.view.Nodes[pod.NodeName])
+		})
+	}
+	for _, node := range r.view.Nodes {
+		if node.UID != r.subject.Node.UID && node.InstanceID != "" && node.Ready() && node.Exclusion == model.Nobody &&
+			stays(node) {
+			return false
+		}
+	}
+	return r.subject.Node.Ready()
 }
 
 // nodeFails reports whether a node fails the check of a balancer that other nodes pass, whatever pods they run.

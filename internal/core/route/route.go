@@ -67,8 +67,8 @@ func All(v *model.View, s *model.Subject) Routes {
 	for i := range v.Balancers {
 		routes = append(routes, newRoute(v, s, &v.Balancers[i]))
 	}
-	for _, service := range v.Unfound {
-		routes = append(routes, newRoute(v, s, &model.Balancer{BalancerSpec: v1alpha1.BalancerSpec{Service: service}}))
+	for i := range v.Unfound {
+		routes = append(routes, newRoute(v, s, &v.Unfound[i]))
 	}
 	return routes
 }
@@ -86,6 +86,14 @@ func (rs Routes) Where(holds func(Route) bool) Routes {
 
 // Any reports whether something holds of at least one route.
 func (rs Routes) Any(holds func(Route) bool) bool { return slices.ContainsFunc(rs, holds) }
+
+// Existing leaves out the balancers that AWS says do not exist.
+func (rs Routes) Existing() Routes {
+	return rs.Where(func(r Route) bool { return !r.Deleted && !r.Reading().Missing })
+}
+
+// Unfound has only the Services whose balancer has not been found.
+func (rs Routes) Unfound() Routes { return rs.Where(func(r Route) bool { return !r.Found() }) }
 
 // Found leaves out the Services whose balancer has not been found.
 func (rs Routes) Found() Routes { return rs.Where(func(r Route) bool { return r.Found() }) }
@@ -108,6 +116,11 @@ func (r Route) ObeysLabel() bool { return r.path != byAddress && r.Owned() }
 // take it out of every balancer.
 func (r Route) LabelRemoves() bool { return !r.subject.IsPod && r.ObeysLabel() }
 
+// MayLabel reports whether a claim covers every balancer that the exclusion label would take the node out of.
+func MayLabel(v *model.View, p model.Progress) bool {
+	return !slices.ContainsFunc(p.LeftOut, func(c v1alpha1.BalancerClaim) bool { return To(v, c.Balancer).ObeysLabel() })
+}
+
 // failsOpen reports whether the balancer sends to every target when none is healthy.
 func (r Route) failsOpen() bool { return r.Kind != v1alpha1.KindCLB }
 
@@ -116,6 +129,13 @@ func (r Route) DrainingOff() bool { return r.Kind == v1alpha1.KindCLB && r.Drain
 
 // DrainsEarly reports whether draining ends with the last connection. A target group drains for its whole delay.
 func (r Route) DrainsEarly() bool { return r.Kind == v1alpha1.KindCLB }
+
+// LabelIsSafe reports whether the label may take a node out of a balancer that has not been found. If the removal is
+// called off, the owner registers the node only once, and a Classic balancer ignores that while the node drains.
+func (r Route) LabelIsSafe() bool {
+	return !r.subject.IsPod && model.IsRemoval(r.view.Departure) && !r.SeemsLast(r.view.Leaving) &&
+		(r.Kind != v1alpha1.KindCLB || r.view.Ending(r.subject.Node.UID))
+}
 
 // LostWithNode reports whether the balancer loses a pod as soon as its owner deregisters the pod's node.
 func (r Route) LostWithNode() bool { return r.needsLocalPod() && r.ObeysLabel() }

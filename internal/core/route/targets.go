@@ -22,6 +22,11 @@ func (rs Routes) Targets() (targets []v1alpha1.TargetStatus) {
 			})
 		}
 	}
+	return Sorted(targets)
+}
+
+// Sorted puts targets in a fixed order, each once.
+func Sorted(targets []v1alpha1.TargetStatus) []v1alpha1.TargetStatus {
 	slices.SortFunc(targets, func(a, b v1alpha1.TargetStatus) int { return Compare(a.TargetRef, b.TargetRef) })
 	// Two Services can name one balancer.
 	return slices.CompactFunc(targets, func(a, b v1alpha1.TargetStatus) bool { return a.TargetRef == b.TargetRef })

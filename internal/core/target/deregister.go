@@ -11,23 +11,26 @@ func deregisterAll(v *model.View, p model.Progress) Result {
 		return Result{Progress: p}
 	}
 	all := targetsOf(v, p)
-	due := all.due(v)
+	due, allowed, checks := all.due(v), []*target{}, model.Checks{}
 	for _, t := range due {
 		switch {
 		case !t.route.Fresh():
-			return Result{Progress: p, Checks: model.Checks{v.Refresh(t.Balancer)}}
+			// A read that is merely late is worth waiting for, so that a node leaves its balancers together.
+			if checks = append(checks, v.Refresh(t.Balancer)); !t.route.Unreadable() {
+				return Result{Progress: p, Checks: checks}
+			}
 		case p.Claim.Reason == v1alpha1.ReasonHardDeadline || !t.isLast():
+			allowed = append(allowed, t)
 		// A claim that is shared with another departure would be granted again at once.
 		case v.Departure.Status.Release != nil || v.Holders(t.TargetRef).Confirmed:
-			return Result{Progress: p}
 		default:
 			return Result{Progress: p.Revoke(v.Moment(v1alpha1.ReasonGivenUp,
 				"The %s stays registered for now: nothing else serves %s any more.", v.Noun(), t.route.Name()))}
 		}
 	}
-	calls := send(due)
+	calls := send(allowed)
 	all.inheritExclusion(v)
-	return Result{Progress: all.under(p.Claim), Deregister: calls, MayLeave: true}
+	return Result{Progress: all.under(p), Deregister: calls, MayLeave: len(allowed) == len(due), Checks: checks}
 }
 
 // due returns the targets that have not been seen to leave, and are to be taken out now.

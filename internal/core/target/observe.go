@@ -27,7 +27,7 @@ func observeAll(v *model.View, p model.Progress) (result Result) {
 		all[i] = t.withTimes().withState()
 		result.Checks = append(result.Checks, all[i].reads()...)
 	}
-	result.Progress = all.under(p.Claim)
+	result.Progress = all.under(p)
 	return result
 }
 
@@ -59,6 +59,10 @@ func (t target) withTimes() target {
 		t.DeregisteredAt = model.Stamp(model.Earliest(model.Earliest(left, member.Since), t.view.Now))
 		t.QuietAt = cmp.Or(t.QuietAt, model.Stamp(t.DeregisteredAt.Add(t.route.SettleTime(t.LastInZone))))
 	}
+	// A balancer that does not exist sends nothing.
+	if t.reading.Missing && t.QuietAt.After(t.reading.At) {
+		t.QuietAt = model.Stamp(t.reading.At)
+	}
 	return t
 }
 
@@ -81,11 +85,11 @@ func (t target) withState() target {
 	return t
 }
 
-// reads asks for one when something is due. No label keeps out an address or a pod's node, so those are also watched
-// for coming back.
+// reads asks for one when something is due. During a hold, a target that its owner could register again is watched.
 func (t target) reads() (checks model.Checks) {
 	v := t.view
-	switch mayComeBack := (v.IsPod || t.IsAddress()) && v.Departure.Status.Release == nil; {
+	unlabelled := t.route.LabelRemoves() && !t.byLabel && model.IsRemoval(v.Departure)
+	switch mayComeBack := (v.IsPod || t.IsAddress() || unlabelled) && v.Departure.Status.Release == nil; {
 	case t.DeregisteredAt == nil, mayComeBack, t.State == v1alpha1.TargetQuiet && t.route.DrainsEarly():
 		checks = append(checks, v.NextRead(t.Balancer))
 	case t.State == v1alpha1.TargetQuiet:

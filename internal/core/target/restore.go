@@ -18,7 +18,7 @@ func restoreAll(v *model.View, p model.Progress) (result Result) {
 			result.News, result.Checks = append(result.News, step.News...), append(result.Checks, step.Checks...)
 		}
 	}
-	result.Progress = all.under(p.Claim)
+	result.Progress = all.under(p)
 	return result
 }
 
@@ -45,7 +45,7 @@ func (t target) canGoBack() bool {
 func (t target) restore(labelled bool) (target, Result) {
 	v, own := t.view, []v1alpha1.TargetRef{t.TargetRef}
 	switch holders := v.Holders(t.TargetRef); {
-	case !t.Owed || !t.oursToRestore():
+	case !t.Owed, !t.oursToRestore(), t.reading.Missing:
 		return t.restored(), Result{}
 	// This is stored before anything follows from it: see plan.NeedsCurrent.
 	case t.State != v1alpha1.TargetRestoring || t.RestoringAt == nil:
@@ -79,7 +79,7 @@ func (t target) register() (target, Result) {
 	case !readSince && (registered || t.reading.At.IsZero()):
 		return t, Result{Checks: model.Checks{model.ReadAt(t.Balancer, model.Latest(v.Now, began.Add(1)))}}
 	case !readSince:
-	case t.reading.Missing, registered:
+	case registered:
 		return t.restored(), Result{}
 	case failure.At.After(began) && errors.Is(failure.Err, model.ErrInvalidTarget):
 		return t.restored(), Result{News: []v1alpha1.Moment{*v.Moment(v1alpha1.ReasonRestoreRejected,

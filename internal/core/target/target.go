@@ -46,17 +46,20 @@ type target struct {
 	reading model.Reading
 	// writeErr is why AWS did not take the latest write under this claim.
 	writeErr error
+	// byLabel is set if the exclusion label takes it out too, and keeps it out.
+	byLabel bool
 }
 
 // targets are in the order of the status.
 type targets []target
 
 func targetsOf(v *model.View, p model.Progress) targets {
-	all := make(targets, len(p.Targets))
+	all, mayLabel := make(targets, len(p.Targets)), route.MayLabel(v, p)
 	for i, status := range p.Targets {
 		all[i] = target{
 			TargetStatus: status, view: v, route: route.To(v, status.Balancer), reading: v.Readings[status.Balancer],
 		}
+		all[i].byLabel = mayLabel && all[i].route.LabelRemoves()
 		if failure := all[i].reading.Failures[status.Target]; p.Claim != nil && failure.At.After(p.Claim.At.Time) {
 			all[i].writeErr = failure.Err
 		}
@@ -66,8 +69,8 @@ func targetsOf(v *model.View, p model.Progress) targets {
 
 func (ts targets) any(such func(target) bool) bool { return slices.ContainsFunc(ts, such) }
 
-func (ts targets) under(claim *v1alpha1.Claim) model.Progress {
-	p := model.Progress{Claim: claim}
+func (ts targets) under(p model.Progress) model.Progress {
+	p.Targets = nil
 	for _, t := range ts {
 		p.Targets = append(p.Targets, t.TargetStatus)
 	}
@@ -90,7 +93,7 @@ func (t target) needsTermination() bool {
 
 // cannotDeregister reports whether nothing can take the target out any more, so that waiting for it is of no use.
 func (t target) cannotDeregister() bool {
-	return t.writeRefused() && t.IdleSince == nil && !t.route.CanWaitInStopHook() && !t.route.LabelRemoves()
+	return t.writeRefused() && t.IdleSince == nil && !t.route.CanWaitInStopHook() && !t.byLabel
 }
 
 // finished reports whether the target gives no more reason to wait.
@@ -115,5 +118,5 @@ func withDueTimes(v *model.View, p model.Progress) model.Progress {
 			t.DueAt = model.Stamp(model.Latest(t.QuietAt.Time, t.DeregisteredAt.Add(t.route.DrainingTime())))
 		}
 	}
-	return all.under(p.Claim)
+	return all.under(p)
 }

@@ -25,7 +25,8 @@ type serviceIndex struct {
 	// services has those that have a balancer, or may get one.
 	services  []*corev1.Service
 	balancers []model.Balancer
-	unfound   []v1alpha1.ServiceRef
+	unfound   []model.Balancer
+	deleted   []string
 	// budgets are by namespace.
 	budgets map[string][]budget
 }
@@ -51,6 +52,9 @@ func (o *Observer) indexServices(ctx context.Context) (*serviceIndex, error) {
 		return nil, err
 	}
 	s := &serviceIndex{settings: o.Settings, services: services, budgets: map[string][]budget{}}
+	if deleted := o.DeletedHostnames.Load(); deleted != nil {
+		s.deleted = *deleted
+	}
 	s.match(balancers.Items)
 	for i := range budgets.Items {
 		pdb := &budgets.Items[i]
@@ -112,7 +116,7 @@ func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
 	slices.SortFunc(s.balancers, func(a, b model.Balancer) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key()))
 	})
-	slices.SortFunc(s.unfound, func(a, b v1alpha1.ServiceRef) int { return cmp.Compare(a.UID, b.UID) })
+	slices.SortFunc(s.unfound, func(a, b model.Balancer) int { return cmp.Compare(a.Key(), b.Key()) })
 }
 
 func (s *serviceIndex) matchService(
@@ -131,7 +135,11 @@ func (s *serviceIndex) matchService(
 			})
 		}
 	}
-	if own < expected && v1alpha1.IsAWSHostname(Hostname(service)) {
-		s.unfound = append(s.unfound, ServiceRef(service))
+	if hostname := Hostname(service); own < expected && v1alpha1.IsAWSHostname(hostname) {
+		spec := v1alpha1.BalancerSpec{Service: ServiceRef(service)}
+		spec.Kind = v1alpha1.KindOfHostname(hostname)
+		s.unfound = append(s.unfound, model.Balancer{
+			BalancerSpec: spec, Overrides: overrides, Deleted: slices.Contains(s.deleted, hostname),
+		})
 	}
 }

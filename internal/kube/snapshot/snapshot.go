@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,6 +46,8 @@ type Observer struct {
 	NodesVersion func() string
 	// Outages may be nil.
 	Outages *Outages
+	// DeletedHostnames has those that Services name, and no balancer in AWS has. Only the leader knows any.
+	DeletedHostnames atomic.Pointer[[]string]
 
 	snapshot nodeSnapshot
 }

@@ -155,6 +155,9 @@ func (d Departure) String() string {
 	line("Causes", cmp.Or(strings.Join(causes, ", "), d.Cause))
 	line("Auto Scaling", d.ScalingCause)
 	line("Phase", d.Phase+". "+d.Message)
+	for _, balancer := range d.StaysIn {
+		line("Stays in", balancer.Balancer+". "+balancer.Message)
+	}
 	line("Outcome", d.Outcome)
 	if d.Risk != nil {
 		line("Verdict", d.Verdict+". "+d.Risk.Message)

@@ -39,6 +39,7 @@ type Departure struct {
 	Exposure        string    `json:"exposure,omitempty" doc:"In observe mode, for how long a balancer still counted it as healthy once it had stopped."`
 	FinishedAt      time.Time `json:"finishedAt,omitzero"`
 	Targets         []Target  `json:"targets"`
+	StaysIn         []StaysIn `json:"staysIn,omitempty" doc:"The balancers that it has not left with the others."`
 	Pods            []Pod     `json:"pods,omitempty" doc:"Those of a node that offramp drained itself."`
 	Timeline        []Moment  `json:"timeline"`
 }
@@ -70,6 +71,13 @@ type Target struct {
 	QuietAt        time.Time `json:"quietAt,omitzero"`
 	DrainedAt      time.Time `json:"drainedAt,omitzero"`
 	DueAt          time.Time `json:"dueAt,omitzero" doc:"When it is expected to give no more reason to wait."`
+}
+
+// StaysIn is a balancer that keeps the node or pod, while the others let it go.
+type StaysIn struct {
+	Balancer string `json:"balancer" doc:"Its name in messages."`
+	Reason   string `json:"reason"`
+	Message  string `json:"message"`
 }
 
 // Pod is what became of one.
@@ -127,6 +135,13 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 			BalancerKind: string(t.Balancer.Kind), BalancerID: t.Balancer.ID, ID: t.ID, Port: t.Port, State: string(t.State),
 			DeregisteredAt: microUTC(t.DeregisteredAt), QuietAt: microUTC(t.QuietAt), DrainedAt: microUTC(t.DrainedAt),
 		})
+	}
+	for _, c := range status.Balancers {
+		name := "Service " + c.Service
+		if c.Service == "" {
+			name = s.balancerName(c.Balancer)
+		}
+		v.StaysIn = append(v.StaysIn, StaysIn{Balancer: name, Reason: string(c.Reason), Message: c.Message})
 	}
 	if status.Exposure != nil && status.Phase == v1alpha1.PhaseDone {
 		v.Exposure = (time.Duration(status.Exposure.Seconds) * time.Second).String()

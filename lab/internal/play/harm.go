@@ -92,6 +92,11 @@ func (p *Play) harm() error {
 	if fewest := p.fewestReady; fewest != nil && *fewest < always.Ready.Least {
 		found = append(found, fmt.Errorf("only %d pods of %s were Ready", *fewest, always.Ready.Pods))
 	}
+	for _, service := range always.Lossless {
+		if counts := p.Traffic.ByService()[service]; counts.Dropped > 0 || counts.Sent == 0 {
+			found = append(found, fmt.Errorf("%s dropped %d of %d requests", service, counts.Dropped, counts.Sent))
+		}
+	}
 	if most := always.Resizes; most > 0 && p.Resizes() > most {
 		found = append(found, fmt.Errorf("the desired size changed %d times", p.Resizes()))
 	}

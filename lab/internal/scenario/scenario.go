@@ -120,6 +120,8 @@ type Always struct {
 
 	// The rest is harm, which counts with or without offramp, as a dropped request does.
 
+	// Lossless has the Services, as NAMESPACE/NAME, that must drop nothing even where others may.
+	Lossless []string `yaml:"lossless"`
 	// Finishing has the beginnings of the names of pods that must not be killed.
 	Finishing []string   `yaml:"finishing"`
 	Ready     *ReadyPods `yaml:"ready"`
