@@ -11,8 +11,8 @@ func Default() Settings {
 		Settle:    Settle{CLB: 15 * time.Second, NLB: 120 * time.Second, ALB: 30 * time.Second, DNSTTL: time.Minute},
 		ReleaseAt: ReleaseAt{Node: Drained, Pod: Quiet},
 
-		Presets:       []PresetName{IngressNginx},
-		DataPlane:     DataPlaneAuto,
+		Presets:          []PresetName{IngressNginx},
+		CorrectBalancers: true, DataPlane: DataPlaneAuto,
 		WarmUp:        10 * time.Second,
 		ServiceLimits: ServiceLimits{MaxSettle: 3 * time.Minute},
 

@@ -40,7 +40,7 @@ func (s *Settings) ReadOnly() bool { return !s.EnforcesNodes() && len(s.Enforce.
 // DropEffects turns off the features that observe mode leaves no room for, so that no other code has to ask.
 func (s *Settings) DropEffects() {
 	if s.ReadOnly() {
-		s.Webhooks.Enabled = false
+		s.Webhooks.Enabled, s.CorrectBalancers = false, false
 	}
 	if !s.EnforcesNodes() {
 		// Reading a queue takes its messages from whoever acts on them.

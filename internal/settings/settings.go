@@ -45,6 +45,9 @@ type Settings struct {
 	Presets []PresetName `yaml:"presets"`
 	// Balancers that no Service, binding or group leads to: a list of Classic balancers' names and target groups' ARNs.
 	Balancers []string `yaml:"balancers"`
+	// [Correct the two AWS defaults](install.md#what-offramp-changes-on-a-balancer) that cut requests whatever offramp
+	// waits for.
+	CorrectBalancers bool `yaml:"correctBalancers"`
 	// What forwards node ports: `kube-proxy`, or `other`, which may not forward to a terminating pod.
 	// `auto` is `other` on a node whose conditions name Cilium or Calico.
 	DataPlane DataPlane `yaml:"dataPlane"`
