@@ -61,6 +61,14 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
   # A node leaves the balancers of every Service, so the floor must know them all.
   - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
+  {{- if include "offramp.annotatesServices" . }}
+  # Connection draining is turned on by annotation, since the cloud controller would revert any other way.
+  - {apiGroups: [""], resources: [services], verbs: [patch]}
+  {{- end }}
+  {{- if include "offramp.enforcesNodes" . }}
+  # Karpenter's deadline for a node.
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get]}
+  {{- end }}
   # A node is not safe to terminate while it runs a pod that is an ip target.
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   - {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [targetgroupbindings], verbs: [list, watch]}
