@@ -15,7 +15,21 @@ const (
 	delayAttribute         = "deregistration_delay.timeout_seconds"
 	cutsDrainedAttribute   = "deregistration_delay.connection_termination.enabled"
 	cutsUnhealthyAttribute = "target_health_state.unhealthy.connection_termination.enabled"
+	intervalAttribute      = "target_health_state.unhealthy.draining_interval_seconds"
 )
+
+var errIntervalWithTermination = errors.New("the unhealthy draining interval can be set only while connection termination is off, " +
+	"and must be 0 before that is turned on")
+
+// settings is what a group's attributes decide. A Classic balancer has its own way to set them.
+type settings struct {
+	crossZone      string // the group's attribute, which can override the balancer's
+	drainingTime   time.Duration
+	cutsAfterDrain bool
+	cutsUnhealthy  bool
+	// unhealthyDraining is how long an NLB that does not cut an unhealthy target's flows keeps them.
+	unhealthyDraining time.Duration
+}
 
 // attributes has only those that the group's kind of balancer has.
 func (p *pool) attributes() map[string]string {
@@ -29,7 +43,7 @@ func (p *pool) attributes() map[string]string {
 	}
 	if !p.http {
 		all[cutsDrainedAttribute], all[cutsUnhealthyAttribute] = strconv.FormatBool(p.cutsAfterDrain), strconv.FormatBool(p.cutsUnhealthy)
-		all["target_health_state.unhealthy.draining_interval_seconds"] = "0"
+		all[intervalAttribute] = strconv.Itoa(seconds(p.unhealthyDraining))
 		all["proxy_protocol_v2.enabled"] = "false"
 	}
 	return all
@@ -37,7 +51,7 @@ func (p *pool) attributes() map[string]string {
 
 // setAttributes changes all or nothing. It refuses a change that the traffic would not follow.
 func (p *pool) setAttributes(changes map[string]string) error {
-	present, next := p.attributes(), *p
+	present, next := p.attributes(), p.settings
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		value := changes[key]
 		was, known := present[key]
@@ -47,11 +61,9 @@ func (p *pool) setAttributes(changes map[string]string) error {
 		case key == "preserve_client_ip.enabled" && !p.http:
 			// No target here looks at the client's address.
 		case key == delayAttribute:
-			var n int
-			if n, err = strconv.Atoi(value); err == nil {
-				next.drainingTime = time.Duration(n) * time.Second
-				err = checkSeconds("deregistration delay", next.drainingTime, 0, 3600)
-			}
+			next.drainingTime, err = parseSeconds(value, 3600)
+		case key == intervalAttribute && known:
+			next.unhealthyDraining, err = parseSeconds(value, 360000)
 		case key == crossZoneAttribute && slices.Contains([]string{"true", "false", followsBalancer}, value):
 			next.crossZone = value
 		case key == cutsDrainedAttribute && known:
@@ -65,8 +77,20 @@ func (p *pool) setAttributes(changes map[string]string) error {
 			return fmt.Errorf("set %s to %q: %w", key, value, err)
 		}
 	}
-	p.drainingTime, p.crossZone, p.cutsAfterDrain, p.cutsUnhealthy = next.drainingTime, next.crossZone, next.cutsAfterDrain, next.cutsUnhealthy
+	// So the way back takes two calls. Whether AWS would take both changes in one is not known.
+	if next.cutsUnhealthy && max(p.unhealthyDraining, next.unhealthyDraining) > 0 {
+		return errIntervalWithTermination
+	}
+	p.settings = next
 	return nil
+}
+
+func parseSeconds(value string, most int) (time.Duration, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 0 || n > most {
+		return 0, fmt.Errorf("it must be whole seconds from 0 to %d", most)
+	}
+	return time.Duration(n) * time.Second, nil
 }
 
 func attributeList(attributes map[string]string) element {
@@ -90,7 +114,9 @@ func (c *Cloud) modifyTargetGroupAttributes(q query) (result, *apiError) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	if err := g.setAttributes(q.tags("Attributes")); err != nil {
+	if err := g.setAttributes(q.tags("Attributes")); errors.Is(err, errIntervalWithTermination) {
+		return nil, refuse("InvalidConfigurationRequest", "%v", err)
+	} else if err != nil {
 		return nil, invalid("%v", err)
 	}
 	return result{attributeList(g.attributes())}, nil

@@ -123,9 +123,9 @@ func (c *Cloud) newClassic(spec ClassicSpec) *Balancer {
 	}
 	p := &pool{
 		cloud: c, classic: true, name: spec.Name, label: spec.Name,
-		check:          spec.HealthCheck.withDefaults(),
-		lag:            c.options.ClassicLag,
-		cutsAfterDrain: true,
+		check:    spec.HealthCheck.withDefaults(),
+		lag:      c.options.ClassicLag,
+		settings: settings{cutsAfterDrain: true},
 	}
 	p.setDraining(spec.Draining, cmp.Or(spec.DrainingTimeout, defaultDrainingTime))
 	if len(spec.Listeners) > 0 {
@@ -166,14 +166,16 @@ func (b *Balancer) label(port int32) string { return fmt.Sprintf("%s:%d", b.name
 
 func (c *Cloud) newTargetGroup(name string, port int32, spec NetworkSpec) *pool {
 	return &pool{
-		cloud: c, name: name, label: name, port: port, crossZone: followsBalancer, tags: maps.Clone(spec.Tags),
-		arn:            fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
-		check:          spec.HealthCheck.withDefaults(),
-		lag:            c.options.NetworkLag,
-		drains:         true,
-		drainingTime:   durationOr(spec.DeregistrationDelay, defaultDrainingTime),
-		cutsAfterDrain: spec.ConnectionTermination,
-		cutsUnhealthy:  !spec.KeepUnhealthyConnections,
+		cloud: c, name: name, label: name, port: port, tags: maps.Clone(spec.Tags),
+		arn:    fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
+		check:  spec.HealthCheck.withDefaults(),
+		lag:    c.options.NetworkLag,
+		drains: true,
+		settings: settings{
+			crossZone: followsBalancer, drainingTime: durationOr(spec.DeregistrationDelay, defaultDrainingTime),
+			cutsAfterDrain: spec.ConnectionTermination,
+			cutsUnhealthy:  !spec.KeepUnhealthyConnections,
+		},
 	}
 }
 

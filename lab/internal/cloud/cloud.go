@@ -78,6 +78,8 @@ type Cloud struct {
 
 	history []Call
 	outage  Outage
+	// renewedAt is when credentials that expired at a write work again.
+	renewedAt time.Time
 	// pastReplies is kept, by query, while reads are stale.
 	pastReplies map[string][]pastReply
 }

@@ -89,15 +89,27 @@ func (p *pool) record(t *target, passed bool) {
 		p.startLag(t)
 	}
 	p.setHealth(t, Unhealthy)
+	// An ALB, and a Classic balancer that drains, let the flows finish.
+	if p.cutsUnhealthy || !p.classic && !p.http {
+		t.flowsEnd = p.cloud.now.Add(p.unhealthyDraining)
+		p.endUnhealthyFlows(t)
+	}
+}
+
+func (p *pool) endUnhealthyFlows(t *target) {
+	if t.flowsEnd.IsZero() || p.cloud.now.Before(t.flowsEnd) {
+		return
+	}
+	t.flowsEnd = time.Time{}
 	spared := t.phase != registered && p.cloud.options.Unverified.FailedChecksSpareDraining
-	if p.cutsUnhealthy && !p.failsOpen(t.instance.zone) && !spared && len(t.flows) > 0 {
+	if !p.failsOpen(t.instance.zone) && !spared && len(t.flows) > 0 {
 		p.announce(t, fmt.Sprintf("failed its checks: %d connections reset by", len(t.flows)))
 		t.cutFlows()
 	}
 }
 
 func (p *pool) setHealth(t *target, health State) {
-	t.health = health
+	t.health, t.flowsEnd = health, time.Time{}
 	if t.phase == registered {
 		p.announce(t, "is "+string(health)+" in")
 	}

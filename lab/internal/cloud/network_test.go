@@ -93,7 +93,7 @@ func TestNetworkFlowsToAFailingTarget(t *testing.T) {
 		deregistered, wantReset bool
 	}{
 		"are reset":                  {servers: 2, wantReset: true},
-		"are kept by the attribute":  {servers: 2, spec: NetworkSpec{KeepUnhealthyConnections: true}},
+		"end with an interval of 0":  {servers: 2, spec: NetworkSpec{KeepUnhealthyConnections: true}, wantReset: true},
 		"are kept on failing open":   {servers: 1},
 		"are reset while it drains":  {servers: 2, deregistered: true, wantReset: true},
 		"are spared while it drains": {servers: 2, deregistered: true, unverified: Unverified{FailedChecksSpareDraining: true}},

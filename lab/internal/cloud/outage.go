@@ -23,12 +23,19 @@ const (
 	DeniesWrites Outage = "denies-writes"
 	// StaleReads answers every other read of a balancer's health from at least staleness ago.
 	StaleReads Outage = "stale-reads"
+	// ExpiredToken refuses every call, the queue's too, as when the credentials have run out and cannot be renewed.
+	ExpiredToken Outage = "expired-token"
+	// ExpiresAtWrite is ExpiredToken from the next write on, until the credentials are renewed.
+	ExpiresAtWrite Outage = "expires-at-write"
 )
 
 // Outages lists them.
-var Outages = []Outage{NoOutage, Errors, Hangs, Empty, Throttles, DeniesWrites, StaleReads}
+var Outages = []Outage{NoOutage, Errors, Hangs, Empty, Throttles, DeniesWrites, StaleReads, ExpiredToken, ExpiresAtWrite}
 
-const staleness = 3 * time.Second
+const (
+	staleness = 3 * time.Second
+	renewal   = 2 * time.Second
+)
 
 // Call is one call of the query APIs that was not an owner's.
 type Call struct {
@@ -46,7 +53,7 @@ type pastReply struct {
 // SetOutage replaces the present one.
 func (c *Cloud) SetOutage(outage Outage) {
 	defer c.lock()()
-	c.outage, c.pastReplies = outage, map[string][]pastReply{}
+	c.outage, c.pastReplies, c.renewedAt = outage, map[string][]pastReply{}, time.Time{}
 }
 
 // CallsSince returns them in order.
@@ -54,6 +61,20 @@ func (c *Cloud) CallsSince(since time.Time) []Call {
 	defer c.lock()()
 	first, _ := slices.BinarySearchFunc(c.history, since, func(call Call, at time.Time) int { return call.At.Compare(at) })
 	return slices.Clone(c.history[first:])
+}
+
+// expired needs the lock.
+func (c *Cloud) expired(v version, action string) *apiError {
+	if c.outage == ExpiresAtWrite && v != sqsAPI && !strings.HasPrefix(action, "Describe") {
+		c.outage, c.renewedAt = NoOutage, c.now.Add(renewal)
+	}
+	switch {
+	case c.outage != ExpiredToken && !c.now.Before(c.renewedAt):
+		return nil
+	case v == ec2API:
+		return refuse("RequestExpired", "Request has expired.")
+	}
+	return refuse("ExpiredToken", "The security token included in the request is expired")
 }
 
 // outageFailure needs the lock.

@@ -17,14 +17,11 @@ type pool struct {
 	tags       Tags   // target groups only
 	http       bool   // a group for an ALB
 	targetType TargetType
-	crossZone  string // the group's attribute, which can override the balancer's
 
-	check          HealthCheck
-	lag            time.Duration
-	drains         bool
-	drainingTime   time.Duration
-	cutsAfterDrain bool
-	cutsUnhealthy  bool
+	check  HealthCheck
+	lag    time.Duration
+	drains bool
+	settings
 
 	targets []*target
 	turns   map[string]int // by the zone that a choice is limited to
@@ -51,7 +48,9 @@ type target struct {
 	wasServing bool
 	// knownAt is when the data plane learns of a registration.
 	knownAt time.Time
-	flows   map[*flow]struct{}
+	// flowsEnd is set from the failure of its checks until the balancer gives up its flows.
+	flowsEnd time.Time
+	flows    map[*flow]struct{}
 }
 
 func (t *target) state() State {
@@ -110,7 +109,7 @@ func (p *pool) register(i *instance, port int32) {
 }
 
 func (p *pool) startOver(t *target) {
-	t.health = Initial
+	t.health, t.flowsEnd = Initial, time.Time{}
 	t.knownAt = p.cloud.now.Add(p.cloud.options.RegistrationLag)
 	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: t.knownAt}
 }
@@ -158,6 +157,7 @@ func (p *pool) advance() {
 		if t.phase == drained && p.cutsAfterDrain {
 			t.cutFlows()
 		}
+		p.endUnhealthyFlows(t)
 		if t.phase != drained || len(t.flows) > 0 {
 			p.checkIfDue(t)
 		}

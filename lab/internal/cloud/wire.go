@@ -194,6 +194,9 @@ func (c *Cloud) admit(v version, action string, q query, authorization string) *
 	case q.byOwner:
 		return nil
 	}
+	if err := c.expired(v, action); err != nil {
+		return err
+	}
 	return cmp.Or(c.authorize(v, action, q), c.injectedFailure(action), c.outageFailure(action))
 }
 

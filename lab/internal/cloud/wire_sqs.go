@@ -110,6 +110,9 @@ func (c *Cloud) admitToQueue(action, url, authorization string) *apiError {
 	case c.queue == nil || url != QueueURL:
 		return refuse("QueueDoesNotExist", "The specified queue does not exist.")
 	}
+	if err := c.expired(sqsAPI, action); err != nil {
+		return err
+	}
 	if err := c.authorize(sqsAPI, strings.TrimSuffix(action, "Batch"), query{}); err != nil {
 		return err
 	}

@@ -166,6 +166,8 @@ func (p *pool) targetHealth(t *target) element {
 		return health("unused", "Target.InvalidState", "Target is in the terminated state")
 	case t.health == Healthy:
 		return node("TargetHealth", text("State", "healthy"))
+	case !t.flowsEnd.IsZero():
+		return health("unhealthy.draining", "Target.FailedHealthChecks", "Health checks failed")
 	case t.health == Unhealthy:
 		return health("unhealthy", "Target.FailedHealthChecks", "Health checks failed")
 	case t.checks.running || t.checks.failures > 0:
