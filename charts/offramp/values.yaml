@@ -29,6 +29,9 @@ serviceAccount:
 rbac:
   # -- Create the roles and their bindings.
   create: true
+admissionPolicies:
+  # -- Create ValidatingAdmissionPolicies that limit offramp's account to the fields that it needs. The agent always has one.
+  enabled: true
 crds:
   # -- Install and upgrade the CRDs.
   enabled: true

@@ -81,10 +81,11 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 		values     string
 		has, lacks []string
 	}{
-		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret}, []string{"caBundle", "kind: NetworkPolicy", "monitoring.coreos.com", "tokenreviews"}},
+		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret, "name: offramp-pods", fmt.Sprintf("c.image == %q", settings.Default().Placeholder.Image)}, []string{"caBundle:", "kind: NetworkPolicy", "monitoring.coreos.com", "tokenreviews"}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
 		"observe mode":              {"{mode: observe, agent: {enabled: true}}", []string{"mode: observe", "replicas: 2"}, []string{"WebhookConfiguration", "kind: DaemonSet", "watch, patch", "pods/eviction", deletesAnyPod}},
 		"one Service enforced":      {"{mode: observe, settings: {enforce: {services: [a/b]}}}", []string{"WebhookConfiguration", deletesAnyPod}, []string{evictsAnyPod}},
+		"no admission policies":     {"admissionPolicies: {enabled: false}", nil, []string{"name: offramp-pods"}},
 		"no doctor":                 {"settings: {doctor: {enabled: false}}", nil, []string{"cronjobs", "resources: [configmaps], verbs: [get]"}},
 		"no scale-in":               {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
 		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", deletesAnyPod, "helm.sh/hook: test"}},

@@ -27,20 +27,12 @@ subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: {{ $name }}, labels: {{ $labels }}}
-spec:
-  failurePolicy: Fail
+{{ include "offramp.policy" (list . $name $name) }}
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
-  matchConditions:
-    - name: from-the-agent
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
   variables:
-    - {name: before, expression: "oldObject.metadata.?annotations.orValue({})"}
-    - {name: after, expression: "object.metadata.?annotations.orValue({})"}
+    {{- include "offramp.changes" . | trim | nindent 4 }}
   validations:
     - message: offramp's agent may change only the Node that it runs on
       reason: Forbidden
@@ -48,19 +40,8 @@ spec:
     - message: offramp's agent may change only the annotation offramp.dev/notices
       reason: Forbidden
       expression: >-
-        object.?spec == oldObject.?spec &&
-        object.metadata.?labels == oldObject.metadata.?labels &&
-        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
-        variables.before.all(key, key == 'offramp.dev/notices' || key in variables.after) &&
-        variables.after.all(key, key == 'offramp.dev/notices' || key in variables.before && variables.before[key] == variables.after[key])
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: {{ $name }}, labels: {{ $labels }}}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
+        object.?spec == oldObject.?spec && size(variables.labels) == 0 && variables.sameOwners && variables.sameFinalizers &&
+        variables.annotations.all(key, key == 'offramp.dev/notices')
 ---
 apiVersion: apps/v1
 kind: DaemonSet

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"strings"
 	"time"
@@ -38,6 +39,21 @@ func (c *ControlPlane) Writes() (writes []Write, err error) {
 		}
 	}
 	return writes, err
+}
+
+// Refusal describes the first of offramp's writes, dry or not, whose answer had a text. It is nil if there was none.
+func (c *ControlPlane) Refusal(text string) error {
+	log, _ := os.ReadFile(c.box.LogPath("audit"))
+	for line := range bytes.Lines(log) {
+		var event struct {
+			UserAgent      string
+			ResponseStatus struct{ Message string }
+		}
+		if bytes.Contains(line, []byte(text)) && json.Unmarshal(line, &event) == nil && strings.HasPrefix(event.UserAgent, "offramp") {
+			return errors.New("the API server refused offramp: " + event.ResponseStatus.Message)
+		}
+	}
+	return nil
 }
 
 // ObjectWrites counts those to Nodes and Pods.

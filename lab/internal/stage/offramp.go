@@ -14,6 +14,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -30,6 +32,12 @@ const (
 	// profilePort has no front, and only a process has one.
 	profilePort = portCount
 )
+
+// Account is the user that the controller and the cleanup are.
+const Account = "system:serviceaccount:" + Namespace + ":offramp"
+
+// ownPolicy is in the API server's answer when a policy of the chart refuses.
+const ownPolicy = "ValidatingAdmissionPolicy 'offramp-"
 
 // IngressLabels are those that make a pod an ingress-nginx pod.
 var IngressLabels = client.MatchingLabels{"app.kubernetes.io/name": "ingress-nginx", "app.kubernetes.io/component": "controller"}
@@ -108,6 +116,9 @@ func (st *Stage) startOfframp(ctx context.Context) (err error) {
 	if err := o.install(ctx, release, chart); err != nil {
 		return err
 	}
+	if err := sandbox.Eventually(ctx, startLimit, st.policiesApply); err != nil {
+		return err
+	}
 	if st.Scenario.Offramp.Mode == "observe" {
 		return o.awaitWebhooks(ctx, chart)
 	}
@@ -125,12 +136,13 @@ func (o *Offramp) awaitWebhooks(ctx context.Context, chart rendering) error {
 }
 
 // Err reports a replica that has ended by itself, or has ever logged a data race, a panic or a refusal by RBAC.
+// It also reports a request that one of the chart's admission policies has refused.
 func (o *Offramp) Err() error {
-	signs := []string{"WARNING: DATA RACE", "Observed a panic", "panic serving", "goroutine 1 ["}
+	signs := []string{"WARNING: DATA RACE", "Observed a panic", "panic serving", "goroutine 1 [", ownPolicy}
 	if !o.Changed.Load() {
 		signs = append(signs, "is forbidden: User")
 	}
-	errs := []error{o.ended()}
+	errs := []error{o.ended(), o.stage.Refusal(ownPolicy)}
 	paths, _ := filepath.Glob(o.stage.Box.LogPath("offramp-*"))
 	for _, path := range paths {
 		log, _ := os.ReadFile(path) //nolint:gosec // the lab's own
@@ -153,6 +165,24 @@ func (st *Stage) FailedOpen(ctx context.Context) (calls int, err error) {
 		calls += n
 	}
 	return calls, err
+}
+
+// policiesApply shows that the API server has loaded the chart's admission policies.
+// The group gets the dry run past RBAC.
+func (st *Stage) policiesApply(ctx context.Context) error {
+	config := rest.CopyConfig(st.Config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: Account, Groups: []string{"system:masters"}}
+	config.UserAgent = "lab"
+	kube, err := client.New(config, client.Options{Scheme: st.Kube.Scheme(), Mapper: st.Kube.RESTMapper()})
+	if err != nil {
+		return err
+	}
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}}
+	err = kube.Patch(ctx, service, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"a": "b"}}}`)), client.DryRunAll)
+	if err != nil && strings.Contains(err.Error(), ownPolicy) {
+		return nil
+	}
+	return errors.Join(errors.New("the chart's admission policies do not apply"), err)
 }
 
 // stopHookIsInjected shows that the API server has begun to call the webhooks. They fail open, so nothing else would.

@@ -65,7 +65,7 @@ func (p *processes) install(ctx context.Context, _ []string, chart rendering) (e
 	if p.binary, err = binaries.Offramp(ctx, st.Say); err != nil {
 		return err
 	}
-	if p.kubeconfig, err = st.KubeconfigAs("system:serviceaccount:" + Namespace + ":offramp"); err != nil {
+	if p.kubeconfig, err = st.KubeconfigAs(Account); err != nil {
 		return err
 	}
 	if lag := st.Scenario.Offramp.WatchLag; lag > 0 || st.Scenario.SlowsAPI() {
