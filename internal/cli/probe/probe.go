@@ -57,6 +57,8 @@ type Result struct {
 	Failure Failure
 	Err     error
 	Backend string
+	// From is the address of this end of the connection, if there was one.
+	From string
 	// Reused is set for a request on an earlier one's connection, and Slow for one to the slow path.
 	Reused, Slow bool
 
@@ -190,7 +192,7 @@ func (p *Probe) request(ctx context.Context, id, path string, slot chan *connect
 	if !result.reusable || !keep(slot, conn) {
 		conn.close()
 	}
-	result.Reused = reused
+	result.Reused, result.From = reused, conn.socket.LocalAddr().String()
 	return result
 }
 
@@ -201,20 +203,25 @@ func (p *Probe) closedByProxy(conn *connection, err error) bool {
 	return orderlyClose(err)
 }
 
-func (p *Probe) record(result Result) {
+// Counts has the one request.
+func (r Result) Counts() Counts {
 	one := Counts{Sent: 1}
-	if result.reuseClosed {
+	if r.reuseClosed {
 		one.ReuseClosed = 1
 	}
-	if result.Failure != "" {
-		one.Dropped, one.DroppedBy = 1, map[Failure]int{result.Failure: 1}
+	if r.Failure != "" {
+		one.Dropped, one.DroppedBy = 1, map[Failure]int{r.Failure: 1}
 	}
+	return one
+}
+
+func (p *Probe) record(result Result) {
 	if p.config.OnResult != nil {
 		p.config.OnResult(result)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.counts.Add(one)
+	p.counts.Add(result.Counts())
 }
 
 func take(slot chan *connection) *connection {

@@ -10,9 +10,9 @@ import (
 	"net/http"
 )
 
-// serveHTTP is an ALB's side of one client connection. Each request is routed anew, and the
+// serveHTTP is an HTTP listener's side of one client connection. Each request is routed anew, and the
 // connection outlasts any target, so a proxy that closes its own is never seen by the client.
-func (b *Balancer) serveHTTP(client net.Conn, port int32, zone string) {
+func (b *Balancer) serveHTTP(client net.Conn, from caller) {
 	defer func() { _ = client.Close() }()
 	defer context.AfterFunc(b.life, func() { reset(client) })()
 	for requests := bufio.NewReader(client); ; {
@@ -21,7 +21,7 @@ func (b *Balancer) serveHTTP(client net.Conn, port int32, zone string) {
 			return
 		}
 		last := request.Close
-		if err := b.exchange(client, request, port, zone); err != nil {
+		if err := b.exchange(client, request, from); err != nil {
 			reset(client)
 			return
 		}
@@ -32,40 +32,53 @@ func (b *Balancer) serveHTTP(client net.Conn, port int32, zone string) {
 }
 
 // exchange gives a request to one target, and never tries another. It fails if the response was cut short.
-func (b *Balancer) exchange(client net.Conn, request *http.Request, port int32, zone string) error {
+func (b *Balancer) exchange(client net.Conn, request *http.Request, from caller) error {
 	last := request.Close
-	ctx, t, targetPort, done := b.beginFlow(port, zone)
+	ctx, f, done := b.beginFlow(from)
 	defer done()
-	if t == nil {
+	if f.target == nil {
 		return writeStatus(client, http.StatusServiceUnavailable, last)
 	}
-	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	upstream, err := b.cloud.reach(dialCtx, t.instance, targetPort)
+	u, err := b.upstreamFor(ctx, f)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return writeStatus(client, http.StatusGatewayTimeout, last)
 	}
 	if err != nil {
 		return writeStatus(client, http.StatusBadGateway, last)
 	}
-	context.AfterFunc(ctx, func() { _ = upstream.Close() })
+	// The flow is cut when it is done, too.
+	spare := context.AfterFunc(ctx, u.close)
 
-	request.Close = true
+	request.Close = false
 	request.Header.Del("Connection")
-	if request.Write(upstream) != nil {
+	if err := u.send(request); err != nil {
+		unlock := b.cloud.lock()
+		if ctx.Err() == nil {
+			f.note(Loss{ClosedAfter: u.last})
+		}
+		unlock()
 		return writeStatus(client, http.StatusBadGateway, last)
 	}
-	response, err := http.ReadResponse(bufio.NewReader(upstream), request)
+	response, err := http.ReadResponse(u.reader, request)
 	if err != nil {
 		return writeStatus(client, http.StatusBadGateway, last)
 	}
 	defer func() { _ = response.Body.Close() }()
+	persistent := !response.Close
 	response.Close = last
 	response.Header.Del("Connection")
 	if response.ContentLength < 0 {
 		response.TransferEncoding = []string{"chunked"}
 	}
-	return response.Write(client)
+	if err := response.Write(client); err != nil {
+		return err
+	}
+	defer b.cloud.lock()()
+	if persistent && spare() {
+		u.last = request.Header
+		b.keep(f.target, u)
+	}
+	return nil
 }
 
 func writeStatus(client net.Conn, status int, last bool) error {

@@ -60,9 +60,9 @@ func TestAnALBRoutesEachRequestOfAConnection(t *testing.T) {
 
 	b.Deregister(leaving)
 	site.Close()
-	w.pass(4 * time.Second)
+	w.pass(2 * time.Second)
 	equal(t, map[string]bool{"502 ": true, "200 staying": true}, two())
-	w.pass(time.Second)
+	w.pass(3 * time.Second)
 	equal(t, map[string]bool{"200 staying": true}, two())
 }
 

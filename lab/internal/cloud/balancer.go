@@ -32,12 +32,15 @@ type Balancer struct {
 	// heldUntil is how long some client keeps each zone's address.
 	heldUntil map[string]time.Time
 	turn      int
+	losses    map[lossKey]Loss
+
+	securityGroups []string
+	// idleTimeout ends the spare connections of a Classic balancer.
+	idleTimeout time.Duration
 
 	// These are only reported: they change nothing in the traffic.
-	securityGroups []string
-	internal       bool
-	listenerTags   map[int32]Tags
-	idleTimeout    time.Duration
+	internal     bool
+	listenerTags map[int32]Tags
 }
 
 // CreateClassic creates a Classic Load Balancer with no instances.
@@ -119,13 +122,13 @@ func (c *Cloud) newClassic(spec ClassicSpec) *Balancer {
 	b := &Balancer{
 		cloud: c, name: spec.Name, tags: maps.Clone(spec.Tags), listeners: slices.Clone(spec.Listeners),
 		dnsName:     fmt.Sprintf("%s-%s.%s.elb.amazonaws.com", spec.Name, randomHex(10), Region),
-		idleTimeout: time.Minute,
+		idleTimeout: defaultIdleTimeout,
 	}
 	p := &pool{
 		cloud: c, classic: true, name: spec.Name, label: spec.Name,
 		check:    spec.HealthCheck.withDefaults(),
 		lag:      c.options.ClassicLag,
-		settings: settings{cutsAfterDrain: true},
+		settings: settings{cutsAfterDrain: true, leavesDNS: threshold{count: 1}},
 	}
 	p.setDraining(spec.Draining, cmp.Or(spec.DrainingTimeout, defaultDrainingTime))
 	if len(spec.Listeners) > 0 {
@@ -157,26 +160,27 @@ func (c *Cloud) newNetwork(spec NetworkSpec) *Balancer {
 }
 
 func (b *Balancer) groupFor(l Listener, spec NetworkSpec) *pool {
-	p := b.cloud.newTargetGroup(fmt.Sprintf("k8s-%.8s-%d-%s", b.name, l.Port, randomHex(10)), l.InstancePort, spec)
+	p := b.cloud.newTargetGroup(fmt.Sprintf("k8s-%.8s-%d-%s", b.name, l.Port, randomHex(10)), l.InstancePort, false, spec)
 	p.label = b.label(l.Port)
 	return p
 }
 
 func (b *Balancer) label(port int32) string { return fmt.Sprintf("%s:%d", b.name, port) }
 
-func (c *Cloud) newTargetGroup(name string, port int32, spec NetworkSpec) *pool {
-	return &pool{
-		cloud: c, name: name, label: name, port: port, tags: maps.Clone(spec.Tags),
-		arn:    fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
-		check:  spec.HealthCheck.withDefaults(),
-		lag:    c.options.NetworkLag,
-		drains: true,
-		settings: settings{
-			crossZone: followsBalancer, drainingTime: durationOr(spec.DeregistrationDelay, defaultDrainingTime),
-			cutsAfterDrain: spec.ConnectionTermination,
-			cutsUnhealthy:  !spec.KeepUnhealthyConnections,
-		},
+func (c *Cloud) newTargetGroup(name string, port int32, http bool, spec NetworkSpec) *pool {
+	p := &pool{
+		cloud: c, name: name, label: name, port: port, http: http, tags: maps.Clone(spec.Tags),
+		arn:   fmt.Sprintf("%stargetgroup/%s/%s", balancingARN, name, randomHex(16)),
+		check: spec.HealthCheck.withDefaults(), lag: c.options.NetworkLag, drains: true, settings: usualSettings,
 	}
+	p.drainingTime = durationOr(spec.DeregistrationDelay, defaultDrainingTime)
+	p.cutsAfterDrain, p.cutsUnhealthy = spec.ConnectionTermination, !spec.KeepUnhealthyConnections
+	if http {
+		p.lag, p.cutsAfterDrain, p.cutsUnhealthy = c.options.ApplicationLag, true, false
+		p.check.Path = cmp.Or(p.check.Path, "/")
+	}
+	p.takeGroupAttributes()
+	return p
 }
 
 // open needs the lock.
@@ -184,7 +188,7 @@ func (b *Balancer) open(registry map[string]*Balancer) error {
 	if registry[b.name] != nil {
 		return errors.New("the name is taken")
 	}
-	b.sockets, b.heldUntil = map[int32]net.Listener{}, map[string]time.Time{}
+	b.sockets, b.heldUntil, b.losses = map[int32]net.Listener{}, map[string]time.Time{}, map[lossKey]Loss{}
 	b.life, b.end = context.WithCancel(b.cloud.ctx)
 	for _, l := range b.listeners {
 		err := fmt.Errorf("port %d has two listeners", l.Port)

@@ -66,6 +66,9 @@ type Cloud struct {
 	securityGroups map[string]*securityGroup
 	// newGroupDelay is the deregistration delay of a target group that is created on its own.
 	newGroupDelay time.Duration
+	// shifted is the zone that traffic has been shifted away from, since shiftedAt.
+	shifted   string
+	shiftedAt time.Time
 
 	buckets  map[version]buckets
 	calls    map[string]int
@@ -88,6 +91,9 @@ type Cloud struct {
 func Start(options Options) (*Cloud, error) {
 	if options.Zones < 0 || options.Zones > MaxZones {
 		return nil, fmt.Errorf("start the AWS stand-in: it has at most %d zones", MaxZones)
+	}
+	if err := (&pool{settings: usualSettings}).setAttributes(options.GroupAttributes); err != nil {
+		return nil, fmt.Errorf("start the AWS stand-in: the attributes of its target groups: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	listener, err := listenOnLoopback(ctx)

@@ -38,6 +38,12 @@ func (b *Balancer) SetDraining(enabled bool, timeout time.Duration) error {
 	return nil
 }
 
+// SetIdleTimeout changes a Classic balancer's.
+func (b *Balancer) SetIdleTimeout(timeout time.Duration) {
+	defer b.cloud.lock()()
+	b.idleTimeout = timeout
+}
+
 // SetListeners keeps the listeners that are the same. On an NLB each of the others gets
 // a new target group, with what spec has for one, and its old group is deleted.
 func (b *Balancer) SetListeners(listeners []Listener, spec NetworkSpec) error {

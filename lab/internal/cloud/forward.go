@@ -5,16 +5,24 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 )
 
 const dialTimeout = 5 * time.Second
 
-// flow is one client connection through a balancer, or one request through an ALB.
+// flow is one client connection through a balancer, or one request through an HTTP listener.
 type flow struct {
 	// cut resets both ends.
-	cut context.CancelFunc
+	cut   context.CancelFunc
+	began time.Time
+	// note keeps what is known of its loss. It needs the lock.
+	note func(Loss)
+
+	// target is nil if there is none.
+	target *target
+	port   int32
 }
 
 func (b *Balancer) accept(socket net.Listener, port int32) {
@@ -32,47 +40,61 @@ func (b *Balancer) accept(socket net.Listener, port int32) {
 }
 
 // beginFlow routes a connection or a request. The context ends when the flow is cut, or at done.
-// The target is nil if there is none.
-func (b *Balancer) beginFlow(port int32, zone string) (ctx context.Context, t *target, targetPort int32, done func()) {
+func (b *Balancer) beginFlow(from caller) (ctx context.Context, f *flow, done func()) {
 	c := b.cloud
 	ctx, cut := context.WithCancel(c.ctx)
 	defer c.lock()()
-	if t, targetPort = b.route(port, zone); t == nil {
-		return ctx, nil, 0, cut
+	// The client's port may have been another connection's.
+	delete(b.losses, from.lossKey())
+	f = &flow{cut: cut, began: c.now}
+	if f.target, f.port = b.route(from); f.target == nil {
+		return ctx, f, cut
 	}
-	f := &flow{cut: cut}
-	t.flows[f] = struct{}{}
-	return ctx, t, targetPort, func() {
+	byAddress := b.poolOn(from.port).targetType != InstanceTargets
+	f.note = func(loss Loss) {
+		loss.OutlastedDraining = loss.OutlastedDraining && !byAddress && !from.http
+		b.losses[from.lossKey()] = loss
+	}
+	f.target.flows[f] = struct{}{}
+	return ctx, f, func() {
 		cut()
 		defer c.lock()()
-		delete(t.flows, f)
+		delete(f.target.flows, f)
 	}
 }
 
 // forward gives a connection to one target, and never tries another.
 func (b *Balancer) forward(client net.Conn, port int32) {
 	c := b.cloud
+	from := caller{port: port}
+	from.from, _ = netip.ParseAddrPort(client.RemoteAddr().String())
 	unlock := c.lock()
-	zone := b.nextZone()
+	n := b.listenerOn(port)
+	from.node, from.http = b.nextNode(), b.application || n >= 0 && b.listeners[n].HTTP
 	unlock()
-	if b.application {
-		b.serveHTTP(client, port, zone)
+	if from.http {
+		b.serveHTTP(client, from)
 		return
 	}
-	ctx, t, instancePort, done := b.beginFlow(port, zone)
+	ctx, f, done := b.beginFlow(from)
 	defer done()
-	if t == nil {
+	if f.target == nil {
 		reset(client)
 		return
 	}
-	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	upstream, err := c.reach(dialCtx, t.instance, instancePort)
+	upstream, err := b.dial(ctx, f.target, f.port)
 	if err != nil {
 		reset(client)
 		return
 	}
 	splice(ctx, client, upstream)
+}
+
+// dial connects to a target. The caller must not hold the lock.
+func (b *Balancer) dial(ctx context.Context, t *target, port int32) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	return b.reach(ctx, t.instance, port)
 }
 
 // splice joins two connections until both have closed, one resets, or ctx ends.

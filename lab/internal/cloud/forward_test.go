@@ -7,14 +7,13 @@ import (
 	"time"
 )
 
+// failedOfFour is the share of connections that fail, to the nearest half.
 func (w *world) failedOfFour(b *Balancer) int {
-	failed := 0
-	for range 4 {
-		if w.connect(b).server == "" {
-			failed++
-		}
+	failed := w.spread(b, tries)[""]
+	if failed == 0 {
+		return 0
 	}
-	return failed
+	return max(1, (2*failed+tries/2)/tries*2)
 }
 
 func TestForwarderPassesOnHowAConnectionEnds(t *testing.T) {

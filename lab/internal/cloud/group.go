@@ -115,6 +115,7 @@ func (g *Group) admit(id string) (*groupMember, error) {
 	}
 	g.joined++
 	g.members[id], c.instances[id].group = &groupMember{instance: c.instances[id], number: g.joined}, g
+	c.instances[id].securityGroup = cmp.Or(c.instances[id].securityGroup, g.securityGroup)
 	return g.members[id], nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,19 +26,42 @@ func (p *pool) checkIfDue(t *target) {
 		return
 	}
 	t.checks.running, t.checks.due = true, c.now.Add(p.check.Interval)
-	epoch, check := t.checks.epoch, p.check
+	epoch, check, b := t.checks.epoch, p.check, p.balancer()
 	c.workers.Go(func() {
-		passed := p.probe(c.ctx, t, check)
-		defer c.lock()()
+		passed := p.poll(c.ctx, b, t, check)
+		unlock := c.lock()
 		if t.checks.epoch == epoch && c.ctx.Err() == nil {
 			t.checks.running = false
 			p.record(t, passed)
 		}
+		unlock()
+		b.openAhead(t)
 	})
 }
 
-func (p *pool) warmUp(ctx context.Context, t *target, check HealthCheck) {
-	passed := p.probe(ctx, t, check)
+// networkCheckers is how many places an NLB checks each target from.
+const networkCheckers = 3
+
+// poll runs one round of checks, and goes by their majority. The caller must not hold the lock.
+func (p *pool) poll(ctx context.Context, b *Balancer, t *target, check HealthCheck) bool {
+	if p.classic || p.http {
+		return p.probe(ctx, b, t, check)
+	}
+	var checkers sync.WaitGroup
+	var passes atomic.Int32
+	for range networkCheckers {
+		checkers.Go(func() {
+			if p.probe(ctx, b, t, check) {
+				passes.Add(1)
+			}
+		})
+	}
+	checkers.Wait()
+	return passes.Load() > networkCheckers/2
+}
+
+func (p *pool) warmUp(ctx context.Context, b *Balancer, t *target, check HealthCheck) {
+	passed := p.poll(ctx, b, t, check)
 	defer p.cloud.lock()()
 	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.check.Interval)}
 	t.health, t.knownAt = Unhealthy, p.cloud.now
@@ -45,11 +70,10 @@ func (p *pool) warmUp(ctx context.Context, t *target, check HealthCheck) {
 	}
 }
 
-// probe runs one health check. The caller must not hold the lock.
-func (p *pool) probe(ctx context.Context, t *target, check HealthCheck) bool {
+func (p *pool) probe(ctx context.Context, b *Balancer, t *target, check HealthCheck) bool {
 	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	conn, err := p.cloud.reach(ctx, t.instance, cmp.Or(check.Port, t.port))
+	conn, err := b.reach(ctx, t.instance, cmp.Or(check.Port, t.port))
 	if err != nil {
 		return false
 	}

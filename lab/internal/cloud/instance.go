@@ -19,8 +19,10 @@ type instance struct {
 	onTerminate func()
 	terminated  bool
 	notices
-	// group gives the instance its tags and its security group, and is nil until it joins one.
+	// group gives the instance its tags, and is nil until it joins one.
 	group *Group
+	// securityGroup is that group's, unless it has been given another.
+	securityGroup *securityGroup
 
 	ranges      []netip.Prefix
 	dialAddress DialAddressFunc
@@ -72,6 +74,21 @@ func (c *Cloud) terminate(i *instance) {
 	c.announce(i.id + " terminated")
 	c.sendStateChange(i.id, "shutting-down")
 	c.sendStateChange(i.id, "terminated")
+	c.cutFlowsTo(i)
+	if i.onTerminate != nil && c.ctx.Err() == nil {
+		c.workers.Go(i.onTerminate)
+	}
+}
+
+// Interrupt resets an instance's connections, as its reboot does.
+func (c *Cloud) Interrupt(id string) {
+	defer c.lock()()
+	if i := c.instances[id]; i != nil {
+		c.cutFlowsTo(i)
+	}
+}
+
+func (c *Cloud) cutFlowsTo(i *instance) {
 	for _, b := range c.balancers() {
 		for _, p := range b.pools {
 			for _, t := range p.targets {
@@ -81,9 +98,6 @@ func (c *Cloud) terminate(i *instance) {
 			}
 		}
 	}
-	if i.onTerminate != nil && c.ctx.Err() == nil {
-		c.workers.Go(i.onTerminate)
-	}
 }
 
 func (c *Cloud) running(id string) bool {
@@ -92,11 +106,17 @@ func (c *Cloud) running(id string) bool {
 }
 
 // reach dials an instance. The caller must not hold the lock.
-func (c *Cloud) reach(ctx context.Context, i *instance, port int32) (net.Conn, error) {
-	if !c.Terminated(i.id) {
+func (b *Balancer) reach(ctx context.Context, i *instance, port int32) (net.Conn, error) {
+	unlock := b.cloud.lock()
+	terminated, shutOut := i.terminated, b.shutOutOf(i.securityGroup)
+	unlock()
+	switch {
+	case shutOut && !terminated:
+		<-ctx.Done()
+		return nil, ctx.Err()
+	case !terminated:
 		return i.dial(ctx, port)
-	}
-	if c.options.BlackHole {
+	case b.cloud.options.BlackHole:
 		<-ctx.Done()
 	}
 	return nil, errTerminated

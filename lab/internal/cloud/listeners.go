@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"cmp"
 	"net"
 	"slices"
 )
@@ -43,18 +42,6 @@ func (b *Balancer) poolOn(port int32) *pool {
 	}
 	// Classic listeners share one pool.
 	return b.pools[min(n, len(b.pools)-1)]
-}
-
-// route chooses where the balancer's node in a zone sends a new connection. The target is nil if there is none.
-func (b *Balancer) route(port int32, zone string) (t *target, instancePort int32) {
-	p := b.poolOn(port)
-	if p == nil {
-		return nil, 0
-	}
-	if t = p.pick(b.reachOf(p, zone)); t == nil {
-		return nil, 0
-	}
-	return t, cmp.Or(t.port, b.listeners[b.listenerOn(port)].InstancePort)
 }
 
 // attach makes an NLB's port forward to an unattached target group, in place of any other.

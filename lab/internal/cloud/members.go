@@ -104,7 +104,7 @@ func (b *Balancer) WarmUp(ctx context.Context) {
 		for _, t := range p.targets {
 			if t.phase == registered {
 				check := p.check
-				checks.Go(func() { p.warmUp(ctx, t, check) })
+				checks.Go(func() { p.warmUp(ctx, b, t, check) })
 			}
 		}
 	}

@@ -15,6 +15,10 @@ type Options struct {
 	NetworkLag time.Duration
 	// ApplicationLag is the same for an ALB's new requests. Default 2 s.
 	ApplicationLag time.Duration
+	// Tail adds a balancer node that can lag longer. The lags above are those of the slowest of the others.
+	Tail Tail
+	// GroupAttributes are set on every new target group, but for those that its kind of balancer lacks.
+	GroupAttributes map[string]string
 	// Zones is how many are in use. Default 1.
 	Zones int
 	// DNSTTL is how long clients keep the address of a zone that has left DNS. Default 60 s.
@@ -32,6 +36,12 @@ type Options struct {
 	OnEvent func(sentence string)
 
 	clock func() time.Time
+}
+
+// Tail is a balancer node that gets a share of the connections, from 0 to 1.
+type Tail struct {
+	Lag   time.Duration
+	Share float64
 }
 
 // Unverified has a switch for each behaviour that AWS does not document. The

@@ -24,7 +24,7 @@ type pool struct {
 	settings
 
 	targets []*target
-	turns   map[string]int // by the zone that a choice is limited to
+	turns   map[balancerNode]int
 }
 
 type phase int
@@ -42,15 +42,19 @@ type target struct {
 	since    time.Time // when the phase began
 	health   State     // never Draining: checks go on whatever the phase
 	checks   checkRecord
-	// lagEnds is when the data plane catches up with the target's last change,
-	// and wasServing whether it takes the target for healthy until then.
-	lagEnds    time.Time
+	// changedAt is the time of the last change that the balancer's nodes learn of late,
+	// and wasServing whether each takes the target for healthy until it has.
+	changedAt  time.Time
 	wasServing bool
 	// knownAt is when the data plane learns of a registration.
 	knownAt time.Time
 	// flowsEnd is set from the failure of its checks until the balancer gives up its flows.
 	flowsEnd time.Time
 	flows    map[*flow]struct{}
+	// fullyDrained is set if draining took time, and ran all of it.
+	fullyDrained bool
+	// spare has the idle connections that HTTP listeners keep, the longest idle first.
+	spare []*upstream
 }
 
 func (t *target) state() State {
@@ -62,9 +66,13 @@ func (t *target) state() State {
 
 func (t *target) cutFlows() {
 	for f := range t.flows {
+		if t.phase == drained && t.fullyDrained && f.began.Before(t.since) {
+			f.note(Loss{OutlastedDraining: true})
+		}
 		f.cut()
 	}
 	clear(t.flows)
+	t.closeSpares()
 }
 
 func (p *pool) cutFlows() {
@@ -127,6 +135,7 @@ func (p *pool) deregister(t *target) {
 }
 
 func (p *pool) endDraining(t *target) {
+	t.fullyDrained = p.drains && p.drainingTime > 0 && p.cloud.now.Sub(t.since) >= p.drainingTime
 	t.phase, t.since = drained, p.cloud.now
 	if p.cutsAfterDrain {
 		t.cutFlows()
@@ -136,11 +145,14 @@ func (p *pool) endDraining(t *target) {
 // startLag keeps the data plane's present view of a target that is about to change.
 func (p *pool) startLag(t *target) {
 	if !p.lagging(t) || t.state() == Healthy {
-		t.wasServing, t.lagEnds = t.state() == Healthy, p.cloud.now.Add(p.lag)
+		t.wasServing, t.changedAt = t.state() == Healthy, p.cloud.now
 	}
 }
 
-func (p *pool) lagging(t *target) bool { return p.cloud.now.Before(t.lagEnds) }
+// lagging reports whether any of the balancer's nodes has yet to learn of the target's last change.
+func (p *pool) lagging(t *target) bool {
+	return p.cloud.now.Before(t.changedAt.Add(max(p.lag, p.cloud.options.Tail.Lag)))
+}
 
 func (p *pool) advance() {
 	now := p.cloud.now
@@ -162,34 +174,6 @@ func (p *pool) advance() {
 			p.checkIfDue(t)
 		}
 	}
-}
-
-// pick chooses the target of a new connection in turn, or nil if there is none. A zone limits the choice.
-func (p *pool) pick(zone string) *target {
-	candidates := p.where(func(t *target) bool { return t.within(zone) && (t.state() == Healthy || p.lagging(t) && t.wasServing) })
-	if len(candidates) == 0 && !p.classic {
-		candidates = p.where(func(t *target) bool { return t.within(zone) && p.sharesFailOpen(t) })
-	}
-	if len(candidates) == 0 {
-		return nil
-	}
-	if p.turns == nil {
-		p.turns = map[string]int{}
-	}
-	p.turns[zone]++
-	return candidates[p.turns[zone]%len(candidates)]
-}
-
-func (p *pool) sharesFailOpen(t *target) bool {
-	unverified := p.cloud.options.Unverified
-	known := unverified.FailOpenUsesRegistering || !p.cloud.now.Before(t.knownAt)
-	return t.phase == registered && known || p.lagging(t) || t.phase == draining && !unverified.FailOpenSparesDraining
-}
-
-// failsOpen reports whether the balancer's node in a zone finds no healthy target.
-func (p *pool) failsOpen(zone string) bool {
-	b := p.balancer()
-	return !p.classic && b != nil && !p.hasHealthy(b.reachOf(p, zone))
 }
 
 func (p *pool) where(keep func(*target) bool) []*target {

@@ -12,6 +12,8 @@ import (
 type Listener struct {
 	Port         int32
 	InstancePort int32
+	// HTTP has a Classic listener route each request by itself, as an ALB does.
+	HTTP bool
 }
 
 // HealthCheck is how a balancer probes its targets. Zero values select the
@@ -27,7 +29,7 @@ type HealthCheck struct {
 	UnhealthyThreshold int
 }
 
-// ClassicSpec describes a Classic Load Balancer with TCP listeners.
+// ClassicSpec describes a Classic Load Balancer.
 type ClassicSpec struct {
 	Name        string
 	Tags        Tags

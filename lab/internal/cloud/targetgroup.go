@@ -67,12 +67,8 @@ func (c *Cloud) CreateTargetGroup(spec GroupSpec) (TargetGroup, error) {
 }
 
 func (c *Cloud) groupFromSpec(spec GroupSpec) *pool {
-	p := c.newTargetGroup(spec.Name, spec.Port, NetworkSpec{Tags: spec.Tags, HealthCheck: spec.HealthCheck, DeregistrationDelay: cmp.Or(c.newGroupDelay, None)})
+	p := c.newTargetGroup(spec.Name, spec.Port, spec.HTTP, NetworkSpec{Tags: spec.Tags, HealthCheck: spec.HealthCheck, DeregistrationDelay: cmp.Or(c.newGroupDelay, None)})
 	p.targetType = spec.TargetType
-	if spec.HTTP {
-		p.http, p.lag, p.cutsAfterDrain, p.cutsUnhealthy = true, c.options.ApplicationLag, true, false
-		p.check.Path = cmp.Or(p.check.Path, "/")
-	}
 	return p
 }
 

@@ -36,8 +36,8 @@ func classicDescription(b *Balancer) element {
 		textList("SecurityGroups", b.securityGroups),
 		listOf("ListenerDescriptions", b.listeners, func(l Listener) element {
 			return member(node("PolicyNames"), node("Listener",
-				text("Protocol", "TCP"), text("LoadBalancerPort", l.Port),
-				text("InstanceProtocol", "TCP"), text("InstancePort", l.InstancePort),
+				text("Protocol", protocolName(l.HTTP)), text("LoadBalancerPort", l.Port),
+				text("InstanceProtocol", protocolName(l.HTTP)), text("InstancePort", l.InstancePort),
 			))
 		}),
 		node("HealthCheck",

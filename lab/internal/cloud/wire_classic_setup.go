@@ -11,21 +11,22 @@ var (
 	newClassicCheck = HealthCheck{Interval: 30 * time.Second, Timeout: 5 * time.Second, HealthyThreshold: 10, UnhealthyThreshold: 2}
 	checkTarget     = regexp.MustCompile(`^(?i:TCP:(\d+)|HTTP:(\d+)(/\S*))$`)
 
-	errOnlyTCP = invalid("The stand-in forwards only TCP")
+	errClassicProtocol = invalid("The stand-in forwards only TCP and HTTP")
 )
 
 func classicListeners(q query) ([]Listener, *apiError) {
 	var listeners []Listener
 	for n, protocol := range q.list("Listeners", ".Protocol") {
-		if !strings.EqualFold(protocol, "TCP") {
-			return nil, errOnlyTCP
+		http := strings.EqualFold(protocol, "HTTP")
+		if !strings.EqualFold(protocol, protocolName(http)) {
+			return nil, errClassicProtocol
 		}
 		key := memberKey("Listeners", n+1)
 		ports, err := lookUp([]string{q.Get(key + ".LoadBalancerPort"), q.Get(key + ".InstancePort")}, parsePort)
 		if err != nil {
 			return nil, err
 		}
-		listeners = append(listeners, Listener{Port: ports[0], InstancePort: ports[1]})
+		listeners = append(listeners, Listener{Port: ports[0], InstancePort: ports[1], HTTP: http})
 	}
 	return listeners, nil
 }

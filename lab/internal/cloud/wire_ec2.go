@@ -79,7 +79,7 @@ func (c *Cloud) describeInstances(q query) (result, *apiError) {
 		state, stateCode, tags, groups := "running", 16, Tags{}, node("groupSet")
 		if i.group != nil {
 			tags = i.group.tags
-			groups = node("groupSet", item(text("groupId", i.group.securityGroup.id), text("groupName", i.group.securityGroup.name)))
+			groups = node("groupSet", item(text("groupId", i.securityGroup.id), text("groupName", i.securityGroup.name)))
 		}
 		if i.terminated {
 			state, stateCode, groups = "terminated", 48, node("groupSet")

@@ -1,33 +1,8 @@
 package cloud
 
 import (
-	"maps"
 	"slices"
 )
-
-// securityGroup keeps its rules for whoever reads them back. They filter no traffic.
-type securityGroup struct {
-	id, name string
-	tags     Tags
-	rules    []rule
-}
-
-type rule struct {
-	permission
-	description string
-}
-
-// permission lets in one range of addresses, or one security group.
-type permission struct {
-	protocol, fromPort, toPort string
-	cidr, group                string
-}
-
-func (c *Cloud) addSecurityGroup(name string, tags Tags) *securityGroup {
-	g := &securityGroup{id: "sg-0" + randomHex(16), name: name, tags: maps.Clone(tags)}
-	c.securityGroups[g.id] = g
-	return g
-}
 
 func (c *Cloud) securityGroupWithID(id string) (*securityGroup, *apiError) {
 	if g := c.securityGroups[id]; g != nil {
@@ -94,6 +69,7 @@ func (c *Cloud) deleteSecurityGroup(q query) (result, *apiError) {
 		return nil, err
 	}
 	if slices.ContainsFunc(c.balancers(), func(b *Balancer) bool { return slices.Contains(b.securityGroups, g.id) }) ||
+		slices.ContainsFunc(sortedByKey(c.instances), func(i *instance) bool { return i.securityGroup == g && !i.terminated }) ||
 		slices.ContainsFunc(sortedByKey(c.groups), func(scaling *Group) bool { return scaling.securityGroup == g }) ||
 		slices.ContainsFunc(sortedByKey(c.securityGroups), func(other *securityGroup) bool { return other != g && slices.Contains(other.sources(), g.id) }) {
 		return nil, refuse("DependencyViolation", "resource %s has a dependent object", g.id)
@@ -137,7 +113,7 @@ func (c *Cloud) revokeIngress(q query) (result, *apiError) {
 	if slices.ContainsFunc(rules, func(r rule) bool { return g.indexOf(r.permission) < 0 }) {
 		return nil, refuse("InvalidPermission.NotFound", "The specified rule does not exist in this security group.")
 	}
-	g.rules = slices.DeleteFunc(g.rules, func(held rule) bool {
+	g.revoke(func(held rule) bool {
 		return slices.ContainsFunc(rules, func(r rule) bool { return r.permission == held.permission })
 	})
 	return result{text("return", true)}, nil

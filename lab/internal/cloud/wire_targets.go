@@ -144,11 +144,24 @@ func (c *Cloud) describeTargetHealth(q query) (result, *apiError) {
 			named = append(named, text("AvailabilityZone", p.host(a.id).zone))
 		}
 		return member(
-			node("Target", named...),
+			node("Target", named...), p.override(p.find(a.id, a.port)),
 			text("HealthCheckPort", cmp.Or(p.check.Port, a.port)),
 			p.targetHealth(p.find(a.id, a.port)),
 		)
 	})}, nil
+}
+
+// override tells of a zonal shift, which leaves a target's health as it is.
+func (p *pool) override(t *target) element {
+	state, reason, description := "no_override", "NoOverride", "No override is currently active on target"
+	switch b := p.balancer(); {
+	case t == nil || b == nil || t.instance.zone != p.cloud.shifted:
+	case b.reachOf(p, t.instance.zone) == "":
+		state, reason, description = "zonal_shift_active", "ZonalShiftActive", "Zonal shift is active in target Availability Zone"
+	default:
+		state, reason, description = "zonal_shift_delegated_to_dns", "ZonalShiftDelegatedToDns", "The zonal shift is left to DNS"
+	}
+	return node("AdministrativeOverride", text("State", state), text("Reason", "AdministrativeOverride."+reason), text("Description", description))
 }
 
 func (p *pool) targetHealth(t *target) element {

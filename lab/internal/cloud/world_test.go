@@ -31,6 +31,8 @@ const (
 	healthPort = 10256
 	vanished   = "i-00000000000000000"
 	patience   = 30 * time.Second
+	// tries miss a target that gets a ninth of the connections once in 10^10 times.
+	tries = 200
 )
 
 var (
@@ -100,6 +102,8 @@ type server struct {
 	id      string
 	status  atomic.Int32 // of its health check
 	refuses atomic.Bool  // traffic, but not checks
+	// failsOfThree fails so many of every three checks.
+	checks, failsOfThree atomic.Int32
 }
 
 func (w *world) launch() *server { return w.launchIn(Zone) }
@@ -108,7 +112,7 @@ func (w *world) launchIn(zone string) *server {
 	s := &server{}
 	s.status.Store(http.StatusOK)
 	health := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != httpCheck.Path {
+		if r.URL.Path != httpCheck.Path || s.checks.Add(1)%3 < s.failsOfThree.Load() {
 			http.NotFound(rw, r)
 			return
 		}
@@ -188,10 +192,12 @@ func (w *world) connect(b *Balancer) *client {
 
 func (w *world) connectTo(b *Balancer, s *server) *client {
 	w.t.Helper()
-	for range 4 {
-		if c := w.connect(b); c.server == s.id {
+	for range tries {
+		c := w.connect(b)
+		if c.server == s.id {
 			return c
 		}
+		c.hangUp()
 	}
 	w.t.Fatalf("no connection reached %s", s.id)
 	return nil
@@ -204,13 +210,29 @@ func (w *world) reaches(b *Balancer, servers ...*server) {
 	for _, s := range servers {
 		want[s.id] = true
 	}
-	for range 4 {
-		if c := w.connect(b); c.server != "" {
-			got[c.server] = true
-			_ = c.Close()
+	for id := range w.spread(b, tries) {
+		if id != "" {
+			got[id] = true
 		}
 	}
 	equal(w.t, want, got)
+}
+
+// spread counts new connections by the server that they reach, and those that fail under "".
+func (w *world) spread(b *Balancer, connections int) map[string]int {
+	counts := map[string]int{}
+	for range connections {
+		c := w.connect(b)
+		counts[c.server]++
+		c.hangUp()
+	}
+	return counts
+}
+
+func (c *client) hangUp() {
+	if c.TCPConn != nil {
+		reset(c.TCPConn)
+	}
 }
 
 // next is what the client reads: a line, "FIN" or "RST".

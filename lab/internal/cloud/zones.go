@@ -59,8 +59,11 @@ func (b *Balancer) inDNS() []string {
 	if b.arn == "" && !b.cloud.options.Unverified.ClassicZoneLeavesDNS {
 		return all
 	}
+	if b.arn != "" && len(all) > 1 {
+		all = slices.DeleteFunc(all, func(zone string) bool { return zone == b.cloud.shifted })
+	}
 	good := slices.DeleteFunc(slices.Clone(all), func(zone string) bool {
-		return slices.ContainsFunc(b.pools, func(p *pool) bool { return !p.hasHealthy(b.reachOf(p, zone)) })
+		return slices.ContainsFunc(b.pools, func(p *pool) bool { return p.fallsShort(p.leavesDNS, b.reachOf(p, zone)) })
 	})
 	if len(good) == 0 {
 		return all
@@ -85,6 +88,8 @@ func (b *Balancer) nextZone() string {
 
 func (t *target) within(zone string) bool { return zone == "" || t.instance.zone == zone }
 
-func (p *pool) hasHealthy(zone string) bool {
-	return slices.ContainsFunc(p.targets, func(t *target) bool { return t.within(zone) && t.state() == Healthy })
+// ShiftAway has every NLB and ALB send nothing new to a zone, as a zonal shift does. "" ends the shift.
+func (c *Cloud) ShiftAway(zone string) {
+	defer c.lock()()
+	c.shifted, c.shiftedAt = zone, c.now
 }

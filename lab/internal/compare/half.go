@@ -7,17 +7,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 // Half is the outcome of one of the two runs. Its Problem is only what no step and no closing check found.
 type Half struct {
 	play.Result
-	ByService map[string]probe.Counts `json:"byService"`
+	ByService map[string]traffic.Counts `json:"byService"`
 	// Unsent has the requests that a new Service did not get before it served.
 	Unsent   map[string]int `json:"unsent"`
 	State    play.State     `json:"state"`

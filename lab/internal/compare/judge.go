@@ -7,14 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 // judge says in which ways the half with offramp was worse.
 func judge(s *scenario.Scenario, none, offramp Half) (worse []string) {
-	services := map[string]probe.Counts{}
+	services := map[string]traffic.Counts{}
 	maps.Copy(services, none.ByService)
 	maps.Copy(services, offramp.ByService)
 	for _, service := range slices.Sorted(maps.Keys(services)) {

@@ -7,17 +7,20 @@ import (
 	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 func TestWhatCountsAsWorse(t *testing.T) {
 	drops := func(n ...int) Half {
-		h := Half{ByService: map[string]probe.Counts{}}
+		h := Half{ByService: map[string]traffic.Counts{}}
 		for i, dropped := range n {
-			h.ByService[string(rune('a'+i))] = probe.Counts{Dropped: dropped}
+			h.ByService[string(rune('a'+i))] = traffic.Counts{Counts: probe.Counts{Dropped: dropped}}
 		}
 		return h
 	}
-	sent := func(n int) Half { return Half{ByService: map[string]probe.Counts{"a": {Sent: n}}} }
+	sent := func(n int) Half {
+		return Half{ByService: map[string]traffic.Counts{"a": {Counts: probe.Counts{Sent: n}}}}
+	}
 	service := func(state play.ServiceState) Half {
 		return Half{State: play.State{Services: map[string]play.ServiceState{"a": state}}}
 	}

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// The slow response and keepalive_time are those of the simulated nginx.
+// The slow response is that of the simulated nginx.
 const config = `
 daemon off;
 pid /tmp/nginx.pid;
@@ -23,7 +23,6 @@ worker_processes 1;
 events {}
 http {
   access_log off;
-  keepalive_time 2s;
   client_body_temp_path /tmp; proxy_temp_path /tmp; fastcgi_temp_path /tmp; uwsgi_temp_path /tmp; scgi_temp_path /tmp;
   server {
     listen 80;

@@ -22,8 +22,8 @@ import (
 func SlowPath(length time.Duration) string { return "/slow?for=" + length.String() }
 
 const (
-	// keepAliveTime is nginx's keepalive_time, shortened like the draining timeouts.
-	keepAliveTime = 2 * time.Second
+	// keepAliveTime is nginx's default keepalive_time, which outlasts any usual draining.
+	keepAliveTime = time.Hour
 	headerTimeout = 10 * time.Second
 	slowPieces    = 3
 

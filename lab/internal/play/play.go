@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/offramp-dev/offramp/internal/cli/probe"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/removers"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -35,7 +34,7 @@ const (
 type Result struct {
 	Scenario string     `json:"scenario"`
 	With     stage.With `json:"with"`
-	probe.Counts
+	traffic.Counts
 	// Seconds is the time that the steps took.
 	Seconds  float64 `json:"seconds"`
 	AWSCalls int     `json:"awsCalls"`

@@ -87,11 +87,20 @@ type Cloud struct {
 	ApplicationLag  *time.Duration `yaml:"applicationLag"`
 	RegistrationLag *time.Duration `yaml:"registrationLag"`
 	DNSTTL          *time.Duration `yaml:"dnsTTL"`
+	Tail            Tail           `yaml:"tail"`
+	// TargetGroupAttributes are given to every new target group that has such keys.
+	TargetGroupAttributes map[string]string `yaml:"targetGroupAttributes"`
 
 	// Foreign is how many balancers of each kind belong to others. If it is set, pages have AWS's own sizes.
 	Foreign int `yaml:"foreign"`
 	// GroupFollowsBalancers gives the Auto Scaling group the health check type ELB.
 	GroupFollowsBalancers bool `yaml:"groupFollowsBalancers"`
+}
+
+// Tail is one more node in every balancer and zone, with a lag of its own and a share of the connections.
+type Tail struct {
+	Lag   time.Duration `yaml:"lag"`
+	Share float64       `yaml:"share"`
 }
 
 // Group says which lifecycle hooks the Auto Scaling group has.

@@ -87,7 +87,15 @@ func (c *Cloud) validate() error {
 		wholeSeconds("cloud.deregistrationDelay", c.DeregistrationDelay),
 		between("cloud.foreign", c.Foreign, 0, 1000), lag("classicLag", c.ClassicLag), lag("networkLag", c.NetworkLag), lag("applicationLag", c.ApplicationLag),
 		lag("registrationLag", c.RegistrationLag), lag("dnsTTL", c.DNSTTL),
+		lag("tail.lag", &c.Tail.Lag), between("cloud.tail.share", c.Tail.Share, 0, 1), c.Tail.validate(),
 	)
+}
+
+func (t Tail) validate() error {
+	if (t.Lag > 0) != (t.Share > 0) {
+		return errors.New("cloud.tail needs a lag and a share, such as {lag: 6s, share: 0.02}")
+	}
+	return nil
 }
 
 // ingressName checks a field that names one of the scenario's ingresses, if it is set.
@@ -252,7 +260,7 @@ func oneOf[T ~string](name string, value T, choices ...T) error {
 	return fmt.Errorf("%s cannot be %q; write one of %s", name, value, strings.Join(words, ", "))
 }
 
-func between[T int | time.Duration](name string, value, least, most T) error {
+func between[T int | float64 | time.Duration](name string, value, least, most T) error {
 	if value < least || value > most {
 		return fmt.Errorf("%s cannot be %v; write a value from %v to %v", name, value, least, most)
 	}

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
@@ -37,6 +40,13 @@ func (st *Stage) Routes() []traffic.Route {
 		}
 	}
 	return routes
+}
+
+// passesOn reports whether a Service, as NAMESPACE/NAME, has the policy Cluster.
+func (st *Stage) passesOn(service string) bool {
+	namespace, name, _ := strings.Cut(service, "/")
+	s, err := st.services.Services(namespace).Get(name)
+	return err == nil && s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyCluster
 }
 
 func (i ingress) targetType() cloud.TargetType {

@@ -103,6 +103,7 @@ func (st *Stage) Resizes() int { return int(st.resizes.Load()) }
 // Reboot powers a simulated node off without warning, and on again after a while.
 func (st *Stage) Reboot(ctx context.Context, name string, down time.Duration) error {
 	st.Tell("%s reboots.", name)
+	st.Cloud.Interrupt(st.InstanceID(name))
 	st.machine(name).PowerOff()
 	if err := sandbox.Sleep(ctx, down); err != nil {
 		return err

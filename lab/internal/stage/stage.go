@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -91,6 +92,7 @@ type Stage struct {
 	lifetime  context.Context
 	resizes   atomic.Int32
 	clientset kubernetes.Interface
+	services  corelisters.ServiceLister
 	pool      machine.Pool
 	external  *sandbox.Process
 	cleanups  []func()
@@ -195,7 +197,7 @@ func (st *Stage) Tell(format string, args ...any) {
 // StartTraffic sends requests through every balancer that serves, now or later.
 func (st *Stage) StartTraffic(ctx context.Context) *traffic.Traffic {
 	return traffic.Start(ctx, traffic.Config{
-		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, Slow: st.Scenario.Traffic.Slow, ClosedByProxy: st.pool.ClosedByProxy, Log: st.Log,
+		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, Slow: st.Scenario.Traffic.Slow, ClosedByProxy: st.pool.ClosedByProxy, PassesOn: st.passesOn, Log: st.Log,
 		Began: func(service string) { st.Tell("Sending requests to %s.", service) },
 	})
 }
@@ -224,6 +226,7 @@ func (st *Stage) startCloud(context.Context) (err error) {
 		PageSize: pageSize, OnEvent: st.cloudEvent, Zones: st.Scenario.Zones, Unverified: st.Unverified,
 		ClassicLag: lag(wanted.ClassicLag), NetworkLag: lag(wanted.NetworkLag), ApplicationLag: lag(wanted.ApplicationLag),
 		RegistrationLag: lag(wanted.RegistrationLag), DNSTTL: lag(wanted.DNSTTL),
+		Tail: cloud.Tail(wanted.Tail), GroupAttributes: wanted.TargetGroupAttributes,
 	})
 	if err != nil {
 		return err
@@ -258,6 +261,7 @@ func (st *Stage) startCluster(ctx context.Context) (err error) {
 		return err
 	}
 	factory := informers.NewSharedInformerFactory(st.clientset, 0)
+	st.services = factory.Core().V1().Services().Lister()
 	if st.pool, err = st.newPool(ctx, factory); err != nil {
 		return err
 	}

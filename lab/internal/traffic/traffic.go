@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,6 +34,8 @@ type Config struct {
 	// Slow is how long a slow response takes.
 	Slow          time.Duration
 	ClosedByProxy func(connection string) bool
+	// PassesOn reports whether a Service's nodes pass connections on to the pods of others: its policy is Cluster.
+	PassesOn func(service string) bool
 	// Log is told of each dropped request, and Began of each route whose traffic begins.
 	Log   *slog.Logger
 	Began func(service string)
@@ -48,6 +51,7 @@ type Traffic struct {
 
 	mu      sync.Mutex
 	streams map[Route]stream
+	counts  map[string]Counts
 	drops   []Drop
 }
 
@@ -58,14 +62,13 @@ type Drop struct {
 }
 
 type stream struct {
-	probe  *probe.Probe
 	began  time.Time
 	cancel context.CancelFunc
 }
 
 // Start sends until ctx ends or Stop is called.
 func Start(ctx context.Context, config Config) *Traffic {
-	t := &Traffic{config: config, began: time.Now(), streams: map[Route]stream{}}
+	t := &Traffic{config: config, began: time.Now(), streams: map[Route]stream{}, counts: map[string]Counts{}}
 	ctx, t.cancel = context.WithCancel(ctx)
 	t.follow(ctx)
 	t.running.Go(func() {
@@ -102,16 +105,11 @@ func (t *Traffic) update(ctx context.Context, routes []Route) (began []string) {
 func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.began = time.Now()
-	s.probe = probe.New(probe.Config{
+	p := probe.New(probe.Config{
 		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath(t.config.Slow), ClosedByProxy: t.config.ClosedByProxy,
-		OnResult: func(r probe.Result) {
-			if r.Failure != "" {
-				t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", r.Failure, "error", r.Err)
-				t.dropped(Drop{Service: route.Service, Began: r.Began, Ended: r.Began.Add(r.Took)})
-			}
-		},
+		OnResult: func(r probe.Result) { t.record(route, r) },
 	})
-	t.running.Go(func() { s.probe.Run(ctx) })
+	t.running.Go(func() { p.Run(ctx) })
 	return s
 }
 
@@ -122,14 +120,14 @@ func (t *Traffic) Stop() {
 }
 
 // ByService returns the counts so far, by NAMESPACE/NAME.
-func (t *Traffic) ByService() map[string]probe.Counts {
+func (t *Traffic) ByService() map[string]Counts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	all := map[string]probe.Counts{}
-	for route, s := range t.streams {
-		counts := all[route.Service]
-		counts.Add(s.probe.Counts())
-		all[route.Service] = counts
+	all := map[string]Counts{}
+	for route := range t.streams {
+		service, counts := route.Service, t.counts[route.Service]
+		counts.DroppedBy = maps.Clone(counts.DroppedBy)
+		all[service] = counts
 	}
 	return all
 }
@@ -148,18 +146,30 @@ func (t *Traffic) Unsent() map[string]int {
 }
 
 // Counts returns the counts so far.
-func (t *Traffic) Counts() probe.Counts {
-	var total probe.Counts
+func (t *Traffic) Counts() Counts {
+	var total Counts
 	for _, counts := range t.ByService() {
 		total.Add(counts)
 	}
 	return total
 }
 
-func (t *Traffic) dropped(drop Drop) {
+func (t *Traffic) record(route Route, r probe.Result) {
+	one := Counts{Counts: r.Counts()}
+	if r.Failure != "" {
+		one = t.config.judge(route, r, route.LossOf(r.From))
+	}
+	if one.Dropped > 0 {
+		t.config.Log.Warn("Dropped a request", "service", route.Service, "failure", r.Failure, "error", r.Err, "reused", r.Reused)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.drops = append(t.drops, drop)
+	counts := t.counts[route.Service]
+	counts.Add(one)
+	t.counts[route.Service] = counts
+	if one.Dropped > 0 {
+		t.drops = append(t.drops, Drop{Service: route.Service, Began: r.Began, Ended: r.Began.Add(r.Took)})
+	}
 }
 
 // Drops returns those so far. The caller must not change them.
