@@ -110,6 +110,18 @@ func (c *Controller) Pause(paused bool) {
 	c.paused = paused
 }
 
+// Restart forgets the retries, and syncs every Service.
+func (c *Controller) Restart() error {
+	services, err := c.services.List(labels.Everything())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.retries)
+	for _, service := range services {
+		c.due[service.UID] = true
+	}
+	return err
+}
+
 // Err is always nil: the imitation ends only with its context.
 func (c *Controller) Err() error { return nil }
 
@@ -147,7 +159,7 @@ func (c *Controller) sync(ctx context.Context, now time.Time) {
 		}
 		delete(c.due, service.UID)
 		// A node sync that succeeds leaves a pending retry in place.
-		if err := c.ensure(ctx, service, nodes); err != nil {
+		if err := c.ensure(ctx, service, nodes, serviceSync); err != nil {
 			wait := min(max(2*next.wait, firstRetry), longestRetry)
 			c.retries[service.UID] = retry{at: now.Add(wait), wait: wait}
 			c.config.Log.Warn("A sync failed, and will be tried again", "service", service.Name, "in", wait, "error", err)

@@ -15,7 +15,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
-func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes []*corev1.Node) (err error) {
+func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes []*corev1.Node, serviceSync bool) (err error) {
 	b := c.balancers[service.UID]
 	if b == nil {
 		if b, err = c.create(service); err != nil { //nolint:contextcheck // a balancer lasts as long as the stand-in
@@ -24,12 +24,18 @@ func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes 
 		c.balancers[service.UID] = b
 	}
 	b.lastNodes = providerIDs(nodes)
-	if err := c.configure(b, service); err != nil { //nolint:contextcheck // so do its listeners
+	// A node sync of a Classic balancer changes only its members, and their security groups.
+	if serviceSync || isNetwork(service) {
+		if err := c.configure(b, service); err != nil { //nolint:contextcheck // so do its listeners
+			return err
+		}
+	}
+	wanted := members(service, nodes)
+	if err := b.setMembers(wanted, isNetwork(service)); err != nil {
 		return err
 	}
-	if err := b.setMembers(members(service, nodes), isNetwork(service)); err != nil {
-		return err
-	}
+	// It does not wait for draining.
+	b.AdmitOnlyTo(wanted...)
 	if len(service.Status.LoadBalancer.Ingress) > 0 {
 		return nil
 	}
@@ -77,6 +83,7 @@ func (c *Controller) configure(b *Balancer, service *corev1.Service) (err error)
 	b.SetCrossZone(enabled(service, "cross-zone-load-balancing-enabled"))
 	switch {
 	case !isNetwork(service):
+		b.SetIdleTimeout(duration(service, "connection-idle-timeout", 60))
 		err = errors.Join(b.SetDraining(draining(service)), b.SetHealthCheck(check))
 	// The real controller takes a target group's check protocol and interval to be fixed.
 	case (check.Path == "") != (b.check.Path == "") || check.Interval != b.check.Interval:
@@ -95,8 +102,9 @@ func (c *Controller) configure(b *Balancer, service *corev1.Service) (err error)
 }
 
 func listeners(service *corev1.Service) (all []cloud.Listener) {
+	http := !isNetwork(service) && annotation(service, "backend-protocol") == "http"
 	for _, port := range service.Spec.Ports {
-		all = append(all, cloud.Listener{Port: port.Port, InstancePort: port.NodePort})
+		all = append(all, cloud.Listener{Port: port.Port, InstancePort: port.NodePort, HTTP: http})
 	}
 	return all
 }

@@ -24,10 +24,11 @@ KubernetesClusterID = %s
 // Real is the AWS cloud controller manager itself, with only its service controller running.
 type Real struct {
 	config   Config
-	process  *sandbox.Process
+	start    func() (*sandbox.Process, error)
 	services corelisters.ServiceLister
 
-	mu sync.Mutex
+	mu      sync.Mutex
+	process *sandbox.Process
 	// seen keeps one *Balancer for each, since callers tell them apart by address.
 	seen map[*cloud.Balancer]*Balancer
 }
@@ -38,14 +39,29 @@ func StartReal(ctx context.Context, config Config, box *sandbox.Sandbox, path, k
 	if err != nil {
 		return nil, err
 	}
-	cmd := box.Command(ctx, path, "--cloud-provider=aws", "--cloud-config="+file, "--kubeconfig="+kubeconfig, "--cluster-name="+config.ClusterName,
-		"--controllers=service-lb-controller", "--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0", "--v=2")
-	cmd.Env = config.Cloud.OwnerEnv()
-	process, err := box.Start("cloud-controller", cmd)
-	if err != nil {
+	r := &Real{config: config, services: config.Informers.Core().V1().Services().Lister(), seen: map[*cloud.Balancer]*Balancer{}}
+	r.start = func() (*sandbox.Process, error) {
+		cmd := box.Command(ctx, path, "--cloud-provider=aws", "--cloud-config="+file, "--kubeconfig="+kubeconfig, "--cluster-name="+config.ClusterName,
+			"--controllers=service-lb-controller", "--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0", "--v=2")
+		cmd.Env = config.Cloud.OwnerEnv()
+		return box.Start("cloud-controller", cmd)
+	}
+	if r.process, err = r.start(); err != nil {
 		return nil, err
 	}
-	return &Real{config: config, process: process, services: config.Informers.Core().V1().Services().Lister(), seen: map[*cloud.Balancer]*Balancer{}}, nil
+	return r, nil
+}
+
+// Restart kills the process, and starts another.
+func (r *Real) Restart() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.process.Kill()
+	process, err := r.start()
+	if err == nil {
+		r.process = process
+	}
+	return err
 }
 
 // Balancers returns those that it has finished setting up, in no order.
@@ -75,6 +91,8 @@ func (r *Real) Pause(paused bool) {
 	if paused {
 		signal = syscall.SIGSTOP
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	// Once it has ended, its id may be another's.
 	if r.process.Err() == nil {
 		_ = syscall.Kill(r.process.PID(), signal)
@@ -82,4 +100,8 @@ func (r *Real) Pause(paused bool) {
 }
 
 // Err is nil while the process runs.
-func (r *Real) Err() error { return r.process.Err() }
+func (r *Real) Err() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.process.Err()
+}

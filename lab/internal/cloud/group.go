@@ -20,6 +20,11 @@ const (
 	WarmedPendingWait     = "Warmed:Pending:Wait"
 	WarmedRunning         = "Warmed:Running"
 	WarmedTerminatingWait = "Warmed:Terminating:Wait"
+
+	ReplacingRootVolume        = "ReplacingRootVolume"
+	ReplacingRootVolumeWait    = "ReplacingRootVolume:Wait"
+	ReplacingRootVolumeProceed = "ReplacingRootVolume:Proceed"
+	RootVolumeReplaced         = "RootVolumeReplaced"
 )
 
 // proceedTime is how long a terminated instance is still listed in its group.
@@ -50,6 +55,8 @@ type groupMember struct {
 	state     string
 	since     time.Time
 	protected bool
+	// replacing is set from the start of a replacement of its root volume until it is in service again.
+	replacing bool
 	actions   map[string]*lifecycleAction // pending, by hook name
 }
 
@@ -120,7 +127,7 @@ func (g *Group) admit(id string) (*groupMember, error) {
 }
 
 func (g *Group) enterService(m *groupMember) {
-	m.state = InService
+	m.state, m.replacing = InService, false
 	for _, p := range g.attached {
 		p.register(m.instance, p.port)
 	}
@@ -222,6 +229,10 @@ func (g *Group) advance() {
 			g.beginTermination(m, "an instance was taken out of service in response to an ELB system health check failure")
 		case m.state == Terminating && !g.stillDrains(m):
 			g.runHooks(m, TerminatingWait, false)
+		case m.state == ReplacingRootVolume && !g.stillDrains(m):
+			g.runHooks(m, ReplacingRootVolumeWait, false)
+		case m.state == RootVolumeReplaced && g.cloud.now.Sub(m.since) >= proceedTime:
+			g.runHooks(m, PendingWait, true)
 		case m.state == TerminatingProceed && g.cloud.now.Sub(m.since) >= proceedTime:
 			delete(g.members, id)
 		}

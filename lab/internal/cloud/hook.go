@@ -103,7 +103,7 @@ func (g *Group) runHooks(m *groupMember, state string, launch bool) {
 	for _, hook := range sortedByKey(g.hooks) {
 		if hook.Launch == launch {
 			m.actions[hook.Name] = &lifecycleAction{hook: hook, token: uuid(), heartbeat: c.now}
-			g.sendLifecycleAction(m.instance.id, m.actions[hook.Name])
+			g.sendLifecycleAction(m, m.actions[hook.Name])
 		}
 	}
 	if len(m.actions) == 0 {
@@ -126,6 +126,9 @@ func (g *Group) timeOutHooks(m *groupMember) {
 func (g *Group) finish(m *groupMember, hook string, result Result) {
 	delete(m.actions, hook)
 	switch {
+	case result == Abandon && m.state == ReplacingRootVolumeWait:
+		clear(m.actions)
+		g.goOn(m)
 	case result == Abandon:
 		clear(m.actions)
 		g.proceed(m)
@@ -138,6 +141,8 @@ func (g *Group) goOn(m *groupMember) {
 	switch m.state {
 	case PendingWait:
 		g.enterService(m)
+	case ReplacingRootVolumeWait:
+		m.state = ReplacingRootVolumeProceed
 	case WarmedPendingWait:
 		m.state = WarmedRunning
 	default:

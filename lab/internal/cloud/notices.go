@@ -114,13 +114,16 @@ func (c *Cloud) sendTestNotification() {
 }
 
 // sendLifecycleAction takes the three routes in turn: direct, EventBridge and SNS.
-func (g *Group) sendLifecycleAction(id string, a *lifecycleAction) {
+func (g *Group) sendLifecycleAction(m *groupMember, a *lifecycleAction) {
 	c := g.cloud
 	if c.queue == nil {
 		return
 	}
 	fields := fmt.Sprintf(`"LifecycleActionToken": %q, "AutoScalingGroupName": %q, "LifecycleHookName": %q, "EC2InstanceId": %q, "LifecycleTransition": %q`,
-		a.token, g.name, a.hook.Name, id, a.hook.transition())
+		a.token, g.name, a.hook.Name, m.instance.id, a.hook.transition())
+	if m.replacing {
+		fields += `, "Origin": "AutoScalingGroup", "Destination": "AutoScalingGroup", "Action": "ReplaceRootVolume"`
+	}
 	switch c.queue.hooksSent++; c.queue.hooksSent % 3 {
 	case 1:
 		c.send(c.flatMessage(fields))

@@ -28,11 +28,13 @@ func (w *world) launchCounting() *site {
 		_, _ = io.WriteString(rw, "site")
 	}))
 	traffic.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			s.opened.Add(1)
 			s.open.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			s.open.Add(-1)
+		default:
 		}
 	}
 	traffic.Start()

@@ -47,7 +47,7 @@ func (g *Group) description() element {
 		checkType = "ELB"
 	}
 	for _, m := range g.members {
-		if m.state == InService {
+		if m.state == InService || m.replacing {
 			desired++
 		}
 	}

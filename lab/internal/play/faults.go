@@ -58,6 +58,7 @@ func (p *Play) LiftFaults() error {
 	p.CloudController.Pause(false)
 	p.StallKubeProxy(false)
 	p.Cloud.SetOutage(cloud.NoOutage)
+	p.Cloud.ShiftAway("")
 	for _, stall := range p.stalls {
 		stall.Lift()
 	}

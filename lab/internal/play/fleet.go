@@ -36,6 +36,10 @@ func (p *Play) actOnFleet(ctx context.Context, step scenario.Step) (taken bool, 
 		each(step.Rebalance, func(node string) error { return p.Cloud.RecommendRebalance(p.InstanceID(node)) })
 	case step.Maintenance != "":
 		err = r.Maintain(ctx, step.Maintenance, step.After)
+	case step.ReplaceRootVolume != "":
+		err = r.ReplaceRootVolume(ctx, step.ReplaceRootVolume)
+	case step.ZonalShift != "":
+		err = p.shiftAway(ctx, step.ZonalShift)
 	case step.Send != "":
 		p.Cloud.Send(step.Send)
 	case step.ForeignEvents > 0:
@@ -68,6 +72,23 @@ func (p *Play) scaleIn(ctx context.Context, step scenario.Step, node string) err
 		}
 	}
 	return p.ScaleIn(node, step.Because)
+}
+
+// shiftAway does what EKS does to the balancers and the nodes. It leaves the zone's pods in their EndpointSlices.
+func (p *Play) shiftAway(ctx context.Context, zone string) error {
+	if p.shifted != "" {
+		p.Cloud.ShiftAway("")
+		if _, err := p.Kubectl(ctx, "uncordon", "--selector", corev1.LabelTopologyZone+"="+p.shifted); err != nil {
+			return err
+		}
+	}
+	if p.shifted = ""; zone == scenario.NoZone {
+		return nil
+	}
+	p.shifted = zone
+	p.Cloud.ShiftAway(zone)
+	_, err := p.Kubectl(ctx, "cordon", "--selector", corev1.LabelTopologyZone+"="+zone)
+	return err
 }
 
 // autoscaler has nothing to do for a node that an earlier attempt has removed.

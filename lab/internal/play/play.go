@@ -69,6 +69,8 @@ type Play struct {
 	// referee is nil outside a comparison.
 	referee    Referee
 	leaderNode string
+	// shifted is the zone of the zonal shift, if there is one.
+	shifted string
 	// failedOpenBefore is the count from the lab's own start.
 	failedOpenBefore int
 	// These belong to watchForHarm.

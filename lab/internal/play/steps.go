@@ -111,6 +111,8 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.resume(step.Resume)
 	case step.Crash != "":
 		return p.crash(ctx)
+	case step.Restart != "":
+		return p.CloudController.Restart()
 	case step.AWS != "":
 		p.Cloud.SetOutage(step.AWS)
 		return nil

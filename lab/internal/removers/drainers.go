@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
@@ -134,6 +135,21 @@ func (r Removers) Maintain(ctx context.Context, name string, in time.Duration) e
 	if err = cmp.Or(err, sandbox.Sleep(ctx, time.Until(at))); err != nil {
 		return err
 	}
+	return r.Reboot(ctx, name, rebootTime)
+}
+
+// ReplaceRootVolume is an instance refresh that keeps the instance. It reboots once the termination hooks have ended.
+func (r Removers) ReplaceRootVolume(ctx context.Context, name string) error {
+	id := r.InstanceID(name)
+	if err := r.Group.ReplaceRootVolume(id); err != nil {
+		return err
+	}
+	for r.Group.LifecycleState(id) != cloud.ReplacingRootVolumeProceed {
+		if err := sandbox.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return fmt.Errorf("%s is still in %s: %w", name, r.Group.LifecycleState(id), err)
+		}
+	}
+	defer r.Group.Rebooted(id)
 	return r.Reboot(ctx, name, rebootTime)
 }
 

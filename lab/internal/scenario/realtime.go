@@ -13,7 +13,7 @@ const Slowdown = 30
 func (s Scenario) InRealTime() Scenario {
 	s.RealTime = true
 	s.Cloud = Cloud{
-		Tail: s.Cloud.Tail, TargetGroupAttributes: s.Cloud.TargetGroupAttributes,
+		Tail: s.Cloud.Tail, TargetGroupAttributes: s.Cloud.TargetGroupAttributes, SecurityGroups: s.Cloud.SecurityGroups,
 		DeregistrationDelay: 300 * time.Second, GroupFollowsBalancers: s.Cloud.GroupFollowsBalancers,
 		ClassicLag: new(time.Second), ApplicationLag: new(10 * time.Second), NetworkLag: new(115 * time.Second),
 	}

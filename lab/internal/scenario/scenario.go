@@ -90,6 +90,8 @@ type Cloud struct {
 	Tail            Tail           `yaml:"tail"`
 	// TargetGroupAttributes are given to every new target group that has such keys.
 	TargetGroupAttributes map[string]string `yaml:"targetGroupAttributes"`
+	// SecurityGroups has, by node, the name of one that it is in instead of its Auto Scaling group's.
+	SecurityGroups map[string]string `yaml:"securityGroups"`
 
 	// Foreign is how many balancers of each kind belong to others. If it is set, pages have AWS's own sizes.
 	Foreign int `yaml:"foreign"`
@@ -189,7 +191,7 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	case s.Offramp.Agent:
 		return "instance metadata"
 	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {
-		return step.Kured+step.Maintenance != "" || step.Expect != nil && len(step.Expect.Ended) > 0
+		return step.Kured+step.Maintenance+step.ReplaceRootVolume != "" || step.Expect != nil && len(step.Expect.Ended) > 0
 	}):
 		return "reboots, or a record of how programs end"
 	case i == nil:

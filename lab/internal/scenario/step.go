@@ -11,7 +11,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
-// CloudController is what a stall step names to pause the cloud controller.
+// CloudController is what a stall or restart step names to mean the cloud controller.
 const CloudController = "CloudController"
 
 // ProxyRules is what a stall step names to keep kube-proxy's rules as they are.
@@ -22,6 +22,9 @@ const Leader = "leader"
 
 // Oldest is what a scaleIn step names to have the group pick: its oldest instance that is not protected.
 const Oldest = "oldest"
+
+// NoZone is what a zonalShift step names to end the shift.
+const NoZone = "none"
 
 // Every is what a rollout step names to restart all the ingresses at once.
 const Every = "all"
@@ -41,6 +44,7 @@ type Step struct {
 	Stall       string        `yaml:"stall"`
 	Resume      string        `yaml:"resume"`
 	Crash       string        `yaml:"crash"`
+	Restart     string        `yaml:"restart"`
 	StopTraffic bool          `yaml:"stopTraffic"`
 	Expect      *Expectation  `yaml:"expect"`
 
@@ -64,6 +68,10 @@ type Step struct {
 	Maintenance   string `yaml:"maintenance"`
 	Send          string `yaml:"send"`
 	ForeignEvents int    `yaml:"foreignEvents"`
+
+	ReplaceRootVolume string `yaml:"replaceRootVolume"`
+	// ZonalShift is a zone's name, or NoZone.
+	ZonalShift string `yaml:"zonalShift"`
 
 	// The imitated removers.
 	Autoscaler      string `yaml:"autoscaler"`
@@ -257,6 +265,8 @@ func (s *Step) actions() []string {
 	add(len(s.Spot) > 0, "give a spot notice to "+s.Spot.String())
 	add(len(s.Rebalance) > 0, "recommend rebalancing "+s.Rebalance.String())
 	add(s.Maintenance != "", "schedule a reboot of "+s.Maintenance)
+	add(s.ReplaceRootVolume != "", "replace the root volume of "+s.ReplaceRootVolume)
+	add(s.ZonalShift != "", "shift traffic away from "+s.ZonalShift)
 	add(s.Send != "", "send a message")
 	add(s.ForeignEvents != 0, fmt.Sprintf("send %d events of another cluster", s.ForeignEvents))
 	add(s.Autoscaler != "", "have cluster-autoscaler remove "+s.Autoscaler)
@@ -270,6 +280,7 @@ func (s *Step) actions() []string {
 	add(s.Stall != "", "stall "+s.Stall)
 	add(s.Resume != "", "resume "+s.Resume)
 	add(s.Crash != "", "crash the "+s.Crash)
+	add(s.Restart != "", "restart the "+s.Restart)
 	add(s.AWS != "", "AWS: "+string(s.AWS))
 	add(s.Outage != 0, "kill the API server for "+s.Outage.String())
 	add(s.Unready != "", fmt.Sprintf("have the pods of %s fail their probes for %s", s.Unready, s.For))

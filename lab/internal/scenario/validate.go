@@ -39,6 +39,9 @@ func (s *Scenario) validate() error {
 		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagDrops, TagReal, TagE2E))
 	}
 	names := s.ec2Nodes()
+	for node := range s.Cloud.SecurityGroups {
+		errs = append(errs, oneOf("a node of cloud.securityGroups", node, names...))
+	}
 	for _, node := range s.ForeignNodes {
 		if len(validation.IsDNS1123Label(node.Name)) > 0 || slices.Contains(names, node.Name) {
 			errs = append(errs, fmt.Errorf("a foreign node cannot be called %q; give it a lower-case name of its own", node.Name))
@@ -69,6 +72,14 @@ func (s *Scenario) ec2Nodes() []string {
 		names = append(names, slices.DeleteFunc(slices.Clone(step.Launch), func(name string) bool { return slices.Contains(names, name) })...)
 		return false
 	})
+	return names
+}
+
+func (s *Scenario) shiftableZones() []string {
+	names := []string{NoZone}
+	for n := 0; s.Zones > 1 && n < min(s.Zones, cloud.MaxZones); n++ {
+		names = append(names, cloud.ZoneName(n))
+	}
 	return names
 }
 
@@ -152,6 +163,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		optional("drain", step.Drain, append(allNodes, Leader)...),
 		optional("terminate", step.Terminate, instances...),
 		s.validateFleetStep(step),
+		optional("restart", step.Restart, CloudController), optional("zonalShift", step.ZonalShift, s.shiftableZones()...),
 		optional("crash", step.Crash, Leader), optional("aws", step.AWS, cloud.Outages...),
 		between("outage", step.Outage, 0, time.Minute), between("chaos", step.Chaos, 0, time.Hour),
 		between("slowAPI", *cmp.Or(step.SlowAPI, new(time.Duration)), 0, time.Minute), optional("only", step.Only, OnlyOfframp),
@@ -162,7 +174,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 
 // remover names the node of a step that takes a while to remove one.
 func (s *Step) remover() string {
-	return cmp.Or(s.Maintenance, s.Autoscaler, s.Karpenter, s.Handler, s.Kured, s.Managed)
+	return cmp.Or(s.Maintenance, s.ReplaceRootVolume, s.Autoscaler, s.Karpenter, s.Handler, s.Kured, s.Managed)
 }
 
 func (s *Scenario) validateFleetStep(step *Step) error {

@@ -14,6 +14,8 @@ import (
 type CloudController interface {
 	Balancers() []*ccm.Balancer
 	Pause(paused bool)
+	// Restart has it sync every Service, as it does when it starts.
+	Restart() error
 	// Err says how it ended, if it has.
 	Err() error
 }

@@ -150,6 +150,9 @@ func (st *Stage) launch(ctx context.Context, name, zone string) machine.Spec {
 				go st.deleteNode(ctx, name)
 			}
 		})
+	if group := st.Scenario.Cloud.SecurityGroups[name]; group != "" {
+		st.Cloud.SetSecurityGroup(id, group, clusterTags())
+	}
 	st.mu.Lock()
 	st.instances[name] = id
 	st.mu.Unlock()
