@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 
@@ -39,6 +40,25 @@ func (l limiter) limit(next http.Handler) http.Handler {
 	})
 }
 
+// FromLocalhost reports whether a request came from offramp's own pod, as one through kubectl port-forward does.
+// Other loopback addresses do not count: Istio's sidecar passes everyone's requests on from 127.0.0.6.
+func FromLocalhost(r *http.Request) bool {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host == "127.0.0.1" || host == "::1"
+}
+
+// authorize checks a token even where none is needed, so that one can be tried through a port-forward.
+func authorize(from source, r *http.Request) (status int, err error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	if token == "" && FromLocalhost(r) {
+		return http.StatusOK, nil
+	}
+	return from.Authorize(r.Context(), token)
+}
+
 // guard covers the routes that show the cluster. The page itself has nothing of it.
 func guard(from source) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
@@ -47,11 +67,7 @@ func guard(from source) func(http.Handler) http.Handler {
 				next.ServeHTTP(w, r)
 				return
 			}
-			scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-			if !strings.EqualFold(scheme, "Bearer") {
-				token = ""
-			}
-			switch status, err := from.Authorize(r.Context(), strings.TrimSpace(token)); {
+			switch status, err := authorize(from, r); {
 			case err != nil:
 				problem(w, http.StatusServiceUnavailable, "The token cannot be checked; try again.")
 			case status == http.StatusOK:
@@ -60,7 +76,8 @@ func guard(from source) func(http.Handler) http.Handler {
 				problem(w, status, "The token's user may not list departures.offramp.dev.")
 			default:
 				w.Header().Set("WWW-Authenticate", "Bearer")
-				problem(w, http.StatusUnauthorized, "Send a bearer token, such as one from kubectl create token.")
+				problem(w, http.StatusUnauthorized,
+					"Send a bearer token, such as one from kubectl create token, or use kubectl port-forward.")
 			}
 		})
 	}

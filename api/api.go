@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
@@ -28,7 +29,7 @@ type source interface {
 }
 
 // New returns the handler for every route.
-func New(from source, metrics http.Handler) http.Handler {
+func New(from source, metrics prometheus.Gatherer) http.Handler {
 	router := chi.NewRouter()
 	router.Use(newLimiter().limit, guard(from))
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
@@ -46,7 +47,7 @@ func New(from source, metrics http.Handler) http.Handler {
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	router.Method(http.MethodGet, "/metrics", metrics)
+	router.Get("/metrics", serveMetrics(from, metrics))
 	servePage(router)
 
 	config := huma.DefaultConfig("offramp", "v1")

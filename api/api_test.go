@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api"
@@ -54,7 +55,7 @@ func (c *cluster) Node(_ context.Context, name string) (*view.NodeIdentity, erro
 
 func (c *cluster) ask(t *testing.T, method, path string) *httptest.ResponseRecorder {
 	answer := httptest.NewRecorder()
-	api.New(c, http.NotFoundHandler()).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), method, path, nil))
+	api.New(c, prometheus.Gatherers{}).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), method, path, nil))
 	return answer
 }
 
@@ -158,6 +159,44 @@ func TestErrorsAreProblems(t *testing.T) {
 	}
 }
 
+func TestOnlyLocalhostAndATokenSeeTheClusterAndItsFindings(t *testing.T) {
+	findings := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "offramp_findings", Help: "Findings."}, []string{"id", "severity"})
+	findings.WithLabelValues("one", "error").Set(1)
+	findings.WithLabelValues("two", "info").Set(2)
+	findings.WithLabelValues("three", "error").Set(3)
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(findings)
+	guarded := &cluster{statuses: map[string]int{"reader": http.StatusOK, "stranger": http.StatusForbidden}}
+	for _, test := range []struct {
+		cluster     *cluster
+		from, token string
+		want        int
+	}{
+		{guarded, "127.0.0.1:1", "", http.StatusOK},
+		{guarded, "[::1]:1", "", http.StatusOK},
+		{guarded, "127.0.0.1:1", "made-up", http.StatusUnauthorized},
+		{guarded, "127.0.0.6:1", "", http.StatusUnauthorized},
+		{guarded, "192.0.2.1:1", "", http.StatusUnauthorized},
+		{guarded, "192.0.2.1:1", "stranger", http.StatusForbidden},
+		{guarded, "192.0.2.1:1", "reader", http.StatusOK},
+		{&cluster{}, "192.0.2.1:1", "", http.StatusOK},
+	} {
+		for path, want := range map[string]int{"/v1/status": test.want, "/v1/findings": test.want, "/healthz": http.StatusOK, "/readyz": http.StatusOK, "/metrics": http.StatusOK} {
+			request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
+			request.RemoteAddr = test.from
+			request.Header.Set("Authorization", "Bearer "+test.token)
+			request.Header.Set("X-Forwarded-For", "127.0.0.1")
+			if api.New(test.cluster, metrics).ServeHTTP(answer, request); answer.Code != want {
+				t.Errorf("%s from %s with the token %q answers %d", path, test.from, test.token, answer.Code)
+			}
+			body, trusted := answer.Body.String(), test.want == http.StatusOK
+			if path == "/metrics" && (strings.Contains(body, "id=") != trusted || strings.Contains(body, `{severity="error"} 4`+"\n"+`offramp_findings{severity="info"} 2`) == trusted) {
+				t.Errorf("from %s with the token %q, the metrics are\n%s", test.from, test.token, body)
+			}
+		}
+	}
+}
+
 func TestFilters(t *testing.T) {
 	c := busy()
 	for query, want := range map[string]int{"": 3, "state=finished": 2, "state=unfinished": 1, "kind=Pod": 1, "phase=Done&kind=Node": 1, "cause=Rollout": 1, "cause=Spot": 0, "namespace=ingress": 1, "node=ip-10-0-2-40.ec2.internal": 1} {
@@ -176,7 +215,7 @@ func TestPlainTextIsATableThatCannotSteerATerminal(t *testing.T) {
 	} {
 		request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
 		request.Header.Set("Accept", "text/plain")
-		api.New(c, http.NotFoundHandler()).ServeHTTP(answer, request)
+		api.New(c, prometheus.Gatherers{}).ServeHTTP(answer, request)
 		if text := answer.Body.String(); !strings.Contains(text, want) || strings.ContainsAny(text, "\x1b{") || !strings.HasPrefix(answer.Header().Get("Content-Type"), "text/plain") {
 			t.Errorf("%s answers %v, %s", path, answer.Header(), text)
 		}
@@ -186,7 +225,7 @@ func TestPlainTextIsATableThatCannotSteerATerminal(t *testing.T) {
 func TestWaitingRequestsAreBoundedAndEndWhenTheNodeIsSafe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &cluster{}
-		handler, answers := api.New(c, http.NotFoundHandler()), make(chan *httptest.ResponseRecorder)
+		handler, answers := api.New(c, prometheus.Gatherers{}), make(chan *httptest.ResponseRecorder)
 		for range 65 {
 			go func() {
 				answer := httptest.NewRecorder()

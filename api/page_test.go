@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api"
@@ -29,7 +30,12 @@ func browse(t *testing.T, c *cluster, extra ...string) string {
 	if err != nil {
 		t.Skip("chromium is not on PATH")
 	}
-	server := httptest.NewServer(api.New(c, http.NotFoundHandler()))
+	handler := api.New(c, prometheus.Gatherers{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Localhost would need no token.
+		r.RemoteAddr = "192.0.2.1:1"
+		handler.ServeHTTP(w, r)
+	}))
 	defer server.Close()
 	// Not t.TempDir: Chromium's children may still be writing there when the test ends.
 	profile, err := os.MkdirTemp("", "offramp-chromium-") //nolint:usetesting // see above

@@ -2,7 +2,7 @@
 clusterName: ""
 # -- `enforce`; `observe`: only record; or `off`: protect nothing, undo everything, and become Ready once it is safe to remove.
 mode: enforce
-# -- The only namespaces whose ingress pods offramp may watch and change. Empty means all.
+# -- The only namespaces whose ingress pods offramp may watch and change. Empty means all. The doctor reads ingress-nginx's ConfigMap only in those that are named.
 ingressNamespaces: []
 # -- Further settings, as in docs/reference.md. RBAC and the webhooks follow them.
 settings: {}
@@ -42,9 +42,9 @@ cleanup:
   enabled: true
 
 agent:
-  # -- Run a DaemonSet that reads each instance's spot, rebalance and maintenance notices, in place of a queue. It needs Kubernetes 1.30.
-  enabled: false
-  # -- Use the node's network, which a metadata hop limit of 1 requires. The namespace must then allow privileged pods.
+  # -- Run a DaemonSet that reads each instance's spot, rebalance and maintenance notices, so that no queue is needed.
+  enabled: true
+  # -- Use the node's network, which a metadata hop limit of 1 requires. Helm then leaves the agent out of a namespace that does not allow privileged pods.
   hostNetwork: true
   # -- Its node selector, such as `eks.amazonaws.com/capacityType: SPOT`. Fargate and hybrid nodes are always left out.
   nodeSelector:

@@ -35,6 +35,8 @@ type Agent struct {
 	Node     string
 	Interval time.Duration
 	Log      logr.Logger
+	// KeepTrying is for a DaemonSet: one pod that crashes, on a node with no metadata, would fail its whole rollout.
+	KeepTrying bool
 
 	instanceID string
 	// seen keeps a kind's notices through a failed read.
@@ -43,10 +45,10 @@ type Agent struct {
 	writtenAt time.Time
 }
 
-// Run returns an error only if the agent cannot begin. It then goes on until ctx ends.
-func (a *Agent) Run(ctx context.Context) (err error) {
-	if a.instanceID, err = a.Metadata.InstanceID(ctx); err != nil {
-		return fmt.Errorf("%w; run the agent on EC2, with hostNetwork or a metadata hop limit of 2", err)
+// Run goes on until ctx ends. It returns an error only if the agent cannot begin, and is not to keep trying.
+func (a *Agent) Run(ctx context.Context) error {
+	if err := a.identify(ctx); err != nil || a.instanceID == "" {
+		return err
 	}
 	a.seen = map[notice.Kind][]notice.Notice{}
 	a.Log.Info("Watching", "node", a.Node, "instance", a.instanceID)
@@ -66,6 +68,29 @@ func (a *Agent) Run(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// identify leaves instanceID empty if ctx ends first.
+func (a *Agent) identify(ctx context.Context) error {
+	for pause := a.Interval; ; pause = min(2*pause, rewriteInterval) {
+		id, err := a.Metadata.InstanceID(ctx)
+		if err == nil {
+			a.instanceID = id
+			return nil
+		}
+		err = fmt.Errorf("%w; run the agent on EC2, with hostNetwork or a metadata hop limit of 2", err)
+		if !a.KeepTrying {
+			return err
+		}
+		if pause == a.Interval {
+			a.Log.Error(err, "Cannot read the metadata, and will keep trying")
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
 }
 
 func (a *Agent) read(ctx context.Context) (faults error) {

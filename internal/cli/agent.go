@@ -44,6 +44,7 @@ func agentCommand() *cobra.Command {
 	set.StringVar(&flags.kubeconfig, "kubeconfig", "", "kubeconfig `file`, outside a cluster")
 	set.StringVar(&a.Node, "node", "", "the Node's `name` (default $NODE_NAME)")
 	set.DurationVar(&a.Interval, "interval", 2*time.Second, "how often to read the metadata")
+	set.BoolVar(&a.KeepTrying, "keep-trying", false, "wait for a metadata service that does not answer, and do not exit")
 	set.StringVar(&endpoint, "metadata-endpoint", "",
 		"the metadata service's `URL` (default $AWS_EC2_METADATA_SERVICE_ENDPOINT, then the usual address)")
 	return cmd

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/offramp-dev/offramp/api"
 	"github.com/offramp-dev/offramp/internal/cli/cleanup"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -103,7 +104,7 @@ func runOff(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.
 	}
 	var unsafe atomic.Pointer[error]
 	unsafe.Store(new(errors.New("the cleanup is under way")))
-	server := &http.Server{Handler: offHandler(&unsafe), ReadHeaderTimeout: 5 * time.Second}
+	server := &http.Server{Handler: offHandler(&unsafe, s.APIAuth), ReadHeaderTimeout: 5 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	defer func() { _ = server.Close() }()
 
@@ -125,11 +126,15 @@ func runOff(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.
 	}
 }
 
-func offHandler(unsafe *atomic.Pointer[error]) http.Handler {
+func offHandler(unsafe *atomic.Pointer[error], guarded bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if err := *unsafe.Load(); err != nil {
+			// What is left can name ARNs.
+			if guarded && !api.FromLocalhost(r) {
+				err = errors.New("its log says why")
+			}
 			http.Error(w, fmt.Sprintf("It is not yet safe to remove offramp: %v.", err), http.StatusServiceUnavailable)
 			return
 		}

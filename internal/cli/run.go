@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -137,7 +136,7 @@ func serveAPI(ctx context.Context, mgr manager.Manager, listener net.Listener, s
 		return err
 	}
 	return mgr.Add(&manager.Server{Name: "API", Listener: listener, Server: &http.Server{
-		Handler:           api.New(from, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{})),
+		Handler:           api.New(from, metrics.Registry),
 		ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		// A request that waits ends with the replica, and does not hold its shutdown up.
 		BaseContext: func(net.Listener) context.Context { return ctx },

@@ -11,7 +11,7 @@ func Default() Settings {
 		Settle:    Settle{CLB: 15 * time.Second, NLB: 120 * time.Second, ALB: 30 * time.Second, DNSTTL: time.Minute},
 		ReleaseAt: ReleaseAt{Node: Drained, Pod: Quiet},
 
-		Presets:          []PresetName{IngressNginx},
+		Presets:          []PresetName{IngressNginx, Traefik, EnvoyGateway},
 		CorrectBalancers: true, DataPlane: DataPlaneAuto,
 		WarmUp:        10 * time.Second,
 		ServiceLimits: ServiceLimits{MaxSettle: 3 * time.Minute},
@@ -48,12 +48,13 @@ func Default() Settings {
 			DiscoveryInterval: 5 * time.Minute,
 		},
 		AutoScaling: AutoScaling{
-			Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second, HeartbeatTimeout: time.Minute,
+			Enabled: true, HookName: "offramp", PollInterval: 10 * time.Second, CreateHook: true, HeartbeatTimeout: time.Minute,
 		},
 		Notices:        Notices{MaintenanceLead: 30 * time.Minute, RebalanceAtOnce: 1, RebalanceLimit: 30 * time.Minute},
 		LongJobs:       LongJobs{Limit: 90 * time.Minute},
 		Pacing:         Pacing{NodesAtOnce: 1},
 		Serving:        Serving{LaunchLimit: 10 * time.Minute},
+		APIAuth:        true,
 		Doctor:         Doctor{Enabled: true, Interval: 5 * time.Minute},
 		History:        History{MaxAge: 7 * 24 * time.Hour, MaxCount: 1000},
 		LeaderElection: LeaderElection{Enabled: true, LeaseDuration: 15 * time.Second},

@@ -37,8 +37,10 @@ func (s *Settings) EnforcesService(namespace, name string) bool {
 // ReadOnly reports whether nothing at all is.
 func (s *Settings) ReadOnly() bool { return !s.EnforcesNodes() && len(s.Enforce.Services) == 0 }
 
-// DropEffects turns off the features that observe mode leaves no room for, so that no other code has to ask.
+// DropEffects turns off the features that other settings leave no room for, so that no other code has to ask.
 func (s *Settings) DropEffects() {
+	// Nothing would complete the hook.
+	s.AutoScaling.CreateHook = s.AutoScaling.CreateHook && s.AutoScaling.Enabled
 	if s.ReadOnly() {
 		s.Webhooks.Enabled, s.CorrectBalancers = false, false
 	}

@@ -89,7 +89,7 @@ func TestWhichPodsAreProtectedAndHow(t *testing.T) {
 		"one that has a shell":  {map[string]string{protect: "true"}, map[string]string{hook: " Shell"}, Proxy{true, "", HookShell}, 0},
 		"a malformed stop hook": {map[string]string{protect: "true"}, map[string]string{hook: "bash"}, Proxy{true, "", HookSleep}, 1},
 	} {
-		if got, faults := new(Default()).Proxy(test.labels, test.annotations); got != test.want || len(faults) != test.faults {
+		if got, faults := (&Settings{Presets: []PresetName{IngressNginx}}).Proxy(test.labels, test.annotations); got != test.want || len(faults) != test.faults {
 			t.Errorf("%s: got %+v, with the faults %v", name, got, faults)
 		}
 	}

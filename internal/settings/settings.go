@@ -71,7 +71,8 @@ type Settings struct {
 	LongJobs    LongJobs    `yaml:"longJobs"`
 	Pacing      Pacing      `yaml:"pacing"`
 	Serving     Serving     `yaml:"serving"`
-	// Have [the HTTP API](operating.md#access) ask for a bearer token whose user may list Departures.
+	// Have [the HTTP API](operating.md#access) ask every caller but localhost for a bearer token
+	// whose user may list Departures.
 	APIAuth bool `yaml:"apiAuth"`
 	// Send [notifications](operating.md#notifications) of pods' starts and finishes too, and not only
 	// of their forced releases.
@@ -261,7 +262,7 @@ type AutoScaling struct {
 	HookName string `yaml:"hookName"`
 	// How often to look. At most 15 s, half of the shortest heartbeat timeout.
 	PollInterval time.Duration `yaml:"pollInterval"`
-	// Put that hook on each of the cluster's groups that lacks it.
+	// Put that hook on each of the cluster's groups that lacks it, if `autoScaling.enabled` is on.
 	CreateHook bool `yaml:"createHook"`
 	// The timeout of a hook that offramp creates: how long a scale-in waits while offramp is down.
 	HeartbeatTimeout time.Duration `yaml:"heartbeatTimeout"`
@@ -316,7 +317,8 @@ type Serving struct {
 // Doctor sets up the findings that the controller serves.
 type Doctor struct {
 	// Serve [the doctor's findings](try-it.md#the-doctor).
-	// That needs the right to list workloads, and to get ConfigMaps, in `ingressNamespaces`.
+	// That needs the right to list workloads. ConfigMaps are read only in the namespaces that `ingressNamespaces` names,
+	// and in offramp's own.
 	Enabled bool `yaml:"enabled"`
 	// How often the cluster is read for them.
 	Interval time.Duration `yaml:"interval"`

@@ -63,9 +63,6 @@ func (s *Settings) validateFleet() error {
 		}
 	}
 	switch launch := s.Serving.LaunchHook; {
-	case s.AutoScaling.CreateHook && !s.AutoScaling.Enabled:
-		return errors.New(
-			"autoScaling.createHook would make a hook that nothing completes; turn autoScaling.enabled on, or it off")
 	case s.LongJobs.ProtectInstances && (!s.AutoScaling.Enabled || len(s.LongJobs.Namespaces) == 0):
 		return errors.New(
 			"longJobs.protectInstances would have no effect; set longJobs.namespaces, and turn autoScaling.enabled on")

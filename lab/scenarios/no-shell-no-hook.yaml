@@ -1,6 +1,5 @@
 description: Traefik from a hardened image with no shell and no preStop. A hook that needed a shell would leave it unprotected.
 nodes: 2
-offramp: {settings: {presets: [traefik]}}
 steps:
   - apply: |
       apiVersion: apps/v1

@@ -1,7 +1,6 @@
 description: Restart Envoy Gateway's proxy, which has no shell, and whose second container fails its readiness at once.
 nodes: 2
 ingress: {proxy: envoy-gateway, balancer: clb, policy: Local, replicas: 1}
-offramp: {settings: {presets: [envoy-gateway]}}
 steps:
   - rollout: ingress
   - expect:

@@ -1,7 +1,6 @@
 description: Restart Traefik, which has no preStop and stops listening at SIGTERM.
 nodes: 2
 ingress: {proxy: traefik, balancer: clb, policy: Local, replicas: 1}
-offramp: {settings: {presets: [traefik]}}
 steps:
   - rollout: ingress
   - expect:

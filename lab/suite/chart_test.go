@@ -36,11 +36,12 @@ func helm(t *testing.T, args ...string) (string, error) {
 	return string(output), err
 }
 
+// template renders the hooks too, as an install does.
 func template(t *testing.T, values string) (string, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "values.yaml")
 	must(t, os.WriteFile(path, []byte(values), 0o600))
-	return helm(t, "template", "offramp", chart, "--namespace", "system", "--set", "clusterName=prod", "--values", path)
+	return helm(t, "template", "offramp", chart, "--namespace", "system", "--set", "clusterName=prod", "--values", path, "--api-versions", "batch/v1/Job")
 }
 
 // objects decodes strictly, so that a misspelt or misplaced field fails.
@@ -72,33 +73,38 @@ func settingsOf(t *testing.T, manifest string) (s settings.Settings) {
 func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 	t.Parallel()
 	const (
-		evictsAnyPod   = "resources: [pods/eviction], verbs: [create]"
-		patchesAnyPod  = "resources: [pods], verbs: [get, list, watch, patch]"
-		deletesAnyPod  = "resources: [pods], verbs: [delete]"
-		readsItsSecret = "resources: [secrets], resourceNames: [offramp-ca]"
+		evictsAnyPod    = "resources: [pods/eviction], verbs: [create]"
+		patchesAnyPod   = "resources: [pods], verbs: [get, list, watch, patch]"
+		deletesAnyPod   = "resources: [pods], verbs: [delete]"
+		annotates       = "resources: [services], verbs: [patch]"
+		readsConfigMaps = "resources: [configmaps], verbs: [get]"
+		readsItsSecret  = "resources: [secrets], resourceNames: [offramp-ca]"
 	)
 	for name, test := range map[string]struct {
 		values     string
 		has, lacks []string
 	}{
-		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret, "name: offramp-pods", fmt.Sprintf("c.image == %q", settings.Default().Placeholder.Image)}, []string{"caBundle:", "kind: NetworkPolicy", "monitoring.coreos.com", "tokenreviews"}},
+		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret, "kind: DaemonSet", "tokenreviews", annotates, "name: offramp-pods", fmt.Sprintf("c.image == %q", settings.Default().Placeholder.Image)}, []string{"caBundle:", "kind: NetworkPolicy", "monitoring.coreos.com", readsConfigMaps}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
-		"observe mode":              {"{mode: observe, agent: {enabled: true}}", []string{"mode: observe", "replicas: 2"}, []string{"WebhookConfiguration", "kind: DaemonSet", "watch, patch", "pods/eviction", deletesAnyPod}},
+		"observe mode":              {"mode: observe", []string{"mode: observe", "replicas: 2"}, []string{"WebhookConfiguration", "kind: DaemonSet", "watch, patch", annotates, "pods/eviction", deletesAnyPod}},
 		"one Service enforced":      {"{mode: observe, settings: {enforce: {services: [a/b]}}}", []string{"WebhookConfiguration", deletesAnyPod}, []string{evictsAnyPod}},
 		"no admission policies":     {"admissionPolicies: {enabled: false}", nil, []string{"name: offramp-pods"}},
-		"no doctor":                 {"settings: {doctor: {enabled: false}}", nil, []string{"cronjobs", "resources: [configmaps], verbs: [get]"}},
-		"no scale-in":               {"settings: {autoScaling: {enabled: false}}", nil, []string{evictsAnyPod}},
+		"no doctor":                 {"{ingressNamespaces: [a], settings: {doctor: {enabled: false}}}", nil, []string{"cronjobs", readsConfigMaps}},
+		"no scale-in":               {"{agent: {enabled: false}, settings: {autoScaling: {enabled: false}}}", nil, []string{evictsAnyPod, "kind: DaemonSet"}},
+		"an open API":               {"settings: {apiAuth: false}", nil, []string{"tokenreviews"}},
+		"no corrections":            {"{settings: {correctBalancers: false}, cleanup: {enabled: false}}", nil, []string{annotates}},
+		"but for their undoing":     {"settings: {correctBalancers: false}", []string{annotates, "kind: ClusterRole, name: offramp-cleanup"}, nil},
 		"no webhooks":               {"settings: {webhooks: {enabled: false}}", nil, []string{"WebhookConfiguration", "secrets", deletesAnyPod, "helm.sh/hook: test"}},
 		"no held deletes":           {"settings: {webhooks: {holdDeletes: false}}", []string{"evictions.offramp.dev"}, []string{"deletions.offramp.dev", deletesAnyPod}},
-		"named namespaces":          {"ingressNamespaces: [a, '1']", []string{`namespace: "1"`, `values: ["a","1","system"]`}, nil},
+		"named namespaces":          {"ingressNamespaces: [a, '1']", []string{`namespace: "1"`, `values: ["a","1","system"]`, readsConfigMaps}, nil},
 		"cert-manager":              {"certManager: {enabled: true}", []string{"inject-ca-from: system/offramp", "isCA: true", "secretName: offramp-tls"}, []string{"secrets", "certSecret"}},
 		"one's own issuer":          {"certManager: {enabled: true, issuerRef: {name: mine, kind: ClusterIssuer}}", []string{`"name":"mine"`}, []string{"kind: Issuer"}},
 		"the node's network":        {"{hostNetwork: true, ports: {webhook: 10260}}", []string{"ClusterFirstWithHostNet", "maxSurge: 0", "port: 10260, path: /cordon", "listen: :10260"}, []string{"9443"}},
 		"network policies":          {"networkPolicy: {enabled: true, stopHookEgressNamespaces: [a], stopHookFrom: [{ipBlock: {cidr: 10.0.0.0/8}}]}", []string{"name: offramp-stop-hook", "10.0.0.0/8"}, nil},
 		"IRSA and a digest":         {"{serviceAccount: {annotations: {eks.amazonaws.com/role-arn: role}}, image: {digest: 'sha256:" + strings.Repeat("0", 64) + "'}}", []string{"role-arn: role", "offramp@sha256:"}, nil},
 		"monitoring": {
-			"{monitoring: {labels: {release: mine}, serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboards: {enabled: true}}, notifications: {secretName: slack}, settings: {apiAuth: true}}",
-			[]string{"release: mine", `replacement: "prod"`, "alert: OfframpNoLeader", "offramp-traffic.json", "offramp-health.json", `grafana_dashboard: "1"`, `name: "slack"`, "tokenreviews"}, nil,
+			"{monitoring: {labels: {release: mine}, serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboards: {enabled: true}}, notifications: {secretName: slack}}",
+			[]string{"release: mine", `replacement: "prod"`, "alert: OfframpNoLeader", "offramp-traffic.json", "offramp-health.json", `grafana_dashboard: "1"`, `name: "slack"`}, nil,
 		},
 		"every field of the pod": {
 			"{imagePullSecrets: [{name: a}], tolerations: [{operator: Exists}], affinity: {nodeAffinity: {}}, podLabels: {a: b, app.kubernetes.io/component: x}, podAnnotations: {c: d}, " +
@@ -114,7 +120,7 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 			s := settingsOf(t, first)
 			s.StopHook.URL = "http://default"
 			must(t, s.Validate())
-			clusterRole, _, _ := strings.Cut(first[strings.Index(first, "kind: ClusterRole\n"):], "---")
+			clusterRole, _, _ := strings.Cut(first[strings.Index(first, "kind: ClusterRole\nmetadata:\n  name: offramp\n"):], "---")
 			if strings.Contains(clusterRole, patchesAnyPod) != (len(s.IngressNamespaces) == 0 && !s.ReadOnly()) {
 				t.Errorf("the ClusterRole does not follow ingressNamespaces:\n%s", clusterRole)
 			}
@@ -165,6 +171,14 @@ func TestTheWebhooksAreCalledOnceForExactlyTheProtectedPods(t *testing.T) {
 	}
 }
 
+func TestHelmTemplateHasNoHookForKubectlToRun(t *testing.T) {
+	t.Parallel()
+	manifest, err := helm(t, "template", "offramp", chart, "--set", "clusterName=prod,settings.correctBalancers=false")
+	if err != nil || strings.Contains(manifest, "helm.sh/hook") || !strings.Contains(manifest, "kind: Deployment") {
+		t.Errorf("%v:\n%s", err, manifest)
+	}
+}
+
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
@@ -204,6 +218,8 @@ func TestChartPassesEverySettingOn(t *testing.T) {
 				text += name + ": " + flow(value, name+".") + ", "
 			case value.Kind() == reflect.Map:
 				text += name + ": {a: b}, "
+			case value.Kind() == reflect.Slice:
+				text += name + ": " + strings.ReplaceAll(fmt.Sprint(value), " ", ", ") + ", "
 			case value.Kind() == reflect.String:
 				text += fmt.Sprintf("%s: %q, ", name, value)
 			default:

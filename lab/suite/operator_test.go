@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,9 +15,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
@@ -138,9 +141,33 @@ func TestTheDrainCommandAndItsNotifications(t *testing.T) {
 	}
 }
 
+// askFromElsewhere has a loopback address that offramp does not take for localhost. It returns the status.
+func askFromElsewhere(t *testing.T, p *play.Play, path, token string) int {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+p.Offramp.APIs(t.Context())[0]+path, nil)
+	must(t, err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}
+	response, err := (&http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}).RoundTrip(request)
+	if errors.Is(err, syscall.EADDRNOTAVAIL) {
+		t.Skip("this machine has only one loopback address")
+	}
+	must(t, err)
+	must(t, response.Body.Close())
+	return response.StatusCode
+}
+
+func TestTheAPICanBeOpenedToAll(t *testing.T) {
+	t.Parallel()
+	p := start(t, parse(t, "{nodes: 1, offramp: {settings: {apiAuth: false}}}"), stage.WithOfframp)
+	if status := askFromElsewhere(t, p, "/v1/status", ""); status != http.StatusOK {
+		t.Errorf("it answers %d", status)
+	}
+}
+
 func TestTheGuardsOfTheAPI(t *testing.T) {
 	t.Parallel()
-	p := start(t, parse(t, slowDraining+"offramp: {settings: {apiAuth: true}}"), stage.WithOfframp)
+	p := start(t, parse(t, slowDraining), stage.WithOfframp)
 	p.Traffic.Stop()
 	ctx, url := t.Context(), p.Offramp.URL()
 	steps(t, p, `
@@ -154,11 +181,19 @@ func TestTheGuardsOfTheAPI(t *testing.T) {
 		url, token string
 		want       int
 	}{
-		{url + "/v1/status", "", 401}, {url + "/v1/status", "made-up", 401}, {url + "/v1/status", stranger, 403}, {url + "/v1/status", reader, 200},
+		{url + "/v1/status", "", 200}, {url + "/v1/status", "made-up", 401}, {url + "/v1/status", stranger, 403}, {url + "/v1/status", reader, 200},
 		{url + "/metrics", "", 200}, {url + "/v1/status", strings.Repeat("x", 32<<10), 431}, {p.Offramp.StopHookURL() + "/v1/status", reader, 404},
 	} {
 		if status, body, err := ask(ctx, test.url, "Authorization", "Bearer "+test.token); status != test.want {
 			t.Errorf("%s with the token %.10q answers %d, %.200s (%v)", test.url, test.token, status, body, err)
+		}
+	}
+	for _, test := range []struct {
+		path, token string
+		want        int
+	}{{"/v1/findings", "", 401}, {"/v1/findings", reader, 200}, {"/metrics", "", 200}, {"/readyz", "", 200}} {
+		if status := askFromElsewhere(t, p, test.path, test.token); status != test.want {
+			t.Errorf("from elsewhere, %s with the token %.10q answers %d", test.path, test.token, status)
 		}
 	}
 	steps(t, p, `[{offramp: "status --as=system:serviceaccount:default:reader", prints: "kubectl drain, EKS"}]`)

@@ -54,7 +54,7 @@ func (s schema) String() string {
 
 func apiTables() (string, error) {
 	answer := httptest.NewRecorder()
-	api.New(nil, http.NotFoundHandler()).ServeHTTP(answer, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/openapi.json", nil))
+	api.New(nil, nil).ServeHTTP(answer, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/openapi.json", nil))
 	var spec document
 	if err := json.Unmarshal(answer.Body.Bytes(), &spec); err != nil {
 		return "", fmt.Errorf("read /openapi.json: %w", err)

@@ -41,7 +41,7 @@ labels:
 {{- end -}}
 
 {{- define "offramp.presets" -}}
-{{- dig "presets" (list "ingress-nginx") .Values.settings | toYaml -}}
+{{- dig "presets" (list "ingress-nginx" "traefik" "envoy-gateway") .Values.settings | toYaml -}}
 {{- end -}}
 
 {{/* A map of label selectors, by name. Together they take each protected pod once. */}}
@@ -102,8 +102,31 @@ opted-in:
 {{- dig "longJobs" "namespaces" list .Values.settings | toYaml -}}
 {{- end -}}
 
+{{/*
+The namespace's Pod Security level, if that refuses the agent. A DaemonSet that can start no pod would fail helm --wait.
+With no cluster to ask, as under Argo CD, this is always empty, so the rendering never changes.
+*/}}
+{{- define "offramp.refusesAgent" -}}
+{{- if and .Values.agent.enabled .Values.agent.hostNetwork -}}
+{{- $level := lookup "v1" "Namespace" "" .Release.Namespace | dig "metadata" "labels" "pod-security.kubernetes.io/enforce" "privileged" -}}
+{{- if ne $level "privileged" }}{{ $level }}{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "offramp.agent" -}}
+{{- if and .Values.agent.enabled (include "offramp.enforcesNodes" .) (not (include "offramp.refusesAgent" .)) }}true{{ end -}}
+{{- end -}}
+
+{{/*
+Whether the hooks go to something that knows what a hook is. kubectl would run them at once.
+Helm and Argo CD list the cluster's kinds, and helm template lists only API groups.
+*/}}
+{{- define "offramp.runsHooks" -}}
+{{- if .Capabilities.APIVersions.Has "batch/v1/Job" }}true{{ end -}}
+{{- end -}}
+
 {{- define "offramp.hearsNotices" -}}
-{{- if or .Values.agent.enabled (dig "queue" "url" "" .Values.settings) }}true{{ end -}}
+{{- if or (include "offramp.agent" .) (dig "queue" "url" "" .Values.settings) }}true{{ end -}}
 {{- end -}}
 
 {{- define "offramp.drains" -}}

@@ -4,7 +4,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: agent
 {{- end -}}
 
-{{- if and .Values.agent.enabled (include "offramp.enforcesNodes" .) }}
+{{- if include "offramp.agent" . }}
 {{- $name := printf "%s-agent" (include "offramp.fullname" .) }}
 {{- $labels := include "offramp.labels" . | fromYaml | toJson }}
 apiVersion: v1
@@ -79,7 +79,7 @@ spec:
       containers:
         - name: agent
           {{- include "offramp.image" . | nindent 10 }}
-          args: [agent]
+          args: [agent, --keep-trying]
           resources: {{ toJson .Values.agent.resources }}
           env:
             - name: NODE_NAME

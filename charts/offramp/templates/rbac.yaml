@@ -4,11 +4,14 @@
 - {apiGroups: [apps], resources: [deployments, replicasets, daemonsets, statefulsets], verbs: [get]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 {{- if dig "doctor" "enabled" true .Values.settings }}
-# The doctor. Of the ConfigMaps it reads only ingress-nginx's.
+# The doctor.
 - {apiGroups: [apps], resources: [deployments, daemonsets, statefulsets], verbs: [list]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+{{- if .Values.ingressNamespaces }}
+# It reads ingress-nginx's ConfigMap, but only in a namespace that is named.
 - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if include "offramp.holdsDeletes" . }}
@@ -92,7 +95,7 @@ rules:
   # Long jobs, and the DaemonSet pods that a node needs to serve.
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   {{- end }}
-  {{- if dig "apiAuth" false .Values.settings }}
+  {{- if and (dig "apiAuth" true .Values.settings) (not (include "offramp.off" .)) }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   {{- end }}
@@ -110,8 +113,8 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get, list, watch, update]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, delete{{ end }}]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [get, update, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [update, delete]}
   {{- if include "offramp.webhooks" . }}
   # The placeholders, and the self-check's dry run.
   - {apiGroups: [""], resources: [pods], verbs: [create, patch]}

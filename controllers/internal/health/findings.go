@@ -3,9 +3,11 @@ package health
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +25,7 @@ type examination struct {
 
 // findings reads the cluster again after the interval, or soon after a balancer has changed.
 // It keeps the last reading through a failure.
-func (r *Reporter) findings(ctx context.Context) ([]view.Finding, error) {
+func (r *Reporter) findings(ctx context.Context, gaps view.Gaps) ([]view.Finding, error) {
 	if !r.Settings.Doctor.Enabled {
 		return nil, nil
 	}
@@ -48,6 +50,9 @@ func (r *Reporter) findings(ctx context.Context) ([]view.Finding, error) {
 	inventory := r.last.inventory
 	inventory.Groups, inventory.Offramp = r.groups, r.Settings
 	inventory.Faults.Denied, inventory.Faults.WebhooksNotCalled = r.Metrics.Denied(), r.WebhooksUnreachable()
+	var own corev1.Namespace
+	err = errors.Join(err, client.IgnoreNotFound(r.Cached.Get(ctx, client.ObjectKey{Name: r.Settings.Namespace}, &own)))
+	inventory.Faults.NoAgent, inventory.Faults.PodSecurity = gaps.WatchedNodes == 0, own.Labels[doctor.PodSecurityLabel]
 	found := doctor.Examine(inventory)
 	return found[:min(len(found), maxFindings)], err
 }
@@ -60,6 +65,7 @@ func (r *Reporter) readCluster(ctx context.Context, balancers []v1alpha1.Balance
 	defer cancel()
 	inventory, err := doctor.Cluster{
 		Shared: r.Cached, Kube: r.Uncached, Namespaces: r.Settings.IngressNamespaces,
+		ConfigMapNamespaces: append([]string{r.Settings.Namespace}, r.Settings.IngressNamespaces...),
 	}.Read(ctx, balancers)
 	if err != nil {
 		return err

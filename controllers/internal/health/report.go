@@ -63,7 +63,7 @@ func (r *Reporter) report(ctx context.Context) error {
 			gaps.WatchedNodes++
 		}
 	}
-	findings, err := r.findings(ctx)
+	findings, err := r.findings(ctx, gaps)
 	return errors.Join(
 		err, r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps), Findings: findings, Settings: r.Settings}))
 }

@@ -44,8 +44,15 @@ type Poller struct {
 	mu      sync.Mutex
 	// freed has the waits that were completed here, and not by a departure. mu guards it.
 	freed map[autoscaling.Action]bool
-	// ensured belongs to the polling loop. It has when each group's hook was last looked for.
-	ensured map[string]time.Time
+	// ensured belongs to the polling loop. It has the last look for each group's hook.
+	ensured map[string]look
+}
+
+// look is an attempt to give a group its hook.
+type look struct {
+	next time.Time
+	// backoff is zero unless it failed.
+	backoff time.Duration
 }
 
 // Setup adds the poller to the manager, where offramp holds scale-ins.
@@ -187,19 +194,26 @@ func (p *Poller) welcomeBack(ctx context.Context) error {
 }
 
 // ensureHooks looks at a new group at once, and at the others as seldom as discovery does.
+// IAM may refuse for good, so it backs off to that pace too, and returns only the first of a group's failures in a row.
 func (p *Poller) ensureHooks(ctx context.Context) (err error) {
-	if !p.Settings.AutoScaling.CreateHook {
+	s, before := p.Settings, p.ensured
+	if !s.AutoScaling.CreateHook {
 		return nil
 	}
-	before := p.ensured
-	p.ensured = map[string]time.Time{}
+	p.ensured = map[string]look{}
 	for _, group := range p.Hooks.Groups() {
-		if p.ensured[group] = before[group]; p.Clock.Since(before[group]) < p.Settings.AWS.DiscoveryInterval {
+		last := before[group]
+		if p.ensured[group] = last; p.Clock.Now().Before(last.next) {
 			continue
 		}
-		put, putErr := p.Hooks.Ensure(ctx, group, p.Settings.AutoScaling.HeartbeatTimeout)
-		if err = errors.Join(err, putErr); putErr == nil {
-			p.ensured[group] = p.Clock.Now()
+		put, putErr := p.Hooks.Ensure(ctx, group, s.AutoScaling.HeartbeatTimeout)
+		p.ensured[group] = look{next: p.Clock.Now().Add(s.AWS.DiscoveryInterval)}
+		if putErr != nil {
+			backoff := min(max(4*last.backoff, s.AutoScaling.PollInterval), s.AWS.DiscoveryInterval)
+			p.ensured[group] = look{p.Clock.Now().Add(backoff), backoff}
+		}
+		if last.backoff == 0 {
+			err = errors.Join(err, putErr)
 		}
 		for _, hook := range put {
 			log.FromContext(ctx).Info("Put a lifecycle hook on a group", "hook", hook, "group", group)

@@ -31,6 +31,8 @@ type Cluster struct {
 	Shared, Kube client.Reader
 	// Namespaces limits what Kube is asked for. Empty means all.
 	Namespaces []string
+	// ConfigMapNamespaces does the same for ConfigMaps.
+	ConfigMapNamespaces []string
 }
 
 // Read takes the balancers that are known, since a binding can lead to any kind of Service.
@@ -92,8 +94,11 @@ func (c Cluster) each(ctx context.Context, empty client.ObjectList, namespace st
 func (c Cluster) readOptions(ctx context.Context, inventory *Inventory) error {
 	for _, w := range inventory.Workloads {
 		named := w.nginxConfig()
-		if named.name == "" || len(c.Namespaces) > 0 && !slices.Contains(c.Namespaces, named.namespace) ||
-			len(validation.IsDNS1123Subdomain(named.name)) > 0 {
+		if named.name == "" || len(validation.IsDNS1123Subdomain(named.name)) > 0 {
+			continue
+		}
+		if len(c.ConfigMapNamespaces) > 0 && !slices.Contains(c.ConfigMapNamespaces, named.namespace) {
+			inventory.unread = append(inventory.unread, named)
 			continue
 		}
 		// One that does not exist leaves nginx with its defaults.

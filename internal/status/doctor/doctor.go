@@ -32,6 +32,9 @@ type Inventory struct {
 	// Offramp is nil unless it runs, or is among the manifests.
 	Offramp *settings.Settings
 	Faults  Faults
+
+	// unread has the ConfigMaps that are named, and may not be read.
+	unread []ref
 }
 
 // Nodes counts the EC2 nodes. It is zero for manifests.
@@ -44,6 +47,9 @@ type Faults struct {
 	WebhooksNotCalled bool
 	// PlaceholderRefusal is what the API server said to a dry run.
 	PlaceholderRefusal string
+	// NoAgent is set if no Node has its annotation. PodSecurity is the level that offramp's namespace enforces.
+	NoAgent     bool
+	PodSecurity string
 }
 
 // exam is one look at an inventory.
@@ -74,7 +80,8 @@ func Examine(inventory Inventory) []view.Finding {
 		}
 	}
 	for _, w := range e.Workloads {
-		for _, check := range []func(Workload){e.removerCeiling, e.autoscalerGrace, e.safeToEvict, e.sharedQueue} {
+		for _, check := range []func(Workload){e.removerCeiling, e.autoscalerGrace, e.safeToEvict, e.sharedQueue,
+			e.optionsUnread} {
 			check(w)
 		}
 	}
@@ -83,6 +90,7 @@ func Examine(inventory Inventory) []view.Finding {
 	}
 	e.ownCeilings()
 	e.ownFaults()
+	e.noAgent()
 	return Sorted(e.findings)
 }
 

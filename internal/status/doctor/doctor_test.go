@@ -93,6 +93,10 @@ var cases = []struct {
 	{"iam-permission-missing", "sqs:DeleteMessage", false, changes{running, func(w *world) { w.rest.Faults.Denied = []string{"sqs:DeleteMessage"} }}},
 	{"webhooks-not-called", "", false, changes{running, func(w *world) { w.rest.Faults.WebhooksNotCalled = true }}},
 	{"placeholder-refused", "no such image", false, changes{running, func(w *world) { w.rest.Faults.PlaceholderRefusal = "no such image" }}},
+	{"agent-missing", "no spot", false, changes{running, func(w *world) { w.rest.Nodes.All, w.rest.Faults.NoAgent = 3, true }}},
+	{"agent-missing", "level baseline", false, changes{running, func(w *world) {
+		w.rest.Nodes.All, w.rest.Faults = 3, doctor.Faults{NoAgent: true, PodSecurity: "baseline"}
+	}}},
 	{"queue-shared", "", false, changes{running, func(w *world) { w.rest.Offramp.Queue.URL = "https://sqs.eu-west-1.amazonaws.com/111122223333/handler" }}},
 }
 

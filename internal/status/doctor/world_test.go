@@ -115,6 +115,10 @@ func (w *world) carryOut(words []string, flags map[string][]string) {
 	case verb == "kubectl create":
 		w.add(fmt.Sprintf("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s, namespace: %s}, spec: {selector: %s}}",
 			words[3], flag("--namespace"), must(json.Marshal(must(metav1.ParseToLabelSelector(flag("--selector")))))))
+	case verb == "kubectl label":
+		w.rest.Faults.PodSecurity = strings.TrimPrefix(words[4], doctor.PodSecurityLabel+"=")
+	case verb == "helm upgrade" && flag("--set") == "agent.enabled=true":
+		w.rest.Faults.NoAgent = w.rest.Faults.PodSecurity == "baseline"
 	case verb == "helm upgrade":
 		w.upgrade(flags["--set"])
 	case words[2] == "modify-target-group-attributes" && flag("--target-group-arn") == w.rest.Balancers[0].ID:

@@ -47,8 +47,11 @@ func Removers(s *settings.Settings, gaps Gaps) []Remover {
 	case gaps.Groups == 0:
 		hook = "No group has the tag kubernetes.io/cluster/" + s.ClusterName + "."
 	case len(gaps.Hookless) > 0:
-		hook = fmt.Sprintf("The lifecycle hook is missing on %.300s. Turn autoScaling.createHook on.",
-			strings.Join(gaps.Hookless, ", "))
+		fix := "Turn autoScaling.createHook on."
+		if s.AutoScaling.CreateHook {
+			fix = "Allow autoscaling:PutLifecycleHook."
+		}
+		hook = fmt.Sprintf("The lifecycle hook is missing on %.300s. %s", strings.Join(gaps.Hookless, ", "), fix)
 	}
 	if s.Queue.URL == "" && gaps.WatchedNodes == 0 {
 		notices = "Set queue.url, or run the agent."

@@ -160,6 +160,8 @@ type Offramp struct {
 	// Queue and Agent give it AWS's notices.
 	Queue bool `yaml:"queue"`
 	Agent bool `yaml:"agent"`
+	// WithKubectl installs it on real nodes as helm template | kubectl apply does.
+	WithKubectl bool `yaml:"withKubectl"`
 	// These are laid over the lab's values for the chart.
 	Mode              string    `yaml:"mode"`
 	Settings          yaml.Node `yaml:"settings"`

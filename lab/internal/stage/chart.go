@@ -55,9 +55,10 @@ func (st *Stage) release(values string) ([]string, error) {
 	if o.Queue {
 		documents = append(documents, fmt.Sprintf("settings: {queue: {url: %q}}", cloud.QueueURL))
 	}
-	if o.Agent {
-		// The lab's namespace is restricted, and its metadata services are on loopback.
-		documents = append(documents, "agent: {enabled: true, hostNetwork: false}")
+	// The lab's namespace is restricted, and its metadata services are on loopback.
+	documents = append(documents, fmt.Sprintf("agent: {enabled: %t, hostNetwork: false}", o.Agent))
+	if st.Scenario.Group.NoHook {
+		documents = append(documents, "settings: {autoScaling: {createHook: false}}")
 	}
 	own, err := yaml.Marshal(struct {
 		Settings          yaml.Node `yaml:"settings,omitempty"`
@@ -84,7 +85,7 @@ type rendering struct {
 }
 
 func (st *Stage) render(ctx context.Context, release []string) (r rendering, err error) {
-	output, err := st.Helm(ctx, slices.Concat([]string{"template"}, release, []string{"--no-hooks", "--set", "crds.enabled=false"})...)
+	output, err := st.Helm(ctx, slices.Concat([]string{"template"}, release, []string{"--set", "crds.enabled=false"})...)
 	if err != nil {
 		return r, err
 	}

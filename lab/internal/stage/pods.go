@@ -37,10 +37,32 @@ func (p *pods) values(ctx context.Context) (string, error) {
 }
 
 func (p *pods) install(ctx context.Context, release []string, _ rendering) error {
-	if _, err := p.stage.Helm(ctx, slices.Concat([]string{"install"}, release, []string{"--wait", "--timeout", startLimit.String()})...); err != nil {
+	var err error
+	if p.stage.Scenario.Offramp.WithKubectl {
+		err = p.apply(ctx, release)
+	} else {
+		_, err = p.stage.Helm(ctx, slices.Concat([]string{"install"}, release, []string{"--wait", "--timeout", startLimit.String()})...)
+	}
+	if err == nil {
+		_, err = awaitLeader(ctx, p)
+	}
+	return err
+}
+
+// apply does what helm template | kubectl apply does, and waits as helm --wait would.
+func (p *pods) apply(ctx context.Context, release []string) error {
+	manifest, err := p.stage.Helm(ctx, append([]string{"template"}, release...)...)
+	if err != nil {
 		return err
 	}
-	_, err := awaitLeader(ctx, p)
+	path, err := p.stage.Box.Write("release.yaml", []byte(manifest))
+	if err != nil {
+		return err
+	}
+	if _, err := p.stage.Kubectl(ctx, "apply", "--filename", path); err != nil {
+		return err
+	}
+	_, err = p.stage.Kubectl(ctx, "--namespace", Namespace, "rollout", "status", "deployment/offramp", "--timeout", startLimit.String())
 	return err
 }
 

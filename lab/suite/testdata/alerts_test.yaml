@@ -40,6 +40,7 @@ tests:
     input_series:
       - {series: 'offramp_aws_calls_total{operation="A",result="ok"}', values: 0+10x40}
       - {series: 'offramp_aws_calls_total{operation="A",result="denied"}', values: 0x15 0+30x25}
+      - {series: 'offramp_aws_calls_total{operation="PutLifecycleHook",result="denied"}', values: 0+1x40}
     promql_expr_test:
       - {expr: &AWSCallsFailing 'count(ALERTS{alertname="OfframpAWSCallsFailing", alertstate="firing"})', eval_time: 15m}
       - {expr: *AWSCallsFailing, eval_time: 35m, exp_samples: [{labels: '{}', value: 1}]}

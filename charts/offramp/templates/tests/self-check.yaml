@@ -1,4 +1,4 @@
-{{- if include "offramp.webhooks" . }}
+{{- if and (include "offramp.webhooks" .) (include "offramp.runsHooks" .) }}
 apiVersion: v1
 kind: Pod
 metadata:
