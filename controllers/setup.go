@@ -103,18 +103,25 @@ func Setup(
 		queue, _ := s.Queue.Parse()
 		signals.Queue = notice.NewQueue(cloud, s.Queue.URL, queue.Region, s.AWS.CallTimeout)
 	}
+	anchor, err := placeholder.FindAnchor(ctx, mgr.GetAPIReader(), s)
+	if err != nil {
+		return nil, err
+	}
 	departures := &departure.Reconciler{
 		Observer: observer, Departures: writer, Monitor: monitor, Hooks: hooks, Events: events, Webhook: notifier,
 		Metrics:      measures,
-		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s},
+		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s, Anchor: anchor},
 	}
 	holds := &webhook.Holds{
 		Observer: observer, Departures: writer, Events: events, Metrics: measures,
-		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s},
+		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s, Anchor: anchor},
 	}
 	selfCheck := &health.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures}
 	auditor := &health.Auditor{Observer: observer, Events: events, Metrics: measures}
 	if s.Webhooks.Enabled {
+		if err := holds.LearnAccount(ctx); err != nil {
+			return nil, err
+		}
 		holds.Register(mgr.GetWebhookServer())
 		downtime := &health.Downtime{Observer: observer, Events: events, Metrics: measures, Started: observer.Clock.Now(),
 			LastLed: observer.LastLed(ctx, observer.Uncached)}

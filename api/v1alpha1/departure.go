@@ -180,6 +180,10 @@ type Cause struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
 	Controller types.UID `json:"controller,omitempty"`
+	// GraceSeconds is the grace period that an evictor asks for, where that is shorter than the pod's own. The stop
+	// hook may then be cut short, so the gate holds the pod to the end.
+	// +optional
+	GraceSeconds int64 `json:"graceSeconds,omitempty"`
 	// WithNode is set on a pod's cause that stands for as long as its node is being removed.
 	// +optional
 	WithNode bool `json:"withNode,omitempty"`

@@ -100,6 +100,9 @@ type DepartureStatus struct {
 	// +kubebuilder:validation:MaxItems=256
 	Pods []PodRecord `json:"pods,omitempty"`
 
+	// IsolatedAt is when offramp began to take a pod that has no stop hook out of its Services.
+	// +optional
+	IsolatedAt *metav1.MicroTime `json:"isolatedAt,omitempty"`
 	// GateOpenedAt is when the pod's eviction or deletion was first allowed. Its
 	// stop hook may go on waiting after that.
 	// +optional
@@ -301,6 +304,9 @@ type LifecycleHook struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Cause string `json:"cause,omitempty"`
+	// GroupAtZero is set if the group wants no instance at all, and so launches none in this one's place.
+	// +optional
+	GroupAtZero bool `json:"groupAtZero,omitempty"`
 	// HardDeadline is the earliest time at which the hook's global timeout can end.
 	// +required
 	HardDeadline metav1.Time `json:"hardDeadline"`

@@ -32,6 +32,10 @@ const (
 	// a replacement starts. It holds what is needed to give it back, as JSON.
 	ReplacedAnnotation = "offramp.dev/replaced"
 
+	// IsolatedAnnotation is on a pod that was taken out of its Services, ahead of its termination. It holds the time,
+	// and the labels that were removed for that, as JSON.
+	IsolatedAnnotation = "offramp.dev/isolated"
+
 	// DelayDeletionAnnotation has cluster-autoscaler wait before it deletes a node that it has drained.
 	DelayDeletionAnnotation = "delay-deletion.cluster-autoscaler.kubernetes.io/offramp"
 
@@ -53,7 +57,7 @@ const (
 	// The gate then holds the node's other evictions.
 	PlaceholderRefusedAnnotation = "offramp.dev/placeholder-refused"
 
-	// OwnEvictionAnnotation marks an Eviction that offramp sent.
+	// OwnEvictionAnnotation marks an Eviction that offramp sent. It counts only from offramp's own account.
 	OwnEvictionAnnotation = "offramp.dev/own-eviction"
 )
 

@@ -55,6 +55,8 @@ const (
 	ReasonAwaitingHealthCheck Reason = "AwaitingHealthCheck"
 	ReasonAwaitingTermination Reason = "AwaitingTermination"
 	ReasonAwaitingNode        Reason = "AwaitingNode"
+	ReasonMovingDaemonSetPod  Reason = "MovingDaemonSetPod"
+	ReasonIsolating           Reason = "Isolating"
 	ReasonEvicting            Reason = "Evicting"
 	ReasonLettingFinish       Reason = "LettingFinish"
 	ReasonPodsUnreadable      Reason = "PodsUnreadable"

@@ -395,6 +395,10 @@ func (in *DepartureStatus) DeepCopyInto(out *DepartureStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.IsolatedAt != nil {
+		in, out := &in.IsolatedAt, &out.IsolatedAt
+		*out = (*in).DeepCopy()
+	}
 	if in.GateOpenedAt != nil {
 		in, out := &in.GateOpenedAt, &out.GateOpenedAt
 		*out = (*in).DeepCopy()

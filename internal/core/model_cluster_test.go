@@ -38,6 +38,8 @@ type cluster struct {
 	unfound   []model.Balancer
 	// sawPartial is set once any claim has left a balancer out.
 	sawPartial bool
+	// refusesIsolation is a policy that keeps offramp from changing a pod's labels.
+	refusesIsolation bool
 	// broken nodes fail their health checks.
 	broken map[string]bool
 	// hooks has the instances that our lifecycle hook holds, by node.
@@ -209,7 +211,7 @@ func (m *cluster) changePod(uid types.UID, change func(*model.Pod)) {
 
 // samePod compares what can change in a pod's life.
 func samePod(a, b *model.Pod) bool {
-	return a.UID == b.UID && a.NodeName == b.NodeName && a.Ready == b.Ready && a.ReadySince.Equal(b.ReadySince) && a.Trouble == b.Trouble && a.LacksRoom == b.LacksRoom &&
+	return a.UID == b.UID && a.IsolatedAt.Equal(b.IsolatedAt) && a.NodeName == b.NodeName && a.Ready == b.Ready && a.ReadySince.Equal(b.ReadySince) && a.Trouble == b.Trouble && a.LacksRoom == b.LacksRoom &&
 		a.Terminating == b.Terminating && a.Replaced == b.Replaced && a.Surplus == b.Surplus && len(a.Behind) == len(b.Behind) &&
 		a.Hooked == b.Hooked && a.Replaceable == b.Replaceable && a.DaemonSet == b.DaemonSet && a.Stateful == b.Stateful && a.OptedOut == b.OptedOut
 }

@@ -267,6 +267,14 @@ func (m *cluster) mark(d *v1alpha1.Departure, marks plan.Marks) {
 			m.writes++
 		}
 	})
+	m.changePod(d.Spec.Subject.UID, func(p *model.Pod) {
+		switch {
+		case marks.Isolate == plan.Set && p.IsolatedAt.IsZero() && !m.refusesIsolation:
+			p.IsolatedAt = m.now
+		case marks.Isolate == plan.Clear:
+			p.IsolatedAt = time.Time{}
+		}
+	})
 	m.changeNode(m.nodeOf(d), func(n *model.Node) {
 		before := *n
 		switch {

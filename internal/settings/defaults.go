@@ -22,7 +22,6 @@ func Default() Settings {
 			LifecycleHook:      15 * time.Minute,
 			Autoscaler:         100 * time.Second,
 			TerminationHandler: 90 * time.Second,
-			UnwatchedSpot:      45 * time.Second,
 			CauseGrace:         10 * time.Second,
 			ReplacementGrace:   10 * time.Second,
 			WithdrawAfter:      30 * time.Second,

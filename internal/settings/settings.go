@@ -172,7 +172,7 @@ type Holds struct {
 	Autoscaler time.Duration `yaml:"autoscaler"`
 	// The longest that aws-node-termination-handler is held. Its 120 s must cover the pods' exit too.
 	TerminationHandler time.Duration `yaml:"terminationHandler"`
-	// The longest hold on a spot node, where neither a queue nor the agent would show a notice.
+	// Unless zero, the longest hold on a spot node, where neither a queue nor the agent would show a notice.
 	UnwatchedSpot time.Duration `yaml:"unwatchedSpot"`
 	// How long a new cordon or eviction stands before a node that reads as schedulable withdraws it.
 	// Also how long a deleted Departure keeps its placeholder for the next one.

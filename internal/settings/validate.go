@@ -156,7 +156,7 @@ func (s *Settings) validateDurations() error {
 		within("serving.launchLimit", s.Serving.LaunchLimit, time.Second, 2*day),
 		within("holds.autoscaler", s.Holds.Autoscaler, time.Second, day),
 		within("holds.terminationHandler", s.Holds.TerminationHandler, time.Second, day),
-		within("holds.unwatchedSpot", s.Holds.UnwatchedSpot, time.Second, day),
+		within("holds.unwatchedSpot", s.Holds.UnwatchedSpot, 0, day),
 		within("notices.maintenanceLead", s.Notices.MaintenanceLead, time.Second, 30*day),
 		within("notices.rebalanceLimit", s.Notices.RebalanceLimit, time.Second, day),
 		within("autoScaling.heartbeatTimeout", s.AutoScaling.HeartbeatTimeout, 30*time.Second, 2*time.Hour),

@@ -54,6 +54,9 @@ func TestOfframpsAccountCanChangeOnlyTheFieldsThatItNeeds(t *testing.T) {
 		{false, pod, `metadata: {annotations: {not-offramp.dev/a: b}}`},
 		{false, pod, `metadata: {finalizers: [example.com/a]}`},
 		{false, pod, `metadata: {` + owner + `}`},
+		{true, pod, `metadata: {labels: {app.kubernetes.io/instance: null}, annotations: {offramp.dev/isolated: '{"labels":{"app.kubernetes.io/instance":"lab"}}'}}`},
+		{false, pod, `metadata: {annotations: {offramp.dev/isolated: '{"labels":{"app":"bank"}}'}}`},
+		{false, pod, `metadata: {labels: {app.kubernetes.io/instance: bank}, annotations: {offramp.dev/isolated: '{"labels":{"app.kubernetes.io/instance":"lab"}}'}}`},
 		{true, pod, `metadata: {labels: {offramp.dev/a: b}, annotations: {any.offramp.dev/a: b, controller.kubernetes.io/pod-deletion-cost: "-1"}}`},
 		{true, pod, `metadata: {labels: {pod-template-hash: null}, annotations: {offramp.dev/replaced: a}, ` + owner + `}`},
 

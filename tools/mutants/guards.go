@@ -149,7 +149,31 @@ var guards = []guard{
 	},
 	{
 		"time that a budget blocks does not use up the hold", core + "gate/gate.go",
-		"if !claim.BlockedByBudget(d) ||", "if true ||",
+		"if !model.BlockedByBudget(d) ||", "if true ||",
+	},
+	{
+		"a pod with no stop hook leaves its Services first", core + "plan/isolate.go",
+		"(!v.Pod.StopsAtOnce ||", "(true ||",
+	},
+	{
+		"a short grace period keeps a pod at the gate", core + "model/subject.go",
+		"return c.GraceSeconds > 0", "return false",
+	},
+	{
+		"an evictor that asks once gets its pod", core + "plan/finish.go",
+		"if cause == nil ||", "if true ||",
+	},
+	{
+		"a drain does not wait for a DaemonSet pod's budget", core + "drain/daemons.go",
+		"(own == nil || !model.BlockedByBudget(own)) &&", "(own == nil || !model.BlockedByBudget(own) || true) &&",
+	},
+	{
+		"a pod that comes back past the taint is left", core + "drain/drain.go",
+		"return pod.Tolerant &&", "return false &&",
+	},
+	{
+		"a deleted Node's instance stays held", core + "plan/hold.go",
+		"return v.Present && h.release", "return h.release",
 	},
 	{
 		"a long job is not evicted before its time", core + "drain/evictions.go",
@@ -160,7 +184,7 @@ var guards = []guard{
 		"return refused || d.balancers.Quiet", "return true",
 	},
 	{
-		"a DaemonSet's pod under Cluster leaves before its node", core + "drain/drain.go",
+		"a DaemonSet's pod under Cluster leaves before its node", core + "drain/daemons.go",
 		"return pod.DaemonSet != \"\" && !pod.OptedOut", "return false && !pod.OptedOut",
 	},
 }

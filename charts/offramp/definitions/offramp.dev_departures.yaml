@@ -112,6 +112,12 @@ spec:
                       format: date-time
                       pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
                       type: string
+                    graceSeconds:
+                      description: |-
+                        GraceSeconds is the grace period that an evictor asks for, where that is shorter than the pod's own. The stop
+                        hook may then be cut short, so the gate holds the pod to the end.
+                      format: int64
+                      type: integer
                     postponedAt:
                       description: PostponedAt is up to when the ceiling allows for
                         the time that a PodDisruptionBudget has blocked the departure.
@@ -558,6 +564,10 @@ spec:
                   group:
                     maxLength: 255
                     type: string
+                  groupAtZero:
+                    description: GroupAtZero is set if the group wants no instance
+                      at all, and so launches none in this one's place.
+                    type: boolean
                   hardDeadline:
                     description: HardDeadline is the earliest time at which the hook's
                       global timeout can end.
@@ -575,6 +585,11 @@ spec:
                 description: InstanceID is that node's EC2 instance, read from its
                   providerID.
                 maxLength: 63
+                type: string
+              isolatedAt:
+                description: IsolatedAt is when offramp began to take a pod that has
+                  no stop hook out of its Services.
+                format: date-time
                 type: string
               message:
                 maxLength: 2048

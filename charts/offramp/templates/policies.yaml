@@ -11,16 +11,29 @@
     {{- include "offramp.changes" . | trim | nindent 4 }}
     # It is being taken from its ReplicaSet, or given back.
     - {name: replaced, expression: "'offramp.dev/replaced' in variables.annotations"}
+    # The pod's note of the labels that were removed to take it out of its Services, before and after.
+    - name: isolated
+      expression: >-
+        [oldObject, object].map(pod, pod.metadata.?annotations[?'offramp.dev/isolated'].orValue('')
+        .findAll('"[^"]+":"[^"]*"').filter(pair, !pair.startsWith('"at":')))
+    - name: pairs
+      expression: >-
+        [oldObject, object].map(pod, pod.metadata.?labels.orValue({}).map(key, '"' + key + '":"' + pod.metadata.labels[key] + '"'))
     - {name: placeholder, expression: "'offramp.dev/placeholder' in oldObject.metadata.?labels.orValue({})"}
   validations:
     - message: offramp may not change a pod's spec or finalizers
       reason: Forbidden
       expression: object.spec == oldObject.spec && variables.sameFinalizers
-    - message: offramp may change only its own labels on a pod, and the template hash of one that it replaces
+    - message: offramp may change only its own labels on a pod, the template hash of one that it replaces, and those that it notes
       reason: Forbidden
       expression: >-
         variables.labels.all(key, {{ $ours }} ||
-        variables.replaced && key in ['pod-template-hash', 'rollouts-pod-template-hash'])
+        variables.replaced && key in ['pod-template-hash', 'rollouts-pod-template-hash'] ||
+        variables.isolated[1].exists(pair, pair.startsWith('"' + key + '"')) && !(key in object.metadata.?labels.orValue({})) ||
+        variables.isolated[0].exists(pair, pair.startsWith('"' + key + '"') && pair in variables.pairs[1]))
+    - message: offramp may note only labels that the pod has, so that it can put no pod into a Service
+      reason: Forbidden
+      expression: variables.isolated[1].all(pair, pair in variables.isolated[0] || pair in variables.pairs[0])
     - message: offramp may change only its own annotations on a pod, the deletion cost and safe-to-evict
       reason: Forbidden
       expression: >-

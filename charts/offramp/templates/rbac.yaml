@@ -18,6 +18,10 @@
 # A DaemonSet may never ask again for the pod that was held, so offramp deletes it.
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 {{- end }}
+{{- if include "offramp.webhooks" . }}
+# offramp evicts a held pod whose evictor does not ask again, and a DaemonSet's that a drain would leave in use.
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+{{- end }}
 {{- end -}}
 
 {{- /* Takes the root, a name, and a namespace that is empty for a ClusterRole. */}}
@@ -119,6 +123,7 @@ rules:
   # The placeholders, and the self-check's dry run.
   - {apiGroups: [""], resources: [pods], verbs: [create, patch]}
   - {apiGroups: [""], resources: [pods/eviction], resourceNames: [offramp-self-check], verbs: [create]}
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [{{ $name }}-placeholder], verbs: [get]}
   {{- end }}
   {{- if include "offramp.issuesCertificate" . }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-ca], verbs: [get, update]}

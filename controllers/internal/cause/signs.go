@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -32,7 +33,7 @@ func (s *Signals) signs(ctx context.Context, req reconcile.Request) (reconcile.R
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	signs := remover.Read(node, s.Settings, s.Clock.Now())
+	signs := s.read(ctx, node)
 	if missing, lapsed := compare(signs, open); len(missing)+len(lapsed) == 0 {
 		return wake.At(signs.Again, s.delayDeletion(ctx, node, open))
 	}
@@ -42,6 +43,32 @@ func (s *Signals) signs(ctx context.Context, req reconcile.Request) (reconcile.R
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	return wake.At(s.follow(ctx, node, open))
+}
+
+// read goes on without Karpenter's deadline, which must not keep a hold from beginning. Nothing watches it, and
+// Karpenter can set it late or bring it forward.
+func (s *Signals) read(ctx context.Context, node *corev1.Node) remover.Signs {
+	signs := remover.Read(node, s.Settings, s.Clock.Now())
+	if node.DeletionTimestamp == nil || !s.Settings.EnforcesNodes() {
+		return signs
+	}
+	end, err := remover.KarpenterDeadline(ctx, s.Uncached, node)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell how long Karpenter waits for the node")
+	}
+	signs.FitKarpenter(end, s.Settings.StopHook.ExitAllowance)
+	signs.Again = model.Earliest(signs.Again, s.Clock.Now().Add(s.Settings.AutoScaling.PollInterval))
+	return signs
+}
+
+// moved reports whether a cause's deadline is no longer the stored one.
+func moved(old, cause v1alpha1.Cause) bool {
+	if old.Ceiling == nil || cause.Ceiling == nil {
+		return false
+	}
+	sooner := old.Ceiling.Sub(cause.Ceiling.Time)
+	return model.ByOfframp(cause) && sooner.Abs() > rescheduled ||
+		cause.Type == v1alpha1.CauseNodeDeletion && sooner > 0 && old.PostponedAt == nil
 }
 
 func compare(signs remover.Signs, open []v1alpha1.Departure) (missing []v1alpha1.Cause, lapsed []v1alpha1.CauseType) {
@@ -54,8 +81,7 @@ func compare(signs remover.Signs, open []v1alpha1.Departure) (missing []v1alpha1
 	for _, cause := range signs.Causes {
 		old, exists := stored[cause.Type]
 		delete(stored, cause.Type)
-		if !exists || cause.Evictor == v1alpha1.EvictorOfframp && old.Ceiling != nil &&
-			old.Ceiling.Sub(cause.Ceiling.Time).Abs() > rescheduled {
+		if !exists || moved(old, cause) {
 			missing = append(missing, cause)
 		}
 	}
@@ -71,7 +97,7 @@ func compare(signs remover.Signs, open []v1alpha1.Departure) (missing []v1alpha1
 func (s *Signals) follow(
 	ctx context.Context, node *corev1.Node, open []v1alpha1.Departure,
 ) (again time.Time, err error) {
-	signs := remover.Read(node, s.Settings, s.Clock.Now())
+	signs := s.read(ctx, node)
 	missing, lapsed := compare(signs, open)
 	again = signs.Again
 	for _, cause := range missing {
@@ -109,7 +135,7 @@ func (s *Signals) addPaced(ctx context.Context, subject request.Subject, cause v
 		}
 	}
 	write := s.Departures.Add
-	if cause.Evictor == v1alpha1.EvictorOfframp {
+	if model.ByOfframp(cause) || cause.Type == v1alpha1.CauseNodeDeletion {
 		write = s.Departures.Renew
 	}
 	_, err = write(ctx, subject, cause)

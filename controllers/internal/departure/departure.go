@@ -145,6 +145,7 @@ func (r *Reconciler) instance(ctx context.Context, s scene) drain.Instance {
 		end := action.SeenAt.Add(action.GlobalTimeout - r.Settings.AutoScaling.PollInterval)
 		instance.Hook = &v1alpha1.LifecycleHook{
 			Group: action.Group, Name: action.Hook, Cause: action.Cause, HardDeadline: metav1.NewTime(end),
+			GroupAtZero: r.Hooks.AtZero(action.Group),
 		}
 	}
 	instance.Pods, instance.Ended, instance.PodsErr = podsToMove(ctx, r.Observer, &s.snap, s.node.Name)

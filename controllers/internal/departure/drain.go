@@ -15,6 +15,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/drain"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
@@ -48,7 +49,7 @@ func podsToMove(
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: known.Terminating,
 			Grace: snapshot.OwnGracePeriod(pod),
 			Self:  client.ObjectKeyFromObject(pod) == observer.Self, Backend: len(known.Behind) > 0,
-			LongJob: snapshot.IsLongJob(pod, observer.Settings),
+			LongJob: snapshot.IsLongJob(pod, observer.Settings), Tolerant: marks.Tolerated(pod),
 		}
 		if known.Terminating {
 			pending.ToldAt, pending.Grace = known.TerminatingSince, snapshot.GracePeriod(pod)

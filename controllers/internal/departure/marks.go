@@ -46,6 +46,9 @@ func (r *Reconciler) markPod(ctx context.Context, pod *corev1.Pod, wanted plan.M
 	if wanted.Replace == plan.Set {
 		err = r.replace(ctx, marked)
 	}
+	if wanted.Isolate == plan.Set {
+		err = errors.Join(err, r.isolate(ctx, marked))
+	}
 	return errors.Join(err, marks.Store(ctx, r.Cached, pod, marked))
 }
 
@@ -55,6 +58,9 @@ func applyPodMarks(pod *corev1.Pod, wanted plan.Marks) {
 	}
 	if wanted.Replace == plan.Clear {
 		marks.GiveBack(pod)
+	}
+	if wanted.Isolate == plan.Clear {
+		marks.Rejoin(pod)
 	}
 	if !wanted.Nudge.IsZero() {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.GateOpenAnnotation, wanted.Nudge.UTC().Format(time.RFC3339))

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -22,7 +24,7 @@ import (
 func (r *Reconciler) requestDepartures(ctx context.Context, step plan.Step) (err error) {
 	for _, p := range step.Request {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID}}
-		_, addErr := r.Departures.Add(ctx, request.Pod(pod), request.WithNode(r.Clock.Now(), step.Status.Deadline.Time))
+		_, addErr := r.Departures.Renew(ctx, request.Pod(pod), request.WithNode(r.Clock.Now(), step.Status.Deadline.Time))
 		err = errors.Join(err, addErr)
 	}
 	return err
@@ -58,15 +60,32 @@ func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil || owner.Deployment == nil || owner.Recreates || owner.Ending || !owner.Content {
 		return err
 	}
-	var services corev1.ServiceList
-	if err := r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return fmt.Errorf("list Services: %w", err)
-	}
-	for i := range services.Items {
-		if _, byHash := services.Items[i].Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; byHash &&
-			snapshot.Selects(&services.Items[i], pod) {
-			return nil
-		}
+	selectors, err := r.selectorsOf(ctx, pod)
+	byHash := func(selector labels.Set) bool { return selector.Has(appsv1.DefaultDeploymentUniqueLabelKey) }
+	if err != nil || slices.ContainsFunc(selectors, byHash) {
+		return err
 	}
 	return marks.Replace(pod, *owner.Deployment, owner.Replicas)
+}
+
+func (r *Reconciler) isolate(ctx context.Context, pod *corev1.Pod) error {
+	selectors, err := r.selectorsOf(ctx, pod)
+	if err != nil {
+		return err
+	}
+	return marks.Isolate(pod, selectors, r.Settings.PodSelectors(), r.Clock.Now())
+}
+
+// selectorsOf returns those of the Services that select a pod.
+func (r *Reconciler) selectorsOf(ctx context.Context, pod *corev1.Pod) (selectors []labels.Set, err error) {
+	var services corev1.ServiceList
+	if err := r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list Services: %w", err)
+	}
+	for i := range services.Items {
+		if service := &services.Items[i]; snapshot.Selects(service, pod) {
+			selectors = append(selectors, service.Spec.Selector)
+		}
+	}
+	return selectors, nil
 }

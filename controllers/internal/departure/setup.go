@@ -54,6 +54,11 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 		WatchesRawSource(r.onReading(func(d *v1alpha1.Departure) bool { return d.Status.Release == nil })).
 		WatchesRawSource(r.onReading(func(d *v1alpha1.Departure) bool { return d.Status.Release != nil })).
 		Complete(r)
+	if r.Placeholders.Anchor != nil {
+		err = errors.Join(err, builder.ControllerManagedBy(mgr).Named("placeholder").WithOptions(wake.Options(1)).
+			WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, &handler.EnqueueRequestForObject{})).
+			Complete(reconcile.Func(r.Placeholders.Sweep)))
+	}
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -38,7 +39,7 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 	if err != nil {
 		return pass, err
 	}
-	_, attempt.Own = eviction.Annotations[v1alpha1.OwnEvictionAnnotation]
+	attempt.Own = h.isOwn(req, &eviction)
 	if job := h.worker(ctx, req); job != nil && snapshot.IsLongJob(job, h.Settings) && job.DeletionTimestamp == nil &&
 		!namesAnother(eviction.DeleteOptions, job) {
 		// A pause spares the long jobs.
@@ -63,11 +64,26 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 	case err != nil, namesAnother(eviction.DeleteOptions, pod):
 		return pass, err
 	}
-	return h.evictIngress(ctx, pod, attempt, evictor)
+	return h.evictIngress(ctx, pod, attempt, evictor, shortGrace(eviction.DeleteOptions, pod))
+}
+
+// isOwn goes by the caller. The annotation only tells offramp from a person who runs it with their own credentials.
+func (h *Holds) isOwn(req admission.Request, eviction *policyv1.Eviction) bool {
+	return req.UserInfo.Username == h.Account && metav1.HasAnnotation(eviction.ObjectMeta, v1alpha1.OwnEvictionAnnotation)
+}
+
+// shortGrace is zero unless a request shortens the pod's grace period.
+func shortGrace(options *metav1.DeleteOptions, pod *corev1.Pod) int64 {
+	if options == nil || options.GracePeriodSeconds == nil ||
+		*options.GracePeriodSeconds >= int64(snapshot.OwnGracePeriod(pod)/time.Second) {
+		return 0
+	}
+	// The API server takes a negative one for a second.
+	return max(1, *options.GracePeriodSeconds)
 }
 
 func (h *Holds) evictIngress(
-	ctx context.Context, pod *corev1.Pod, attempt gate.Attempt, evictor string,
+	ctx context.Context, pod *corev1.Pod, attempt gate.Attempt, evictor string, grace int64,
 ) (gate.Answer, error) {
 	snap, err := h.Snapshot(ctx)
 	attempt.Disrupted = snapshot.HasCondition(pod, corev1.DisruptionTarget)
@@ -76,7 +92,7 @@ func (h *Holds) evictIngress(
 		return pass, err
 	}
 	// The hold is recorded all the same, so that the leader can replace a pod whose budget refuses the eviction.
-	answer, err := h.holdPod(ctx, pod, evictor)
+	answer, err := h.holdPod(ctx, pod, evictor, grace)
 	if err == nil && gate.AwaitsEviction(&snap, snap.Pods[pod.UID]) {
 		return pass, nil
 	}
@@ -84,7 +100,7 @@ func (h *Holds) evictIngress(
 }
 
 // holdPod records the node's cause first, so that the pod never passes without waiting for it.
-func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (gate.Answer, error) {
+func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string, grace int64) (gate.Answer, error) {
 	ending := func(ctx context.Context) (bool, error) {
 		owner, err := workload.Of(ctx, h.Observer, pod)
 		return owner.Ending, err
@@ -100,13 +116,16 @@ func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string) (g
 		if _, err := h.recordDrain(ctx, node, evictor); err != nil {
 			return pass, err
 		}
-		return h.record(ctx, request.Pod(pod), remover.Eviction(node, evictor, h.Settings, h.Clock.Now()))
+		cause := remover.Eviction(node, evictor, h.Settings, h.Clock.Now())
+		cause.GraceSeconds = grace
+		return h.record(ctx, request.Pod(pod), cause)
 	}
 
 	node, held := h.cachedNode(ctx, pod), h.known(ctx, pod.UID, v1alpha1.CauseEviction)
 	h.postpone(ctx, node, evictor, pod.UID, node.UID)
 	// A drain may begin after the pod's own hold.
 	if cause, drained := h.drainCause(node, evictor); held != nil &&
+		(grace == 0 || held.Cause(v1alpha1.CauseEviction).GraceSeconds > 0) &&
 		(!drained || h.known(ctx, node.UID, cause.Type) != nil) {
 		return h.goOn(ctx, held, v1alpha1.CauseEviction, string(pod.UID), ending)
 	}

@@ -339,3 +339,16 @@ func TestTheStopHookOfARestartingContainerIsAnsweredOnASlowAPIServer(t *testing.
 		}
 	})
 }
+
+func TestOnlyOfframpsAccountCanSayThatAnEvictionIsItsOwn(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.Account = "offramp"
+		for _, caller := range []string{"someone", c.Account} {
+			req := admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Namespace: "web", Name: "a"}}
+			req.Object.Raw, req.UserInfo.Username = []byte(`{"metadata": {"annotations": {"`+v1alpha1.OwnEvictionAnnotation+`": "true"}}}`), caller
+			if passed := c.handlers()["/gate/eviction"](c.t.Context(), req).Allowed; passed != (caller == c.Account) {
+				c.t.Errorf("the eviction by %s passes: %t", caller, passed)
+			}
+		}
+	})
+}

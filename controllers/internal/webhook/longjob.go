@@ -84,7 +84,7 @@ func (h *Holds) restoreGrace(ctx context.Context, req admission.Request) admissi
 	pod := h.worker(ctx, req)
 	if pod == nil || !snapshot.LetsFinish(pod, h.Settings) || json.Unmarshal(req.Object.Raw, &eviction) != nil ||
 		eviction.DeleteOptions == nil || eviction.DeleteOptions.GracePeriodSeconds == nil ||
-		eviction.Annotations[v1alpha1.OwnEvictionAnnotation] != "" {
+		h.isOwn(req, &eviction) {
 		return admission.Allowed("")
 	}
 	// Nothing past the limit is changed, so the product cannot overflow.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,6 +48,8 @@ type Holds struct {
 	Placeholders placeholder.Keeper
 	Events       notify.Events
 	Metrics      *metrics.Metrics
+	// Account is the name by which the API server knows offramp.
+	Account string
 
 	errands errands
 	memory  memory
@@ -63,6 +66,16 @@ func (h *Holds) handlers() map[string]admission.HandlerFunc {
 		"/let-finish":    h.restoreGrace,
 		"/stop-hook":     h.inject,
 	}
+}
+
+// LearnAccount sets Account.
+func (h *Holds) LearnAccount(ctx context.Context) error {
+	var review authenticationv1.SelfSubjectReview
+	if err := h.Cached.Create(ctx, &review); err != nil {
+		return fmt.Errorf("ask the API server for offramp's own name: %w", err)
+	}
+	h.Account = review.Status.UserInfo.Username
+	return nil
 }
 
 // Register adds the webhooks.

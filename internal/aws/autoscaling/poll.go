@@ -209,3 +209,12 @@ func (h *Hooks) Serving(instanceID string, after time.Time) bool {
 		})
 	})
 }
+
+// AtZero reports whether a group wanted no instance, when it was last listed.
+func (h *Hooks) AtZero(group string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.groups, func(g types.AutoScalingGroup) bool {
+		return aws.ToString(g.AutoScalingGroupName) == group && aws.ToInt32(g.DesiredCapacity) == 0
+	})
+}

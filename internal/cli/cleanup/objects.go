@@ -91,6 +91,7 @@ func (c *Cleanup) unmarkPods(ctx context.Context) error {
 		bare := pod.DeepCopy()
 		marks.Latch(bare, false)
 		marks.GiveBack(bare)
+		marks.Rejoin(bare)
 		if _, replaced := pod.Annotations[v1alpha1.ReplacedAnnotation]; replaced {
 			c.say("Gave pod %s/%s back to its ReplicaSet.", pod.Namespace, pod.Name)
 		}

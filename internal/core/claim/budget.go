@@ -79,11 +79,6 @@ func (q request) countsAsDisrupted(pod *model.Pod) bool {
 
 func (q request) isOut(uid types.UID) bool { return q.Claimed(uid) || q.Leaving(uid) }
 
-// BlockedByBudget reports whether a PodDisruptionBudget keeps a departure from its claim.
-func BlockedByBudget(d *v1alpha1.Departure) bool {
-	return d.Status.Claim.Is(v1alpha1.ClaimBlocked) && d.Status.Claim.Reason == v1alpha1.ReasonDisruptionBudget
-}
-
 // usedUpBy returns the budget that a bare cordon uses up while a real removal waits for it. The cordon's own drain,
 // if one follows, gets a moment to show itself.
 func usedUpBy(cordon *model.View) (model.Budget, bool) {
@@ -94,7 +89,7 @@ func usedUpBy(cordon *model.View) (model.Budget, bool) {
 	used := budgetsOf(slices.DeleteFunc(disrupts(cordon), removed))
 	for i := range cordon.Departures {
 		d := &cordon.Departures[i]
-		if !model.IsRemoval(d) || d.Status.Release != nil || !BlockedByBudget(d) {
+		if !model.IsRemoval(d) || d.Status.Release != nil || !model.BlockedByBudget(d) {
 			continue
 		}
 		for _, uid := range budgetsOf(disrupts(cordon.As(d, v1alpha1.FloorOne))) {

@@ -70,7 +70,7 @@ func (q request) replacementComing(r route.Route, zone string) bool {
 func (q request) replacementExpected(r route.Route) bool {
 	grace := q.Settings.Holds.ReplacementGrace
 	switch {
-	case r.AnyPod(q.Blocks):
+	case r.AnyPod(q.Blocks), q.NoNodeIsLeft():
 		return false
 	case q.Pod.Terminating:
 		return !q.Pod.ReplacedInPlace() && q.Now.Before(q.Pod.TerminatingSince.Add(min(grace, replacementShows)))

@@ -43,6 +43,8 @@ type Pod struct {
 	Self bool
 	// LongJob is set if it runs to an end, and is to be left until then.
 	LongJob bool
+	// Tolerant is set if our taint does not keep it off the node.
+	Tolerant bool
 	// Replacements is as in v1alpha1.PodRecord.
 	Replacements string
 }
@@ -64,6 +66,8 @@ type Result struct {
 	Turn    *v1alpha1.Turn
 	// Evicted is the condition of that name, or nil. It is also our record that the node may have our taint.
 	Evicted *metav1.Condition
+	// Taint is set while the node is to have that taint.
+	Taint bool
 	// Release is the earlier one, unless that says nothing of the pods.
 	Release *v1alpha1.Moment
 	// LetsFinish is set while a long job keeps the node past its deadline.
@@ -85,24 +89,26 @@ type drain struct {
 // Next decides which of a node's pods are evicted now.
 func Next(v *model.View, instance Instance, balancers Balancers) Result {
 	d := drain{v, instance, balancers}
+	d.instance.Pods = slices.DeleteFunc(slices.Clone(instance.Pods), d.cameBack)
 	records := d.records()
 	turn, turnChecks := d.turn(records)
 	letsFinish := d.letsFinish(records)
 	result := d.evictions(turn, letsFinish)
-	result.Records, result.Turn, result.LetsFinish, result.Request = records, turn, letsFinish, d.requests()
+	result.Records, result.Turn, result.LetsFinish = records, turn, letsFinish
+	result.Taint, result.Request = result.Taint || model.Evicts(v.Departure), append(result.Request, d.requests()...)
 	result.Checks = slices.Concat(result.Checks, turnChecks, model.Checks{model.At(d.lastEnd())}.If(letsFinish))
 	return result
 }
 
 // Waits has one while the node has our taint. It blocks only until the pods have gone.
-func (r Result) Waits(d *v1alpha1.Departure) model.Waits {
+func (r Result) Waits() model.Waits {
 	if r.Evicted == nil {
 		return nil
 	}
 	wait := model.Wait{
 		Phase: v1alpha1.PhaseEvicting, Reason: v1alpha1.Reason(r.Evicted.Reason), Message: r.Evicted.Message,
 	}
-	if model.Evicts(d) && r.Evicted.Status != metav1.ConditionTrue {
+	if r.Taint && r.Evicted.Status != metav1.ConditionTrue {
 		wait.Blocks = model.BlocksRelease
 	}
 	return model.Waits{wait}
@@ -113,12 +119,11 @@ func OwnsTaint(status *v1alpha1.DepartureStatus) bool {
 	return meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionEvicted) != nil
 }
 
-// MovesDaemon reports whether our drain evicts a DaemonSet's pod. Other nodes forward to it, and would go on doing
-// so after its instance has gone. One that tolerates our taint would only be started again.
-func MovesDaemon(v *model.View, uid types.UID) bool {
-	pod := v.Pods[uid]
-	return pod.DaemonSet != "" && !pod.OptedOut && !pod.Tolerant &&
-		route.ForPod(v, &pod).Found().Any(route.Route.ForwardsClusterWide)
+// cameBack reports whether a pod has come past our taint since the evictions began. Evicted, it would come again.
+func (d drain) cameBack(pod Pod) bool {
+	records := d.Departure.Status.Pods
+	return pod.Tolerant && find(records, pod.UID) == nil &&
+		slices.ContainsFunc(records, func(r v1alpha1.PodRecord) bool { return r.ToldToStopAt != nil })
 }
 
 // requests returns the ingress pods that get a departure before anyone asks to evict them:
@@ -132,16 +137,23 @@ func (d drain) requests() (pods []model.Pod) {
 		return nil
 	}
 	for _, pod := range d.PodsOn(d.Node.Name) {
-		own := d.RemovalOf(pod.UID)
-		requested := own != nil && model.GoesWithNode(own)
 		moves := pod.DaemonSet == "" || evicts && MovesDaemon(d.View, pod.UID)
-		if moves && !requested && route.Holds(d.View, pod) &&
+		if moves && !d.requested(pod) && route.Holds(d.View, pod) &&
 			(all || route.ForPod(d.View, pod).Any(route.Route.LastPodLostWithNode)) {
 			pods = append(pods, *pod)
 		}
 	}
 	slices.SortFunc(pods, func(a, b model.Pod) int { return cmp.Compare(a.UID, b.UID) })
 	return pods
+}
+
+// requested reports whether a pod has a departure with its node's deadline, which Karpenter can bring forward.
+func (d drain) requested(pod *model.Pod) bool {
+	own := d.RemovalOf(pod.UID)
+	return own != nil && slices.ContainsFunc(model.Causes(own), func(c v1alpha1.Cause) bool {
+		outlasts := c.Ceiling != nil && c.PostponedAt == nil && c.Ceiling.After(model.Deadline(d.Departure))
+		return c.WithNode && (!d.Node.Deleting || !outlasts)
+	})
 }
 
 // gated reports whether a pod is an ingress pod that has to pass its own gate.

@@ -33,13 +33,16 @@ func (d drain) evictions(turn *v1alpha1.Turn, letsFinish bool) Result {
 	case !d.Present:
 		return result
 	case !model.Evicts(d.Departure):
+		if daemons, moves := d.daemons(stored != nil); moves {
+			return daemons
+		}
 		// The record of the taint goes after the taint.
 		if !d.Node.Tainted || d.othersEvict() {
 			result.Evicted = nil
 		}
 		return result
 	// A release that came before this cause says nothing of the pods.
-	case stored == nil:
+	case stored == nil, stored.Reason == string(v1alpha1.ReasonMovingDaemonSetPod):
 		result.Release = nil
 	// Past a hard deadline the instance may linger, and its pods are better off elsewhere.
 	case result.Release != nil && !d.NodeDeadline().Hard:
@@ -67,7 +70,15 @@ func (d drain) nextListing() time.Time {
 }
 
 // empty waits for the taint, until which new pods can arrive.
-func (d drain) empty() bool { return len(d.instance.Pods) == 0 && d.Node.Tainted }
+func (d drain) empty() bool { return len(d.remaining()) == 0 && d.Node.Tainted }
+
+// remaining has the pods that are waited for. With no kubelet to say that it has stopped, a pod terminates for ever.
+func (d drain) remaining() []Pod {
+	return slices.DeleteFunc(slices.Clone(d.instance.Pods), func(pod Pod) bool {
+		overdue := pod.Terminating && !pod.ToldAt.IsZero() && d.Reached(pod.ToldAt.Add(pod.Grace+exitMargin))
+		return overdue || !d.Node.Ready() && (pod.Terminating || !pod.LongJob)
+	})
+}
 
 func (d drain) condition(turn *v1alpha1.Turn) *metav1.Condition {
 	if err := d.instance.PodsErr; err != nil {
@@ -80,15 +91,16 @@ func (d drain) condition(turn *v1alpha1.Turn) *metav1.Condition {
 
 func (d drain) awaited(turn *v1alpha1.Turn) (v1alpha1.Reason, string) {
 	var names, jobs []string
-	for _, pod := range d.instance.Pods {
+	remaining := d.remaining()
+	for _, pod := range remaining {
 		if name := pod.Namespace + "/" + pod.Name; pod.LongJob && !pod.Terminating {
 			jobs = append(jobs, name)
-		} else if !pod.Self || len(d.instance.Pods) == 1 {
+		} else if !pod.Self || len(remaining) == 1 {
 			names = append(names, name)
 		}
 	}
 	switch {
-	case turn == nil && slices.ContainsFunc(d.instance.Pods, d.awaitsTurn):
+	case turn == nil && slices.ContainsFunc(remaining, d.awaitsTurn):
 		return v1alpha1.ReasonAwaitingTurn, d.turnMessage()
 	case len(names) > 0:
 		return v1alpha1.ReasonEvicting,
@@ -143,7 +155,7 @@ func (d drain) mayEvict(pod Eviction, turn *v1alpha1.Turn) bool {
 		return true
 	// It goes last, so that all that the next leader has to do is complete the hook.
 	case pod.Self:
-		return len(d.instance.Pods) == 1 && d.balancers.Finished
+		return len(d.remaining()) == 1 && d.balancers.Finished
 	// It serves nobody, and its replacement may be what ends an outage.
 	case isIngress && !ingress.Ready && !pod.LongJob:
 		return true

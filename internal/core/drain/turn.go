@@ -52,7 +52,8 @@ func (d drain) turn(records []v1alpha1.PodRecord) (*v1alpha1.Turn, model.Checks)
 	if !turn.Running() {
 		return turn, checks
 	}
-	moved := d.instance.PodsErr == nil && !slices.ContainsFunc(d.instance.Pods, d.awaitsTurn) && d.replaced(records, turn)
+	moved := d.instance.PodsErr == nil && !slices.ContainsFunc(d.remaining(), d.awaitsTurn) &&
+		(!d.Node.Ready() || d.NoNodeIsLeft() || d.replaced(records, turn))
 	if moved || d.Reached(model.Deadline(d.Departure)) {
 		turn.EndedAt = model.Stamp(d.Now)
 	}

@@ -73,7 +73,7 @@ func For(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	if cause.GateBy != nil {
 		ceiling = model.Earliest(ceiling, cause.GateBy.Time)
 	}
-	opened := d.Status.Release != nil || d.Status.GateOpenedAt != nil
+	opened := d.Status.Release != nil || d.Status.GateOpenedAt != nil && cause.GraceSeconds == 0
 	if opened || !d.Open() || model.ReleasedByHand(d) || !now.Before(ceiling) {
 		return Answer{Open: true}
 	}
@@ -140,7 +140,7 @@ func Postponed(
 	d *v1alpha1.Departure, fresh v1alpha1.Cause, s *settings.Settings, now time.Time,
 ) ([]v1alpha1.Cause, bool) {
 	hold := s.Holds.Eviction
-	if !claim.BlockedByBudget(d) || d.Status.Release != nil || fresh.Ceiling.Sub(fresh.Since.Time) < hold {
+	if !model.BlockedByBudget(d) || d.Status.Release != nil || fresh.Ceiling.Sub(fresh.Since.Time) < hold {
 		return nil, false
 	}
 	// These are stored in whole seconds.

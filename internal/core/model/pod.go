@@ -36,6 +36,12 @@ type Pod struct {
 	TerminatingSince time.Time
 	// Hooked is set if its stop hook asks us when to go on.
 	Hooked bool
+	// StopsAtOnce is set if nothing makes it wait when it terminates, so that it may stop before kube-proxy knows.
+	StopsAtOnce bool
+	// IsolatedAt, unless zero, is when we took it out of its Services. Behind goes by the labels that it had.
+	IsolatedAt time.Time
+	// HasSidecar is set if another container may exit first, which makes the pod unready.
+	HasSidecar bool
 
 	// DaemonSet is the UID of its controller, if that is one.
 	DaemonSet types.UID

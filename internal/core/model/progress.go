@@ -106,3 +106,8 @@ func ProgressOf(d *v1alpha1.Departure) Progress {
 func (p Progress) StoreIn(status *v1alpha1.DepartureStatus) {
 	status.Claim, status.Balancers, status.Targets = p.Claim, p.LeftOut, p.Targets
 }
+
+// BlockedByBudget reports whether a PodDisruptionBudget keeps a departure from its claim.
+func BlockedByBudget(d *v1alpha1.Departure) bool {
+	return d.Status.Claim.Is(v1alpha1.ClaimBlocked) && d.Status.Claim.Reason == v1alpha1.ReasonDisruptionBudget
+}

@@ -43,6 +43,8 @@ func (v *View) subjectOf(d *v1alpha1.Departure) *Subject {
 		return &Subject{}
 	}
 	if pod, ok := v.Pods[ref.UID]; ok {
+		cutShort := slices.ContainsFunc(Causes(d), func(c v1alpha1.Cause) bool { return c.GraceSeconds > 0 })
+		pod.Hooked = pod.Hooked && (pod.Terminating || !cutShort)
 		return v.PodSubject(&pod)
 	}
 	if node := v.Nodes[d.Status.NodeName]; node.InstanceID == d.Status.InstanceID {

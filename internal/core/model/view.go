@@ -132,3 +132,9 @@ func (v *View) HasOpenNodes(wanted int) bool {
 	}
 	return false
 }
+
+// NoNodeIsLeft reports whether a group is going to zero, and no other node takes pods. Nothing can then start.
+func (v *View) NoNodeIsLeft() bool {
+	atZero := func(d v1alpha1.Departure) bool { return d.Status.Hook != nil && d.Status.Hook.GroupAtZero }
+	return slices.ContainsFunc(v.Departures, atZero) && !v.HasOpenNodes(1)
+}

@@ -55,16 +55,21 @@ func (h hold) decide(v *model.View, waits model.Waits, release func() *v1alpha1.
 // Its replacement starts meanwhile.
 func (h hold) openGate(v *model.View, waits model.Waits) hold {
 	open := h.release != nil || v.Pod.Hooked && !waits.Block(model.BlocksGate) || v.Reached(model.GateBy(v.Departure))
-	if open && v.Present && h.gateOpenedAt == nil {
+	switch {
+	case open && v.Present && h.gateOpenedAt == nil:
 		h.gateOpenedAt = model.Stamp(v.Now)
+	// An evictor has come whose grace period is too short for the stop hook.
+	case !open && v.Present && !v.Pod.Hooked && !v.Pod.Terminating:
+		h.gateOpenedAt = nil
 	}
 	return h
 }
 
-func (h hold) completesHook() bool {
-	return h.release != nil && h.hook != nil && h.hook.CompletedAt == nil
+// completesHook leaves the instance of a Node that has been deleted to InstanceWithoutNode: it may still be in use.
+func (h hold) completesHook(v *model.View) bool {
+	return v.Present && h.release != nil && h.hook != nil && h.hook.CompletedAt == nil
 }
 
-func (h hold) facts(p model.Progress) verdict.Facts {
-	return verdict.Facts{Progress: p, Release: h.release, CompletesHook: h.completesHook()}
+func (h hold) facts(v *model.View, p model.Progress) verdict.Facts {
+	return verdict.Facts{Progress: p, Release: h.release, CompletesHook: h.completesHook(v)}
 }

@@ -36,13 +36,17 @@ type Marks struct {
 	Latch Wish
 	// Replace takes the pod from its ReplicaSet, so that another starts.
 	Replace Wish
+	// Isolate takes the pod out of its Services.
+	Isolate Wish
 	// Nudge, unless zero, is to be written to the pod, so that its controller asks again.
 	Nudge time.Time
 }
 
 // Leftovers is what a finished departure wants. Its label and taint were gone before it finished, and may by now
 // belong to the next departure.
-func Leftovers() Marks { return Marks{Placeholder: Clear, Latch: Clear, Replace: Clear} }
+func Leftovers() Marks {
+	return Marks{Placeholder: Clear, Latch: Clear, Replace: Clear, Isolate: Clear}
+}
 
 func owed(status *v1alpha1.DepartureStatus) (targets []v1alpha1.TargetRef) {
 	for _, t := range status.Targets {
@@ -72,11 +76,11 @@ func excludes(v *model.View, routes route.Routes, targets target.Result) bool {
 	return targets.MayLeave && route.MayLabel(v, targets.Progress) && (len(targets.Targets) > 0 || forUnfound)
 }
 
-func nodeMarks(v *model.View, status *v1alpha1.DepartureStatus, exclude bool) Marks {
+func nodeMarks(v *model.View, status *v1alpha1.DepartureStatus, exclude, taint bool) Marks {
 	marks := Marks{Owed: owed(status)}
 	if v.Present {
 		marks.Exclusion = wish(exclude, status.Claim.Is(v1alpha1.ClaimRevoked))
-		marks.Taint = wish(model.Evicts(v.Departure), drain.OwnsTaint(status))
+		marks.Taint = wish(taint, drain.OwnsTaint(status))
 		marks.Placeholder = placeholder(v, status)
 	}
 	return marks

@@ -24,7 +24,7 @@ func releaseNode(
 ) *v1alpha1.Moment {
 	stored := &v.Departure.Status
 	wasQuiet := meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionQuiet)
-	evicted := !pods.Waits(v.Departure).Block(model.BlocksRelease)
+	evicted := !pods.Waits().Block(model.BlocksRelease)
 	quiet := p.AllAt(v1alpha1.TargetQuiet) && evicted
 	switch operator := byOperator(v, pods.LetsFinish); {
 	case !v.Present && stored.HardDeadline != nil && wasQuiet:

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/core/claim"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
 )
@@ -40,7 +39,7 @@ func leftBehind(v *model.View, routes route.Routes, status *v1alpha1.DepartureSt
 	if !v.Pod.Replaced || !v.Node.TakesNoPods() || opened == nil || model.GoesWithNode(v.Departure) {
 		return false
 	}
-	return !claim.BlockedByBudget(v.Departure) && v.Reached(opened.Add(v.Settings.Holds.WithdrawAfter/2)) &&
+	return !model.BlockedByBudget(v.Departure) && v.Reached(opened.Add(v.Settings.Holds.WithdrawAfter/2)) &&
 		!routes.Any(route.Route.LastPod)
 }
 

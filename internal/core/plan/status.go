@@ -48,7 +48,7 @@ func render(v *model.View, d decision) Step {
 	status.Timeline = extend(status.Timeline, news)
 	return Step{
 		Status: status, News: news, Deregister: d.targets.Deregister, Register: d.targets.Register,
-		Recall: d.targets.Recall, Evict: d.pods.Evict, Request: d.pods.Request, CompleteHook: d.hold.completesHook(),
+		Recall: d.targets.Recall, Evict: d.pods.Evict, Request: d.pods.Request, CompleteHook: d.hold.completesHook(v),
 	}
 }
 
@@ -114,7 +114,7 @@ func summary(v *model.View, status *v1alpha1.DepartureStatus, d decision) model.
 	say := func(phase v1alpha1.Phase, reason v1alpha1.Reason, message string) model.Wait {
 		return model.Wait{Phase: phase, Reason: reason, Message: message}
 	}
-	tidy := d.targets.Undone(v.Subject) && !d.hold.completesHook() && !d.pods.Turn.Running()
+	tidy := d.targets.Undone(v.Subject) && !d.hold.completesHook(v) && !d.pods.Turn.Running()
 	switch release := d.hold.release; {
 	case !v.Present && tidy:
 		return say(v1alpha1.PhaseDone, v1alpha1.ReasonDone, "The "+v.Noun()+" is gone, and nothing is left to put back.")

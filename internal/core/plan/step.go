@@ -72,17 +72,17 @@ func nodeStep(v *model.View, instance drain.Instance) Step {
 		Finished: len(balancers) == 0,
 	})
 	unread, reads := unreadBalancers(v, routes, targets.Progress)
-	waits := slices.Concat(balancers, pods.Waits(v.Departure), unread)
+	waits := slices.Concat(balancers, pods.Waits(), unread)
 
 	hook := lifecycleHook(v, instance)
 	held := hold{release: pods.Release, hook: hook}.reconsider(v, targets.Progress)
 	held, due := held.decide(v, waits, func() *v1alpha1.Moment {
 		return releaseNode(v, routes, targets.Progress, pods, waits)
 	})
-	judged := verdict.Judge(v, held.facts(targets.Progress))
+	judged := verdict.Judge(v, held.facts(v, targets.Progress))
 
 	step := render(v, decision{targets, pods, waits, held, judged})
-	step.Marks = nodeMarks(v, &step.Status, excludes(v, routes, targets))
+	step.Marks = nodeMarks(v, &step.Status, excludes(v, routes, targets), pods.Taint)
 	step.BatchWindow = batchWindow(v, step.Deregister)
 	checks := slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, judged.Checks)
 	step.Schedule = checks.Schedule(v.Now)
@@ -98,18 +98,22 @@ func podStep(v *model.View) Step {
 		unread,
 		kubeProxyWaits(v, routes, targets.Progress),
 	)
+	isolated := isolate(v, routes, targets.Progress, waits)
+	waits = append(waits, isolated.waits...)
 
 	early := earlyRelease{v, routes, targets}
 	held := standingHold(v, targets.Progress).reconsider(v, targets.Progress)
 	held, due := held.decide(v, waits, func() *v1alpha1.Moment { return releasePod(early, waits) })
 	held = held.openGate(v, waits)
-	judged := verdict.Judge(v, held.facts(targets.Progress))
+	judged := verdict.Judge(v, held.facts(v, targets.Progress))
 
 	step := render(v, decision{targets, drain.Result{}, waits, held, judged})
 	marks, marksDue := podMarks(v, routes, &step.Status)
-	step.Marks, step.Delete = marks, deletesItself(v, held)
+	marks.Isolate, step.Status.IsolatedAt = isolated.mark, isolated.since
+	evict, evictDue := finishEviction(v, held)
+	step.Marks, step.Delete, step.Evict = marks, deletesItself(v, held), evict
 	whileHeld := append(reads, early.checks()...).If(held.release == nil)
-	checks := slices.Concat(targets.Checks, whileHeld, due, judged.Checks, marksDue)
+	checks := slices.Concat(targets.Checks, whileHeld, due, judged.Checks, marksDue, evictDue)
 	step.Schedule = append(checks, model.At(v.CaughtUpAt())).Schedule(v.Now)
 	return step
 }
@@ -127,11 +131,4 @@ func lifecycleHook(v *model.View, instance drain.Instance) *v1alpha1.LifecycleHo
 		return stored.DeepCopy()
 	}
 	return instance.Hook
-}
-
-// deletesItself is for a DaemonSet's pod. A DaemonSet names another pod at each try, and may never come back to it.
-func deletesItself(v *model.View, held hold) bool {
-	wanted := func(c v1alpha1.Cause) bool { return c.Controller == v.Pod.DaemonSet }
-	return held.gateOpenedAt != nil && !v.Pod.Terminating && v.Pod.DaemonSet != "" && !v.Pod.OptedOut &&
-		slices.ContainsFunc(model.Causes(v.Departure), wanted)
 }

@@ -73,7 +73,7 @@ func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
 // budget can keep another of the node's pods, and so the node, for as long as it likes.
 func awaitedNode(v *model.View) *v1alpha1.Departure {
 	d := v.RemovalOf(v.Node.UID)
-	if d == nil || d.Status.Release != nil || claim.BlockedByBudget(d) {
+	if d == nil || d.Status.Release != nil || model.BlockedByBudget(d) {
 		return nil
 	}
 	p := model.ProgressOf(d)

@@ -108,7 +108,8 @@ func (r Route) OtherPods(zone string) []*model.Pod {
 		leavesToo := pod.UID == r.subject.Pod.UID || !r.subject.IsPod && pod.NodeName == r.subject.Node.Name ||
 			r.view.Leaving(node.UID) && r.leavesWithNode(pod)
 		elsewhere := zone != EveryZone && pod.NodeName != "" && node.Zone != zone
-		return leavesToo || elsewhere || !r.CanReach(pod) || r.subject.Blocks(pod)
+		return leavesToo || elsewhere || !r.CanReach(pod) || r.subject.Blocks(pod) ||
+			pod.NodeName == "" && r.view.NoNodeIsLeft()
 	})
 }
 

@@ -12,7 +12,12 @@ import (
 // TerminationCuts reports whether a pod loses requests merely by terminating while it is in use. Its node then fails
 // the health check, on which some balancers cut open connections; and only kube-proxy is known to go on forwarding.
 func (r Route) TerminationCuts() bool {
-	return r.path == byLocalNodePort && (r.ResetsUnhealthy || r.subject.Node.SkipsTerminating)
+	return r.path == byLocalNodePort && (r.ResetsUnhealthy || r.skipsTerminating())
+}
+
+// skipsTerminating reports whether the node may stop forwarding to the pod while that waits in its stop hook.
+func (r Route) skipsTerminating() bool {
+	return r.subject.Node.SkipsTerminating || r.subject.Pod.HasSidecar
 }
 
 // TerminationStopsTraffic reports whether a terminating pod's target fails its check, or is removed by its owner.
@@ -24,7 +29,7 @@ func (r Route) TerminationStopsTraffic() bool {
 // CanWaitInStopHook reports whether a pod can wait in its stop hook for its target to go out of use with no help
 // from us. An address is removed by its owner, and kube-proxy fails the health check of a node.
 func (r Route) CanWaitInStopHook() bool {
-	return r.subject.Pod.Hooked && r.Owned() && (r.path == byAddress || !r.subject.Node.SkipsTerminating)
+	return r.subject.Pod.Hooked && r.Owned() && (r.path == byAddress || !r.skipsTerminating())
 }
 
 // BestLeftUntilTermination reports whether there is no point in deregistering the pod any sooner. The owner of an

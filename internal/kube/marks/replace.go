@@ -20,12 +20,12 @@ type replaced struct {
 	ReplicaSetUID types.UID `json:"replicaSetUID"`
 	// Replicas is how many pods the ReplicaSet wanted at the time.
 	Replicas int32 `json:"replicas,omitempty"`
-	// Evictable is set if the pod has safeToEvict from us.
+	// Evictable is set if the pod has SafeToEvict from us.
 	Evictable bool `json:"safeToEvict,omitempty"`
 }
 
-// safeToEvict lets cluster-autoscaler remove the node of a pod whose owner is of no kind that it knows.
-const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+// SafeToEvict lets cluster-autoscaler remove the node of a pod whose owner is of no kind that it knows.
+const SafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 func noteOf(pod *corev1.Pod) (note replaced, ok bool) {
 	err := json.Unmarshal([]byte(pod.Annotations[v1alpha1.ReplacedAnnotation]), &note)
@@ -41,7 +41,7 @@ func TakenFrom(pod *corev1.Pod) (name string, uid types.UID, replicas int32, ok 
 // Replace takes a pod from its ReplicaSet, which then starts another. With the Deployment as
 // its owner, kubectl drain still evicts it, and it is still collected with the Deployment.
 func Replace(pod *corev1.Pod, deployment metav1.OwnerReference, replicas int32) error {
-	owner, evictable := metav1.GetControllerOf(pod), !metav1.HasAnnotation(pod.ObjectMeta, safeToEvict)
+	owner, evictable := metav1.GetControllerOf(pod), !metav1.HasAnnotation(pod.ObjectMeta, SafeToEvict)
 	note, err := json.Marshal(replaced{
 		pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], owner.Name, owner.UID, replicas, evictable,
 	})
@@ -50,7 +50,7 @@ func Replace(pod *corev1.Pod, deployment metav1.OwnerReference, replicas int32) 
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.ReplacedAnnotation, string(note))
 	if evictable {
-		pod.Annotations[safeToEvict] = "true"
+		pod.Annotations[SafeToEvict] = "true"
 	}
 	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	setController(pod, deployment.Kind, deployment.Name, deployment.UID)
@@ -65,7 +65,7 @@ func GiveBack(pod *corev1.Pod) {
 		return
 	}
 	if note.Evictable {
-		delete(pod.Annotations, safeToEvict)
+		delete(pod.Annotations, SafeToEvict)
 	}
 	delete(pod.Annotations, v1alpha1.ReplacedAnnotation)
 	// An owner that someone has set since is theirs, and so is the pod.

@@ -21,7 +21,7 @@ func TestGiveBackUndoesReplace(t *testing.T) {
 		t.Fatalf("it has the owner %v and the labels %v", owner, pod.Labels)
 	}
 
-	if name, _, replicas, _ := TakenFrom(pod); name != "web-abc" || replicas != 2 || pod.Annotations[safeToEvict] != "true" {
+	if name, _, replicas, _ := TakenFrom(pod); name != "web-abc" || replicas != 2 || pod.Annotations[SafeToEvict] != "true" {
 		t.Fatalf("it has the annotations %v", pod.Annotations)
 	}
 

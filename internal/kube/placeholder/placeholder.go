@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
@@ -35,6 +37,9 @@ type Keeper struct {
 	Kube     client.Reader
 	Writer   client.Writer
 	Settings *settings.Settings
+	// Anchor is a further owner of each. Karpenter launches no node for a pod that has a DaemonSet among its owners,
+	// whereas kubectl skips only one that has it as its controller.
+	Anchor []metav1.OwnerReference
 }
 
 // InstanceOf returns the instance whose placeholder would have this name. It is empty for any other pod.
@@ -61,19 +66,42 @@ func (k Keeper) Hold(ctx context.Context, d *v1alpha1.Departure, node *corev1.No
 	switch {
 	case err != nil:
 	case pod == nil:
-		if err = client.IgnoreAlreadyExists(k.Writer.Create(ctx, k.build(d, node, instanceID))); Refused(err) &&
-			!WasRefused(d) {
-			noted := d.DeepCopy()
-			metav1.SetMetaDataAnnotation(&noted.ObjectMeta, v1alpha1.PlaceholderRefusedAnnotation, "true")
-			err = errors.Join(err, k.Writer.Patch(ctx, noted, client.MergeFrom(d)))
+		if err = client.IgnoreAlreadyExists(k.Writer.Create(ctx, k.build(d, node, instanceID))); Refused(err) {
+			err = errors.Join(err, k.noteRefusal(ctx, d))
 		}
+	// The kubelet of a full node fails it. kubectl waits for it all the same, but Karpenter does not.
+	case owns(d, pod) && pod.Status.Phase == corev1.PodFailed && !node.Spec.Unschedulable:
+		err = k.noteRefusal(ctx, d)
 	case !owns(d, pod):
-		err = k.setOwners(ctx, pod, append(slices.Clone(pod.OwnerReferences), owner(d)))
+		err = k.setOwners(ctx, pod, append(departures(pod), owner(d)))
 	}
 	if err != nil {
 		return fmt.Errorf("put a placeholder on %s: %w", node.Name, err)
 	}
 	return nil
+}
+
+func (k Keeper) noteRefusal(ctx context.Context, d *v1alpha1.Departure) error {
+	if WasRefused(d) {
+		return nil
+	}
+	noted := d.DeepCopy()
+	metav1.SetMetaDataAnnotation(&noted.ObjectMeta, v1alpha1.PlaceholderRefusedAnnotation, "true")
+	return k.Writer.Patch(ctx, noted, client.MergeFrom(d))
+}
+
+// FindAnchor returns the chart's DaemonSet that runs no pod, for Keeper.Anchor. An install may have none.
+func FindAnchor(ctx context.Context, kube client.Reader, s *settings.Settings) ([]metav1.OwnerReference, error) {
+	var set appsv1.DaemonSet
+	key := client.ObjectKey{Namespace: s.Namespace, Name: s.Webhooks.Name + "-placeholder"}
+	if err := kube.Get(ctx, key, &set); Refused(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read DaemonSet %s: %w", key.Name, err)
+	}
+	return []metav1.OwnerReference{
+		{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "DaemonSet", Name: set.Name, UID: set.UID},
+	}, nil
 }
 
 // Refused tells a policy's answer from a passing fault.
@@ -97,7 +125,7 @@ func (k Keeper) Try(ctx context.Context) error {
 // Sole reports whether the departure is the only owner of a placeholder.
 func (k Keeper) Sole(ctx context.Context, d *v1alpha1.Departure) (bool, error) {
 	pod, err := k.get(ctx, d.Status.InstanceID)
-	return pod != nil && owns(d, pod) && len(pod.OwnerReferences) == 1, err
+	return pod != nil && owns(d, pod) && len(departures(pod)) == 1, err
 }
 
 // LetGo ends the departure's share in the placeholder.
@@ -106,8 +134,7 @@ func (k Keeper) LetGo(ctx context.Context, d *v1alpha1.Departure) error {
 	if pod == nil || !owns(d, pod) {
 		return err
 	}
-	others := slices.DeleteFunc(slices.Clone(pod.OwnerReferences),
-		func(o metav1.OwnerReference) bool { return o.UID == d.UID })
+	others := slices.DeleteFunc(departures(pod), func(o metav1.OwnerReference) bool { return o.UID == d.UID })
 	if len(others) > 0 {
 		err = k.setOwners(ctx, pod, others)
 	} else {
@@ -119,14 +146,28 @@ func (k Keeper) LetGo(ctx context.Context, d *v1alpha1.Departure) error {
 	return nil
 }
 
+// Sweep deletes a placeholder whose departures have been deleted by force. Its anchor keeps it from being collected.
+func (k Keeper) Sweep(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	pod, err := k.get(ctx, k.InstanceOf(req.NamespacedName))
+	if pod != nil && len(departures(pod)) == 0 {
+		err = k.Writer.Delete(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
+	}
+	return reconcile.Result{}, client.IgnoreNotFound(err)
+}
+
 // setOwners makes the first the controller: without one, kubectl drain asks for --force.
 func (k Keeper) setOwners(ctx context.Context, pod *corev1.Pod, owners []metav1.OwnerReference) error {
 	patch := client.MergeFromWithOptions(pod.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	for i := range owners {
 		owners[i].Controller = new(i == 0)
 	}
-	pod.OwnerReferences = owners
+	pod.OwnerReferences = append(owners, k.Anchor...)
 	return client.IgnoreNotFound(k.Writer.Patch(ctx, pod, patch))
+}
+
+func departures(pod *corev1.Pod) []metav1.OwnerReference {
+	return slices.DeleteFunc(slices.Clone(pod.OwnerReferences),
+		func(o metav1.OwnerReference) bool { return o.Kind != "Departure" })
 }
 
 func owns(d *v1alpha1.Departure, pod *corev1.Pod) bool {
@@ -151,7 +192,9 @@ func (k Keeper) build(d *v1alpha1.Departure, node *corev1.Node, instanceID strin
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: k.Settings.Namespace, Name: namePrefix + instanceID, Labels: podLabels,
-			OwnerReferences: []metav1.OwnerReference{owner(d)},
+			OwnerReferences: append([]metav1.OwnerReference{owner(d)}, k.Anchor...),
+			// cluster-autoscaler then neither keeps the node for it, nor looks for room for it elsewhere.
+			Annotations: map[string]string{marks.SafeToEvict: "true", "cluster-autoscaler.kubernetes.io/daemonset-pod": "true"},
 		},
 		Spec: corev1.PodSpec{
 			NodeName:                      node.Name,

@@ -82,10 +82,11 @@ func (r *reader) drain(causeType v1alpha1.CauseType, ceiling time.Time) {
 	}
 }
 
-// fitUnwatchedSpot keeps a hold short where the remover may be acting on a notice that we cannot see.
+// fitUnwatchedSpot keeps a hold short, if the user wants that, where the remover may be acting on a notice that we
+// cannot see.
 func (r *reader) fitUnwatchedSpot(cause *v1alpha1.Cause) {
 	if _, watched := r.annotated(v1alpha1.NoticesAnnotation); marks.IsSpot(r.node) && !watched &&
-		r.settings.Queue.URL == "" {
+		r.settings.Queue.URL == "" && r.settings.Holds.UnwatchedSpot > 0 {
 		lowerCeiling(cause, cause.Since.Add(r.settings.Holds.UnwatchedSpot))
 	}
 }

@@ -64,7 +64,6 @@ func Eviction(node *corev1.Node, user string, s *settings.Settings, now time.Tim
 func (r *reader) removal(causeType v1alpha1.CauseType, since time.Time) v1alpha1.Cause {
 	cause := request.Removal(causeType, since, r.settings.Holds.Eviction)
 	r.fitUnwatchedSpot(&cause)
-	r.fitKarpenter(&cause)
 	return cause
 }
 

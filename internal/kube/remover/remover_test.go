@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
@@ -61,14 +63,12 @@ func TestSigns(t *testing.T) {
 		want []string
 		hard bool
 	}{
-		"a candidate is only a hint":       {changes: []change{taint(candidateTaint)}},
-		"cluster-autoscaler":               {changes: []change{taint(scaleDownTaint)}, want: []string{"Autoscaler 10m0s"}},
-		"Karpenter's taint has no ceiling": {changes: []change{taint(disruptedTaint)}, want: []string{"Karpenter"}},
-		"its grace period leaves time to exit": {
-			changes: []change{deleted, annotation(terminationAnnotation, "2030-01-01T12:01:00Z")}, want: []string{"NodeDeletion 45s"},
-		},
-		"a spot node that nothing watches":  {changes: []change{deleted, label("eks.amazonaws.com/capacityType", "SPOT")}, want: []string{"NodeDeletion 45s"}},
-		"one that the agent watches":        {changes: []change{deleted, label("karpenter.sh/capacity-type", "spot"), annotation(agent, `{"instanceID": "i-1"}`)}, want: []string{"NodeDeletion 10m0s"}},
+		"a candidate is only a hint":        {changes: []change{taint(candidateTaint)}},
+		"cluster-autoscaler":                {changes: []change{taint(scaleDownTaint)}, want: []string{"Autoscaler 10m0s"}},
+		"Karpenter's taint has no ceiling":  {changes: []change{taint(disruptedTaint)}, want: []string{"Karpenter"}},
+		"a spot node that nothing watches":  {changes: []change{deleted, label("eks.amazonaws.com/capacityType", "SPOT")}, want: []string{"NodeDeletion 10m0s"}},
+		"unless the user wants less":        {changes: []change{deleted, briefOnSpot, label("eks.amazonaws.com/capacityType", "SPOT")}, want: []string{"NodeDeletion 45s"}},
+		"one that the agent watches":        {changes: []change{deleted, briefOnSpot, label("karpenter.sh/capacity-type", "spot"), annotation(agent, `{"instanceID": "i-1"}`)}, want: []string{"NodeDeletion 10m0s"}},
 		"a spot notice":                     {changes: []change{noticed(agent, notice.KindSpot, time.Minute)}, want: []string{"Spot 1m0s"}, hard: true},
 		"of two, the earlier":               {changes: []change{noticed(agent, notice.KindSpot, time.Minute), noticed(queue, notice.KindSpot, 58*time.Second)}, want: []string{"Spot 58s"}, hard: true},
 		"one that is just past":             {changes: []change{noticed(queue, notice.KindSpot, -time.Minute), readySince(time.Hour)}, want: []string{"Spot -1m0s"}, hard: true},
@@ -116,7 +116,7 @@ func TestAnEvictionIsHeldWithinItsSendersPatience(t *testing.T) {
 		"cluster-autoscaler":         {"any", []change{taint(scaleDownTaint)}, 100 * time.Second, 10 * time.Minute},
 		"the handler, by its name":   {"system:serviceaccount:kube-system:aws-node-termination-handler", nil, 90 * time.Second, 90 * time.Second},
 		"the handler, by its taint":  {"any", []change{taint("aws-node-termination-handler/spot-itn")}, 90 * time.Second, 90 * time.Second},
-		"the handler on a spot node": {"node-termination-handler", []change{label("node-lifecycle", "spot")}, 45 * time.Second, 45 * time.Second},
+		"the handler on a spot node": {"node-termination-handler", []change{briefOnSpot, label("node-lifecycle", "spot")}, 45 * time.Second, 45 * time.Second},
 	} {
 		node, s := set(test.changes...)
 		cause := Eviction(node, test.user, s, now)
@@ -144,6 +144,27 @@ func TestDeletionIsDelayedFromCandidacyToRelease(t *testing.T) {
 	} {
 		if node, _ := set(test.changes...); DelaysDeletion(node, test.released) != test.want {
 			t.Errorf("%s: it is not %t", name, test.want)
+		}
+	}
+}
+
+func briefOnSpot(_ *corev1.Node, s *settings.Settings) { s.Holds.UnwatchedSpot = 45 * time.Second }
+
+func TestAHoldEndsBeforeTheDeadlineOfTheNodeClaim(t *testing.T) {
+	claim := &unstructured.Unstructured{}
+	claim.SetAPIVersion("karpenter.sh/v1")
+	claim.SetKind("NodeClaim")
+	claim.SetName("default-abc")
+	claim.SetAnnotations(map[string]string{terminationAnnotation: "2030-01-01T12:01:00Z"})
+	kube := fake.NewClientBuilder().WithObjects(claim).Build()
+	for name, want := range map[string]time.Duration{"default-abc": 45 * time.Second, "gone": 10 * time.Minute} {
+		node, s := set()
+		node.DeletionTimestamp = &metav1.Time{Time: now}
+		node.OwnerReferences = []metav1.OwnerReference{{APIVersion: "karpenter.sh/v1", Kind: "NodeClaim", Name: name}}
+		end, err := KarpenterDeadline(t.Context(), kube, node)
+		signs := Read(node, s, now)
+		if signs.FitKarpenter(end, s.StopHook.ExitAllowance); err != nil || signs.Causes[0].Ceiling.Sub(now) != want {
+			t.Errorf("%s: the causes are %v, and the error %v", name, signs.Causes, err)
 		}
 	}
 }

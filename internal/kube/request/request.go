@@ -125,6 +125,9 @@ func (k *Writer) write(
 		case d.Cause(cause.Type) == nil:
 			d.Spec.Causes = append(d.Spec.Causes, cause)
 			err = k.cached.Update(ctx, d)
+		case cause.GraceSeconds > 0 && d.Cause(cause.Type).GraceSeconds == 0:
+			d.Cause(cause.Type).GraceSeconds = cause.GraceSeconds
+			err = k.cached.Update(ctx, d)
 		case renew:
 			*d.Cause(cause.Type) = cause
 			err = k.cached.Update(ctx, d)

@@ -27,7 +27,7 @@ func FuzzMarks(f *testing.F) {
 		annotations := map[string]string{}
 		for _, key := range []string{
 			v1alpha1.NoticesAnnotation, v1alpha1.QueuedNoticesAnnotation, v1alpha1.CordonAnnotation, v1alpha1.ReplacedAnnotation,
-			v1alpha1.PreviousCostAnnotation, "karpenter.sh/nodeclaim-termination-timestamp",
+			v1alpha1.PreviousCostAnnotation,
 		} {
 			annotations[key] = value
 		}

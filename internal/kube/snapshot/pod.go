@@ -21,11 +21,17 @@ import (
 
 // pod reduces an ingress pod to what the decisions need.
 func (s *serviceIndex) pod(pod *corev1.Pod) model.Pod {
+	isolatedAt := marks.IsolationOf(pod).At
+	if !isolatedAt.IsZero() {
+		pod = pod.DeepCopy()
+		marks.Rejoin(pod)
+	}
 	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
 	result := model.Pod{
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
 		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy),
-		Terminating: pod.DeletionTimestamp != nil,
+		Terminating: pod.DeletionTimestamp != nil, IsolatedAt: isolatedAt, HasSidecar: len(pod.Spec.Containers) > 1,
+		StopsAtOnce: stophook.StopsWithin(pod, proxy, s.settings.StopHook.KubeProxyLag),
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time

@@ -69,6 +69,17 @@ func Waits(pod *corev1.Pod, proxy settings.Proxy) bool {
 	return injected(pod) || proxy.Hook != settings.HookNone && preStop(Serving(pod, proxy)).Sleep != nil
 }
 
+// StopsWithin reports whether a terminating pod may close its port sooner than a time. A preStop that cannot be timed
+// is taken to do its job.
+func StopsWithin(pod *corev1.Pod, proxy settings.Proxy, within time.Duration) bool {
+	if len(pod.Spec.Containers) == 0 || Waits(pod, proxy) {
+		return false
+	}
+	container := Serving(pod, proxy)
+	sleep, known := Sleep(container)
+	return known && sleep+ShutdownGrace(container) < within
+}
+
 // Fits reports whether any hook can go in front of the pod's own preStop.
 func Fits(pod *corev1.Pod, proxy settings.Proxy) bool { return kind(pod, proxy) != settings.HookNone }
 

@@ -64,7 +64,9 @@ func Of(ctx context.Context, observer *snapshot.Observer, pod *corev1.Pod) (Work
 		above, ending, err := controllerOf(ctx, observer.Uncached, owner)
 		deployment, _ := above.(*appsv1.Deployment)
 		w := replicaSet(owner, deployment, siblings)
-		w.Ending = w.Ending || ending
+		// Another controller of ReplicaSets, such as Argo Rollouts, takes the old one to zero in every rollout.
+		rolled := deployment == nil && (metav1.GetControllerOf(owner) != nil || siblings.succeeded)
+		w.Ending = w.Ending && !rolled || ending
 		return w, err
 	}
 	// The pod has been taken from its ReplicaSet.
@@ -114,12 +116,20 @@ func controllerOf(
 }
 
 // pods counts a controller's pods as it does: without those that are terminating.
-type pods struct{ running, ready int }
+type pods struct {
+	running, ready int
+	// succeeded is set if another revision has a pod too.
+	succeeded bool
+}
 
 func census(ctx context.Context, observer *snapshot.Observer, owner client.Object) (found pods, err error) {
 	all, err := observer.Pods.List(ctx, client.InNamespace(owner.GetNamespace()))
 	for _, pod := range all {
-		if !metav1.IsControlledBy(pod, owner) || pod.DeletionTimestamp != nil || snapshot.Stopped(pod) {
+		if pod.DeletionTimestamp != nil || snapshot.Stopped(pod) {
+			continue
+		}
+		if !metav1.IsControlledBy(pod, owner) {
+			found.succeeded = found.succeeded || succeeds(pod, owner)
 			continue
 		}
 		found.running++
@@ -128,6 +138,20 @@ func census(ctx context.Context, observer *snapshot.Observer, owner client.Objec
 		}
 	}
 	return found, err
+}
+
+// succeeds reports whether a pod is of another revision of a ReplicaSet's workload: it differs only in a template hash.
+func succeeds(pod *corev1.Pod, owner client.Object) bool {
+	set, ok := owner.(*appsv1.ReplicaSet)
+	if !ok || set.Spec.Selector == nil {
+		return false
+	}
+	for key, value := range set.Spec.Selector.MatchLabels {
+		if pod.Labels[key] != value && !strings.HasSuffix(key, "hash") {
+			return false
+		}
+	}
+	return true
 }
 
 func replicas(field *int32) int { return int(ptr.Deref(field, 1)) }

@@ -38,12 +38,12 @@ func TestWhatADaemonSetWants(t *testing.T) {
 		have              pods
 		want              Workload
 	}{
-		"one at a time":               {"1", 0, 1, pods{10, 10}, Workload{MustGo: 1}},
-		"a share, rounded up":         {"25%", 0, 1, pods{10, 10}, Workload{MustGo: 3}},
-		"less what is missing":        {"25%", 2, 1, pods{10, 8}, Workload{MustGo: 1}},
-		"with a surge":                {"0", 0, 1, pods{12, 12}, Workload{MustGo: 2}},
-		"an update that is undone":    {"1", 10, 1, pods{10, 10}, Workload{MustGo: 1, Content: true}},
-		"a status that is still old ": {"1", 10, 0, pods{10, 10}, Workload{MustGo: 1}},
+		"one at a time":               {"1", 0, 1, pods{running: 10, ready: 10}, Workload{MustGo: 1}},
+		"a share, rounded up":         {"25%", 0, 1, pods{running: 10, ready: 10}, Workload{MustGo: 3}},
+		"less what is missing":        {"25%", 2, 1, pods{running: 10, ready: 8}, Workload{MustGo: 1}},
+		"with a surge":                {"0", 0, 1, pods{running: 12, ready: 12}, Workload{MustGo: 2}},
+		"an update that is undone":    {"1", 10, 1, pods{running: 10, ready: 10}, Workload{MustGo: 1, Content: true}},
+		"a status that is still old ": {"1", 10, 0, pods{running: 10, ready: 10}, Workload{MustGo: 1}},
 	} {
 		set := &appsv1.DaemonSet{
 			ObjectMeta: metav1.ObjectMeta{Generation: 1},

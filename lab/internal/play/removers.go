@@ -35,7 +35,7 @@ func (p *Play) rollout(ctx context.Context, name string) error {
 }
 
 // evict takes a node's ingress pods with no cordon, as a descheduler or a vertical autoscaler does.
-func (p *Play) evict(ctx context.Context, node string) error {
+func (p *Play) evict(ctx context.Context, node string, retry time.Duration) error {
 	s, err := p.look(ctx)
 	if err != nil {
 		return err
@@ -52,13 +52,27 @@ func (p *Play) evict(ctx context.Context, node string) error {
 				if !apierrors.IsTooManyRequests(err) {
 					return client.IgnoreNotFound(err)
 				}
-				if err := sandbox.Sleep(ctx, evictionRetry); err != nil {
+				if stopped, err := p.stopsWithin(ctx, &pod, retry); stopped || err != nil {
 					return err
 				}
 			}
 		})
 	}
 	return evicting.Wait()
+}
+
+// stopsWithin reports whether someone else tells a pod to stop before its evictor's next try.
+func (p *Play) stopsWithin(ctx context.Context, pod *corev1.Pod, period time.Duration) (bool, error) {
+	for end := time.Now().Add(period); time.Now().Before(end); {
+		if err := sandbox.Sleep(ctx, min(period, evictionRetry)); err != nil {
+			return false, err
+		}
+		var now corev1.Pod
+		if err := p.Kube.Get(ctx, client.ObjectKeyFromObject(pod), &now); apierrors.IsNotFound(err) || now.DeletionTimestamp != nil {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // churn has a node join or leave at every period, and each makes the cloud controller sync all

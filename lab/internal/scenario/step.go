@@ -95,6 +95,8 @@ type Step struct {
 	// Within bounds the step. For is how long an expectation must go on holding once it is met.
 	Within time.Duration `yaml:"within"`
 	For    time.Duration `yaml:"for"`
+	// Every makes an evictor take a refusal as final, until its next round so much later.
+	Every time.Duration `yaml:"every"`
 	// InterruptAfter ends a drain that is still running, as Ctrl-C would.
 	InterruptAfter time.Duration `yaml:"interruptAfter"`
 	// Prints and NeverPrints check kubectl's output.

@@ -150,6 +150,8 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		return errors.New("prints and neverPrints go only with kubectl, helm, offramp and drain; remove them")
 	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict+step.Crash+step.remover() == "" && !step.Depose && len(step.Kubectl)+len(step.Upgrade) == 0:
 		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict, crash, depose and the removers; make its steps ordinary ones")
+	case step.Every != 0 && step.Evict == "":
+		return errors.New("every goes only with evict; remove it")
 	case step.InterruptAfter != 0 && step.Drain == "":
 		return errors.New("interruptAfter goes only with drain; remove it")
 	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate) == Leader || slices.Contains(step.ScaleIn, Leader)):
@@ -158,7 +160,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 	instances := append(s.ec2Nodes(), Leader)
 	return cmp.Or(
 		between("wait", step.Wait, 0, time.Hour), between("within", step.Within, 0, time.Hour), between("for", step.For, 0, time.Hour),
-		between("interruptAfter", step.InterruptAfter, 0, time.Hour), between("churn", cmp.Or(step.Churn, time.Second), time.Second, time.Hour),
+		between("every", step.Every, 0, time.Hour), between("interruptAfter", step.InterruptAfter, 0, time.Hour), between("churn", cmp.Or(step.Churn, time.Second), time.Second, time.Hour),
 		s.ingressName("rollout", step.Rollout, Every), optional("evict", step.Evict, allNodes...), optional("unready", step.Unready, allNodes...),
 		optional("drain", step.Drain, append(allNodes, Leader)...),
 		optional("terminate", step.Terminate, instances...),

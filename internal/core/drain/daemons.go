@@ -1,0 +1,66 @@
+package drain
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/route"
+	"github.com/offramp-dev/offramp/internal/core/words"
+)
+
+// MovesDaemon reports whether we evict a DaemonSet's pod. Other nodes forward to it, and would go on doing
+// so after its instance has gone. One that tolerates our taint would only be started again.
+func MovesDaemon(v *model.View, uid types.UID) bool {
+	pod := v.Pods[uid]
+	return pod.DaemonSet != "" && !pod.OptedOut && !pod.Tolerant &&
+		route.ForPod(v, &pod).Found().Any(route.Route.ForwardsClusterWide)
+}
+
+// daemons moves such pods off a node that someone else drains, since most drains leave them. The node may yet stay, so
+// it keeps a pod that is needed, and gets one again once no other serves.
+func (d drain) daemons(tainted bool) (result Result, moves bool) {
+	if !model.IsRemoval(d.Departure) || d.balancers.Revoked() {
+		return result, false
+	}
+	pods := slices.DeleteFunc(slices.Clone(d.PodsOn(d.Node.Name)), func(pod *model.Pod) bool { return !d.canSpare(pod) })
+	held := d.balancers.Release == nil && !d.Paused()
+	if !d.daemonServesElsewhere() || !tainted && (len(pods) == 0 || !held || !d.balancers.Confirmed()) {
+		return result, false
+	}
+	var names []string
+	for _, pod := range pods {
+		names = append(names, pod.Namespace+"/"+pod.Name)
+		switch own := d.RemovalOf(pod.UID); {
+		case !held || pod.Terminating:
+		case route.Holds(d.View, pod) && !d.requested(pod):
+			result.Request = append(result.Request, *pod)
+		case d.Node.Tainted && (!route.Holds(d.View, pod) || own.Status.GateOpenedAt != nil):
+			result.Evict = append(result.Evict, Eviction{Pod: Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}})
+		}
+	}
+	message := "No pod is left to move."
+	if len(pods) > 0 {
+		message = "Waiting for pod " + words.List(names) + " to stop: the other nodes forward requests to it."
+	}
+	result.Evicted = d.Condition(v1alpha1.ConditionEvicted, len(pods) == 0, v1alpha1.ReasonMovingDaemonSetPod, message)
+	result.Taint, result.Release, result.Checks = true, d.balancers.Release, model.Checks{model.At(d.Poll())}.If(held)
+	return result, true
+}
+
+// canSpare leaves out a pod that its budget keeps: the drain itself would not have waited for that.
+func (d drain) canSpare(pod *model.Pod) bool {
+	own := d.RemovalOf(pod.UID)
+	return MovesDaemon(d.View, pod.UID) && (pod.Terminating ||
+		(own == nil || !model.BlockedByBudget(own)) && !route.ForPod(d.View, pod).Any(route.Route.LastPod))
+}
+
+func (d drain) daemonServesElsewhere() bool {
+	return route.All(d.View, d.Subject).Found().Where(route.Route.ForwardsClusterWide).Any(func(r route.Route) bool {
+		return r.AnyPod(func(pod *model.Pod) bool {
+			return pod.DaemonSet != "" && pod.NodeName != d.Node.Name && pod.Serves() && !d.Ending(d.Nodes[pod.NodeName].UID)
+		})
+	})
+}

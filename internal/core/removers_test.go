@@ -1,0 +1,164 @@
+package core_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/model"
+)
+
+func (m *cluster) changePods(change func(*model.Pod)) {
+	for uid := range m.pods {
+		m.changePod(uid, change)
+	}
+}
+
+func (m *cluster) passes(pod string, cause v1alpha1.CauseType) bool {
+	d := m.of(pod)
+	return gate.For(d, *d.Cause(cause), m.now).Open
+}
+
+func TestAnEvictorThatAsksOnceGetsItsPod(t *testing.T) {
+	for name, drained := range map[string]bool{"on an open node": false, "but a drain that was given up does not": true} {
+		m := newModel(t, 3, 2, clbLocal)
+		if drained {
+			m.cordon("n1")
+		}
+		m.evict("p1")
+		if m.run(time.Minute); m.pods["p1"].Terminating == drained {
+			t.Errorf("%s: %s", name, m.of("p1").Status.Message)
+		}
+	}
+}
+
+func TestTheGateHoldsUntilQuietWhereTheStopHookCannot(t *testing.T) {
+	for name, change := range map[string]func(*cluster){
+		"a sidecar": func(m *cluster) {
+			m.changePods(func(p *model.Pod) { p.HasSidecar = true })
+			m.evict("p1")
+		},
+		"a short grace period, even once the gate has opened for another evictor": func(m *cluster) {
+			m.evict("p1")
+			if m.run(3 * time.Second); !m.passes("p1", v1alpha1.CauseEviction) {
+				t.Fatal("the gate does not open early for a pod with a stop hook")
+			}
+			m.changeOpen("p1", func(d *v1alpha1.Departure) { d.Spec.Causes[0].GraceSeconds = 5 })
+		},
+	} {
+		m := newModel(t, 3, 2, clbLocal)
+		m.changePods(func(p *model.Pod) { p.Hooked = true })
+		change(m)
+		if m.run(11 * time.Second); m.passes("p1", v1alpha1.CauseEviction) || m.pods["p1"].Terminating {
+			t.Errorf("%s: the gate is open before quiet", name)
+		}
+		if m.run(8 * time.Second); !m.passes("p1", v1alpha1.CauseEviction) {
+			t.Errorf("%s: the gate is shut after quiet", name)
+		}
+	}
+}
+
+func TestAPodWithNoStopHookLeavesItsServiceFirst(t *testing.T) {
+	m := newModel(t, 3, 2, clbCluster)
+	m.changePods(func(p *model.Pod) { p.Hooked, p.StopsAtOnce = false, true })
+	m.roll("p1")
+	m.run(4 * time.Second)
+	isolatedAt := m.pods["p1"].IsolatedAt
+	m.run(time.Minute)
+	if pod := m.pods["p1"]; pod.TerminatingSince.Sub(isolatedAt) != m.settings.StopHook.KubeProxyLag || !pod.IsolatedAt.IsZero() {
+		t.Fatalf("the pod was isolated at %s, and is %+v", isolatedAt, pod)
+	}
+}
+
+func TestAnIsolatedPodComesBackWhenItsSiblingFails(t *testing.T) {
+	m := newModel(t, 3, 2, clbCluster)
+	m.changePods(func(p *model.Pod) { p.Hooked, p.StopsAtOnce = false, true })
+	m.roll("p1")
+	if m.run(4 * time.Second); m.pods["p1"].IsolatedAt.IsZero() {
+		t.Fatal("the pod is not isolated")
+	}
+	m.setReady("p2", false)
+	if m.run(time.Second); !m.pods["p1"].IsolatedAt.IsZero() || m.pods["p1"].Terminating {
+		t.Fatal("the last pod is out of its Service")
+	}
+}
+
+func TestARefusedIsolationHoldsAPodOnlyBriefly(t *testing.T) {
+	m := newModel(t, 3, 2, clbCluster)
+	m.refusesIsolation = true
+	m.changePods(func(p *model.Pod) { p.Hooked, p.StopsAtOnce = false, true })
+	m.roll("p1")
+	if m.run(15 * time.Second); !m.passes("p1", v1alpha1.CauseRollout) {
+		t.Fatal(m.of("p1").Status.Message)
+	}
+}
+
+func TestADrainMovesADaemonSetsPodUnderCluster(t *testing.T) {
+	m := newModel(t, 2, 2, clbCluster)
+	m.changePods(func(p *model.Pod) { p.DaemonSet = "ingress" })
+	m.drain("n1")
+	if m.run(9 * time.Minute); !m.pods["p1"].Terminating || !m.nodes["n1"].Tainted || m.of("n1").Status.Release != nil {
+		t.Fatalf("the drain does not wait for the pod to stop: %s", m.of("n1").Status.Message)
+	}
+	delete(m.pods, "p1")
+	if m.run(time.Second); m.of("n1").Status.Release == nil || !m.nodes["n1"].Tainted {
+		t.Fatalf("the node is held, or would get the pod again: %s", m.of("n1").Status.Message)
+	}
+	m.setReady("p2", false)
+	if m.run(time.Second); m.nodes["n1"].Tainted {
+		t.Fatal("no pod serves, and the drained node may not start one")
+	}
+}
+
+func TestADrainLeavesADaemonSetsPodThatIsNeeded(t *testing.T) {
+	for name, change := range map[string]func(*cluster){
+		"the last":             func(m *cluster) { m.setReady("p2", false) },
+		"one its budget keeps": func(m *cluster) { m.minAvailable = 2 },
+	} {
+		m := newModel(t, 2, 2, clbCluster)
+		m.changePods(func(p *model.Pod) { p.DaemonSet = "ingress" })
+		change(m)
+		m.drain("n1")
+		if m.run(6 * time.Minute); m.pods["p1"].Terminating || m.of("n1").Status.Release == nil {
+			t.Errorf("%s: %s", name, m.of("n1").Status.Message)
+		}
+	}
+}
+
+func TestOurOwnDrainEnds(t *testing.T) {
+	for name, happens := range map[string]func(*cluster){
+		"with a pod that tolerates every taint, and comes back": func(m *cluster) {
+			m.addWorker("first", "n3", time.Minute).Tolerant = true
+			m.scaleIn("n3", time.Hour)
+			m.run(5 * time.Second)
+			m.workers[0].replacedAt = m.now.Add(-readyAfter)
+			again := m.addWorker("again", "n3", time.Minute)
+			again.Tolerant = true
+			if m.run(5 * time.Second); again.Terminating {
+				m.t.Fatalf("the pod that came back is evicted too")
+			}
+		},
+		"on a dead node": func(m *cluster) {
+			m.addWorker("stuck", "n3", time.Hour).exitsAfter = 0
+			m.changeNode("n3", func(n *model.Node) { n.NotReadySince = m.now })
+			m.scaleIn("n3", time.Hour)
+		},
+	} {
+		m := newModel(t, 3, 2, clbCluster)
+		happens(m)
+		if m.run(drainingTime + time.Minute); m.nodes["n3"].Name != "" {
+			t.Errorf("%s: %s", name, m.of("n3").Status.Message)
+		}
+	}
+}
+
+func TestADeletedNodesHookIsNotCompletedByItsDeparture(t *testing.T) {
+	m := newModel(t, 3, 2, nlbCluster)
+	m.scaleIn("n3", time.Hour)
+	m.run(5 * time.Second)
+	delete(m.nodes, "n3")
+	if m.run(time.Second); m.of("n3").Status.Hook.CompletedAt != nil || !m.of("n3").Finished() {
+		t.Fatalf("the hook is %+v: %s", m.of("n3").Status.Hook, m.of("n3").Status.Message)
+	}
+}
