@@ -170,6 +170,23 @@ func TestANodeThatWaitsForItsTurnGetsNoOtherBalancer(t *testing.T) {
 	}
 }
 
+// Another leader may be granting the same balancer to another node.
+func TestABalancerThatAClaimGainsLaterIsProposedFirst(t *testing.T) {
+	m := newModel(t, 2, 1, nlbCluster, nlbCluster)
+	m.balancers[1].readErr = errThrottled
+	m.pass(time.Second)
+	m.drain("n1")
+	m.run(5 * time.Second)
+	m.balancers[1].readErr = nil
+	for _, b := range m.balancers {
+		b.read(m.now)
+	}
+	status := claim.Admit(m.world(m.objects)).Changed[0].Status
+	if len(status.Targets) != 1 || len(status.Balancers) != 1 || status.Balancers[0].State != v1alpha1.ClaimProposed {
+		t.Fatalf("the claim has the targets %+v, and leaves out %+v", status.Targets, status.Balancers)
+	}
+}
+
 // Two leaders, each of which could read only one balancer, have each let a node leave that one.
 func TestOfTwoClaimsThatWaitForEachOtherOneIsPutBack(t *testing.T) {
 	m := newModel(t, 2, 1, nlbCluster, nlbCluster)

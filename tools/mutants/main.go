@@ -18,11 +18,26 @@ import (
 // guard is a piece of code that keeps offramp from doing harm, and what takes its place.
 type guard struct{ name, file, code, without string }
 
+// testedGuard is a guard, and the package whose tests must notice that it is gone.
+type testedGuard struct {
+	tests string
+	guard
+}
+
+const coreTests = "./internal/core"
+
+func allGuards() (all []testedGuard) {
+	for _, g := range guards {
+		all = append(all, testedGuard{coreTests, g})
+	}
+	return append(all, staleGuards...)
+}
+
 var failedTest = regexp.MustCompile(`--- FAIL: (\w+)`)
 
 func main() {
 	var faults error
-	for _, g := range guards {
+	for _, g := range allGuards() {
 		if !strings.Contains(g.name, strings.Join(os.Args[1:], " ")) {
 			continue
 		}
@@ -45,13 +60,13 @@ func (g guard) mutate(root string) ([]byte, error) {
 		return nil, err
 	}
 	if n := bytes.Count(source, []byte(g.code)); n != 1 {
-		return nil, fmt.Errorf("%s has %q %d times; bring the guard's line in guards.go up to date", g.file, g.code, n)
+		return nil, fmt.Errorf("%s has %q %d times; bring the guard's line in tools/mutants up to date", g.file, g.code, n)
 	}
 	return bytes.Replace(source, []byte(g.code), []byte(g.without), 1), nil
 }
 
 // noticedBy names the first test that fails without the guard. Code that does not compile proves nothing.
-func (g guard) noticedBy(ctx context.Context) (string, error) {
+func (g testedGuard) noticedBy(ctx context.Context) (string, error) {
 	dir, err := os.MkdirTemp("", "offramp-mutant-")
 	if err != nil {
 		return "", err
@@ -63,7 +78,7 @@ func (g guard) noticedBy(ctx context.Context) (string, error) {
 	if err := errors.Join(mutateErr, jsonErr, os.WriteFile(mutant, source, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return "", err
 	}
-	output, err := exec.CommandContext(ctx, "go", "test", "-vet=off", "-failfast", "-overlay", overlay, "./internal/core").CombinedOutput() //nolint:gosec // our own file
+	output, err := exec.CommandContext(ctx, "go", "test", "-vet=off", "-failfast", "-overlay", overlay, g.tests).CombinedOutput() //nolint:gosec // our own file
 	if match := failedTest.FindSubmatch(output); match != nil {
 		return string(match[1]), nil
 	}

@@ -28,7 +28,10 @@ import (
 
 type reconciler struct {
 	*snapshot.Observer
-	monitor *lb.Monitor
+	monitor interface {
+		Reading(v1alpha1.BalancerRef) model.Reading
+		ReadAll(model.Reads)
+	}
 }
 
 // Setup adds the reconciler to the manager.
