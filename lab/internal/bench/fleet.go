@@ -99,8 +99,6 @@ func bareNode(name, id string) *corev1.Node {
 }
 
 // growBalancers makes Classic balancers and NLBs in turn.
-//
-//nolint:contextcheck // a balancer lasts as long as the stand-in
 func (f *fleet) growBalancers(ctx context.Context, to int) (err error) {
 	tags, listeners := cloud.Tags{"kubernetes.io/cluster/" + stage.ClusterName: "owned"}, []cloud.Listener{{Port: 80, InstancePort: 30080}}
 	// With 20,000 targets, quicker checks would take the machine.

@@ -18,7 +18,7 @@ import (
 func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes []*corev1.Node, serviceSync bool) (err error) {
 	b := c.balancers[service.UID]
 	if b == nil {
-		if b, err = c.create(service); err != nil { //nolint:contextcheck // a balancer lasts as long as the stand-in
+		if b, err = c.create(service); err != nil {
 			return err
 		}
 		c.balancers[service.UID] = b
@@ -26,7 +26,7 @@ func (c *Controller) ensure(ctx context.Context, service *corev1.Service, nodes 
 	b.lastNodes = providerIDs(nodes)
 	// A node sync of a Classic balancer changes only its members, and their security groups.
 	if serviceSync || isNetwork(service) {
-		if err := c.configure(b, service); err != nil { //nolint:contextcheck // so do its listeners
+		if err := c.configure(b, service); err != nil {
 			return err
 		}
 	}

@@ -26,9 +26,8 @@ func TestAnIPTargetIsReachedThroughTheInstanceThatHasItsAddress(t *testing.T) {
 			w := newWorld(t, Options{Zones: 2})
 			b, g := w.groupWeb(GroupSpec{TargetType: targetType})
 			s, address := w.launchIn(ZoneName(1)), netip.MustParseAddr(ip)
-			serve := w.instances[s.id].dial
 			ok(t, w.Assign(s.id, []netip.Prefix{netip.PrefixFrom(address, address.BitLen())}, func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
-				return serve(ctx, int32(to.Port()))
+				return s.dial(ctx, int32(to.Port()))
 			}))
 			equal(t, "ValidationError", w.addTargets(b, targets(s.id)))
 			equal(t, "ValidationError", w.addTargets(b, targets("192.0.2.1")))
@@ -70,10 +69,7 @@ func TestAttributesChangeAllOrNothing(t *testing.T) {
 		}
 		return code(w.v2.ModifyTargetGroupAttributes(t.Context(), input))
 	}
-	delay := func() string {
-		defer w.lock()()
-		return g.pool.attributes()[delayAttribute]
-	}
+	delay := func() string { return g.Attributes()[delayAttribute] }
 	equal(t, "ValidationError", modify(delayAttribute, "7", "proxy_protocol_v2.enabled", "true"))
 	equal(t, "20", delay())
 	equal(t, "", modify(delayAttribute, "7"))

@@ -91,10 +91,7 @@ func TestAClassicHTTPListenerOpensConnectionsAhead(t *testing.T) {
 	s := w.launchCounting()
 	ok(t, b.Register(s.id))
 	w.pass(6 * time.Second)
-	w.await("the connections", func() bool {
-		defer w.lock()()
-		return len(b.pools[0].targets[0].spare) == openedAhead && s.opened.Load() == openedAhead
-	})
+	w.await("the connections", func() bool { return s.opened.Load() == openedAhead })
 	for range 5 {
 		w.served(b)
 	}

@@ -121,7 +121,7 @@ func TestStall(t *testing.T) {
 				leave()
 				<-outcome
 				// This waits for the handler, however late the server notices.
-				ok(t, w.server.Shutdown(t.Context()))
+				ok(t, w.Shutdown(t.Context()))
 				stall.Lift()
 			} else {
 				stall.Lift()

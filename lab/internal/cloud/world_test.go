@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -24,6 +23,8 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/offramp-dev/offramp/lab/internal/cloud/model"
 )
 
 const (
@@ -33,6 +34,22 @@ const (
 	patience   = 30 * time.Second
 	// tries miss a target that gets a ninth of the connections once in 10^10 times.
 	tries = 200
+)
+
+// What the stand-in is held to.
+const (
+	crossZoneAttribute     = "load_balancing.cross_zone.enabled"
+	followsBalancer        = "use_load_balancer_configuration"
+	delayAttribute         = "deregistration_delay.timeout_seconds"
+	cutsUnhealthyAttribute = "target_health_state.unhealthy.connection_termination.enabled"
+	intervalAttribute      = "target_health_state.unhealthy.draining_interval_seconds"
+	stickyAttribute        = "stickiness.enabled"
+	dnsThreshold           = "target_group_health.dns_failover.minimum_healthy_targets."
+	routingThreshold       = "target_group_health.unhealthy_state_routing.minimum_healthy_targets."
+
+	proceedTime     = 2 * time.Second
+	networkCheckers = 3
+	openedAhead     = 2
 )
 
 var (
@@ -58,7 +75,7 @@ func newWorld(t *testing.T, options Options) *world {
 	t.Helper()
 	t.Parallel()
 	w, start := &world{t: t}, time.Now()
-	options.clock = func() time.Time { return start.Add(time.Duration(w.elapsed.Load())) }
+	options.Clock = func() time.Time { return start.Add(time.Duration(w.elapsed.Load())) }
 	w.Cloud = must(Start(options))
 	t.Cleanup(w.Close)
 	// A Config built here reads no environment, file or instance metadata.
@@ -74,17 +91,7 @@ func newWorld(t *testing.T, options Options) *world {
 func (w *world) pass(d time.Duration) {
 	for ; d > 0; d -= time.Second {
 		w.elapsed.Add(int64(min(d, time.Second)))
-		w.await("the health checks", func() bool {
-			defer w.lock()()
-			for _, b := range w.balancers() {
-				for _, p := range b.pools {
-					if slices.ContainsFunc(p.targets, func(t *target) bool { return t.checks.running }) {
-						return false
-					}
-				}
-			}
-			return true
-		})
+		w.await("the health checks", func() bool { return !w.Checking() })
 	}
 }
 
@@ -100,6 +107,7 @@ func (w *world) await(what string, done func() bool) {
 // server is an instance that greets each connection with its id, then echoes lines.
 type server struct {
 	id      string
+	dial    DialFunc
 	status  atomic.Int32 // of its health check
 	refuses atomic.Bool  // traffic, but not checks
 	// failsOfThree fails so many of every three checks.
@@ -119,9 +127,9 @@ func (w *world) launchIn(zone string) *server {
 		rw.WriteHeader(int(s.status.Load()))
 	}))
 	w.t.Cleanup(health.Close)
-	traffic := must(listenOnLoopback(w.t.Context()))
+	traffic := must(model.ListenOnLoopback(w.t.Context()))
 	w.t.Cleanup(func() { _ = traffic.Close() })
-	s.id = w.LaunchIn(zone, func(ctx context.Context, port int32) (net.Conn, error) {
+	s.dial = func(ctx context.Context, port int32) (net.Conn, error) {
 		switch {
 		case port == healthPort:
 			return dial(ctx, health.Listener.Addr().String())
@@ -129,7 +137,8 @@ func (w *world) launchIn(zone string) *server {
 			return dial(ctx, traffic.Addr().String())
 		}
 		return nil, syscall.ECONNREFUSED
-	}, nil)
+	}
+	s.id = w.LaunchIn(zone, s.dial, nil)
 	go func() {
 		for {
 			conn, err := traffic.Accept()
@@ -252,6 +261,11 @@ func (c *client) next() string {
 func (c *client) say(line string) string {
 	_, _ = fmt.Fprintln(c, line)
 	return c.next()
+}
+
+func reset(conn net.Conn) {
+	_ = conn.(*net.TCPConn).SetLinger(0)
+	_ = conn.Close()
 }
 
 func dial(ctx context.Context, address string) (net.Conn, error) {

@@ -45,7 +45,7 @@ func (c *Controller) deploy(ctx context.Context, m model) error {
 		if err := c.Install(ctx); err != nil {
 			return err
 		}
-		b, err := c.config.Cloud.CreateBalancer(m.balancer) //nolint:contextcheck // a balancer lasts as long as the stand-in
+		b, err := c.config.Cloud.CreateBalancer(m.balancer)
 		if err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (c *Controller) deployListener(ctx context.Context, s *stack, l listener) (
 		return err
 	}
 	if _, used := group.Entrance(); !used {
-		if err := s.balancer.Forward(l.port, group); err != nil { //nolint:contextcheck // so do its listeners
+		if err := s.balancer.Forward(l.port, group); err != nil {
 			return err
 		}
 	}

@@ -112,7 +112,7 @@ func (st *Stage) populate(ctx context.Context) error {
 	if ingress := st.Scenario.Ingress; ingress != nil {
 		first, older = ingress.Hosts(), ingress.Older
 	}
-	bindings, err := st.createOwnBalancers() //nolint:contextcheck // a balancer lasts as long as the stand-in
+	bindings, err := st.createOwnBalancers()
 	if err != nil {
 		return err
 	}

@@ -215,7 +215,6 @@ func (st *Stage) openLog(context.Context) error {
 	return nil
 }
 
-//nolint:contextcheck // the stand-in runs until it is closed
 func (st *Stage) startCloud(context.Context) (err error) {
 	// Small pages and other people's resources make every listing page.
 	pageSize, foreign, wanted := 2, 3, st.Scenario.Cloud
