@@ -74,6 +74,7 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 	t.Parallel()
 	const (
 		evictsAnyPod    = "resources: [pods/eviction], verbs: [create]"
+		drainsAnyPod    = "resources: [pods], verbs: [list, delete]"
 		patchesAnyPod   = "resources: [pods], verbs: [get, list, watch, patch]"
 		deletesAnyPod   = "resources: [pods], verbs: [delete]"
 		annotates       = "resources: [services], verbs: [patch]"
@@ -84,13 +85,13 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 		values     string
 		has, lacks []string
 	}{
-		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret, "kind: DaemonSet", "tokenreviews", annotates, "name: offramp-pods", fmt.Sprintf("c.image == %q", settings.Default().Placeholder.Image)}, []string{"caBundle:", "kind: NetworkPolicy", "monitoring.coreos.com", readsConfigMaps}},
+		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret, "name: offramp-agent", drainsAnyPod, "tokenreviews", annotates, "name: offramp-pods", fmt.Sprintf("c.image == %q", settings.Default().Placeholder.Image)}, []string{"caBundle:", "kind: NetworkPolicy", "monitoring.coreos.com", readsConfigMaps}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
 		"observe mode":              {"mode: observe", []string{"mode: observe", "replicas: 2"}, []string{"WebhookConfiguration", "kind: DaemonSet", "watch, patch", annotates, "pods/eviction", deletesAnyPod}},
-		"one Service enforced":      {"{mode: observe, settings: {enforce: {services: [a/b]}}}", []string{"WebhookConfiguration", deletesAnyPod}, []string{evictsAnyPod}},
+		"one Service enforced":      {"{mode: observe, settings: {enforce: {services: [a/b]}}}", []string{"WebhookConfiguration", deletesAnyPod}, []string{drainsAnyPod}},
 		"no admission policies":     {"admissionPolicies: {enabled: false}", nil, []string{"name: offramp-pods"}},
 		"no doctor":                 {"{ingressNamespaces: [a], settings: {doctor: {enabled: false}}}", nil, []string{"cronjobs", readsConfigMaps}},
-		"no scale-in":               {"{agent: {enabled: false}, settings: {autoScaling: {enabled: false}}}", nil, []string{evictsAnyPod, "kind: DaemonSet"}},
+		"no scale-in":               {"{agent: {enabled: false}, settings: {autoScaling: {enabled: false}}}", nil, []string{drainsAnyPod, "name: offramp-agent"}},
 		"an open API":               {"settings: {apiAuth: false}", nil, []string{"tokenreviews"}},
 		"no corrections":            {"{settings: {correctBalancers: false}, cleanup: {enabled: false}}", nil, []string{annotates}},
 		"but for their undoing":     {"settings: {correctBalancers: false}", []string{annotates, "kind: ClusterRole, name: offramp-cleanup"}, nil},
