@@ -29,6 +29,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/webhook"
 	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/aws/instances"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/kube/certs"
 	"github.com/offramp-dev/offramp/internal/kube/marks"
@@ -138,6 +139,8 @@ func Setup(
 		poller.Setup(mgr),
 		signals.Setup(mgr),
 		balancer.Setup(mgr, observer, balancers, monitor, hooks, events),
+		balancer.SetupSecurityGroups(mgr, observer,
+			instances.Client{Config: cloud, CallTimeout: s.AWS.CallTimeout, Called: measures.Called}),
 		auditor.Setup(mgr),
 		mgr.Add(&health.Reporter{
 			Observer: observer, Hooks: hooks, Metrics: measures, Placeholders: holds.Placeholders,

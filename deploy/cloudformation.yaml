@@ -11,6 +11,10 @@ Parameters:
   ServiceAccount:
     Type: String
     Default: offramp
+  ExistingRole:
+    Type: String
+    Default: ""
+    Description: The name of the role that offramp has already. It then gets the queue, and no role or association is made.
   OIDCProvider:
     Type: String
     Default: ""
@@ -18,15 +22,18 @@ Parameters:
   AutoScalingGroup:
     Type: String
     Default: ""
-    Description: A group to put the lifecycle hook on. For several, leave it empty and use autoScaling.createHook.
+    Description: A group to put the lifecycle hook on, where autoScaling.createHook is off.
   ChangeGroups:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Allow what autoScaling.createHook and longJobs.protectInstances need.
+    Description: Allow what longJobs.protectInstances needs.
 
 Conditions:
   UsesPodIdentity: !Equals [!Ref OIDCProvider, ""]
+  MakesRole: !Equals [!Ref ExistingRole, ""]
+  # A ServiceAccount can have only one.
+  MakesAssociation: !And [!Condition MakesRole, !Condition UsesPodIdentity]
   HasGroup: !Not [!Equals [!Ref AutoScalingGroup, ""]]
   ChangesGroups: !Equals [!Ref ChangeGroups, "true"]
 
@@ -61,6 +68,7 @@ Resources:
         source: [aws.ec2]
         detail-type:
           - EC2 Spot Instance Interruption Warning
+          - EC2 Capacity Reservation Instance Interruption Warning
           - EC2 Instance Rebalance Recommendation
           - EC2 Instance State-change Notification
       Targets: [{Id: offramp, Arn: !GetAtt Queue.Arn}]
@@ -95,8 +103,10 @@ Resources:
       DefaultResult: CONTINUE
 
   # The policies are text, because CloudFormation cannot put a parameter in a condition's key.
+  # They are managed ones, because AWS::IAM::RolePolicy takes no text.
   Role:
     Type: AWS::IAM::Role
+    Condition: MakesRole
     Properties:
       AssumeRolePolicyDocument: !If
         - UsesPodIdentity
@@ -112,11 +122,11 @@ Resources:
             "Condition": {"StringEquals": {
               "${OIDCProvider}:sub": "system:serviceaccount:${Namespace}:${ServiceAccount}", "${OIDCProvider}:aud": "sts.amazonaws.com"}}}]}
 
-  Policy:
-    Type: AWS::IAM::RolePolicy
+  MainPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: MakesRole
     Properties:
-      RoleName: !Ref Role
-      PolicyName: offramp
+      Roles: [!Ref Role]
       PolicyDocument: !Sub |
         {"Version": "2012-10-17", "Statement": [
           {"Sid": "ReadBalancers", "Effect": "Allow",
@@ -135,7 +145,8 @@ Resources:
               "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
               "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
               "elasticloadbalancing:DeregisterTargets",
-              "elasticloadbalancing:RegisterTargets"],
+              "elasticloadbalancing:RegisterTargets",
+              "elasticloadbalancing:ModifyTargetGroupAttributes"],
             "Resource": [
               "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*",
               "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
@@ -145,19 +156,30 @@ Resources:
               "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
               "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
               "elasticloadbalancing:DeregisterTargets",
-              "elasticloadbalancing:RegisterTargets"],
+              "elasticloadbalancing:RegisterTargets",
+              "elasticloadbalancing:ModifyTargetGroupAttributes"],
             "Resource": [
               "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*",
               "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
             "Condition": {"StringEquals": {"aws:ResourceTag/KubernetesCluster": "${ClusterName}"}}},
           {"Sid": "LoadBalancerControllerTargets", "Effect": "Allow",
-            "Action": ["elasticloadbalancing:DeregisterTargets", "elasticloadbalancing:RegisterTargets"],
+            "Action": [
+              "elasticloadbalancing:DeregisterTargets",
+              "elasticloadbalancing:RegisterTargets",
+              "elasticloadbalancing:ModifyTargetGroupAttributes"],
             "Resource": ["arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
             "Condition": {"StringEquals": {"aws:ResourceTag/elbv2.k8s.aws/cluster": "${ClusterName}"}}},
           {"Sid": "AutoModeTargets", "Effect": "Allow",
-            "Action": ["elasticloadbalancing:DeregisterTargets", "elasticloadbalancing:RegisterTargets"],
+            "Action": [
+              "elasticloadbalancing:DeregisterTargets",
+              "elasticloadbalancing:RegisterTargets",
+              "elasticloadbalancing:ModifyTargetGroupAttributes"],
             "Resource": ["arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
             "Condition": {"StringEquals": {"aws:ResourceTag/eks:eks-cluster-name": "${ClusterName}"}}},
+          {"Sid": "ReadInstances", "Effect": "Allow",
+            "Action": ["ec2:DescribeInstances"],
+            "Resource": ["*"],
+            "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
           {"Sid": "ReadGroups", "Effect": "Allow",
             "Action": [
               "autoscaling:DescribeAutoScalingGroups",
@@ -170,22 +192,28 @@ Resources:
             "Action": ["autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"],
             "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
             "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}},
+          {"Sid": "CreateHook", "Effect": "Allow",
+            "Action": ["autoscaling:DeleteLifecycleHook", "autoscaling:PutLifecycleHook"],
+            "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
+            "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}}]}
+
+  QueueReading:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Roles: [!If [MakesRole, !Ref Role, !Ref ExistingRole]]
+      PolicyDocument: !Sub |
+        {"Version": "2012-10-17", "Statement": [
           {"Sid": "Queue", "Effect": "Allow",
             "Action": ["sqs:DeleteMessage", "sqs:ReceiveMessage"],
             "Resource": ["${Queue.Arn}"]}]}
 
-  GroupPolicy:
-    Type: AWS::IAM::RolePolicy
+  Protection:
+    Type: AWS::IAM::ManagedPolicy
     Condition: ChangesGroups
     Properties:
-      RoleName: !Ref Role
-      PolicyName: offramp-groups
+      Roles: [!If [MakesRole, !Ref Role, !Ref ExistingRole]]
       PolicyDocument: !Sub |
         {"Version": "2012-10-17", "Statement": [
-          {"Sid": "CreateHook", "Effect": "Allow",
-            "Action": ["autoscaling:DeleteLifecycleHook", "autoscaling:PutLifecycleHook"],
-            "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
-            "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}},
           {"Sid": "ProtectInstances", "Effect": "Allow",
             "Action": ["autoscaling:SetInstanceProtection"],
             "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
@@ -193,7 +221,7 @@ Resources:
 
   PodIdentity:
     Type: AWS::EKS::PodIdentityAssociation
-    Condition: UsesPodIdentity
+    Condition: MakesAssociation
     Properties:
       ClusterName: !Ref ClusterName
       Namespace: !Ref Namespace
@@ -205,5 +233,6 @@ Outputs:
     Description: The chart's settings.queue.url
     Value: !Ref Queue
   RoleARN:
+    Condition: MakesRole
     Description: With IRSA, the ServiceAccount's annotation eks.amazonaws.com/role-arn
     Value: !GetAtt Role.Arn

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 // classic drives Classic Load Balancers.
@@ -94,6 +95,15 @@ func (c classic) balancers(ctx context.Context, front frontEnd) ([]Balancer, err
 		b.DrainingSeconds = aws.ToInt32(draining.Timeout)
 	} else {
 		b.ResetsUnhealthy = true
+	}
+	if settings := reply.LoadBalancerAttributes.ConnectionSettings; settings != nil {
+		b.Attributes.Classic.IdleSeconds = aws.ToInt32(settings.IdleTimeout)
+	}
+	if log := reply.LoadBalancerAttributes.AccessLog; log != nil && log.Enabled {
+		b.Attributes.Classic.AccessLog = model.AccessLog{
+			Bucket: aws.ToString(log.S3BucketName), Prefix: aws.ToString(log.S3BucketPrefix),
+			Minutes: aws.ToInt32(log.EmitInterval),
+		}
 	}
 	return []Balancer{b}, nil
 }

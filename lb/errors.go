@@ -34,8 +34,10 @@ func classify(err error) error {
 		kind = model.ErrInvalidTarget
 	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation":
 		kind = model.ErrDenied
-	case "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "ExpiredTokenException",
-		"UnrecognizedClientException", "AuthFailure", "MissingAuthenticationToken", "IncompleteSignature":
+	case "ExpiredToken", "ExpiredTokenException":
+		kind = model.ErrExpired
+	case "InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClientException", "AuthFailure",
+		"MissingAuthenticationToken", "IncompleteSignature":
 		kind = model.ErrCredentials
 	default:
 		return errors.New(detail)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
 // Balancer is a Classic Load Balancer or one target group, and how it is set up.
@@ -22,15 +23,18 @@ type Balancer struct {
 	// ProxyProtocol is read only of a target group.
 	ProxyProtocol bool
 	// Ports are the targets' ports that get the traffic.
-	Ports []int32
+	Ports         []int32
+	FailOpenBelow v1alpha1.Threshold
+	Attributes    model.Attributes
 }
 
 // Spec has what AWS says of the balancer, but for its ports.
 func (b Balancer) Spec() v1alpha1.BalancerSpec {
 	return v1alpha1.BalancerSpec{
 		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds,
-		UnhealthyAfterSeconds: b.UnhealthyAfterSeconds,
-		ResetsUnhealthy:       b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
+		UnhealthyAfterSeconds: b.UnhealthyAfterSeconds, FailOpenBelow: b.FailOpenBelow,
+		UnhealthyDrainingSeconds: b.Attributes.Group.Unhealthy.IntervalSeconds,
+		ResetsUnhealthy:          b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
 	}
 }
 

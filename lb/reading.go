@@ -10,6 +10,9 @@ import (
 // memory is how long a watcher remembers a gone target, a failure, or that it was asked for.
 const memory = time.Hour
 
+// healthyButShifted is a driver's word for a healthy target in a zone that a zonal shift has taken out of use.
+const healthyButShifted v1alpha1.Health = "HealthyButShifted"
+
 // nextMembers carries the times over from one read to the next. previous is nil at the first.
 func nextMembers(
 	previous map[v1alpha1.Target]model.Member, seen map[v1alpha1.Target]v1alpha1.Health, now time.Time,
@@ -17,6 +20,9 @@ func nextMembers(
 	members := make(map[v1alpha1.Target]model.Member, len(seen))
 	advance := func(target v1alpha1.Target, health v1alpha1.Health) {
 		member, known := previous[target]
+		if member.Shifted = health == healthyButShifted; member.Shifted {
+			health = v1alpha1.HealthHealthy
+		}
 		switch {
 		case health.Registered():
 			member.LeftAt = time.Time{}

@@ -4,16 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 )
-
-const crossZoneAttribute = "load_balancing.cross_zone.enabled"
 
 // targetGroups drives the target groups of NLBs and ALBs.
 type targetGroups struct {
@@ -102,46 +100,31 @@ func (g targetGroups) describeAll(ctx context.Context, groups []types.TargetGrou
 
 // describe also reports whether the group takes its cross-zone setting from an NLB. An ALB's is always on.
 func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b Balancer, inherits bool, err error) {
-	reply, err := g.api.DescribeTargetGroupAttributes(ctx,
-		&elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: group.TargetGroupArn})
+	arn := aws.ToString(group.TargetGroupArn)
+	set, err := g.attributes(ctx, arn)
 	if err != nil {
-		return Balancer{}, false, classify(err)
+		return Balancer{}, false, err
 	}
-	if reply.Attributes == nil {
-		return Balancer{}, false, errEmptyReply
-	}
-	kind := v1alpha1.KindNLB
-	if group.Protocol == types.ProtocolEnumHttp || group.Protocol == types.ProtocolEnumHttps ||
-		group.TargetType == types.TargetTypeEnumLambda {
-		kind = v1alpha1.KindALB
-	}
-	// These are AWS's defaults, for an attribute that it does not list.
+	crossZone := set[crossZoneAttribute]
 	b = Balancer{
-		Ref:             v1alpha1.BalancerRef{Kind: kind, ID: aws.ToString(group.TargetGroupArn)},
-		TargetType:      string(group.TargetType),
-		Ports:           []int32{aws.ToInt32(group.Port)},
-		DrainingSeconds: 300,
-		ResetsUnhealthy: kind == v1alpha1.KindNLB,
+		Ref:        v1alpha1.BalancerRef{Kind: v1alpha1.KindALB, ID: arn},
+		TargetType: string(group.TargetType), Ports: []int32{aws.ToInt32(group.Port)},
+		CrossZoneOff: crossZone == "false", ProxyProtocol: set["proxy_protocol_v2.enabled"] == "true",
+		FailOpenBelow: set.failOpenBelow(),
 	}
 	b.UnhealthyAfterSeconds = aws.ToInt32(group.HealthCheckIntervalSeconds) * aws.ToInt32(group.UnhealthyThresholdCount)
-	inherits = kind == v1alpha1.KindNLB && len(group.LoadBalancerArns) > 0
-	for _, attribute := range reply.Attributes {
-		switch value := aws.ToString(attribute.Value); aws.ToString(attribute.Key) {
-		case "deregistration_delay.timeout_seconds":
-			seconds, err := strconv.ParseInt(value, 10, 32)
-			if err != nil {
-				return Balancer{}, false, fmt.Errorf("read the deregistration delay of %s: %w", b.Ref.ID, err)
-			}
-			b.DrainingSeconds = int32(seconds)
-		case "target_health_state.unhealthy.connection_termination.enabled":
-			b.ResetsUnhealthy = value != "false"
-		case "proxy_protocol_v2.enabled":
-			b.ProxyProtocol = value == "true"
-		case crossZoneAttribute:
-			b.CrossZoneOff, inherits = value == "false", inherits && value != "false" && value != "true"
-		}
+	if b.DrainingSeconds, err = set.delay(); err != nil {
+		return Balancer{}, false, fmt.Errorf("read the deregistration delay of %s: %w", arn, err)
 	}
-	return b, inherits, nil
+	if group.Protocol == types.ProtocolEnumHttp || group.Protocol == types.ProtocolEnumHttps ||
+		group.TargetType == types.TargetTypeEnumLambda {
+		return b, false, nil
+	}
+	b.Ref.Kind, b.ResetsUnhealthy = v1alpha1.KindNLB, set.unhealthy().Resets()
+	b.Attributes.Group = model.GroupAttributes{
+		TCP: group.Protocol == types.ProtocolEnumTcp || group.Protocol == types.ProtocolEnumTls, Unhealthy: set.unhealthy(),
+	}
+	return b, len(group.LoadBalancerArns) > 0 && crossZone != "false" && crossZone != "true", nil
 }
 
 func (g targetGroups) crossZoneOff(ctx context.Context, nlb string) (bool, error) {
@@ -173,11 +156,19 @@ func (g targetGroups) health(ctx context.Context, arn string) (map[v1alpha1.Targ
 		}
 		// The port is the one that AWS reports: deregistering any other succeeds and changes nothing.
 		target := v1alpha1.Target{ID: v1alpha1.CanonicalID(aws.ToString(d.Target.Id)), Port: aws.ToInt32(d.Target.Port)}
-		members[target] = groupHealth(*d.TargetHealth)
+		if members[target] = groupHealth(*d.TargetHealth); members[target] == v1alpha1.HealthHealthy && shifted(d) {
+			members[target] = healthyButShifted
+		}
 		g.details.note(arn, target, *d.Target)
 	}
 	g.details.forgetOld()
 	return members, nil
+}
+
+func shifted(d types.TargetHealthDescription) bool {
+	override := d.AdministrativeOverride
+	return override != nil && (override.State == types.TargetAdministrativeOverrideStateEnumZonalShiftActive ||
+		override.State == types.TargetAdministrativeOverrideStateEnumZonalShiftDelegatedToDns)
 }
 
 func groupHealth(health types.TargetHealth) v1alpha1.Health {

@@ -23,6 +23,7 @@ import (
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.healthy`
 // +kubebuilder:printcolumn:name="Settle",type=string,JSONPath=`.spec.applied.settle`
 // +kubebuilder:printcolumn:name="Draining",type=integer,JSONPath=`.spec.drainingSeconds`
+// +kubebuilder:printcolumn:name="Correction",type=string,JSONPath=`.spec.correction.state`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Balancer struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -118,6 +119,12 @@ type BalancerSpec struct {
 	// ResetsUnhealthy is set where a failing health check cuts open connections.
 	// +optional
 	ResetsUnhealthy bool `json:"resetsUnhealthy,omitempty"`
+	// UnhealthyDrainingSeconds is how long an NLB keeps those connections otherwise.
+	// +optional
+	UnhealthyDrainingSeconds int32 `json:"unhealthyDrainingSeconds,omitempty"`
+	// FailOpenBelow is left out where a target group fails open only with no healthy target.
+	// +optional
+	FailOpenBelow Threshold `json:"failOpenBelow,omitzero"`
 	// CrossZoneOff is set where each zone's traffic goes only to that zone's targets.
 	// +optional
 	CrossZoneOff bool `json:"crossZoneOff,omitempty"`
@@ -126,6 +133,23 @@ type BalancerSpec struct {
 	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
 	// +optional
 	Applied Applied `json:"applied,omitzero"`
+	// Correction is left out where there is nothing to correct, or the setting correctBalancers is off.
+	// +optional
+	Correction *Correction `json:"correction,omitempty"`
+}
+
+// Threshold is the healthy targets that a target group needs. It has to meet both.
+type Threshold struct {
+	// +optional
+	Targets int32 `json:"targets,omitempty"`
+	// Percent is of the registered targets.
+	// +optional
+	Percent int32 `json:"percent,omitempty"`
+}
+
+// Of returns the number for so many registered targets.
+func (t Threshold) Of(registered int) int {
+	return max(int(t.Targets), (int(t.Percent)*registered+99)/100)
 }
 
 // Applied shows which of offramp's settings apply to a balancer, after its Service's annotations.
@@ -214,6 +238,9 @@ type Member struct {
 	Target `json:",inline"`
 	// +required
 	Health Health `json:"health"`
+	// Shifted is set on a healthy target that a zonal shift keeps new connections from.
+	// +optional
+	Shifted bool `json:"shifted,omitempty"`
 	// Since is when offramp first saw this health. AWS does not say.
 	// +required
 	Since metav1.Time `json:"since"`

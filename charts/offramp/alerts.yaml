@@ -43,10 +43,10 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The API server let a request pass because offramp did not answer."}
       - alert: OfframpAWSCallsFailing
-        # No hold waits for these two, and a role may lack them on purpose. The doctor names them.
+        # No hold waits for these three, and a role may lack them on purpose. The doctor names them.
         expr: >-
           sum by (cluster, operation) (rate(offramp_aws_calls_total{result=~"throttled|failed"}[10m])
-          or rate(offramp_aws_calls_total{result="denied", operation!~"PutLifecycleHook|ModifyTargetGroupAttributes"}[10m]))
+          or rate(offramp_aws_calls_total{result="denied", operation!~"PutLifecycleHook|ModifyTargetGroupAttributes|DescribeInstances"}[10m]))
           > 0.25 * sum by (cluster, operation) (rate(offramp_aws_calls_total[10m]))
         for: 10m
         labels: {severity: warning}

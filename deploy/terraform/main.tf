@@ -13,9 +13,15 @@ variable "cluster_name" {
 }
 
 variable "auto_scaling_groups" {
-  description = "The groups to put the lifecycle hook on."
+  description = "The groups to put the lifecycle hook on, where autoScaling.createHook is off."
   type        = set(string)
   default     = []
+}
+
+variable "existing_role" {
+  description = "The name of the role that offramp has already. It then gets the queue, and no role or association is made."
+  type        = string
+  default     = ""
 }
 
 variable "namespace" {
@@ -29,11 +35,15 @@ variable "service_account" {
 }
 
 locals {
+  # A ServiceAccount can have only one association.
+  roles = var.existing_role == "" ? 1 : 0
+
   rules = {
     instance = jsonencode({
       source = ["aws.ec2"]
       detail-type = [
         "EC2 Spot Instance Interruption Warning",
+        "EC2 Capacity Reservation Instance Interruption Warning",
         "EC2 Instance Rebalance Recommendation",
         "EC2 Instance State-change Notification",
       ]
@@ -94,6 +104,7 @@ resource "aws_autoscaling_lifecycle_hook" "offramp" {
 }
 
 resource "aws_iam_role" "offramp" {
+  count       = local.roles
   name_prefix = "offramp-"
   assume_role_policy = jsonencode({
     Version = "2012-10-17"
@@ -106,14 +117,15 @@ resource "aws_iam_role" "offramp" {
 }
 
 resource "aws_iam_role_policy" "offramp" {
+  count  = local.roles
   name   = "offramp"
-  role   = aws_iam_role.offramp.id
+  role   = aws_iam_role.offramp[0].id
   policy = file("${path.module}/policy.json")
 }
 
 resource "aws_iam_role_policy" "queue" {
   name = "offramp-queue"
-  role = aws_iam_role.offramp.id
+  role = coalesce(var.existing_role, one(aws_iam_role.offramp[*].id))
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [{
@@ -125,10 +137,11 @@ resource "aws_iam_role_policy" "queue" {
 }
 
 resource "aws_eks_pod_identity_association" "offramp" {
+  count           = local.roles
   cluster_name    = var.cluster_name
   namespace       = var.namespace
   service_account = var.service_account
-  role_arn        = aws_iam_role.offramp.arn
+  role_arn        = aws_iam_role.offramp[0].arn
 }
 
 output "queue_url" {

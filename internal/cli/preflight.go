@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/aws/session"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
@@ -30,7 +30,7 @@ import (
 const checkTimeout = 15 * time.Second
 
 func loadAWS(ctx context.Context, s *settings.Settings) (aws.Config, error) {
-	cloud, err := config.LoadDefaultConfig(ctx, config.WithRegion(s.AWS.Region))
+	cloud, err := session.Load(ctx, s.AWS.Region)
 	switch {
 	case err != nil:
 		return cloud, fmt.Errorf("cannot load the AWS configuration (%w); correct the AWS_* variables or the profile", err)
@@ -46,14 +46,19 @@ func checkAWS(ctx context.Context, cloud aws.Config, s *settings.Settings) (pass
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	const fix = "give offramp an IAM role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-	if _, err := cloud.Credentials.Retrieve(ctx); err != nil {
+	keys, err := cloud.Credentials.Retrieve(ctx)
+	switch {
+	case err != nil && session.Outage(cloud, err):
+		return fmt.Errorf("cannot get AWS credentials: %w", err), nil
+	case err != nil:
 		return nil, fmt.Errorf("cannot get AWS credentials (%w); %s", err, fix)
 	}
-	err := lb.New(cloud, lb.Budget{
+	err = lb.New(cloud, lb.Budget{
 		CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout,
 	}).Check(ctx)
 	switch {
-	case errors.Is(err, model.ErrCredentials):
+	// Nothing renews credentials that do not say when they expire.
+	case errors.Is(err, model.ErrCredentials), errors.Is(err, model.ErrExpired) && !keys.CanExpire:
 		return nil, fmt.Errorf("%w; %s", err, fix)
 	case errors.Is(err, model.ErrDenied):
 		return nil, fmt.Errorf("%w; allow offramp's role what offramp iam-policy prints", err)

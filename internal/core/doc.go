@@ -11,6 +11,7 @@
 //	drain    evicts the pods of a node that nobody else drains
 //	verdict  says whether requests may have been lost
 //	gate     answers the webhooks and the pods' stop hooks
+//	correct  decides on the AWS defaults that offramp changes on a balancer
 //	plan     puts the stages together, into one departure's next step
 //
 // The words that they share:

@@ -36,6 +36,8 @@ type cluster struct {
 	cache     objects
 	balancers []*balancer
 	unfound   []model.Balancer
+	// securityGroups are what the leader knows of them.
+	securityGroups model.SecurityGroups
 	// sawPartial is set once any claim has left a balancer out.
 	sawPartial bool
 	// refusesIsolation is a policy that keeps offramp from changing a pod's labels.

@@ -72,6 +72,7 @@ func (m *cluster) world(seen objects) model.Snapshot {
 }
 
 func (m *cluster) addReadings(w *model.Snapshot) {
+	w.SecurityGroups = m.securityGroups
 	w.Read(func(ref v1alpha1.BalancerRef) model.Reading { return m.balancer(ref).reading })
 }
 

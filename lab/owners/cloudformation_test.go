@@ -52,7 +52,7 @@ func TestTheCloudFormationTemplateBringsEveryEventToTheQueue(t *testing.T) {
 	queue := notice.NewQueue(m.config, outputs[0], "", time.Minute)
 	m.putEvent("aws.ec2", "EBS Volume Notification", `{"event": "createVolume"}`)
 	for name, want := range map[string]notice.Kind{
-		"spot": notice.KindSpot, "rebalance": notice.KindRebalance, "state-change": notice.KindStateChange,
+		"spot": notice.KindSpot, "capacity-reservation": notice.KindSpot, "rebalance": notice.KindRebalance, "state-change": notice.KindStateChange,
 		"health": notice.KindMaintenance, "hook-eventbridge": notice.KindTerminationHook,
 	} {
 		var event struct {

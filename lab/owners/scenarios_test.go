@@ -11,7 +11,7 @@ import (
 )
 
 func TestScenariosWithTheRealCloudController(t *testing.T) {
-	for _, name := range []string{"drain-clb-cluster", "drain-nlb-local", "rollout-clb-local", "rollout-nlb-local"} {
+	for _, name := range []string{"drain-clb-cluster", "drain-nlb-local", "rollout-clb-local", "rollout-nlb-local", "drain-clb-draining-off"} {
 		for _, with := range []stage.With{stage.WithOfframp, stage.WithNone} {
 			t.Run(name+"/"+string(with), func(t *testing.T) {
 				s, err := scenario.Load(name)

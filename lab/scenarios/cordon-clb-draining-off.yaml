@@ -1,7 +1,12 @@
-description: Cordon a node behind a Classic balancer with draining off. It stays, since leaving would cut requests.
+description: Cordon a node behind a Classic balancer whose Service declares draining off. It stays, since leaving would cut requests.
 tags: [guard]
 nodes: 3
-ingress: {balancer: clb, policy: Cluster, replicas: 2, connectionDraining: 0s}
+ingress:
+  balancer: clb
+  policy: Cluster
+  replicas: 2
+  connectionDraining: 0s
+  annotations: {service.beta.kubernetes.io/aws-load-balancer-connection-draining-enabled: "false"}
 steps:
   - kubectl: cordon node-1
   - expect:

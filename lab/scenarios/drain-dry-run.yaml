@@ -2,6 +2,8 @@ description: A server-side dry run of a drain changes nothing. A real cordon the
 tags: [ci, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
+# So that no write is expected at all.
+offramp: {settings: {correctBalancers: false}}
 steps:
   - kubectl: drain node-1 --dry-run=server --ignore-daemonsets --timeout=30s
     prints: evicting pod ingress/

@@ -42,10 +42,14 @@ func TestAWSFind(t *testing.T) {
 	delete(found, theirs)
 	delete(found, nowhere)
 	balancer := func(kind v1alpha1.BalancerKind, id string, seconds int32, resets bool, ports ...int32) lb.Balancer {
+		attributes := model.Attributes{Classic: model.ClassicAttributes{IdleSeconds: 60}}
+		if kind == v1alpha1.KindNLB {
+			attributes = model.Attributes{Group: model.GroupAttributes{TCP: true, Unhealthy: model.Unhealthy{Terminates: true}}}
+		}
 		// The stand-in's default is two checks, 5 s apart.
 		return lb.Balancer{
 			Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, UnhealthyAfterSeconds: 10,
-			ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports,
+			ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports, Attributes: attributes,
 		}
 	}
 	groups := network.TargetGroupARNs()
@@ -63,7 +67,7 @@ func TestAWSFind(t *testing.T) {
 func TestAWSRefusalsAreClassified(t *testing.T) {
 	a := newAWSAccount(t, cloud.Options{})
 	a.ok(a.client().Check(t.Context()))
-	for code, want := range map[string]error{"ExpiredToken": model.ErrCredentials, "AccessDenied": model.ErrDenied} {
+	for code, want := range map[string]error{"ExpiredToken": model.ErrExpired, "AccessDenied": model.ErrDenied} {
 		lift := a.fail("DescribeLoadBalancers", code)
 		a.wantErr(a.client().Check(t.Context()), want)
 		// A refused listing does not mean that the balancer is not there.

@@ -94,7 +94,7 @@ func laggingNLB(t *testing.T, lag time.Duration) (*cloud.Balancer, []string) {
 
 func TestTheDoctorAndTheControllerAgree(t *testing.T) {
 	t.Parallel()
-	p := start(t, parse(t, "{ingress: {balancer: clb, policy: Local, replicas: 1, connectionDraining: 0s}, group: {noHook: true}}"), stage.WithOfframp)
+	p := start(t, parse(t, "{ingress: {balancer: clb, policy: Local, replicas: 1, connectionDraining: 0s, annotations: {service.beta.kubernetes.io/aws-load-balancer-connection-draining-enabled: 'false'}}, group: {noHook: true}}"), stage.WithOfframp)
 	p.Traffic.Stop()
 	agree := func(has, lacks []string) {
 		t.Helper()

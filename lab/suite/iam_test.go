@@ -12,6 +12,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
 	"github.com/offramp-dev/offramp/internal/aws/iam"
+	"github.com/offramp-dev/offramp/internal/aws/instances"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
@@ -79,8 +80,11 @@ func TestIAMAllowsWritesOnlyToTheClustersBalancers(t *testing.T) {
 				t.Run(owner.name+"/"+string(kind)+"/"+cluster, func(t *testing.T) {
 					named := strings.NewReplacer("NAME", cluster).Replace
 					b := newAWSAccount(t, cloud.Options{}).tagged(kind, cloud.Tags{named(owner.key): named(owner.value)})
-					b.enforce(labScope, iam.Features{})
+					b.enforce(labScope, iam.Features{CorrectBalancers: true})
 					b.swap(want)
+					if kind == v1alpha1.KindNLB {
+						b.wantErr(b.client().Modify(t.Context(), b.ref.ID, v1alpha1.Change{Key: v1alpha1.TerminationAttribute, To: "false"}), want)
+					}
 					// Discovery reads the tag as the policy does.
 					awsEqual(t, want == nil, b.find() == nil)
 				})
@@ -134,13 +138,19 @@ func TestIAMAllowsExactlyWhatIsCalled(t *testing.T) {
 	a.CreateQueue()
 	queueName, err := settings.Queue{URL: cloud.QueueURL}.Parse()
 	a.ok(err)
-	policy := a.enforce(labScope, iam.Features{AutoScaling: true, CreateHook: true, ProtectInstances: true, Queue: queueName})
+	policy := a.enforce(labScope, iam.Features{AutoScaling: true, CreateHook: true, ProtectInstances: true, CorrectBalancers: true, SecurityGroups: true, Queue: queueName})
 	for _, kind := range []v1alpha1.BalancerKind{v1alpha1.KindCLB, v1alpha1.KindNLB} {
 		b := a.tagged(kind, cloud.Tags{"kubernetes.io/cluster/lab": "owned"})
 		a.ok(b.find())
 		b.swap(nil)
+		if kind == v1alpha1.KindNLB {
+			a.ok(a.client().Modify(t.Context(), b.ref.ID, v1alpha1.Change{Key: v1alpha1.TerminationAttribute, To: "false"}))
+		}
 	}
 	id, hooks := a.scaleIn("nodes", "lab", "offramp"), a.hooks()
+	groups, err := instances.Client{Config: a.config, CallTimeout: time.Minute, Called: func(string, string, error) {}}.SecurityGroups(t.Context(), []string{id, "i-0gone"})
+	a.ok(err)
+	awsEqual(t, []int{2, 1, 0}, []int{len(groups), len(groups[id]), len(groups["i-0gone"])})
 	waits, err := hooks.Poll(t.Context())
 	a.ok(err)
 	a.ok(hooks.Heartbeat(t.Context(), waits[id]))

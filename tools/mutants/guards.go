@@ -20,6 +20,18 @@ var guards = []guard{
 		"&& route.MayLabel(v, targets.Progress) &&", "&&",
 	},
 	{
+		"a security group's last node gets no label", core + "route/label.go",
+		"!keepsSecurityGroupOpen(v, p) ||", "true ||",
+	},
+	{
+		"the floor keeps a balancer from failing open", core + "route/counts.go",
+		"r.keptClosedBy())", "0)",
+	},
+	{
+		"a target in a shifted zone is no capacity", core + "route/counts.go",
+		"|| m.Shifted ", "",
+	},
+	{
 		"a node that waits for its turn gets no other balancer", core + "claim/balancers.go",
 		"; q.takesTurns(a) {", "; false {",
 	},
@@ -105,7 +117,7 @@ var guards = []guard{
 	},
 	{
 		"a pod stays at the gate where terminating would cut requests", core + "target/waits.go",
-		"&& !t.route.TerminationCuts()", "",
+		"&& !t.route.TerminationMayCut()", "",
 	},
 	{
 		"a pod waits for its node", core + "plan/waits.go",

@@ -42,6 +42,9 @@ spec:
     - jsonPath: .spec.drainingSeconds
       name: Draining
       type: integer
+    - jsonPath: .spec.correction.state
+      name: Correction
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -90,6 +93,50 @@ spec:
                   settle:
                     type: string
                 type: object
+              correction:
+                description: Correction is left out where there is nothing to correct,
+                  or the setting correctBalancers is off.
+                properties:
+                  changes:
+                    description: Changes is what a cleanup would undo.
+                    items:
+                      description: Change is one attribute of a target group, or one
+                        annotation of a Service.
+                      properties:
+                        from:
+                          description: From is left out where there was no value.
+                          maxLength: 63
+                          type: string
+                        key:
+                          maxLength: 253
+                          type: string
+                        to:
+                          maxLength: 63
+                          type: string
+                      required:
+                      - key
+                      - to
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  message:
+                    maxLength: 1024
+                    type: string
+                  state:
+                    description: CorrectionState says how far a correction has come.
+                    enum:
+                    - Pending
+                    - Corrected
+                    - Declared
+                    - Skipped
+                    - Refused
+                    - GivenUp
+                    type: string
+                required:
+                - message
+                - state
+                type: object
               crossZoneOff:
                 description: CrossZoneOff is set where each zone's traffic goes only
                   to that zone's targets.
@@ -100,6 +147,18 @@ spec:
                   delay. It is 0 where draining is off.
                 format: int32
                 type: integer
+              failOpenBelow:
+                description: FailOpenBelow is left out where a target group fails
+                  open only with no healthy target.
+                properties:
+                  percent:
+                    description: Percent is of the registered targets.
+                    format: int32
+                    type: integer
+                  targets:
+                    format: int32
+                    type: integer
+                type: object
               id:
                 description: ID is a Classic balancer's name, or a target group's
                   ARN.
@@ -177,6 +236,11 @@ spec:
                 description: |-
                   UnhealthyAfterSeconds is the longest that the health check takes to call a failing target unhealthy.
                   It is 0 where that is not known.
+                format: int32
+                type: integer
+              unhealthyDrainingSeconds:
+                description: UnhealthyDrainingSeconds is how long an NLB keeps those
+                  connections otherwise.
                 format: int32
                 type: integer
             required:
@@ -276,6 +340,10 @@ spec:
                         instance has none.
                       format: int32
                       type: integer
+                    shifted:
+                      description: Shifted is set on a healthy target that a zonal
+                        shift keeps new connections from.
+                      type: boolean
                     since:
                       description: Since is when offramp first saw this health. AWS
                         does not say.

@@ -88,11 +88,6 @@ opted-in:
 {{- if and (include "offramp.webhooks" .) (not .Values.certManager.enabled) }}true{{ end -}}
 {{- end -}}
 
-{{/* Mode off takes the annotations back, whatever the setting is by then. */}}
-{{- define "offramp.annotatesServices" -}}
-{{- if or (include "offramp.off" .) (and (include "offramp.enforcing" .) (dig "correctBalancers" true .Values.settings)) }}true{{ end -}}
-{{- end -}}
-
 {{- define "offramp.autoScaling" -}}
 {{- if dig "autoScaling" "enabled" true .Values.settings }}true{{ end -}}
 {{- end -}}

@@ -29,22 +29,4 @@ spec:
       volumes:
         - name: settings
           configMap: {name: {{ $name }}}
-{{- if and .Values.rbac.create (include "offramp.enforcing" .) (not (include "offramp.annotatesServices" .)) }}
-{{- $hook := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-weight" "-1" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
-{{- $metadata := dict "name" (printf "%s-cleanup" $name) "labels" (include "offramp.labels" . | fromYaml) "annotations" $hook | toJson }}
----
-# correctBalancers may have been on before, so the Job can have annotations to take back.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {{ $metadata }}
-rules:
-  - {apiGroups: [""], resources: [services], verbs: [patch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {{ $metadata }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-cleanup}
-subjects:
-  - {kind: ServiceAccount, name: {{ include "offramp.serviceAccountName" . | quote }}, namespace: {{ .Release.Namespace | quote }}}
-{{- end }}
 {{- end }}

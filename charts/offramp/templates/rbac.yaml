@@ -68,8 +68,9 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
   # A node leaves the balancers of every Service, so the floor must know them all.
   - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}
-  {{- if include "offramp.annotatesServices" . }}
+  {{- if not (include "offramp.readOnly" .) }}
   # Connection draining is turned on by annotation, since the cloud controller would revert any other way.
+  # With correctBalancers off, offramp takes the annotation back.
   - {apiGroups: [""], resources: [services], verbs: [patch]}
   {{- end }}
   {{- if include "offramp.enforcesNodes" . }}
@@ -118,7 +119,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get, list, watch, update]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, delete{{ end }}]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [update, delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause, offramp-corrections], verbs: [update, delete]}
   {{- if include "offramp.webhooks" . }}
   # The placeholders, and the self-check's dry run.
   - {apiGroups: [""], resources: [pods], verbs: [create, patch]}

@@ -1,4 +1,4 @@
-// Package balancer finds the cluster's balancers and publishes them, with their members, as Balancer resources.
+// Package balancer finds the cluster's balancers, corrects them, and publishes them as Balancer resources.
 package balancer
 
 import (
@@ -20,6 +20,8 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/corrections"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -38,6 +40,8 @@ type lookup struct {
 	retry   time.Duration
 	// found is nil until a lookup succeeds, and outlasts later failures.
 	found []lb.Balancer
+	// at is when that lookup ended.
+	at time.Time
 	// deleted is set if AWS's last answer was that no balancer has the host name.
 	deleted bool
 }
@@ -50,6 +54,9 @@ type discovery struct {
 	bindings []*bindingWatch
 	events   notify.Events
 	lookups  map[string]lookup
+	// ledger is nil until it has been read. failures are by the balancer's id.
+	ledger   *corrections.Ledger
+	failures map[string]failure
 	// began is when it first ran.
 	began time.Time
 }
@@ -63,7 +70,10 @@ func Setup(
 	if err != nil {
 		return err
 	}
-	r := &discovery{Observer: observer, aws: aws, groups: groups, events: events, lookups: map[string]lookup{}}
+	r := &discovery{
+		Observer: observer, aws: aws, groups: groups, events: events,
+		lookups: map[string]lookup{}, failures: map[string]failure{},
+	}
 	options := wake.Options(1)
 	// Within the call budget, a first look at hundreds of Services takes minutes.
 	options.ReconciliationTimeout = 10 * time.Minute
@@ -97,14 +107,32 @@ func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 		return !slices.ContainsFunc(leads, func(l lead) bool { return l.key() == key })
 	})
 
+	// A lead that cannot be followed, or a source that is unread, says nothing of the balancers that it once led to.
+	unsure := func(spec v1alpha1.BalancerSpec) bool {
+		unanswered := func(l lead) bool {
+			return l.key() == keyOf(spec) && l.refusal == nil && r.lookups[l.key()].found == nil
+		}
+		return slices.Contains(unread, spec.Source) || slices.ContainsFunc(leads, unanswered)
+	}
+	all, err := r.balancers(ctx, leads)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	steps, undecided := r.decide(ctx, all)
+	if undecided != nil {
+		// Protection does not depend on it.
+		log.FromContext(ctx).Error(undecided, "Cannot correct any balancer")
+	}
+	err = r.publish(ctx, all, unsure)
+
 	// Nothing tells us when the groups have been listed again.
-	next := r.Clock.Now().Add(r.Settings.AutoScaling.PollInterval)
+	next := model.Earliest(r.correct(ctx, steps, unsure), r.Clock.Now().Add(r.Settings.AutoScaling.PollInterval))
 	for _, l := range r.lookups {
 		if l.due.Before(next) {
 			next = l.due
 		}
 	}
-	return wake.At(next, r.publish(ctx, leads, unread))
+	return wake.At(next, err)
 }
 
 func (r *discovery) isDue(l lead) bool {
@@ -161,7 +189,7 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 	known, wait := r.lookups[l.key()], r.Settings.AWS.DiscoveryInterval
 	switch {
 	case finding.Err == nil:
-		known.retry, known.found = 0, finding.Balancers
+		known.retry, known.found, known.at = 0, finding.Balancers, now
 		// Few of the Services that a new leader meets have only just changed.
 		if known.version != l.version() && l.service != nil &&
 			(known.version != "" || l.service.CreationTimestamp.After(r.began.Add(-secondLook))) {

@@ -69,7 +69,7 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	r.monitor.ReadAt(
 		b.Spec.BalancerRef, reading.At.Add(readInterval(r.Settings.AWS.IdleInterval, len(status.Members), len(unfinished))))
 	same := func(a, b v1alpha1.Member) bool {
-		return a.Target == b.Target && a.Health == b.Health && a.Since.Equal(&b.Since)
+		return a.Target == b.Target && a.Health == b.Health && a.Shifted == b.Shifted && a.Since.Equal(&b.Since)
 	}
 	if slices.EqualFunc(b.Status.Members, status.Members, same) &&
 		equality.Semantic.DeepEqual(b.Status.Conditions, status.Conditions) {
@@ -130,7 +130,8 @@ func statusOf(stored v1alpha1.BalancerStatus, reading model.Reading) v1alpha1.Ba
 		}
 		if member.Health != v1alpha1.HealthGone {
 			status.Members = append(status.Members, v1alpha1.Member{
-				Target: target, Health: member.Health, Since: metav1.NewTime(member.Since.Truncate(time.Second)),
+				Target: target, Health: member.Health, Shifted: member.Shifted,
+				Since: metav1.NewTime(member.Since.Truncate(time.Second)),
 			})
 		}
 	}

@@ -6,21 +6,30 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/lb"
 )
 
-// publish writes before it deletes.
-// It keeps the Balancers of a lead that cannot be followed, and of a source that is unread.
-func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1.Source) error {
+// found is one balancer that a lead has led to.
+type found struct {
+	spec       v1alpha1.BalancerSpec
+	attributes model.Attributes
+	// service is nil where it leads to none.
+	service *corev1.Service
+}
+
+// publish writes before it deletes. It keeps the Balancers of which it is unsure.
+func (r *discovery) publish(ctx context.Context, all []found, unsure func(v1alpha1.BalancerSpec) bool) error {
 	var list v1alpha1.BalancerList
 	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("list Balancers: %w", err)
@@ -30,68 +39,73 @@ func (r *discovery) publish(ctx context.Context, leads []lead, unread []v1alpha1
 		stored[b.Name] = b
 	}
 	var faults []error
-	unanswered := map[string]bool{}
-	for _, l := range leads {
-		if l.refusal != nil {
-			continue
-		}
-		unanswered[l.key()] = r.lookups[l.key()].found == nil
-		specs, err := r.specs(ctx, l)
-		faults = append(faults, err)
-		for _, spec := range specs {
-			faults = append(faults, r.store(ctx, stored[nameOf(spec)], spec))
-			delete(stored, nameOf(spec))
-		}
+	for _, f := range all {
+		faults = append(faults, r.store(ctx, stored[nameOf(f.spec)], f.spec))
+		delete(stored, nameOf(f.spec))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return fmt.Errorf("publish Balancers: %w", err)
 	}
 	for _, b := range stored {
-		if !unanswered[keyOf(b.Spec)] && !slices.Contains(unread, b.Spec.Source) {
+		if !unsure(b.Spec) {
 			faults = append(faults, client.IgnoreNotFound(r.Cached.Delete(ctx, b.DeepCopy())))
 		}
 	}
 	return errors.Join(faults...)
 }
 
-// store creates a Balancer where the stored one is empty.
-func (r *discovery) store(ctx context.Context, stored v1alpha1.Balancer, spec v1alpha1.BalancerSpec) error {
+// store creates a Balancer where the stored one is empty, and tells of a correction's new state.
+func (r *discovery) store(ctx context.Context, stored v1alpha1.Balancer, spec v1alpha1.BalancerSpec) (err error) {
+	before := stored.Spec.Correction
 	switch {
 	case stored.Name == "":
-		b := &v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: nameOf(spec)}, Spec: spec}
-		return client.IgnoreAlreadyExists(r.Cached.Create(ctx, b))
+		b := v1alpha1.Balancer{ObjectMeta: metav1.ObjectMeta{Name: nameOf(spec)}, Spec: spec}
+		err = r.Cached.Create(ctx, b.DeepCopy())
 	case equality.Semantic.DeepEqual(stored.Spec, spec):
 		return nil
+	default:
+		stored.Spec = spec
+		err = r.Cached.Update(ctx, stored.DeepCopy())
 	}
-	stored.Spec = spec
-	return r.Cached.Update(ctx, stored.DeepCopy())
+	if err == nil && spec.Correction != nil && (before == nil || before.State != spec.Correction.State) {
+		r.events.Correction(r.Settings.Namespace, spec)
+	}
+	return client.IgnoreAlreadyExists(err)
 }
 
-func (r *discovery) specs(ctx context.Context, l lead) (specs []v1alpha1.BalancerSpec, err error) {
-	found := r.lookups[l.key()].found
-	for _, b := range found {
-		spec := b.Spec()
-		spec.Source = l.source
-		service := l.service
-		if service == nil && b.TargetType == v1alpha1.TargetTypeInstance {
-			if service, err = r.serviceAt(ctx, b.Ports); err != nil {
-				return nil, err
+func (r *discovery) balancers(ctx context.Context, leads []lead) (all []found, err error) {
+	for _, l := range leads {
+		if l.refusal != nil {
+			continue
+		}
+		for _, b := range r.lookups[l.key()].found {
+			service := l.service
+			if service == nil && b.TargetType == v1alpha1.TargetTypeInstance {
+				if service, err = r.serviceAt(ctx, b.Ports); err != nil {
+					return nil, err
+				}
 			}
+			all = append(all, found{r.spec(l, b, service), b.Attributes, service})
 		}
-		var asked settings.Overrides
-		if service == nil {
-			spec.Ports = b.Ports
-		} else {
-			spec.Service = snapshot.ServiceRef(service)
-			asked, _ = r.Settings.Overrides(service.Annotations)
-		}
-		spec.Applied = r.Settings.Applied(b.Ref.Kind, asked)
-		if l.source == v1alpha1.SourceService {
-			spec.Service.Balancers = int32(len(found)) //nolint:gosec // a load balancer has at most 100 target groups
-		}
-		specs = append(specs, spec)
 	}
-	return specs, nil
+	return all, nil
+}
+
+func (r *discovery) spec(l lead, b lb.Balancer, service *corev1.Service) v1alpha1.BalancerSpec {
+	spec := b.Spec()
+	spec.Source = l.source
+	var asked settings.Overrides
+	if service == nil {
+		spec.Ports = b.Ports
+	} else {
+		spec.Service = snapshot.ServiceRef(service)
+		asked, _ = r.Settings.Overrides(service.Annotations)
+	}
+	spec.Applied = r.Settings.Applied(b.Ref.Kind, asked)
+	if l.source == v1alpha1.SourceService {
+		spec.Service.Balancers = int32(len(r.lookups[l.key()].found)) //nolint:gosec // it has at most 100 target groups
+	}
+	return spec
 }
 
 func nameOf(spec v1alpha1.BalancerSpec) string {

@@ -107,7 +107,7 @@ func (h *Hooks) pollGroup(ctx context.Context, group types.AutoScalingGroup, fou
 func (h *Hooks) mayHold(state types.LifecycleState) bool {
 	return state == types.LifecycleStatePendingWait && h.names.Launch != "" ||
 		state == types.LifecycleStateTerminatingWait || state == types.LifecycleStateWarmedTerminatingWait ||
-		state == types.LifecycleStateWarmedPendingWait
+		state == types.LifecycleStateWarmedPendingWait || state == types.LifecycleStateReplacingRootVolumeWait
 }
 
 func (h *Hooks) addWaits(ctx context.Context, group string, instances []types.Instance, found map[string]Action) error {
@@ -143,7 +143,7 @@ func (h *Hooks) holds(ctx context.Context, action Action) (bool, error) {
 	switch state := types.LifecycleState(action.State); {
 	case action.Hook != *h.names.of(action):
 		return false, nil
-	case state == types.LifecycleStateWarmedPendingWait:
+	case state == types.LifecycleStateWarmedPendingWait, state == types.LifecycleStateReplacingRootVolumeWait:
 		// Only a heartbeat tells which kind of hook it is.
 		return h.heartbeat(ctx, action)
 	default:
@@ -153,6 +153,11 @@ func (h *Hooks) holds(ctx context.Context, action Action) (bool, error) {
 
 // ForWarmPool reports whether the instance is on its way to or from one, and not into service.
 func (a Action) ForWarmPool() bool { return strings.HasPrefix(a.State, "Warmed:") }
+
+// ForRootVolume reports whether an instance refresh replaces the instance's root volume. It reboots, and comes back.
+func (a Action) ForRootVolume() bool {
+	return a.State == string(types.LifecycleStateReplacingRootVolumeWait)
+}
 
 func (h *Hooks) keepWaits(group string, found map[string]Action) {
 	h.mu.Lock()

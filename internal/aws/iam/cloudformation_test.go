@@ -16,6 +16,7 @@ import (
 func TestTheCloudFormationTemplateGrantsExactlyThePolicy(t *testing.T) {
 	var template struct {
 		Resources map[string]struct {
+			Type       string `yaml:"Type"`
 			Properties struct {
 				PolicyDocument yaml.Node `yaml:"PolicyDocument"`
 			} `yaml:"Properties"`
@@ -36,13 +37,20 @@ func TestTheCloudFormationTemplateGrantsExactlyThePolicy(t *testing.T) {
 	}
 
 	var granted []statement
-	for _, resource := range []string{"Policy", "GroupPolicy"} {
+	for _, resource := range []string{"MainPolicy", "QueueReading", "Protection"} {
+		// The schema of AWS::IAM::RolePolicy takes no text.
+		if kind := template.Resources[resource].Type; kind != "AWS::IAM::ManagedPolicy" {
+			t.Errorf("%s is a %s", resource, kind)
+		}
 		var policy Policy
 		if err := json.Unmarshal([]byte(parameters.Replace(template.Resources[resource].Properties.PolicyDocument.Value)), &policy); err != nil {
 			t.Fatalf("%s: %v", resource, err)
 		}
-		optional := resource == "GroupPolicy"
-		want, err := New(Scope{Cluster: "prod", Region: "cn-north-1", Account: "111122223333"}, Features{AutoScaling: true, Queue: queue, CreateHook: optional, ProtectInstances: optional})
+		features := Features{AutoScaling: true, CreateHook: true, CorrectBalancers: true, SecurityGroups: true, ProtectInstances: resource == "Protection"}
+		if resource != "MainPolicy" {
+			features.Queue = queue
+		}
+		want, err := New(Scope{Cluster: "prod", Region: "cn-north-1", Account: "111122223333"}, features)
 		granted = append(granted, policy.Statement...)
 		for _, statements := range [][]statement{want.Statement, granted} {
 			slices.SortFunc(statements, func(a, b statement) int { return strings.Compare(a.Sid, b.Sid) })

@@ -11,7 +11,7 @@ import (
 
 // Features are the settings that change what offramp calls.
 type Features struct {
-	AutoScaling, CreateHook, ProtectInstances bool
+	AutoScaling, CreateHook, ProtectInstances, CorrectBalancers, SecurityGroups bool
 	// ReadOnly leaves out every write, and Hookless those of the lifecycle hook.
 	ReadOnly, Hookless bool
 	// Named may be written to whatever their tags.
@@ -24,7 +24,8 @@ func FeaturesOf(s *settings.Settings) Features {
 	named, _ := s.NamedBalancers()
 	queue, _ := s.Queue.Parse()
 	return Features{ReadOnly: s.ReadOnly(), Hookless: !s.EnforcesNodes(), AutoScaling: s.AutoScaling.Enabled,
-		CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue}
+		CreateHook: s.AutoScaling.CreateHook, ProtectInstances: s.LongJobs.ProtectInstances, Named: named, Queue: queue,
+		CorrectBalancers: s.CorrectBalancers, SecurityGroups: s.EnforcesNodes()}
 }
 
 // Policy is an IAM policy document.
@@ -85,6 +86,9 @@ func New(scope Scope, features Features) (Policy, error) {
 		// Its value is "owned" or "shared".
 		clusterTag = hasTag(clusterTagPrefix + scope.Cluster)
 	)
+	if features.CorrectBalancers {
+		targets.actions = append(targets.actions, actions(balancing, "ModifyTargetGroupAttributes")...)
+	}
 	// The conditions of one statement must all hold, so each owner's tag needs its own.
 	// Only the cloud controller makes Classic balancers. Its tag also serves for a balancer that people made.
 	statements := []statement{
@@ -107,6 +111,10 @@ func New(scope Scope, features Features) (Policy, error) {
 	if features.ReadOnly {
 		statements = statements[:1]
 	}
+	if features.SecurityGroups {
+		statements = append(statements,
+			allow("ReadInstances", inRegion, grant{actions("ec2", "DescribeInstances"), []string{"*"}}))
+	}
 	if features.AutoScaling {
 		statements = append(statements, allow("ReadGroups", inRegion, readGroups))
 	}
@@ -122,14 +130,18 @@ func New(scope Scope, features Features) (Policy, error) {
 			statements, allow("ProtectInstances", clusterTag, grant{actions(scaling, "SetInstanceProtection"), hooks.resources}))
 	}
 	if queue := features.Queue; queue.Name != "" {
-		owner := Scope{Partition: scope.Partition, Region: cmp.Or(queue.Region, scope.Region), Account: queue.Account}
-		if queue.Region != "" {
-			owner.Partition = PartitionOf(queue.Region)
-		}
-		statements = append(statements, allow("Queue",
-			condition{}, grant{actions("sqs", "DeleteMessage", "ReceiveMessage"), owner.arn("sqs", queue.Name)}))
+		statements = append(statements, readQueue(scope, queue))
 	}
 	return Policy{Version: "2012-10-17", Statement: statements}, nil
+}
+
+func readQueue(scope Scope, queue settings.QueueName) statement {
+	owner := Scope{Partition: scope.Partition, Region: cmp.Or(queue.Region, scope.Region), Account: queue.Account}
+	if queue.Region != "" {
+		owner.Partition = PartitionOf(queue.Region)
+	}
+	return allow("Queue", condition{},
+		grant{actions("sqs", "DeleteMessage", "ReceiveMessage"), owner.arn("sqs", queue.Name)})
 }
 
 func allow(sid string, when condition, grants ...grant) statement {

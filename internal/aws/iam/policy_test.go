@@ -53,7 +53,7 @@ func calledIn(t *testing.T, dirs ...string) []string {
 
 func TestTheActionsAreThoseInTheSource(t *testing.T) {
 	for autoScaling, dirs := range map[bool][]string{false: {"../../../lb"}, true: {"../../../lb", "../autoscaling", "../notice"}} {
-		features := Features{AutoScaling: autoScaling, CreateHook: autoScaling, ProtectInstances: autoScaling}
+		features := Features{AutoScaling: autoScaling, CreateHook: autoScaling, ProtectInstances: autoScaling, CorrectBalancers: true}
 		if autoScaling {
 			features.Queue = settings.QueueName{Account: "111122223333", Name: "notices"}
 		}

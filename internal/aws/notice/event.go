@@ -34,7 +34,8 @@ func (e *envelope) readEvent(m *Message) error {
 			return err
 		}
 		return detail.readHook(m)
-	case "aws.ec2: EC2 Spot Instance Interruption Warning":
+	case "aws.ec2: EC2 Spot Instance Interruption Warning",
+		"aws.ec2: EC2 Capacity Reservation Instance Interruption Warning":
 		return e.readInstanceEvent(m, KindSpot)
 	case "aws.ec2: EC2 Instance Rebalance Recommendation":
 		return e.readInstanceEvent(m, KindRebalance)

@@ -48,6 +48,7 @@ func TestMessagesAreRead(t *testing.T) {
 		"a spot notice":           {sample(t, "spot"), event("EventBridge", spot)},
 		"the same through SNS":    {`{"Type": "Notification", "Message": ` + strconv.Quote(sample(t, "spot")) + `}`, event("EventBridge through SNS", spot)},
 		"hibernation is at once":  {edit("spot", `"terminate"`, `"hibernate"`), event("EventBridge", Notice{Kind: KindSpot, Deadline: sent, Detail: "hibernate"})},
+		"a capacity reservation":  {sample(t, "capacity-reservation"), event("EventBridge", spot)},
 		"a rebalance":             {sample(t, "rebalance"), event("EventBridge", Notice{Kind: KindRebalance})},
 		"a stop":                  {sample(t, "state-change"), event("EventBridge", Notice{Kind: KindStateChange, Deadline: sent, Detail: "stopping"})},
 		"a start":                 {edit("state-change", "stopping", "running"), event("EventBridge", Notice{Kind: KindStateChange, Detail: "running", Over: true})},

@@ -57,7 +57,7 @@ func terminating(groups *autoscaling.Hooks, instanceID string) bool {
 		return false
 	}
 	action, held := groups.Action(instanceID)
-	return held && !action.Launch && !action.ForWarmPool()
+	return held && !action.Launch && !action.ForWarmPool() && !action.ForRootVolume()
 }
 
 // unprotect ends our protection of an instance from scale-in, which nothing else would.
@@ -87,21 +87,27 @@ func (c *Cleanup) removeHooks(ctx context.Context, hooks *autoscaling.Hooks) {
 	}
 }
 
+func (c *Cleanup) balancerClient(ctx context.Context) (*lb.Client, error) {
+	cloud, err := c.AWS(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := c.Settings.AWS
+	return lb.New(cloud, lb.Budget{CallsPerSecond: s.CallsPerSecond, Burst: s.Burst, CallTimeout: s.CallTimeout}), nil
+}
+
 // register returns once every target reads as registered, or can never be.
 func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) error {
 	if len(targets) == 0 {
 		return nil
 	}
-	cloud, err := c.AWS(ctx)
+	balancers, err := c.balancerClient(ctx)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := c.Settings.AWS
-	monitor := lb.New(cloud, lb.Budget{
-		CallsPerSecond: s.CallsPerSecond, Burst: s.Burst, CallTimeout: s.CallTimeout,
-	}).Monitor(ctx)
+	monitor := balancers.Monitor(ctx)
 	owed := map[v1alpha1.TargetRef]bool{}
 	for _, t := range targets {
 		owed[t] = true
@@ -111,7 +117,7 @@ func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) er
 			reading := monitor.Reading(t.Balancer)
 			failure, health := cmp.Or(reading.Failures[t.Target].Err, reading.Err), reading.Member(t.Target).Health
 			switch {
-			case errors.Is(failure, model.ErrDenied), errors.Is(failure, model.ErrCredentials):
+			case model.Refusal(failure), errors.Is(failure, model.ErrExpired):
 				return nil, fmt.Errorf("cannot register %s with %s: %w; "+
 					"run this again with the rights that offramp iam-policy prints", t.ID, t.Balancer.ID, failure)
 			case reading.Missing, errors.Is(failure, model.ErrInvalidTarget):

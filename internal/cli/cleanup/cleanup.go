@@ -43,6 +43,7 @@ func (c *Cleanup) Run(ctx context.Context) error {
 		func(ctx context.Context) error { return c.restoreNodes(ctx, groups) },
 		// A ReplicaSet that gets a pod back deletes another, so the targets go in first.
 		c.unmarkPods,
+		c.undoCorrections,
 	} {
 		errs = append(errs, again(func() error { return step(ctx) }))
 	}

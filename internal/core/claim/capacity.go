@@ -128,7 +128,7 @@ func (q request) prefersMore(r route.Route, c route.Counts) *denial {
 		return nil
 	}
 	return q.awaitCapacity(r, route.EveryZone, "Waiting for more capacity: %s would be left with %d of %d targets, "+
-		"and its floor is %d.", r.Name(), c.Capacity, c.Total, r.Floor.Of(c.Total))
+		"and its floor is %d.", r.Name(), c.Capacity, c.Total, r.FloorOf(c.Total))
 }
 
 // prefersZone holds the last target of a zone while another is on its way there.
@@ -150,7 +150,7 @@ func (q request) handOver(r route.Route) *denial {
 		return q.last(r, name, q.replacementComing(r, route.EveryZone))
 	case warm == 0:
 		return q.awaitCapacity(r, route.EveryZone, "Waiting for the replacement on the same node.")
-	case r.ForwardsClusterWide() && cold > 0 && warm < r.Floor.Of(warm+cold) && q.canWait(r):
+	case r.ForwardsClusterWide() && cold > 0 && warm < r.FloorOf(warm+cold) && q.canWait(r):
 		return q.awaitCapacity(r, route.EveryZone,
 			"Waiting for more capacity: %s would be left with %d of %d pods.", name, warm, warm+cold)
 	}

@@ -74,7 +74,7 @@ func (q request) cordonFloor(r route.Route, taken int) *denial {
 
 func belowFloor(r route.Route, left, total int) *denial {
 	return deny(v1alpha1.ReasonFloorReached, "The node stays registered: %s would be left with %d of %d targets, "+
-		"and a cordon leaves at least %d.", r.Name(), left, total, r.Floor.Of(total))
+		"and a cordon leaves at least %d.", r.Name(), left, total, r.FloorOf(total))
 }
 
 // removalFloor is for a node or pod that is really going. One other target is enough, but removals take turns.
@@ -90,7 +90,7 @@ func (q request) removalFloor(r route.Route, taken int) *denial {
 			"Waiting for the nodes that are being terminated to leave %s first: nothing else serves it.", r.Name())
 	case c.Removing > 0 && !r.KeepsFloor(c, c.Total-c.Removing-taken):
 		return deny(v1alpha1.ReasonAwaitingTurn, "Waiting for other departures: %s must keep %d of its %d targets.",
-			r.Name(), r.Floor.Of(c.Total), c.Total)
+			r.Name(), r.FloorOf(c.Total), c.Total)
 	}
 	return cmp.Or(q.prefersZone(r), q.prefersMore(r, c))
 }

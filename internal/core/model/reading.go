@@ -28,6 +28,8 @@ type Reading struct {
 // Member is one target's health, with the times that AWS does not report.
 type Member struct {
 	Health v1alpha1.Health
+	// Shifted is set on a healthy target that a zonal shift keeps new connections from.
+	Shifted bool
 	// Since is when this health was first seen.
 	Since time.Time
 	// LeftAt is when the target was seen to go from registered to leaving. It
@@ -53,10 +55,10 @@ func (r Reading) Member(target v1alpha1.Target) Member {
 	return Member{Health: v1alpha1.HealthGone}
 }
 
-// LacksHealthy reports whether the balancer exists, and had no healthy target at the last read.
+// LacksHealthy reports whether the balancer exists, and had no healthy target in use at the last read.
 func (r Reading) LacksHealthy() bool {
 	for _, member := range r.Members {
-		if member.Health == v1alpha1.HealthHealthy {
+		if member.Health == v1alpha1.HealthHealthy && !member.Shifted {
 			return false
 		}
 	}
@@ -67,10 +69,11 @@ func (r Reading) LacksHealthy() bool {
 var (
 	ErrCredentials   = errors.New("AWS refused the credentials")
 	ErrDenied        = errors.New("IAM denied the call")
+	ErrExpired       = errors.New("the AWS credentials have expired")
 	ErrInvalidTarget = errors.New("AWS does not accept the target")
 )
 
-// Refusal reports whether a call will fail again however often it is repeated.
+// Refusal reports whether a call will fail again however often it is repeated. Expired credentials are renewed.
 func Refusal(err error) bool { return errors.Is(err, ErrDenied) || errors.Is(err, ErrCredentials) }
 
 // BatchWindow is how long a write may wait to share a call with others. The zero value does not wait, and sends

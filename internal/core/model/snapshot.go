@@ -35,7 +35,8 @@ type Snapshot struct {
 	// Unfound has a stand-in for each Service whose AWS load balancer is provisioned but not known.
 	Unfound []Balancer
 	// Readings is filled on the leader only.
-	Readings map[v1alpha1.BalancerRef]Reading
+	Readings       map[v1alpha1.BalancerRef]Reading
+	SecurityGroups SecurityGroups
 }
 
 // Budget is a PodDisruptionBudget.

@@ -39,7 +39,10 @@ type Counts struct {
 }
 
 // KeepsFloor reports whether so many targets are enough.
-func (r Route) KeepsFloor(c Counts, left int) bool { return left >= r.Floor.Of(c.Total) }
+func (r Route) KeepsFloor(c Counts, left int) bool { return left >= r.FloorOf(c.Total) }
+
+// FloorOf is the targets that the balancer must keep, of so many. That is never so few that it fails open.
+func (r Route) FloorOf(total int) int { return max(r.Floor.Of(total), r.keptClosedBy()) }
 
 // Count counts the other targets in a zone.
 func (r Route) Count(zone string) Counts {
@@ -123,7 +126,8 @@ func (c *counter) addHeld(id string, node *model.Node, holders model.Holders) {
 func (c *counter) add(m *model.MemberWithNode) {
 	holders, node := c.holders[m.Target], m.Node
 	excluded := node.Exclusion == model.Theirs && c.ObeysLabel()
-	if holders.Held || holders.Counted || excluded || !m.Health.Registered() || !c.counts(m.Target.ID, node) {
+	unused := excluded || m.Shifted || !m.Health.Registered()
+	if holders.Held || holders.Counted || unused || !c.counts(m.Target.ID, node) {
 		return
 	}
 	pods, backed := c.backends(node, m.Target.ID)

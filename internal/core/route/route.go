@@ -116,14 +116,6 @@ func (r Route) ObeysLabel() bool { return r.path != byAddress && r.Owned() }
 // take it out of every balancer.
 func (r Route) LabelRemoves() bool { return !r.subject.IsPod && r.ObeysLabel() }
 
-// MayLabel reports whether a claim covers every balancer that the exclusion label would take the node out of.
-func MayLabel(v *model.View, p model.Progress) bool {
-	return !slices.ContainsFunc(p.LeftOut, func(c v1alpha1.BalancerClaim) bool { return To(v, c.Balancer).ObeysLabel() })
-}
-
-// failsOpen reports whether the balancer sends to every target when none is healthy.
-func (r Route) failsOpen() bool { return r.Kind != v1alpha1.KindCLB }
-
 // DrainingOff reports whether a deregistration cuts the open connections, as the cloud controller has it by default.
 func (r Route) DrainingOff() bool { return r.Kind == v1alpha1.KindCLB && r.DrainingSeconds == 0 }
 

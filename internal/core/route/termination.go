@@ -12,7 +12,15 @@ import (
 // TerminationCuts reports whether a pod loses requests merely by terminating while it is in use. Its node then fails
 // the health check, on which some balancers cut open connections; and only kube-proxy is known to go on forwarding.
 func (r Route) TerminationCuts() bool {
-	return r.path == byLocalNodePort && (r.ResetsUnhealthy || r.skipsTerminating())
+	kept := time.Duration(r.UnhealthyDrainingSeconds) * time.Second
+	return r.path == byLocalNodePort &&
+		(r.ResetsUnhealthy || kept > 0 && kept < r.SettleTime(false) || r.skipsTerminating())
+}
+
+// TerminationMayCut reports whether a pod is better off waiting at the gate than terminating. An NLB's attributes may
+// have been reverted since they were read, and at best they put the cut off.
+func (r Route) TerminationMayCut() bool {
+	return r.TerminationCuts() || r.path == byLocalNodePort && r.Kind == v1alpha1.KindNLB
 }
 
 // skipsTerminating reports whether the node may stop forwarding to the pod while that waits in its stop hook.

@@ -65,7 +65,7 @@ func (r Route) QuietUnaided() time.Duration {
 // SleepTime is what a stop hook that cannot ask has to sleep for the balancer's sake. Such a sleep follows a hold at
 // the gate, so it is zero where a long termination would do harm.
 func (r Route) SleepTime() time.Duration {
-	if r.ForwardsClusterWide() || r.TerminationCuts() {
+	if r.ForwardsClusterWide() || r.TerminationMayCut() {
 		return 0
 	}
 	return r.SettleTime(false) + r.view.Settings.StopHook.KubeProxyLag

@@ -28,7 +28,8 @@ func (r Route) Idle(member model.Member, unchecked bool) (Idle, bool) {
 		!r.AnyPodOnNode(func(pod *model.Pod) bool { return pod.Ready && !r.view.TerminationKnown(pod) })
 	// A host port is checked directly, and answers for as long as its pod runs.
 	passing := r.AnyPodOnNode(func(pod *model.Pod) bool { return r.path == byHostPort || pod.Serves() })
-	if !r.needsLocalPod() || passing || member.Health != v1alpha1.HealthUnhealthy && !cannotStart {
+	failing := member.Health == v1alpha1.HealthUnhealthy || cannotStart
+	if !r.needsLocalPod() || passing || !failing || r.belowThreshold(r.lastRead) {
 		return Idle{}, false
 	}
 	anywhere, inZone := r.peerHealthySince()
@@ -37,7 +38,7 @@ func (r Route) Idle(member model.Member, unchecked bool) (Idle, bool) {
 
 func (r Route) peerHealthySince() (anywhere, inZone time.Time) {
 	for target, peer := range r.Reading().Members {
-		if peer.Health != v1alpha1.HealthHealthy {
+		if peer.Health != v1alpha1.HealthHealthy || peer.Shifted {
 			continue
 		}
 		anywhere = model.Earliest(anywhere, peer.Since)
@@ -65,7 +66,7 @@ func (r Route) LongIdle() bool {
 		}
 		peer = peer || member.Health == v1alpha1.HealthHealthy && long
 	}
-	return idle && peer
+	return idle && peer && !r.belowThreshold(r.lastStored)
 }
 
 func spansZones(v *model.View) bool {
@@ -113,7 +114,7 @@ func (r Route) CutOff() bool {
 		return false
 	}
 	reading := r.Reading()
-	members, sendsToAll := reading.Members, r.failsOpen() && reading.LacksHealthy()
+	members, sendsToAll := reading.Members, r.failingOpen()
 	if !r.ForwardsClusterWide() {
 		members = r.Members()
 	}
@@ -157,7 +158,7 @@ func (r Route) Unused(own model.Progress, blocksReplacement bool) bool {
 }
 
 func (r Route) seenUnused(blocksReplacement bool) bool {
-	sendsToAll := r.failsOpen() && r.Reading().LacksHealthy() && r.subject.Pod.Ready && !blocksReplacement
+	sendsToAll := r.failingOpen() && r.subject.Pod.Ready && !blocksReplacement
 	for _, member := range r.Members() {
 		failing := member.Health == v1alpha1.HealthUnhealthy || member.Health == v1alpha1.HealthInitial && r.viaKubeProxy()
 		if !r.outForSettle(member, failing) || sendsToAll && member.Health != v1alpha1.HealthGone {

@@ -76,7 +76,8 @@ func (t target) register() (target, Result) {
 	v, began := t.view, t.RestoringAt.Time
 	registered, failure := t.member().Health.Registered(), t.reading.Failures[t.Target]
 	switch readSince := t.reading.At.After(began); {
-	case !readSince && (registered || t.reading.At.IsZero()):
+	// Nothing reads a balancer that is no longer known, and it has probably been deleted.
+	case !readSince && (registered || t.reading.At.IsZero() || t.route.TargetType == ""):
 		return t, Result{Checks: model.Checks{model.ReadAt(t.Balancer, model.Latest(v.Now, began.Add(1)))}}
 	case !readSince:
 	case registered:

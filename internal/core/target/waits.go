@@ -56,7 +56,7 @@ func (ts targets) deregistrationWait(v *model.View, group targets, trouble strin
 // hold is Release if a pod can spend the wait for some of its targets terminating, while its replacement starts.
 func (ts targets) hold(v *model.View, group targets) model.Blocks {
 	needsGate := func(t target) bool {
-		harmless := t.DeregisteredAt != nil && t.route.ReleaseState() == v1alpha1.TargetQuiet && !t.route.TerminationCuts()
+		harmless := t.DeregisteredAt != nil && t.route.ReleaseState() == v1alpha1.TargetQuiet && !t.route.TerminationMayCut()
 		return !harmless && !t.needsTermination()
 	}
 	if group.any(needsGate) && !ts.leaveAtTermination(&v.Pod) {

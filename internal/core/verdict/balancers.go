@@ -32,7 +32,20 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 				"Requests may be dropped.", words.List(empty), r.Name())
 		case r.DrainingTime() == 0 && slices.ContainsFunc(claimed, cut):
 			return v.Moment(v1alpha1.ReasonDrainingOff,
-				"Connection draining is off on %s, so the deregistration cut the open connections.", r.Name())
+				"Connection draining is off on %s, so the deregistration cut the open connections.%s", r.Name(),
+				r.Correction.Excuse())
+		}
+	}
+	return deletedInUse(v)
+}
+
+// deletedInUse is the risk of a balancer that went before one of the departure's targets had drained from it.
+func deletedInUse(v *model.View) *v1alpha1.Moment {
+	for _, t := range v.Departure.Status.Targets {
+		if t.Counted && !t.Undoing() && t.State != v1alpha1.TargetDrained && v.Readings[t.Balancer].Missing {
+			return v.Moment(v1alpha1.ReasonNoHealthyTarget,
+				"Someone deleted %s before the %s had drained from it. Requests may have been dropped.",
+				route.To(v, t.Balancer).Name(), v.Noun())
 		}
 	}
 	return nil

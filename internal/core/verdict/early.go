@@ -32,8 +32,10 @@ func stop(v *model.View, routes route.Routes, facts Facts) string {
 		return "The node stopped being Ready before it was quiet."
 	case v.IsPod && !v.Pod.Ready && (anyInUse || v.Pod.Terminating && !facts.AllAt(v1alpha1.TargetQuiet)):
 		return "The pod stopped being Ready before it was quiet."
-	case v.Pod.Terminating && routes.Any(func(r route.Route) bool { return cutByTermination(v, r, facts) }):
-		return "The pod began to terminate before it was quiet, which can cut its connections."
+	case v.Pod.Terminating:
+		if cut := routes.Where(func(r route.Route) bool { return cutByTermination(v, r, facts) }); len(cut) > 0 {
+			return "The pod began to terminate before it was quiet, which can cut its connections." + cut[0].Correction.Excuse()
+		}
 	}
 	return ""
 }

@@ -48,6 +48,8 @@ type Observer struct {
 	Outages *Outages
 	// DeletedHostnames has those that Services name, and no balancer in AWS has. Only the leader knows any.
 	DeletedHostnames atomic.Pointer[[]string]
+	// SecurityGroups is nil where no node is taken out.
+	SecurityGroups atomic.Pointer[model.SecurityGroups]
 
 	snapshot nodeSnapshot
 }
@@ -96,6 +98,9 @@ func (o *Observer) Snapshot(ctx context.Context) (model.Snapshot, error) {
 	}
 	if o.Outages != nil {
 		w.Outage = o.Outages.Latest()
+	}
+	if groups := o.SecurityGroups.Load(); groups != nil {
+		w.SecurityGroups = *groups
 	}
 	for _, pod := range pods {
 		if !Stopped(pod) {

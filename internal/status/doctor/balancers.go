@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/correct"
+	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
@@ -24,10 +26,21 @@ const (
 
 func (e *exam) drainingOff(f front) {
 	if f.kind == v1alpha1.KindCLB && f.draining == 0 {
-		e.report("clb-draining-off", view.Error, f.ref().String(),
+		e.reportUnless(e.willCorrect(f), "it turns draining on.",
+			"clb-draining-off", view.Error, f.ref().String(),
 			"Connection draining is off, so the Classic balancer gives open requests 0 s when a node leaves it or fails its "+
-				"check.", f.setDraining(goodDraining))
+				"check."+f.correction.Excuse(), f.setDraining(goodDraining))
 	}
+}
+
+// willCorrect is for a Classic balancer that is yet to be made. Of any other, AWS's word shows what offramp has done.
+func (e *exam) willCorrect(f front) bool {
+	_, declared := f.service.Annotations[v1alpha1.DrainingAnnotation]
+	return e.Offramp != nil && e.Offramp.Mode != settings.ModeOff && !f.actual && !declared &&
+		correct.Wanted(e.Offramp, v1alpha1.BalancerSpec{
+			BalancerRef: v1alpha1.BalancerRef{Kind: f.kind}, TargetType: v1alpha1.TargetTypeInstance,
+			Service: v1alpha1.ServiceRef{Namespace: f.service.Namespace, Name: f.service.Name},
+		})
 }
 
 func (e *exam) crossZoneOff(f front) {
@@ -37,9 +50,9 @@ func (e *exam) crossZoneOff(f front) {
 	fix := f.annotate("cross-zone-load-balancing-enabled=true")
 	switch {
 	case f.owner == someoneElse, f.owner == balancerController && f.attribute(groupAttributes, crossZoneKey) == "false":
-		fix = f.setGroupAttribute(crossZoneKey, "true")
+		fix = f.setGroupAttributes(attribute{crossZoneKey, "true"})
 	case f.owner == balancerController && f.annotation("cross-zone-load-balancing-enabled") == "":
-		fix = f.withAttribute("attributes", crossZoneKey, "true")
+		fix = f.withAttributes("attributes", attribute{crossZoneKey, "true"})
 	}
 	e.reportUnless(e.protectsAll(f) && e.protectsNodes(),
 		"it keeps a target in each zone where it can, and otherwise waits for DNS.", "cross-zone-off",
@@ -49,25 +62,39 @@ func (e *exam) crossZoneOff(f front) {
 }
 
 func (e *exam) resetsUnhealthy(f front) {
-	if f.kind == v1alpha1.KindNLB && f.local() && f.resetsUnhealthy && f.owner != someoneElse {
-		e.reportUnless(e.protectsAll(f), "it holds a pod until the NLB is quiet, which makes rollouts slower.",
+	if f.kind == v1alpha1.KindNLB && f.local() && f.resetsUnhealthy {
+		// A pod's deletion cannot be held, and only the correction covers that.
+		e.reportUnless(e.protectsAll(f) && !f.correction.Thwarted(),
+			"it holds a rollout or an eviction until the NLB is quiet.",
 			"nlb-resets-unhealthy", view.Warning, f.ref().String(),
 			fmt.Sprintf("Within %d s of a node's last pod terminating, "+
-				"its check fails and the NLB resets every connection to it, whatever the preStop does.",
-				seconds(f.check.timeToFail())),
-			f.setGroupAttribute(resetKey, "false"))
+				"its check fails and the NLB resets every connection to it, whatever the preStop does.%s",
+				seconds(f.check.timeToFail()), f.correction.Excuse()),
+			f.setGroupAttributes(attribute{v1alpha1.TerminationAttribute, "false"},
+				attribute{v1alpha1.IntervalAttribute, strconv.Itoa(correct.IntervalSeconds)}))
 	}
 }
 
 func (e *exam) slowHealthCheck(f front) {
-	if c := f.check; c.timeToFail() > slowestFailure {
-		e.reportUnless(e.protectsAll(f) && e.protectsNodes(),
-			"a planned removal does not wait for the check. A crash still does.", "slow-health-check",
-			view.Warning, f.ref().String(),
-			fmt.Sprintf("A target that has stopped gets requests for up to %d s: %d checks, %d s apart.",
-				seconds(c.timeToFail()), c.unhealthy, seconds(c.interval)),
-			f.annotate("healthcheck-interval=10", "healthcheck-unhealthy-threshold=2", "healthcheck-healthy-threshold=2"))
+	c := f.check
+	if c.timeToFail() <= slowestFailure || f.replacesGroups() && c.unhealthy <= 2 {
+		return
 	}
+	fix := f.annotate("healthcheck-interval=10", "healthcheck-unhealthy-threshold=2", "healthcheck-healthy-threshold=2")
+	if f.replacesGroups() {
+		// It writes the thresholds only when the healthy one has changed.
+		healthy := 2
+		if c.healthy == healthy {
+			healthy++
+		}
+		fix = remark(f.annotate("healthcheck-unhealthy-threshold=2", fmt.Sprint("healthcheck-healthy-threshold=", healthy)),
+			"leave the interval: for another, the cloud controller replaces the target groups, which is an outage")
+	}
+	e.reportUnless(e.protectsAll(f) && e.protectsNodes(),
+		"a planned removal does not wait for the check. A crash still does.", "slow-health-check",
+		view.Warning, f.ref().String(),
+		fmt.Sprintf("A target that has stopped gets requests for up to %d s: %d checks, %d s apart.",
+			seconds(c.timeToFail()), c.unhealthy, seconds(c.interval)), fix)
 }
 
 // checkOnTLSPort leaves an NLB's TCP checks alone: each of its ports must be checked somehow.
@@ -85,7 +112,7 @@ func (e *exam) checkOnTLSPort(f front) {
 	if protocol = strings.ToUpper(cmp.Or(f.annotation("healthcheck-protocol"), protocol)); f.kind == v1alpha1.KindCLB {
 		good = "SSL"
 	}
-	switch fix := f.annotate("healthcheck-protocol=" + good); {
+	switch fix := f.mendCheck(good); {
 	case protocol == "HTTP":
 		e.report("health-check-on-tls-port", view.Error, f.ref().String(),
 			fmt.Sprintf("The check speaks plain HTTP to a TLS port, so every target is unhealthy within %d s, "+
@@ -95,6 +122,17 @@ func (e *exam) checkOnTLSPort(f front) {
 			fmt.Sprintf("The check opens a TLS port and closes it unspoken, every %d s on each node. "+
 				"The proxy sees failed handshakes, and a broken certificate passes.", seconds(f.check.interval)), fix)
 	}
+}
+
+// mendCheck has kube-proxy answer the check, where another protocol would cost the target groups.
+func (f front) mendCheck(protocol string) string {
+	switch {
+	case !f.replacesGroups():
+		return f.annotate("healthcheck-protocol=" + protocol)
+	case f.local():
+		return f.annotate("healthcheck-port-", "healthcheck-path-")
+	}
+	return f.annotate("healthcheck-port=10256", "healthcheck-path=/healthz")
 }
 
 // checkedPorts is empty where kube-proxy answers the check.
@@ -159,13 +197,11 @@ func (e *exam) spotNotice(f front) {
 
 func (e *exam) clientIP(f front) {
 	// A balancer that speaks HTTP passes the address on in a header.
-	speaksHTTP := f.kind == v1alpha1.KindALB || f.kind == v1alpha1.KindCLB &&
-		strings.HasPrefix(strings.ToLower(f.annotation("backend-protocol")), "http")
-	if f.byAddress || f.local() || f.proxyProtocol || speaksHTTP {
+	if f.byAddress || f.local() || f.proxyProtocol || f.speaksHTTP() {
 		return
 	}
 	fix := remark(f.ref().patch(`{"spec":{"externalTrafficPolicy":"Local"}}`), "with offramp, or a long enough preStop")
-	if f.kind == v1alpha1.KindCLB {
+	if f.kind == v1alpha1.KindCLB || f.replacesGroups() {
 		fix = remark(f.turnProxyProtocolOn(), "the pods must expect it from the same moment")
 		for _, w := range f.backends {
 			if options := e.nginxOptions(w); options != nil {

@@ -74,7 +74,7 @@ func Examine(inventory Inventory) []view.Finding {
 		}
 		for _, w := range f.backends {
 			for _, check := range []func(front, Workload){e.localUnprotected, e.shutdownGrace, e.gracePeriod, e.minReady,
-				e.replicas, e.recreate, e.keepAlive, e.proxyProtocol} {
+				e.replicas, e.recreate, e.keepAlive, e.keepAliveTime, e.proxyProtocol} {
 				check(f, w)
 			}
 		}

@@ -54,11 +54,26 @@ var cases = []struct {
 	changes  changes
 }{
 	{"clb-draining-off", "0 s", false, changes{annotated("connection-draining-enabled=false")}},
+	{"clb-draining-off", "0 s", true, changes{patched("service/edge", "metadata: {annotations: {"+v1alpha1.DrainingAnnotation+": null}}")}},
 	{"cross-zone-off", "60 s", true, changes{annotated("cross-zone-load-balancing-enabled=false")}},
 	{"cross-zone-off", "", true, changes{controllerNLB, annotated("cross-zone-load-balancing-enabled=", "attributes=deletion_protection.enabled=true")}},
 	{"cross-zone-off", "", true, changes{controllerNLB, annotated("target-group-attributes=load_balancing.cross_zone.enabled=false")}},
 	{"nlb-resets-unhealthy", "20 s", true, changes{controllerNLB}},
 	{"nlb-resets-unhealthy", "", true, changes{actualNLB, annotated("target-group-attributes=target_health_state.unhealthy.connection_termination.enabled=false")}},
+	{"nlb-resets-unhealthy", "", true, changes{controllerNLB, annotated("target-group-attributes=target_health_state.unhealthy.connection_termination.enabled=false")}},
+	{"nlb-resets-unhealthy", "IAM denied the call", false, changes{actualNLB, func(w *world) {
+		w.rest.Balancers[0].Correction = &v1alpha1.Correction{State: v1alpha1.CorrectionRefused, Message: "IAM denied the call."}
+	}}},
+	{"slow-health-check", "50 s", true, changes{annotated("type=nlb", "healthcheck-unhealthy-threshold=5")}},
+	{"health-check-on-tls-port", "plain HTTP", false, changes{annotated("type=nlb", "healthcheck-port=30443")}},
+	{"health-check-on-tls-port", "plain HTTP", false, changes{spreadPolicy, annotated("type=nlb", "healthcheck-protocol=HTTP")}},
+	{"client-ip-lost", "", false, changes{spreadPolicy, annotated("type=nlb")}},
+	{"keepalive-time-outlives-drain", "3600 s", false, changes{spreadPolicy}},
+	{"keepalive-time-outlives-drain", "3600 s", false, changes{spreadPolicy, patched("configmap/edge", "data: {http-snippet: '# keepalive_time 5s;'}")}},
+	{"keepalive-time-outlives-drain", "150 s", false, changes{spreadPolicy, patched("configmap/edge", `data: {http-snippet: "keepalive_time 5s;", server-snippet: "gzip on; keepalive_time 2m 30;"}`)}},
+	{"iam-permission-missing", "Without ec2:DescribeInstances", false, changes{running, func(w *world) {
+		w.rest.Faults.Denied = []string{"autoscaling:PutLifecycleHook", "ec2:DescribeInstances"}
+	}}},
 	{"slow-health-check", "60 s", true, changes{annotated("healthcheck-unhealthy-threshold=")}},
 	{"slow-health-check", "90 s", true, changes{spreadPolicy, annotated("type=nlb", "healthcheck-unhealthy-threshold=")}},
 	{"health-check-on-tls-port", "handshakes", false, changes{spreadPolicy}},
@@ -136,6 +151,21 @@ func TestEachFindingFiresAndItsOwnFixSilencesIt(t *testing.T) {
 				t.Errorf("after %s\nthe findings are\n%s", f.Fix, view.Findings{Findings: w.findings()})
 			}
 		})
+	}
+}
+
+// The cloud controller switches an NLB to new target groups at once, if the check's protocol or interval changes.
+func TestNoFixCostsAnNLBItsTargetGroups(t *testing.T) {
+	for _, c := range cases {
+		w := newWorld(t).change(c.changes)
+		if !strings.Contains(string(w.objects["service/edge"]), `aws-load-balancer-type":"nlb"`) {
+			continue
+		}
+		for _, f := range w.findings() {
+			if costly := regexp.MustCompile(`healthcheck-(interval|protocol)|externalTrafficPolicy`).FindString(f.Fix); costly != "" {
+				t.Errorf("the fix of %s changes %s", f.ID, costly)
+			}
+		}
 	}
 }
 

@@ -91,7 +91,7 @@ func setOption(c *corev1.ConfigMap, key, value string) string {
 	return ref{"configmap", c.Namespace, c.Name}.patch(`{"data":{` + jsonOf(key) + `:` + jsonOf(value) + `}}`)
 }
 
-// annotate takes NAME=VALUE, without the annotations' common beginning.
+// annotate takes NAME=VALUE, or NAME- to remove one, without the annotations' common beginning.
 func (f front) annotate(pairs ...string) string {
 	words := []string{"--overwrite"}
 	for _, pair := range pairs {
@@ -100,23 +100,32 @@ func (f front) annotate(pairs ...string) string {
 	return f.ref().kubectl("annotate", words...)
 }
 
-// withAttribute keeps an annotation's other attributes.
-func (f front) withAttribute(annotation, key, value string) string {
+type attribute struct{ key, value string }
+
+// withAttributes keeps an annotation's other attributes.
+func (f front) withAttributes(annotation string, set ...attribute) string {
 	pairs := slices.DeleteFunc(strings.Split(f.annotation(annotation), ","), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"", key}, strings.TrimSpace(name))
+		name = strings.TrimSpace(name)
+		return name == "" || slices.ContainsFunc(set, func(a attribute) bool { return a.key == name })
 	})
-	return f.annotate(annotation + "=" + strings.Join(append(pairs, key+"="+value), ","))
+	for _, a := range set {
+		pairs = append(pairs, a.key+"="+a.value)
+	}
+	return f.annotate(annotation + "=" + strings.Join(pairs, ","))
 }
 
-// setGroupAttribute goes to AWS itself where no annotation would set the attribute. Nothing then sets it back.
-func (f front) setGroupAttribute(key, value string) string {
-	if f.owner == balancerController || f.owner == cloudController && key == proxyKey {
-		return f.withAttribute(groupAttributes, key, value)
+// setGroupAttributes goes to AWS itself where no annotation would set them. Nothing then sets them back.
+func (f front) setGroupAttributes(set ...attribute) string {
+	if f.owner == balancerController || f.owner == cloudController && set[0].key == proxyKey {
+		return f.withAttributes(groupAttributes, set...)
 	}
 	modify := func(arn string) string {
-		return command("aws", "elbv2", "modify-target-group-attributes",
-			"--target-group-arn="+arn, "--attributes=Key="+key+",Value="+value)
+		words := []string{"aws", "elbv2", "modify-target-group-attributes", "--target-group-arn=" + arn, "--attributes"}
+		for _, a := range set {
+			words = append(words, "Key="+a.key+",Value="+a.value)
+		}
+		return command(words...)
 	}
 	if len(f.arns) == 0 {
 		return remark(modify("ARN"), "for each of its target groups; the cloud controller has no annotation for this")
@@ -132,14 +141,14 @@ func (f front) setDraining(d time.Duration) string {
 	if f.kind == v1alpha1.KindCLB {
 		return f.annotate("connection-draining-enabled=true", fmt.Sprint("connection-draining-timeout=", seconds(d)))
 	}
-	return f.setGroupAttribute(delayKey, strconv.Itoa(seconds(d)))
+	return f.setGroupAttributes(attribute{delayKey, strconv.Itoa(seconds(d))})
 }
 
 func (f front) turnProxyProtocolOn() string {
 	if f.kind == v1alpha1.KindCLB || f.owner == balancerController {
 		return f.annotate("proxy-protocol=*")
 	}
-	return f.setGroupAttribute(proxyKey, "true")
+	return f.setGroupAttributes(attribute{proxyKey, "true"})
 }
 
 // setOwn takes values of offramp's own chart.

@@ -19,7 +19,6 @@ const (
 
 	crossZoneKey = "load_balancing.cross_zone.enabled"
 	delayKey     = "deregistration_delay.timeout_seconds"
-	resetKey     = "target_health_state.unhealthy.connection_termination.enabled"
 	proxyKey     = "proxy_protocol_v2.enabled"
 
 	awsDraining = 300 * time.Second
@@ -44,6 +43,9 @@ type front struct {
 	kind     v1alpha1.BalancerKind
 	// arns has its target groups, where they are known.
 	arns []string
+	// actual is set if AWS has been read. correction is one that offramp has not made, if there is any.
+	actual     bool
+	correction *v1alpha1.Correction
 
 	byAddress, crossZone, resetsUnhealthy, proxyProtocol bool
 	// draining is 0 where that is off.
@@ -63,6 +65,10 @@ func (f front) ref() ref { return ref{"service", f.service.Namespace, f.service.
 func (f front) local() bool {
 	return !f.byAddress && f.service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 }
+
+// replacesGroups reports whether a new protocol or interval for the check, and so a new traffic policy, is an outage:
+// the cloud controller then makes new target groups, and switches to them before any target is healthy.
+func (f front) replacesGroups() bool { return f.owner == cloudController && f.kind == v1alpha1.KindNLB }
 
 func (f front) annotation(name string) string { return f.service.Annotations[annotationPrefix+name] }
 
@@ -153,7 +159,8 @@ func (f *front) readAsBalancerController() {
 	if delay, err := strconv.Atoi(f.attribute(groupAttributes, delayKey)); err == nil {
 		f.draining = time.Duration(delay) * time.Second
 	}
-	f.resetsUnhealthy = f.attribute(groupAttributes, resetKey) != "false"
+	f.resetsUnhealthy = f.attribute(groupAttributes, v1alpha1.TerminationAttribute) != "false" ||
+		cmp.Or(f.attribute(groupAttributes, v1alpha1.IntervalAttribute), "0") == "0"
 	f.proxyProtocol = f.annotation("proxy-protocol") == "*" || f.annotation("proxy-protocol-per-target-group") != "" ||
 		isTrue(f.attribute(groupAttributes, proxyKey))
 	if f.readCheck(10, 3, 3); f.local() {
@@ -175,8 +182,11 @@ func (f *front) takeActual(actual []v1alpha1.BalancerSpec) {
 		return
 	}
 	f.kind, f.byAddress = actual[0].Kind, actual[0].TargetType == v1alpha1.TargetTypeIP
-	f.crossZone, f.resetsUnhealthy, f.draining = true, false, 0
+	f.actual, f.crossZone, f.resetsUnhealthy, f.draining = true, true, false, 0
 	for _, b := range actual {
+		if f.correction == nil && b.Correction.Excuse() != "" {
+			f.correction = b.Correction
+		}
 		f.crossZone, f.resetsUnhealthy = f.crossZone && !b.CrossZoneOff, f.resetsUnhealthy || b.ResetsUnhealthy
 		if f.draining = max(f.draining, time.Duration(b.DrainingSeconds)*time.Second); b.Kind != v1alpha1.KindCLB {
 			f.arns = append(f.arns, b.ID)

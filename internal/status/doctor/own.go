@@ -29,16 +29,44 @@ func (e *exam) ownCeilings() {
 	}
 }
 
-func (e *exam) ownFaults() {
-	if denied := slices.Sorted(slices.Values(e.Faults.Denied)); len(denied) > 0 {
-		policy := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":%s,"Resource":"*"}]}`,
-			jsonOf(denied))
-		e.report("iam-permission-missing", view.Error, Self,
-			fmt.Sprintf("AWS denies offramp %s. A hold that needs it ends unprotected, after up to %d s.",
-				strings.Join(denied, ", "), seconds(e.settings.Holds.Eviction)),
-			remark(command("aws", "iam", "put-role-policy", "--role-name=ROLE", "--policy-name=offramp-denied",
-				"--policy-document="+policy), "offramp iam-policy prints a narrower one, which needs the cluster's tags"))
+// dispensable has the IAM actions without which every hold still works, and what is lost with each.
+var dispensable = map[string]string{
+	"autoscaling:PutLifecycleHook": "a group gets no lifecycle hook from offramp, and its scale-ins are not held",
+	"ec2:DescribeInstances":        "a security group's last node gets the exclusion label, which cuts its connections",
+	"elasticloadbalancing:ModifyTargetGroupAttributes": "an NLB under Local goes on resetting the connections of " +
+		"a pod that is deleted",
+}
+
+func (e *exam) denied() {
+	denied := slices.Sorted(slices.Values(e.Faults.Denied))
+	if len(denied) == 0 {
+		return
 	}
+	severity, message := view.Warning, fmt.Sprintf("AWS denies offramp %s.", strings.Join(denied, ", "))
+	if slices.ContainsFunc(denied, func(action string) bool { return dispensable[action] == "" }) {
+		severity = view.Error
+		message += fmt.Sprintf(" A hold that needs it ends unprotected, after up to %d s.",
+			seconds(e.settings.Holds.Eviction))
+	}
+	for _, action := range denied {
+		if loss := dispensable[action]; loss != "" {
+			message += fmt.Sprintf(" Without %s, %s.", action, loss)
+		}
+	}
+	// The cleanup would be denied the other half.
+	if slices.Contains(denied, "autoscaling:PutLifecycleHook") {
+		denied, message = append(denied, "autoscaling:DeleteLifecycleHook"),
+			message+" To remove a hook again, it needs autoscaling:DeleteLifecycleHook."
+	}
+	policy := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":%s,"Resource":"*"}]}`,
+		jsonOf(denied))
+	e.report("iam-permission-missing", severity, Self, message,
+		remark(command("aws", "iam", "put-role-policy", "--role-name=ROLE", "--policy-name=offramp-denied",
+			"--policy-document="+policy), "offramp iam-policy prints a narrower one, which needs the cluster's tags"))
+}
+
+func (e *exam) ownFaults() {
+	e.denied()
 	if e.Faults.WebhooksNotCalled {
 		e.report("webhooks-not-called", view.Error, Self,
 			"The API server does not reach offramp's webhooks, so no drain or rollout is held, and new pods get no stop hook.",

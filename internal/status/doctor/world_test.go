@@ -27,6 +27,9 @@ import (
 
 // world is a cluster and an account that carry out the commands of a fix.
 type world struct {
+	// keepsUnhealthy is the one attribute of the target group that its Balancer does not show.
+	keepsUnhealthy bool
+
 	t *testing.T
 	// objects has JSON, by kind/name.
 	objects map[string][]byte
@@ -110,7 +113,11 @@ func (w *world) carryOut(words []string, flags map[string][]string) {
 	case verb == "kubectl annotate":
 		for _, pair := range words[3:] {
 			name, value, _ := strings.Cut(pair, "=")
-			w.patch(words[2], fmt.Sprintf("metadata: {annotations: {%s: %q}}", name, value))
+			if removed, ok := strings.CutSuffix(pair, "-"); ok {
+				w.patch(words[2], fmt.Sprintf("metadata: {annotations: {%s: null}}", removed))
+			} else {
+				w.patch(words[2], fmt.Sprintf("metadata: {annotations: {%s: %q}}", name, value))
+			}
 		}
 	case verb == "kubectl create":
 		w.add(fmt.Sprintf("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s, namespace: %s}, spec: {selector: %s}}",
@@ -122,7 +129,9 @@ func (w *world) carryOut(words []string, flags map[string][]string) {
 	case verb == "helm upgrade":
 		w.upgrade(flags["--set"])
 	case words[2] == "modify-target-group-attributes" && flag("--target-group-arn") == w.rest.Balancers[0].ID:
-		w.modify(&w.rest.Balancers[0], flag("--attributes"))
+		for _, attribute := range words[3:] {
+			w.modify(&w.rest.Balancers[0], attribute)
+		}
 	case words[2] == "suspend-processes" && flag("--auto-scaling-group-name") == group.Name:
 		group.Rebalances = flag("--scaling-processes") != "AZRebalance"
 	case words[2] == "put-lifecycle-hook" && flag("--auto-scaling-group-name") == group.Name && flag("--lifecycle-hook-name") == "offramp":
@@ -143,7 +152,9 @@ func (w *world) modify(b *v1alpha1.BalancerSpec, attribute string) {
 	case "deregistration_delay.timeout_seconds":
 		_ = must(fmt.Sscan(value, &b.DrainingSeconds))
 	case "target_health_state.unhealthy.connection_termination.enabled":
-		b.ResetsUnhealthy = value == "true"
+		w.keepsUnhealthy = value == "false"
+	case "target_health_state.unhealthy.draining_interval_seconds":
+		b.ResetsUnhealthy = !w.keepsUnhealthy || value == "0"
 	case "load_balancing.cross_zone.enabled":
 		b.CrossZoneOff = value == "false"
 	}

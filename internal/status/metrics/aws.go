@@ -21,18 +21,20 @@ func (m *Metrics) CountCalls(stack *middleware.Stack) error {
 			middleware.Metadata, error) {
 			out, metadata, err := next.HandleFinalize(ctx, in)
 			if !errors.Is(ctx.Err(), context.Canceled) {
-				m.called(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), err)
+				m.Called(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx), err)
 			}
 			return out, metadata, err
 		}), middleware.After)
 }
 
-func (m *Metrics) called(service, operation string, err error) {
+// Called counts one attempt, and notes whether IAM denied it.
+func (m *Metrics) Called(service, operation string, err error) {
 	m.calls.WithLabelValues(service, operation, callResult(err)).Inc()
 	// IAM has one name for both load balancer APIs, and one for an SQS call and its batch.
 	action := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(service, " v2"), " ", "")) + ":" + strings.TrimSuffix(
 		operation, "Batch")
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok && strings.HasPrefix(refusal.ErrorCode(), "AccessDenied") {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok &&
+		(strings.HasPrefix(refusal.ErrorCode(), "AccessDenied") || refusal.ErrorCode() == "UnauthorizedOperation") {
 		m.denied.Store(action, true)
 	} else if err == nil {
 		m.denied.Delete(action)

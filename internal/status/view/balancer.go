@@ -30,7 +30,22 @@ type Balancer struct {
 	Floor      int    `json:"floor" doc:"The healthy targets that a cordon must leave."`
 	Headroom   int    `json:"headroom" doc:"How many more could be cordoned."`
 
-	Settings BalancerSettings `json:"settings"`
+	Settings   BalancerSettings `json:"settings"`
+	Correction *Correction      `json:"correction,omitempty" doc:"Left out where there is nothing to correct."`
+}
+
+// Correction is what offramp has done about an AWS default that cuts requests, or why it has not.
+type Correction struct {
+	State   string   `json:"state" doc:"Pending, Corrected, Declared, Skipped, Refused or GivenUp."`
+	Message string   `json:"message"`
+	Changes []Change `json:"changes,omitempty" doc:"What a cleanup would undo."`
+}
+
+// Change is one attribute of a target group, or one annotation of a Service.
+type Change struct {
+	Key  string `json:"key"`
+	From string `json:"from,omitempty" doc:"Left out where there was no value."`
+	To   string `json:"to"`
 }
 
 // BalancerSettings are AWS's, and those of offramp that apply to the balancer.
@@ -76,6 +91,12 @@ func ofBalancer(b *v1alpha1.Balancer, removed map[v1alpha1.Target]bool) Balancer
 			PodReleaseAt: applied.PodReleaseAt,
 		},
 	}
+	if c := spec.Correction; c != nil {
+		v.Correction = &Correction{State: string(c.State), Message: c.Message}
+		for _, change := range c.Changes {
+			v.Correction.Changes = append(v.Correction.Changes, Change(change))
+		}
+	}
 	if spec.Service.Name != "" {
 		v.Service = spec.Service.Namespace + "/" + spec.Service.Name
 	}
@@ -93,7 +114,7 @@ func ofBalancer(b *v1alpha1.Balancer, removed map[v1alpha1.Target]bool) Balancer
 		if member.Health.Registered() {
 			v.Registered++
 		}
-		if member.Health == v1alpha1.HealthHealthy && !removed[member.Target] {
+		if member.Health == v1alpha1.HealthHealthy && !member.Shifted && !removed[member.Target] {
 			v.Healthy++
 		}
 	}

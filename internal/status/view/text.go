@@ -100,11 +100,12 @@ func BalancerTable(balancers []Balancer) string {
 		if b.Read {
 			counts = []string{fmt.Sprintf("%d/%d", b.Healthy, b.Registered), strconv.Itoa(b.Floor), strconv.Itoa(b.Headroom)}
 		}
+		correction := cmp.Or(b.Correction, &Correction{}).State
 		rows = append(rows, append(append([]string{cmp.Or(b.Service, b.ID), b.Kind, cmp.Or(b.Policy, b.TargetType)},
-			counts...), b.Settings.Settle, b.Settings.Draining, b.Problem))
+			counts...), b.Settings.Settle, b.Settings.Draining, correction, b.Problem))
 	}
 	return Table([]string{
-		"BALANCER", "KIND", "TARGETS", "HEALTHY", "FLOOR", "HEADROOM", "SETTLE", "DRAINING", "PROBLEM",
+		"BALANCER", "KIND", "TARGETS", "HEALTHY", "FLOOR", "HEADROOM", "SETTLE", "DRAINING", "CORRECTION", "PROBLEM",
 	}, rows)
 }
 

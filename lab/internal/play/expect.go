@@ -123,6 +123,17 @@ func (p *Play) checkCloud(ctx context.Context, e *scenario.Expectation) error {
 	for _, route := range routes {
 		errs = append(errs, p.checkRoute(route, e))
 	}
+	for key, want := range e.Attributes {
+		var values []string
+		for _, route := range routes {
+			if value, has := route.Attributes()[key]; has {
+				values = append(values, value)
+			}
+		}
+		if !slices.Equal(slices.Compact(slices.Clone(values)), []string{want}) {
+			errs = append(errs, fmt.Errorf("the balancers have %s=%q, not %q", key, values, want))
+		}
+	}
 	if e.Returned != "" && !p.Returned(e.Returned) {
 		errs = append(errs, fmt.Errorf("%s has not left its balancers and come back", e.Returned))
 	}

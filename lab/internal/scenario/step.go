@@ -130,6 +130,8 @@ type Expectation struct {
 	Registered *Range                 `yaml:"registered"`
 	Healthy    *Range                 `yaml:"healthy"`
 	Targets    map[string]TargetState `yaml:"targets"`
+	// Attributes hold in every balancer that has the key.
+	Attributes map[string]string `yaml:"attributes"`
 	// Returned names a node that has left the balancers and been registered again.
 	Returned string `yaml:"returned"`
 

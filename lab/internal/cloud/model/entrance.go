@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+)
 
 // Entrance is one listener of a balancer, with the members behind it. It has none once the listener is gone.
 type Entrance struct {
@@ -33,6 +36,18 @@ func (e Entrance) ID() string { return read(e, (*pool).id) }
 // ByAddress reports whether the members are ip targets.
 func (e Entrance) ByAddress() bool {
 	return read(e, func(p *pool) bool { return p.targetType != InstanceTargets })
+}
+
+// Attributes are a target group's, or a Classic balancer's connection draining; and the balancer's own CrossZone.
+func (e Entrance) Attributes() map[string]string {
+	return read(e, func(p *pool) map[string]string {
+		all := map[string]string{"ConnectionDraining.Enabled": strconv.FormatBool(p.drains)}
+		if !p.classic {
+			all = p.attributes()
+		}
+		all["CrossZone"] = strconv.FormatBool(e.Balancer.crossZone)
+		return all
+	})
 }
 
 // Members lists the registered and the draining members.
