@@ -27,7 +27,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Allow what longJobs.protectInstances needs.
+    Description: Allow the role that is made here what longJobs.protectInstances needs.
 
 Conditions:
   UsesPodIdentity: !Equals [!Ref OIDCProvider, ""]
@@ -103,7 +103,7 @@ Resources:
       DefaultResult: CONTINUE
 
   # The policies are text, because CloudFormation cannot put a parameter in a condition's key.
-  # They are managed ones, because AWS::IAM::RolePolicy takes no text.
+  # They are part of the role, because AWS::IAM::RolePolicy takes no text.
   Role:
     Type: AWS::IAM::Role
     Condition: MakesRole
@@ -121,103 +121,100 @@ Resources:
             "Principal": {"Federated": "arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/${OIDCProvider}"},
             "Condition": {"StringEquals": {
               "${OIDCProvider}:sub": "system:serviceaccount:${Namespace}:${ServiceAccount}", "${OIDCProvider}:aud": "sts.amazonaws.com"}}}]}
-
-  MainPolicy:
-    Type: AWS::IAM::ManagedPolicy
-    Condition: MakesRole
-    Properties:
-      Roles: [!Ref Role]
-      PolicyDocument: !Sub |
-        {"Version": "2012-10-17", "Statement": [
-          {"Sid": "ReadBalancers", "Effect": "Allow",
-            "Action": [
-              "elasticloadbalancing:DescribeInstanceHealth",
-              "elasticloadbalancing:DescribeLoadBalancerAttributes",
-              "elasticloadbalancing:DescribeLoadBalancers",
-              "elasticloadbalancing:DescribeTags",
-              "elasticloadbalancing:DescribeTargetGroupAttributes",
-              "elasticloadbalancing:DescribeTargetGroups",
-              "elasticloadbalancing:DescribeTargetHealth"],
-            "Resource": ["*"],
-            "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
-          {"Sid": "CloudControllerTargets", "Effect": "Allow",
-            "Action": [
-              "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
-              "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
-              "elasticloadbalancing:DeregisterTargets",
-              "elasticloadbalancing:RegisterTargets",
-              "elasticloadbalancing:ModifyTargetGroupAttributes"],
-            "Resource": [
-              "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*",
-              "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
-            "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}},
-          {"Sid": "LegacyCloudControllerTargets", "Effect": "Allow",
-            "Action": [
-              "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
-              "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
-              "elasticloadbalancing:DeregisterTargets",
-              "elasticloadbalancing:RegisterTargets",
-              "elasticloadbalancing:ModifyTargetGroupAttributes"],
-            "Resource": [
-              "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*",
-              "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
-            "Condition": {"StringEquals": {"aws:ResourceTag/KubernetesCluster": "${ClusterName}"}}},
-          {"Sid": "LoadBalancerControllerTargets", "Effect": "Allow",
-            "Action": [
-              "elasticloadbalancing:DeregisterTargets",
-              "elasticloadbalancing:RegisterTargets",
-              "elasticloadbalancing:ModifyTargetGroupAttributes"],
-            "Resource": ["arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
-            "Condition": {"StringEquals": {"aws:ResourceTag/elbv2.k8s.aws/cluster": "${ClusterName}"}}},
-          {"Sid": "AutoModeTargets", "Effect": "Allow",
-            "Action": [
-              "elasticloadbalancing:DeregisterTargets",
-              "elasticloadbalancing:RegisterTargets",
-              "elasticloadbalancing:ModifyTargetGroupAttributes"],
-            "Resource": ["arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
-            "Condition": {"StringEquals": {"aws:ResourceTag/eks:eks-cluster-name": "${ClusterName}"}}},
-          {"Sid": "ReadInstances", "Effect": "Allow",
-            "Action": ["ec2:DescribeInstances"],
-            "Resource": ["*"],
-            "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
-          {"Sid": "ReadGroups", "Effect": "Allow",
-            "Action": [
-              "autoscaling:DescribeAutoScalingGroups",
-              "autoscaling:DescribeLifecycleHooks",
-              "autoscaling:DescribeScalingActivities",
-              "autoscaling:DescribeWarmPool"],
-            "Resource": ["*"],
-            "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
-          {"Sid": "LifecycleHook", "Effect": "Allow",
-            "Action": ["autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"],
-            "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
-            "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}},
-          {"Sid": "CreateHook", "Effect": "Allow",
-            "Action": ["autoscaling:DeleteLifecycleHook", "autoscaling:PutLifecycleHook"],
-            "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
-            "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}}]}
+      Policies:
+        - PolicyName: offramp-main
+          PolicyDocument: !Sub |
+            {"Version": "2012-10-17", "Statement": [
+              {"Sid": "ReadBalancers", "Effect": "Allow",
+                "Action": [
+                  "elasticloadbalancing:DescribeInstanceHealth",
+                  "elasticloadbalancing:DescribeLoadBalancerAttributes",
+                  "elasticloadbalancing:DescribeLoadBalancers",
+                  "elasticloadbalancing:DescribeTags",
+                  "elasticloadbalancing:DescribeTargetGroupAttributes",
+                  "elasticloadbalancing:DescribeTargetGroups",
+                  "elasticloadbalancing:DescribeTargetHealth"],
+                "Resource": ["*"],
+                "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
+              {"Sid": "CloudControllerTargets", "Effect": "Allow",
+                "Action": [
+                  "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
+                  "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
+                  "elasticloadbalancing:DeregisterTargets",
+                  "elasticloadbalancing:RegisterTargets",
+                  "elasticloadbalancing:ModifyTargetGroupAttributes"],
+                "Resource": [
+                  "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*",
+                  "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
+                "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}},
+              {"Sid": "LegacyCloudControllerTargets", "Effect": "Allow",
+                "Action": [
+                  "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
+                  "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
+                  "elasticloadbalancing:DeregisterTargets",
+                  "elasticloadbalancing:RegisterTargets",
+                  "elasticloadbalancing:ModifyTargetGroupAttributes"],
+                "Resource": [
+                  "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*",
+                  "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
+                "Condition": {"StringEquals": {"aws:ResourceTag/KubernetesCluster": "${ClusterName}"}}},
+              {"Sid": "LoadBalancerControllerTargets", "Effect": "Allow",
+                "Action": [
+                  "elasticloadbalancing:DeregisterTargets",
+                  "elasticloadbalancing:RegisterTargets",
+                  "elasticloadbalancing:ModifyTargetGroupAttributes"],
+                "Resource": ["arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
+                "Condition": {"StringEquals": {"aws:ResourceTag/elbv2.k8s.aws/cluster": "${ClusterName}"}}},
+              {"Sid": "AutoModeTargets", "Effect": "Allow",
+                "Action": [
+                  "elasticloadbalancing:DeregisterTargets",
+                  "elasticloadbalancing:RegisterTargets",
+                  "elasticloadbalancing:ModifyTargetGroupAttributes"],
+                "Resource": ["arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*/*"],
+                "Condition": {"StringEquals": {"aws:ResourceTag/eks:eks-cluster-name": "${ClusterName}"}}},
+              {"Sid": "ReadInstances", "Effect": "Allow",
+                "Action": ["ec2:DescribeInstances"],
+                "Resource": ["*"],
+                "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
+              {"Sid": "ReadGroups", "Effect": "Allow",
+                "Action": [
+                  "autoscaling:DescribeAutoScalingGroups",
+                  "autoscaling:DescribeLifecycleHooks",
+                  "autoscaling:DescribeScalingActivities",
+                  "autoscaling:DescribeWarmPool"],
+                "Resource": ["*"],
+                "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
+              {"Sid": "LifecycleHook", "Effect": "Allow",
+                "Action": ["autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"],
+                "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
+                "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}},
+              {"Sid": "CreateHook", "Effect": "Allow",
+                "Action": ["autoscaling:DeleteLifecycleHook", "autoscaling:PutLifecycleHook"],
+                "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
+                "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}}]}
+        - !If
+          - ChangesGroups
+          - PolicyName: offramp-protection
+            PolicyDocument: !Sub |
+              {"Version": "2012-10-17", "Statement": [
+                {"Sid": "ProtectInstances", "Effect": "Allow",
+                  "Action": ["autoscaling:SetInstanceProtection"],
+                  "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
+                  "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}}]}
+          - !Ref AWS::NoValue
 
   QueueReading:
-    Type: AWS::IAM::ManagedPolicy
+    Type: AWS::IAM::RolePolicy
     Properties:
-      Roles: [!If [MakesRole, !Ref Role, !Ref ExistingRole]]
-      PolicyDocument: !Sub |
-        {"Version": "2012-10-17", "Statement": [
-          {"Sid": "Queue", "Effect": "Allow",
-            "Action": ["sqs:DeleteMessage", "sqs:ReceiveMessage"],
-            "Resource": ["${Queue.Arn}"]}]}
-
-  Protection:
-    Type: AWS::IAM::ManagedPolicy
-    Condition: ChangesGroups
-    Properties:
-      Roles: [!If [MakesRole, !Ref Role, !Ref ExistingRole]]
-      PolicyDocument: !Sub |
-        {"Version": "2012-10-17", "Statement": [
-          {"Sid": "ProtectInstances", "Effect": "Allow",
-            "Action": ["autoscaling:SetInstanceProtection"],
-            "Resource": ["arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*"],
-            "Condition": {"Null": {"aws:ResourceTag/kubernetes.io/cluster/${ClusterName}": "false"}}}]}
+      RoleName: !If [MakesRole, !Ref Role, !Ref ExistingRole]
+      PolicyName: offramp-queue
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Queue
+            Effect: Allow
+            Action: [sqs:DeleteMessage, sqs:ReceiveMessage]
+            Resource: [!Sub "${Queue.Arn}"]
 
   PodIdentity:
     Type: AWS::EKS::PodIdentityAssociation

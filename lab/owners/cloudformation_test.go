@@ -40,6 +40,9 @@ func TestTheCloudFormationTemplateBringsEveryEventToTheQueue(t *testing.T) {
 	create.Set("Capabilities.member.1", "CAPABILITY_IAM")
 	create.Set("Parameters.member.1.ParameterKey", "ClusterName")
 	create.Set("Parameters.member.1.ParameterValue", stage.ClusterName)
+	// moto does not drop AWS::NoValue from a list.
+	create.Set("Parameters.member.2.ParameterKey", "ChangeGroups")
+	create.Set("Parameters.member.2.ParameterValue", "true")
 	m.call("cloudformation", create, "StackId")
 	if status := m.call("cloudformation", stack("DescribeStacks"), "StackStatus"); status[0] != "CREATE_COMPLETE" {
 		t.Fatalf("the stack is %s", status)

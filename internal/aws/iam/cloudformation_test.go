@@ -16,9 +16,9 @@ import (
 func TestTheCloudFormationTemplateGrantsExactlyThePolicy(t *testing.T) {
 	var template struct {
 		Resources map[string]struct {
-			Type       string `yaml:"Type"`
 			Properties struct {
-				PolicyDocument yaml.Node `yaml:"PolicyDocument"`
+				PolicyDocument map[string]any `yaml:"PolicyDocument"`
+				Policies       []yaml.Node    `yaml:"Policies"`
 			} `yaml:"Properties"`
 		} `yaml:"Resources"`
 	}
@@ -36,27 +36,31 @@ func TestTheCloudFormationTemplateGrantsExactlyThePolicy(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var granted []statement
-	for _, resource := range []string{"MainPolicy", "QueueReading", "Protection"} {
-		// The schema of AWS::IAM::RolePolicy takes no text.
-		if kind := template.Resources[resource].Type; kind != "AWS::IAM::ManagedPolicy" {
-			t.Errorf("%s is a %s", resource, kind)
+	// A role's own policy may be text, and is the second value of its mapping. The optional one is inside an If.
+	own := template.Resources["Role"].Properties.Policies
+	reading, err := json.Marshal(template.Resources["QueueReading"].Properties.PolicyDocument)
+	if err != nil {
+		t.Fatal(err)
+	}
+	usual := []string{own[0].Content[3].Value, string(reading)}
+	for protects, documents := range map[bool][]string{false: usual, true: append(usual, own[1].Content[1].Content[3].Value)} {
+		var granted []statement
+		for _, document := range documents {
+			var policy Policy
+			if err := json.Unmarshal([]byte(parameters.Replace(document)), &policy); err != nil {
+				t.Fatalf("%v in %s", err, document)
+			}
+			granted = append(granted, policy.Statement...)
 		}
-		var policy Policy
-		if err := json.Unmarshal([]byte(parameters.Replace(template.Resources[resource].Properties.PolicyDocument.Value)), &policy); err != nil {
-			t.Fatalf("%s: %v", resource, err)
-		}
-		features := Features{AutoScaling: true, CreateHook: true, CorrectBalancers: true, SecurityGroups: true, ProtectInstances: resource == "Protection"}
-		if resource != "MainPolicy" {
-			features.Queue = queue
-		}
+		defaults := settings.Default()
+		features := FeaturesOf(&defaults)
+		features.Queue, features.ProtectInstances = queue, protects
 		want, err := New(Scope{Cluster: "prod", Region: "cn-north-1", Account: "111122223333"}, features)
-		granted = append(granted, policy.Statement...)
 		for _, statements := range [][]statement{want.Statement, granted} {
 			slices.SortFunc(statements, func(a, b statement) int { return strings.Compare(a.Sid, b.Sid) })
 		}
 		if diff := cmp.Diff(want.Statement, granted); err != nil || diff != "" {
-			t.Errorf("with %s: %v (-want +got)\n%s", resource, err, diff)
+			t.Errorf("with protection %t: %v (-want +got)\n%s", protects, err, diff)
 		}
 	}
 }
