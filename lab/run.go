@@ -97,8 +97,8 @@ func printResult(w io.Writer, r play.Result, asJSON bool) error {
 	} else if !r.OK {
 		verdict = "FAILED"
 	}
-	_, err := fmt.Fprintf(w, "%s with %s: %s. Sent %d, dropped %d, reuseClosed %d, outlastedDraining %d, in %.1f s, with %d AWS calls.\n",
-		r.Scenario, r.With, verdict, r.Sent, r.Dropped, r.ReuseClosed, r.OutlastedDraining, r.Seconds, r.AWSCalls)
+	_, err := fmt.Fprintf(w, "%s with %s: %s. Sent %d, dropped %d, reuseClosed %d, outlastedDraining %d, newTarget %d, in %.1f s, with %d AWS calls.\n",
+		r.Scenario, r.With, verdict, r.Sent, r.Dropped, r.ReuseClosed, r.OutlastedDraining, r.NewTarget, r.Seconds, r.AWSCalls)
 	for _, sentence := range []string{r.Starved, r.Harm, r.Problem} {
 		if err == nil && sentence != "" {
 			_, err = fmt.Fprintln(w, sentence)

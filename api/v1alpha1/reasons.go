@@ -90,12 +90,15 @@ func (r Reason) Forced() bool { return slices.Contains(ForcedReasons, r) }
 const (
 	ReasonStoppedEarly    Reason = "StoppedEarly"
 	ReasonNoHealthyTarget Reason = "NoHealthyTarget"
+	ReasonReturnedEmpty   Reason = "ReturnedEmpty"
 	ReasonTargetFailed    Reason = "TargetFailed"
 )
 
 // RiskReasons are all those of the verdict AtRisk.
 var RiskReasons = slices.Concat(ForcedReasons,
-	[]Reason{ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonDrainingOff, ReasonObserved})
+	[]Reason{
+		ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonReturnedEmpty, ReasonDrainingOff, ReasonObserved,
+	})
 
 // What else a timeline or a Kubernetes Event can show.
 const (

@@ -227,3 +227,32 @@ func TestABalancerThatIsDeletedInMidDrainHoldsNothing(t *testing.T) {
 		t.Fatalf("n1 is still held: %s", m.of("n1").Status.Message)
 	}
 }
+
+func TestAnEmptyNodeWithNoLabelStaysInAnNLBUnderLocal(t *testing.T) {
+	m := newModel(t, 3, 2, nlbLocal)
+	m.unfound = []model.Balancer{standIn(v1alpha1.ServiceRef{Name: "lost"}, v1alpha1.KindCLB)}
+	m.drain("n3")
+	if m.run(3 * time.Minute); len(m.registered()) != 3 || m.of("n3").Status.Release == nil {
+		t.Fatalf("%v are registered, and: %s", m.registered(), m.of("n3").Status.Message)
+	}
+}
+
+func TestTheLastPodOfAServiceThatIsNotFoundWaitsForItsReplacement(t *testing.T) {
+	m := newModel(t, 2, 1, clbLocal)
+	m.balancers[0].unfound = true
+	m.addPod("n2")
+	m.roll("p1")
+	if m.run(time.Minute); m.of("p1").Status.Reason != v1alpha1.ReasonAwaitingCapacity {
+		t.Fatal(m.of("p1").Status.Message)
+	}
+}
+
+func TestAPodHandsOverThoughAnotherOfItsServicesIsNotFound(t *testing.T) {
+	m := newModel(t, 3, 2, clbCluster, clbCluster)
+	m.balancers[1].unfound = true
+	m.changePods(func(p *model.Pod) { p.Hooked, p.StopsAtOnce = false, true })
+	m.roll("p1")
+	if m.run(time.Minute); m.of("p1").Status.IsolatedAt == nil {
+		t.Fatal(m.of("p1").Status.Message)
+	}
+}

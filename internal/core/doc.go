@@ -22,6 +22,10 @@
 //	claim    a departure's right, under the floor, to take its targets out
 //	owner    the controller that registers a balancer's targets, such as the cloud controller
 //	settle   how long AWS may still send new connections to a target that has left; after that the target is quiet
+//	hold     any way of making a remover wait: the gate, a placeholder pod, a pod's stop hook, or a lifecycle hook
+//	put back to register again what a claim took out
+//	latch    the lowest deletion cost, which makes a ReplicaSet choose the pod that is being held
+//	isolate  to take a pod out of its Services, by its labels
 //	gate     the webhook that refuses an eviction or a deletion
 //	release  the end of all holds: the drain returns, the lifecycle hook completes, or the pod stops
 //	ceiling  when a cause's hold ends, whatever has happened

@@ -162,3 +162,45 @@ func TestADeletedNodesHookIsNotCompletedByItsDeparture(t *testing.T) {
 		t.Fatalf("the hook is %+v: %s", m.of("n3").Status.Hook, m.of("n3").Status.Message)
 	}
 }
+
+func TestAPodsNodeStaysInAnNLBThatKeepsItsConnections(t *testing.T) {
+	for corrected, want := range map[bool]v1alpha1.Verdict{true: v1alpha1.VerdictClean, false: v1alpha1.VerdictAtRisk} {
+		m := newModel(t, 3, 2, nlbLocal)
+		m.balancers[0].ResetsUnhealthy = !corrected
+		m.roll("p1")
+		for m.run(time.Second); m.of("p1").Status.GateOpenedAt == nil; {
+			m.run(time.Second)
+		}
+		m.startStopping("p1")
+		m.run(checkTime + m.settings.Settle.NLB + slack)
+		if stayed := len(m.registered()) == 3; stayed != corrected || m.of("p1").Status.Reason != v1alpha1.ReasonQuiet {
+			t.Errorf("corrected is %t, %v are registered, and: %s", corrected, m.registered(), m.of("p1").Status.Message)
+		}
+		delete(m.pods, "p1")
+		if m.run(drainingTime); m.of("p1").Status.Verdict != want {
+			t.Errorf("corrected is %t, and the risk is %+v", corrected, m.of("p1").Status.Risk)
+		}
+	}
+}
+
+func TestAPodIsNotIsolatedPastItsBudget(t *testing.T) {
+	m := newModel(t, 3, 3, clbCluster)
+	m.minAvailable = 2
+	m.changePods(func(p *model.Pod) { p.Hooked, p.StopsAtOnce = false, true })
+	m.evict("p1")
+	m.run(time.Second)
+	m.setReady("p2", false)
+	if m.run(time.Minute); !m.pods["p1"].IsolatedAt.IsZero() || m.passes("p1", v1alpha1.CauseEviction) {
+		t.Fatal(m.of("p1").Status.Message)
+	}
+}
+
+func TestADrainDoesNotWaitForADaemonSetsPodOnADeadNode(t *testing.T) {
+	m := newModel(t, 3, 3, clbCluster)
+	m.changePods(func(p *model.Pod) { p.DaemonSet = "ingress" })
+	m.changeNode("n1", func(n *model.Node) { n.NotReadySince = m.now })
+	m.drain("n1")
+	if m.run(drainingTime + time.Minute); m.of("n1").Status.Release == nil {
+		t.Fatal(m.of("n1").Status.Message)
+	}
+}

@@ -97,6 +97,8 @@ func (s *simulation) build() {
 func (s *simulation) provision(from balancerSetup) {
 	b := s.addBalancer(from.shape)
 	b.UnhealthyAfterSeconds, b.DrainingSeconds, b.Floor, b.unfound, b.CrossZoneOff = from.checkSeconds, from.drainingSeconds, from.floor, from.unfound, s.zones
+	// Half of the NLBs keep the connections of a failing target, as they do once they are corrected.
+	b.ResetsUnhealthy = b.ResetsUnhealthy && from.drainingSeconds > 30
 	s.watchers, s.records, s.admitAt = append(s.watchers, watcher{}), append(s.records, record{}), s.now
 	if !b.byAddress() {
 		s.setMembers(b, func(id string) bool { return b.Source.Unowned() || s.nodes[subjectOf(id)].Exclusion == model.Nobody })

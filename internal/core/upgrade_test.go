@@ -99,7 +99,9 @@ func (m *cluster) carryToTheEnd(s saved) {
 		// Those that had ended have no verdict, since that release gave none.
 		ended := i < len(s.Departures) && s.Departures[i].Finished()
 		forced := d.Status.Release != nil && d.Status.Release.Reason.Forced()
-		if forced || !ended && (d.Status.Verdict == "" || d.Status.Risk != nil) {
+		// That release had deregistered a rollout's node, which has to come back.
+		risky := d.Status.Risk != nil && d.Status.Risk.Reason != v1alpha1.ReasonReturnedEmpty
+		if forced || !ended && (d.Status.Verdict == "" || risky) {
 			m.t.Fatalf("%s ends with the release %+v, the verdict %q and the risk %+v", d.Name, d.Status.Release, d.Status.Verdict, d.Status.Risk)
 		}
 	}

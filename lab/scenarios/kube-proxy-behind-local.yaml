@@ -1,7 +1,7 @@
 description: After an outage, kube-proxy passes the check of a node whose pod has stopped. The node stays out, even under a leader that saw no outage.
 tags: [guard]
 nodes: 3
-ingress: {balancer: nlb, policy: Local, replicas: 3}
+ingress: {balancer: alb, policy: Local, replicas: 3}
 cloud: {deregistrationDelay: 30s}
 offramp: {replicas: 2}
 steps:

@@ -1,4 +1,4 @@
-description: Restart a lone replica while nodes come and go, so that the cloud controller registers its node again and again.
+description: Restart a lone replica while nodes come and go, behind an NLB under Local. Its node is never deregistered, so nobody can register it anew.
 tags: [guard]
 nodes: 2
 ingress: {balancer: nlb, policy: Local, replicas: 1}
@@ -7,5 +7,5 @@ steps:
   - rollout: ingress
   - expect:
       ingressPods: 1
-      departures: [{kind: Pod, phase: Done, returns: 1 or more, count: 1}, {released: DeadlineReached, count: 0}]
+      departures: [{kind: Pod, phase: Done, returns: 0, released: Quiet, count: 1}, {released: DeadlineReached, count: 0}]
       labelled: 0

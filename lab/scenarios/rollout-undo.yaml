@@ -1,8 +1,9 @@
 description: Undo a rollout while the old pod is held, and its node has left the balancer.
 nodes: 2
-ingress: {balancer: nlb, policy: Local, replicas: 1}
-# The long settle keeps the hold open for the next step.
-offramp: {settings: {settle: {nlb: 10s}}}
+ingress: {balancer: alb, policy: Local, replicas: 1}
+# The data plane and the long settle keep the pod at the gate for the next step.
+offramp: {settings: {dataPlane: other, settle: {alb: 10s}}}
+cloud: {deregistrationDelay: 20s}
 steps:
   - kubectl: -n ingress rollout restart deployment/ingress
   # Without offramp, the old pod has gone by now.

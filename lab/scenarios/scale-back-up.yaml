@@ -1,8 +1,9 @@
 description: Scale down, and up again while the pod is held and its node has left the balancer. Everything is restored.
 nodes: 2
-ingress: {balancer: nlb, policy: Local, replicas: 2}
-# The long settle keeps the hold open for the next step.
-offramp: {settings: {settle: {nlb: 10s}}}
+ingress: {balancer: alb, policy: Local, replicas: 2}
+# The data plane and the long settle keep the pod at the gate for the next step.
+offramp: {settings: {dataPlane: other, settle: {alb: 10s}}}
+cloud: {deregistrationDelay: 20s}
 steps:
   - kubectl: -n ingress scale deployment/ingress --replicas=1
   # Without offramp, the pod has gone by now.

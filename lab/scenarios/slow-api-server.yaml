@@ -1,9 +1,9 @@
 description: Each of offramp's calls to the API server takes 3 s, and a webhook has 2 s. A hold that has begun goes on, and a new one begins.
 nodes: 4
 # These pods have no stop hook, so only the gate protects them.
-ingress: {balancer: nlb, policy: Local, replicas: 3, older: true}
-offramp: {settings: {settle: {nlb: 12s}}}
-cloud: {networkLag: 11s}
+ingress: {balancer: alb, policy: Local, replicas: 3, older: true}
+offramp: {settings: {settle: {alb: 12s}}}
+cloud: {applicationLag: 11s, deregistrationDelay: 15s}
 steps:
   - drain: node-1
     within: 3m

@@ -1,7 +1,7 @@
 description: offramp's caches are a second behind, and every other health read is 3 s old, through a rollout, a drain and an uncordon.
 tags: [guard]
 nodes: 5
-ingress: {balancer: nlb, policy: Local, replicas: 2}
+ingress: {balancer: clb, policy: Local, replicas: 2}
 offramp: {watchLag: 1s, settings: {holds: {causeGrace: 5s}}}
 steps:
   - aws: stale-reads

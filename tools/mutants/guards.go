@@ -33,7 +33,7 @@ var guards = []guard{
 	},
 	{
 		"a node that waits for its turn gets no other balancer", core + "claim/balancers.go",
-		"; q.takesTurns(a) {", "; false {",
+		"; q.waitsForOthers(a) {", "; false {",
 	},
 	{
 		"of two claims that wait for each other one is put back", core + "claim/balancers.go",
@@ -186,6 +186,10 @@ var guards = []guard{
 	{
 		"a deleted Node's instance stays held", core + "plan/hold.go",
 		"return v.Present && h.release", "return h.release",
+	},
+	{
+		"a pod's node is not deregistered from an NLB under Local", core + "target/target.go",
+		"return t.route.SendsToNewNodes() &&", "return false &&",
 	},
 	{
 		"a long job is not evicted before its time", core + "drain/evictions.go",

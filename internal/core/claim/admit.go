@@ -48,7 +48,7 @@ func Copy(to, decided *v1alpha1.DepartureStatus) {
 func decideClaims(all *model.View) (changed []v1alpha1.Departure, checks model.Checks) {
 	for i := range all.Departures {
 		d := &all.Departures[i]
-		v := all.As(d, floorOf(d))
+		v := all.As(d, floorClassOf(d))
 		if !Asks(v) {
 			continue
 		}
@@ -80,8 +80,8 @@ func refusals(p model.Progress) int {
 	return count
 }
 
-// floorOf gives a released departure the stricter floor of a cordon, since nobody waits for it.
-func floorOf(d *v1alpha1.Departure) v1alpha1.FloorClass {
+// floorClassOf gives a released departure the stricter floor of a cordon, since nobody waits for it.
+func floorClassOf(d *v1alpha1.Departure) v1alpha1.FloorClass {
 	if model.IsRemoval(d) && d.Status.Release == nil && !d.Status.Claim.Is(v1alpha1.ClaimRefused) {
 		return v1alpha1.FloorOne
 	}

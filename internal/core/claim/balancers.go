@@ -11,7 +11,7 @@ import (
 )
 
 // A balancer's trouble concerns that balancer alone, so a claim can leave some out, and gain them later. Two such
-// claims could each wait for a balancer that the other holds: takesTurns avoids that, and deadlockedWith ends it.
+// claims could each wait for a balancer that the other holds. waitsForOthers avoids that; deadlockedWith ends it.
 
 // answer is what one balancer says to a request.
 type answer struct {
@@ -32,19 +32,19 @@ func (q request) ask(budget *denial) (all answers) {
 			continue
 		}
 		a := answer{Route: r, targets: route.Routes{r}.Targets()}
-		if a.denied = q.floorOf(r, a.targets); q.takesTurns(a) {
+		if a.denied = q.floorOf(r, a.targets); q.waitsForOthers(a) {
 			common = cmp.Or(common, a.denied)
 		}
 		all = append(all, a)
 	}
 	for i := range all {
-		all[i] = q.settle(all[i], common)
+		all[i] = q.complete(all[i], common)
 	}
 	return all
 }
 
-// settle adds to a balancer's floor what denies them all, the node's deadline, and a failed read.
-func (q request) settle(a answer, common *denial) answer {
+// complete adds to a balancer's floor what denies them all, the node's deadline, and a failed read.
+func (q request) complete(a answer, common *denial) answer {
 	if a.denied = cmp.Or(a.denied, common); a.denied != nil && q.deadlineOverrides(a.Route, a.targets) {
 		a.denied, a.overridden = nil, true
 	}
@@ -54,9 +54,9 @@ func (q request) settle(a answer, common *denial) answer {
 	return a
 }
 
-// takesTurns reports whether a balancer's denial is the doing of other departures. The request then gets nothing new,
-// for as long as it has time to wait.
-func (q request) takesTurns(a answer) bool {
+// waitsForOthers reports whether a balancer's denial is the doing of other departures. The request then gets nothing
+// new, for as long as it has time to wait.
+func (q request) waitsForOthers(a answer) bool {
 	if a.denied == nil || a.denied.permanent || a.denied.reason == v1alpha1.ReasonDrainingOff || !q.hasTime() {
 		return false
 	}
@@ -69,7 +69,8 @@ func (q request) hasTime() bool {
 	return deadline.IsZero() || !q.routes.Any(func(r route.Route) bool { return deadline.Sub(q.Now) <= r.TimeToLeave() })
 }
 
-// deadlockedWith returns a more urgent departure, if that and the view's own each wait for one that waits itself.
+// deadlockedWith returns a more urgent departure that is stuck, if the view's own is too. A departure is stuck if it
+// waits for a balancer from which another has taken capacity, and that other is waiting for a balancer as well.
 func deadlockedWith(v *model.View) *v1alpha1.Departure {
 	stuck := func(v *model.View) bool {
 		p := model.ProgressOf(v.Departure)
@@ -125,7 +126,10 @@ func (q request) combine(all answers) model.Progress {
 	if q.stored.Confirmed() {
 		return q.extend(p, granted)
 	}
-	if p.Targets = granted.targets(); len(p.Targets) == 0 && len(p.LeftOut) > 0 {
+	// A pod that goes anyway still has to hand its traffic over.
+	handsOver := !slices.ContainsFunc(p.LeftOut, v1alpha1.BalancerClaim.Awaited) &&
+		slices.ContainsFunc(granted, answer.HandsOver)
+	if p.Targets = granted.targets(); len(p.Targets) == 0 && len(p.LeftOut) > 0 && !handsOver {
 		return q.block(all.denialOf(func(answer) bool { return true }))
 	}
 	p.Claim = q.grant(granted, len(p.Targets))

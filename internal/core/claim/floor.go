@@ -36,7 +36,7 @@ func (q request) unfound(r route.Route) *denial {
 	case q.isCordon(), q.Pod.Terminating:
 	case r.LabelIsSafe():
 		return nil
-	case q.IsPod && r.LastPod() && q.replacementComing(r, route.EveryZone):
+	case q.IsPod && !r.OthersServe() && q.replacementComing(r, route.EveryZone):
 		return q.awaitCapacity(r, route.EveryZone, "Waiting for a replacement: nothing else serves %s yet.", r.Name())
 	default:
 		denied.permanent = q.Reached(model.RemovalSince(q.Departure).Add(r.SettleTime(false)))

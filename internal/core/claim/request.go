@@ -93,6 +93,12 @@ func (q request) beforeReading() *denial {
 				"Waiting for departure %s, of the same %s, to finish.", other.Name, q.Noun())
 		}
 	}
+	// It would have to wait for its node, and meanwhile keep others from what the node is waiting for.
+	if node := q.RemovalOf(q.Node.UID); q.IsPod && !q.Pod.Terminating && node != nil && node.Status.Release == nil &&
+		node.Status.Claim.Is(v1alpha1.ClaimBlocked) && node.Status.Claim.Reason == v1alpha1.ReasonAwaitingTurn &&
+		q.hasTime() {
+		return deny(v1alpha1.ReasonAwaitingTurn, "Waiting for node %s. %s", q.Node.Name, node.Status.Claim.Message)
+	}
 	if model.OnlyHinted(q.Departure) {
 		return deny(v1alpha1.ReasonAwaitingDrain,
 			"The node has been chosen for removal. It stays in its balancers until the removal starts.")

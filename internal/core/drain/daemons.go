@@ -50,17 +50,24 @@ func (d drain) daemons(tainted bool) (result Result, moves bool) {
 	return result, true
 }
 
-// canSpare leaves out a pod that its budget keeps: the drain itself would not have waited for that.
+// canSpare leaves out a pod that its budget keeps: the drain itself would not have waited for that. On a dead
+// node, none would ever be seen to stop.
 func (d drain) canSpare(pod *model.Pod) bool {
 	own := d.RemovalOf(pod.UID)
-	return MovesDaemon(d.View, pod.UID) && (pod.Terminating ||
+	// Its DaemonSet lets go of an isolated pod.
+	isolated := d.Node.Tainted && !pod.IsolatedAt.IsZero() && d.requested(pod)
+	return d.Node.Ready() && (MovesDaemon(d.View, pod.UID) || isolated) && (pod.Terminating ||
 		(own == nil || !model.BlockedByBudget(own)) && !route.ForPod(d.View, pod).Any(route.Route.LastPod))
 }
 
+// daemonServesElsewhere asks that of each balancer that has a DaemonSet behind it.
 func (d drain) daemonServesElsewhere() bool {
-	return route.All(d.View, d.Subject).Found().Where(route.Route.ForwardsClusterWide).Any(func(r route.Route) bool {
-		return r.AnyPod(func(pod *model.Pod) bool {
-			return pod.DaemonSet != "" && pod.NodeName != d.Node.Name && pod.Serves() && !d.Ending(d.Nodes[pod.NodeName].UID)
+	routes := route.All(d.View, d.Subject).Found().Where(func(r route.Route) bool {
+		return r.ForwardsClusterWide() && r.AnyPod(func(pod *model.Pod) bool { return pod.DaemonSet != "" })
+	})
+	return len(routes) > 0 && !routes.Any(func(r route.Route) bool {
+		return !r.AnyPod(func(pod *model.Pod) bool {
+			return pod.NodeName != d.Node.Name && pod.Serves() && !d.Ending(d.Nodes[pod.NodeName].UID)
 		})
 	})
 }

@@ -36,7 +36,8 @@ type Node struct {
 	ScalingDown bool
 	// Candidate is set if cluster-autoscaler finds it unneeded, and may remove it some minutes from now.
 	Candidate bool
-	// Chosen is set if a tool that does not cordon is about to drain it, and Deleting if the Node is being deleted.
+	// Chosen is set if a tool that does not cordon is about to drain it. The node then takes no pods, and counts as
+	// about to be terminated. Deleting is set if the Node is being deleted.
 	Chosen, Deleting bool
 	// HardDeadline, unless zero, is when AWS takes the instance.
 	HardDeadline time.Time

@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
@@ -29,6 +32,13 @@ func isolate(v *model.View, routes route.Routes, p model.Progress, others model.
 	case stored.IsolatedAt == nil && (!v.Pod.StopsAtOnce || !model.IsRemoval(v.Departure) || stored.Release != nil ||
 		others.Block(model.BlocksRelease) || !routes.Found().Any(route.Route.HandsOver)):
 		return isolation{}
+	// An isolated pod is outside its budget too, which could then not refuse the eviction.
+	case stored.IsolatedAt == nil && !model.DeletedByController(v.Departure) &&
+		slices.ContainsFunc(v.Pod.Budgets, func(uid types.UID) bool { return v.Budgets[uid].Allowed <= 0 }):
+		wait := model.NewWait(model.BlocksGate, v1alpha1.PhaseDraining, v1alpha1.ReasonDisruptionBudget,
+			"The pod stays in its Services until its PodDisruptionBudget allows another disruption.")
+		wait.Until = v.Poll()
+		return isolation{waits: model.Waits{wait}}
 	}
 	since := stored.IsolatedAt
 	if since == nil {

@@ -76,8 +76,8 @@ func awaitedNode(v *model.View) *v1alpha1.Departure {
 	if d == nil || d.Status.Release != nil || model.BlockedByBudget(d) {
 		return nil
 	}
-	p := model.ProgressOf(d)
-	if p.Refused() || claimedFor(v, d) && target.AsQuietAsPossible(v.As(d, v1alpha1.FloorOne), p) {
+	p, wasStopping := model.ProgressOf(d), v.Pod.Terminating && v.Pod.TerminatingSince.Before(model.RemovalSince(d))
+	if wasStopping || p.Refused() || claimedFor(v, d) && target.AsQuietAsPossible(v.As(d, v1alpha1.FloorOne), p) {
 		return nil
 	}
 	return d

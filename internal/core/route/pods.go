@@ -150,7 +150,9 @@ func (r Route) LastPodLostWithNode() bool { return r.LostWithNode() && r.LastPod
 // NoPodTakesOver reports whether the subject is a pod to which every node forwards, and no other serves.
 func (r Route) NoPodTakesOver() bool {
 	return r.subject.IsPod && r.Found() && r.ForwardsClusterWide() &&
-		!r.AnyPod(func(pod *model.Pod) bool { return pod.UID != r.subject.Pod.UID && pod.Serves() })
+		!r.AnyPod(func(pod *model.Pod) bool {
+			return pod.UID != r.subject.Pod.UID && pod.Serves() && pod.IsolatedAt.IsZero()
+		})
 }
 
 // SeemsLast reports whether the subject's target is the only one that serves. It judges by the cluster alone, for a

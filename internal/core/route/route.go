@@ -1,5 +1,5 @@
 // Package route is the only code that knows how a balancer reaches a node or a pod. The other packages ask a Route
-// what follows from that. For a new kind of balancer, change pathOf and the properties in this file.
+// what follows from that. For a new kind of balancer, see to pathOf, and to each test of Kind.
 package route
 
 import (
@@ -115,6 +115,9 @@ func (r Route) ObeysLabel() bool { return r.path != byAddress && r.Owned() }
 // LabelRemoves reports whether the subject's target leaves by the label. A pod's node gets none, since that would
 // take it out of every balancer.
 func (r Route) LabelRemoves() bool { return !r.subject.IsPod && r.ObeysLabel() }
+
+// SendsToNewNodes reports whether a newly registered node gets requests before any check, with or without a pod.
+func (r Route) SendsToNewNodes() bool { return r.Kind == v1alpha1.KindNLB && r.needsLocalPod() }
 
 // DrainingOff reports whether a deregistration cuts the open connections, as the cloud controller has it by default.
 func (r Route) DrainingOff() bool { return r.Kind == v1alpha1.KindCLB && r.DrainingSeconds == 0 }

@@ -22,9 +22,9 @@ type Idle struct {
 }
 
 // Idle is for a target that fails its check, and has no Ready pod to change that. It needs a healthy peer, without
-// which an NLB sends to all. unchecked counts a new registration too, which gets no traffic until it passes a check.
+// which an NLB sends to all. unchecked counts a new registration too, where that gets no traffic before a check.
 func (r Route) Idle(member model.Member, unchecked bool) (Idle, bool) {
-	cannotStart := member.Health == v1alpha1.HealthInitial && unchecked &&
+	cannotStart := member.Health == v1alpha1.HealthInitial && unchecked && !r.SendsToNewNodes() &&
 		!r.AnyPodOnNode(func(pod *model.Pod) bool { return pod.Ready && !r.view.TerminationKnown(pod) })
 	// A host port is checked directly, and answers for as long as its pod runs.
 	passing := r.AnyPodOnNode(func(pod *model.Pod) bool { return r.path == byHostPort || pod.Serves() })
@@ -160,7 +160,8 @@ func (r Route) Unused(own model.Progress, blocksReplacement bool) bool {
 func (r Route) seenUnused(blocksReplacement bool) bool {
 	sendsToAll := r.failingOpen() && r.subject.Pod.Ready && !blocksReplacement
 	for _, member := range r.Members() {
-		failing := member.Health == v1alpha1.HealthUnhealthy || member.Health == v1alpha1.HealthInitial && r.viaKubeProxy()
+		failing := member.Health == v1alpha1.HealthUnhealthy ||
+			member.Health == v1alpha1.HealthInitial && r.viaKubeProxy() && !r.SendsToNewNodes()
 		if !r.outForSettle(member, failing) || sendsToAll && member.Health != v1alpha1.HealthGone {
 			return false
 		}

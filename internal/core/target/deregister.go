@@ -40,8 +40,9 @@ func (ts targets) due(v *model.View) (due []*target) {
 	}
 	for i, t := range ts {
 		// One that keeps coming back is removed each time until it fails its check, so that a reset finds few connections.
-		skip := v.IsPod && (t.writeRefused() || t.needsTermination() && t.IdleSince != nil)
-		if t.DeregisteredAt == nil && !t.Undoing() && !t.canGoBack() && !skip {
+		// But not where each return brings it requests anew.
+		skip := v.IsPod && (t.writeRefused() || t.needsTermination() && (t.IdleSince != nil || t.route.SendsToNewNodes()))
+		if t.DeregisteredAt == nil && !t.Undoing() && !t.canGoBack() && !skip && !t.leftToItsCheck() {
 			due = append(due, &ts[i])
 		}
 	}

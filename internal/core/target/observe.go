@@ -90,6 +90,7 @@ func (t target) reads() (checks model.Checks) {
 	v := t.view
 	unlabelled := t.route.LabelRemoves() && !t.byLabel && model.IsRemoval(v.Departure)
 	switch mayComeBack := (v.IsPod || t.IsAddress() || unlabelled) && v.Departure.Status.Release == nil; {
+	case t.DeregisteredAt == nil && t.leftToItsCheck() && v.Departure.Status.Release != nil:
 	case t.DeregisteredAt == nil, mayComeBack, t.State == v1alpha1.TargetQuiet && t.route.DrainsEarly():
 		checks = append(checks, v.NextRead(t.Balancer))
 	case t.State == v1alpha1.TargetQuiet:

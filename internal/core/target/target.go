@@ -48,6 +48,8 @@ type target struct {
 	writeErr error
 	// byLabel is set if the exclusion label takes it out too, and keeps it out.
 	byLabel bool
+	// byCheck is set for a pod's node that is not deregistered, since it would have to come back empty.
+	byCheck bool
 }
 
 // targets are in the order of the status.
@@ -62,6 +64,12 @@ func targetsOf(v *model.View, p model.Progress) targets {
 		all[i].byLabel = mayLabel && all[i].route.LabelRemoves()
 		if failure := all[i].reading.Failures[status.Target]; p.Claim != nil && failure.At.After(p.Claim.At.Time) {
 			all[i].writeErr = failure.Err
+		}
+	}
+	// The pod then terminates, and another balancer's draining could run out before it stops.
+	if all.any(func(t target) bool { return t.route.SendsToNewNodes() && t.route.CanLeaveByItsCheck() }) {
+		for i := range all {
+			all[i].byCheck = all[i].route.CanLeaveByItsCheck()
 		}
 	}
 	return all
@@ -88,7 +96,13 @@ func (t target) writeRefused() bool {
 
 // needsTermination reports whether a pod has to terminate for the target to leave. At the gate it would stay in use.
 func (t target) needsTermination() bool {
-	return t.route.CanWaitInStopHook() && (t.Returns >= maxReturns || t.writeRefused())
+	return t.route.CanWaitInStopHook() && (t.Returns >= maxReturns || t.writeRefused() || t.byCheck)
+}
+
+// leftToItsCheck reports whether the target stays registered, and goes out of use by failing its check. With no label,
+// its owner would register an empty node again at every change of nodes.
+func (t target) leftToItsCheck() bool {
+	return t.byCheck || t.route.LabelRemoves() && !t.byLabel && t.route.WouldReturnEmpty()
 }
 
 // cannotDeregister reports whether nothing can take the target out any more, so that waiting for it is of no use.

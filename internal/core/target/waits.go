@@ -43,6 +43,9 @@ func (ts targets) deregistrationWait(v *model.View, group targets, trouble strin
 	case ts.leaveAtTermination(&v.Pod):
 		return model.NewWait(hold, v1alpha1.PhaseDeregistering, v1alpha1.ReasonAwaitingTermination,
 			"The pod may terminate. It then leaves %s, and waits in its stop hook.", names)
+	case !group.any(func(t target) bool { return !t.leftToItsCheck() }):
+		return model.NewWait(hold, v1alpha1.PhaseDraining, v1alpha1.ReasonAwaitingHealthCheck,
+			"The node stays registered with %s. Waiting for it to fail the health check.%s", names, trouble)
 	case ts.any(func(t target) bool { return t.needsTermination() && !t.IsAddress() }):
 		return model.NewWait(hold, v1alpha1.PhaseDraining, v1alpha1.ReasonAwaitingHealthCheck,
 			"Waiting for the health check of %s to fail, because the node does not stay deregistered.%s", names, trouble)
@@ -53,7 +56,7 @@ func (ts targets) deregistrationWait(v *model.View, group targets, trouble strin
 	return model.NewWait(hold, v1alpha1.PhaseDeregistering, v1alpha1.ReasonDeregistering, "Deregistering from %s.", names)
 }
 
-// hold is Release if a pod can spend the wait for some of its targets terminating, while its replacement starts.
+// hold is BlocksRelease if a pod can spend the wait for some of its targets terminating, while its replacement starts.
 func (ts targets) hold(v *model.View, group targets) model.Blocks {
 	needsGate := func(t target) bool {
 		harmless := t.DeregisteredAt != nil && t.route.ReleaseState() == v1alpha1.TargetQuiet && !t.route.TerminationMayCut()
@@ -66,7 +69,13 @@ func (ts targets) hold(v *model.View, group targets) model.Blocks {
 }
 
 func (ts targets) awaited(state v1alpha1.TargetState) targets {
-	return slices.DeleteFunc(slices.Clone(ts), func(t target) bool { return t.State != state || t.finished() })
+	return slices.DeleteFunc(slices.Clone(ts), func(t target) bool {
+		// One that has failed its check settles like one that drains.
+		if t.State == v1alpha1.TargetRegistered && t.QuietAt != nil && t.leftToItsCheck() {
+			t.State = v1alpha1.TargetDraining
+		}
+		return t.State != state || t.finished()
+	})
 }
 
 func (ts targets) names() string {

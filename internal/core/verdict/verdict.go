@@ -41,6 +41,7 @@ func Judge(v *model.View, facts Facts) Result {
 		forced(v, stored.Release), forced(v, facts.Release),
 		lastPodStops(v, routes, facts),
 		balancerRisk(v, routes, facts),
+		returnsEmpty(v, facts),
 	)
 	switch {
 	case result.Risk != nil:
@@ -71,6 +72,17 @@ func forced(v *model.View, release *v1alpha1.Moment) *v1alpha1.Moment {
 		return nil
 	}
 	return v.Moment(release.Reason, "%s", release.Message)
+}
+
+func returnsEmpty(v *model.View, facts Facts) *v1alpha1.Moment {
+	for _, t := range facts.Targets {
+		if r := route.To(v, t.Balancer); t.State == v1alpha1.TargetRestoring && r.WouldReturnEmpty() &&
+			!v.Holders(t.TargetRef).Held {
+			return v.Moment(v1alpha1.ReasonReturnedEmpty, "The node is registered again with no pod behind it, and %s "+
+				"sends it requests until its check fails. Requests may be dropped.", r.Name())
+		}
+	}
+	return nil
 }
 
 func lastPodStops(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Moment {

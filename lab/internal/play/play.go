@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/removers"
@@ -185,12 +187,25 @@ func (p *Play) CheckEnd(ctx context.Context) error {
 	if err := sandbox.Eventually(ctx, p.Scenario.Patience(patience), p.Leftovers); err != nil {
 		return fmt.Errorf("at the end: %w", err)
 	}
+	// An NLB under Local drops requests whenever an empty node is uncordoned, and this uncordon is no step of the scenario.
+	if i := p.Scenario.Ingress; i != nil && i.Policy == scenario.Local && (i.Balancer == scenario.NLB || i.Internal == scenario.NLB) {
+		if err := p.sendEnough(ctx); err != nil {
+			return err
+		}
+		if s, err := p.look(ctx); err != nil || slices.ContainsFunc(s.nodes, func(node corev1.Node) bool { return node.Spec.Unschedulable }) {
+			p.StopTraffic()
+		}
+	}
 	if err := p.uncordonAll(ctx); err != nil {
 		return err
 	}
 	if err := sandbox.Eventually(ctx, p.Scenario.Patience(patience), p.Leftovers); err != nil {
 		return fmt.Errorf("with every node uncordoned: %w", err)
 	}
+	return p.sendEnough(ctx)
+}
+
+func (p *Play) sendEnough(ctx context.Context) error {
 	if p.trafficStopped || len(p.Traffic.ByService()) == 0 {
 		return nil
 	}

@@ -29,6 +29,7 @@ func TestOnlyWhatNoControllerCouldSaveIsCountedApart(t *testing.T) {
 		"one that ends at the node's own pod":             {"local", true, outlasted, dropped},
 		"the first request of a connection":               {"cluster", false, outlasted, dropped},
 		"a pooled connection that the proxy closed":       {"local", false, after("quit"), Counts{Counts: probe.Counts{Sent: 1, ReuseClosed: 1}}},
+		"a connection to a new target":                    {"local", false, cloud.Loss{NewTarget: true}, Counts{Counts: sent, NewTarget: 1}},
 		"one whose proxy was killed":                      {"local", false, after("killed"), dropped},
 	} {
 		got := config.judge(Route{Service: test.service}, probe.Result{Failure: probe.CutIdle, Reused: test.reused}, test.loss)

@@ -168,8 +168,8 @@ func (b *Balancer) label(port int32) string { return fmt.Sprintf("%s:%d", b.name
 
 func (c *Cloud) newTargetGroup(name string, port int32, http bool, spec NetworkSpec) *pool {
 	p := &pool{
-		cloud: c, name: name, label: name, port: port, http: http, tags: maps.Clone(spec.Tags),
 		arn:   fmt.Sprintf("%stargetgroup/%s/%s", BalancingARN, name, randomHex(16)),
+		cloud: c, name: name, label: name, port: port, http: http, created: c.now, tags: maps.Clone(spec.Tags),
 		check: spec.HealthCheck.withDefaults(), lag: c.options.NetworkLag, drains: true, settings: usualSettings,
 	}
 	p.drainingTime = durationOr(spec.DeregistrationDelay, defaultDrainingTime)

@@ -21,8 +21,9 @@ type flow struct {
 	note func(Loss)
 
 	// target is nil if there is none.
-	target *target
-	port   int32
+	target   *target
+	port     int32
+	triesNew bool
 }
 
 func (b *Balancer) accept(socket net.Listener, port int32) {
@@ -55,6 +56,10 @@ func (b *Balancer) beginFlow(from caller) (ctx context.Context, f *flow, done fu
 		loss.OutlastedDraining = loss.OutlastedDraining && !byAddress && !from.http
 		b.losses[from.lossKey()] = loss
 	}
+	// The client may give up before the balancer does.
+	if f.triesNew = b.poolOn(from.port).triesNew(f.target, from.node.zone); f.triesNew {
+		f.note(Loss{NewTarget: true})
+	}
 	f.target.flows[f] = struct{}{}
 	return ctx, f, func() {
 		cut()
@@ -86,6 +91,11 @@ func (b *Balancer) forward(client net.Conn, port int32) {
 	if err != nil {
 		reset(client)
 		return
+	}
+	if f.triesNew {
+		unlock := c.lock()
+		delete(b.losses, from.lossKey())
+		unlock()
 	}
 	splice(ctx, client, upstream)
 }

@@ -67,7 +67,7 @@ func (p *pool) warmUp(ctx context.Context, b *Balancer, t *target, check HealthC
 	passed := p.poll(ctx, b, t, check)
 	defer p.cloud.lock()()
 	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: p.cloud.now.Add(p.check.Interval)}
-	t.health, t.knownAt = Unhealthy, p.cloud.now
+	t.health, t.knownAt, t.wasOnTrial, t.isNew = Unhealthy, p.cloud.now, false, false
 	if passed {
 		t.health = Healthy
 	}
@@ -136,7 +136,7 @@ func (p *pool) endUnhealthyFlows(t *target) {
 }
 
 func (p *pool) setHealth(t *target, health State) {
-	t.health, t.flowsEnd = health, time.Time{}
+	t.health, t.flowsEnd, t.isNew = health, time.Time{}, t.isNew && health != Healthy
 	if t.phase == registered {
 		p.announce(t, "is "+string(health)+" in")
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"time"
 )
 
 // DialFunc reaches an instance on a traffic or health-check port. It must
@@ -15,6 +16,7 @@ type DialFunc func(ctx context.Context, port int32) (net.Conn, error)
 type instance struct {
 	id          string
 	zone        string
+	launched    time.Time
 	dial        DialFunc
 	onTerminate func()
 	terminated  bool
@@ -42,7 +44,7 @@ func (c *Cloud) Launch(dial DialFunc, onTerminate func()) string {
 func (c *Cloud) LaunchIn(zone string, dial DialFunc, onTerminate func()) string {
 	defer c.lock()()
 	id := "i-0" + randomHex(16)
-	c.instances[id] = &instance{id: id, zone: zone, dial: dial, onTerminate: onTerminate}
+	c.instances[id] = &instance{id: id, zone: zone, launched: c.now, dial: dial, onTerminate: onTerminate}
 	c.sendStateChange(id, "running")
 	return id
 }

@@ -7,6 +7,9 @@ type Loss struct {
 	// OutlastedDraining is set if the connection was open when an instance's draining had run its full time,
 	// and was cut then or later.
 	OutlastedDraining bool
+	// NewTarget is set if the connection went to a new node, or from a new balancer, that had yet to pass a check,
+	// and was not accepted there.
+	NewTarget bool
 	// ClosedAfter is set if the target had closed a pooled connection just as the request was sent on it.
 	// It has the header of the request before, on that connection.
 	ClosedAfter http.Header

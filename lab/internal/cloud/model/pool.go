@@ -17,6 +17,7 @@ type pool struct {
 	tags       Tags   // target groups only
 	http       bool   // a group for an ALB
 	targetType TargetType
+	created    time.Time
 
 	check  HealthCheck
 	lag    time.Duration
@@ -46,6 +47,10 @@ type target struct {
 	// and wasServing whether each takes the target for healthy until it has.
 	changedAt  time.Time
 	wasServing bool
+	// wasOnTrial is wasServing for a target that had yet to pass a check.
+	wasOnTrial bool
+	// isNew is set, for a new node or balancer, from the first registration until it passes a check or starts over.
+	isNew bool
 	// knownAt is when the data plane learns of a registration.
 	knownAt time.Time
 	// flowsEnd is set from the failure of its checks until the balancer gives up its flows.
@@ -104,6 +109,7 @@ func (p *pool) register(i *instance, port int32) {
 		t = &target{instance: i, port: port, flows: map[*flow]struct{}{}}
 		p.targets = append(p.targets, t)
 		p.startOver(t)
+		t.isNew = p.isNew(i)
 	case t.phase == registered:
 		return
 	case t.phase == draining && p.classic && !unverified.ClassicRegistersDraining:
@@ -117,7 +123,7 @@ func (p *pool) register(i *instance, port int32) {
 }
 
 func (p *pool) startOver(t *target) {
-	t.health, t.flowsEnd = Initial, time.Time{}
+	t.health, t.flowsEnd, t.isNew = Initial, time.Time{}, false
 	t.knownAt = p.cloud.now.Add(p.cloud.options.RegistrationLag)
 	t.checks = checkRecord{epoch: t.checks.epoch + 1, due: t.knownAt}
 }
@@ -144,8 +150,8 @@ func (p *pool) endDraining(t *target) {
 
 // startLag keeps the data plane's present view of a target that is about to change.
 func (p *pool) startLag(t *target) {
-	if !p.lagging(t) || t.state() == Healthy {
-		t.wasServing, t.changedAt = t.state() == Healthy, p.cloud.now
+	if !p.lagging(t) || t.state() == Healthy || p.onTrial(t) {
+		t.wasServing, t.wasOnTrial, t.changedAt = t.state() == Healthy, p.onTrial(t), p.cloud.now
 	}
 }
 

@@ -71,7 +71,7 @@ func (p *pool) candidates(node balancerNode, zone string) []*target {
 	if !p.classic && p.failOpen.unmet(len(serving), p.registeredIn(zone)) {
 		return p.where(func(t *target) bool { return inReach(t) && (serves(t) || p.sharesFailOpen(node, t)) })
 	}
-	return serving
+	return p.where(func(t *target) bool { return inReach(t) && (serves(t) || p.stillOnTrial(node, t)) })
 }
 
 func (p *pool) sharesFailOpen(node balancerNode, t *target) bool {
