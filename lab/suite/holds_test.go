@@ -22,7 +22,7 @@ import (
 const longSettle = `
 nodes: 4
 ingress: {balancer: nlb, policy: Local, replicas: 3}
-offramp: {settings: {settle: {nlb: 2m}}}`
+offramp: {settings: {settle: {nlb: 2m}, correctBalancers: false}}`
 
 func TestWhatTheGateHoldsAndWhatItLetsPass(t *testing.T) {
 	t.Parallel()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
@@ -71,7 +72,9 @@ func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Sour
 	return wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
 		emptied := r.Monitor.Reading(ref).LacksHealthy()
 		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
-			return among(d) && (d.Status.Exposure != nil || emptied && d.Status.Risk == nil ||
+			// With no target it has no label either, so nothing else keeps it out of a balancer that is found later.
+			unaware := model.IsNode(d) && model.ProgressOf(d).Confirmed() && len(d.Status.Targets) == 0
+			return among(d) && (d.Status.Exposure != nil || unaware || emptied && d.Status.Risk == nil ||
 				slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return t.Balancer == ref }))
 		})
 	})

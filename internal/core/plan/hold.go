@@ -33,7 +33,8 @@ func (h hold) reconsider(v *model.View, p model.Progress) hold {
 	}
 	reason := h.release.Reason
 	resumed := reason == v1alpha1.ReasonPaused && !v.Paused() && !v.Reached(model.Deadline(v.Departure))
-	cameBack := (reason == v1alpha1.ReasonQuiet || reason == v1alpha1.ReasonDrained) && !p.AllAt(v1alpha1.TargetQuiet)
+	orderly := reason == v1alpha1.ReasonQuiet || reason == v1alpha1.ReasonDrained || reason == v1alpha1.ReasonNoTargets
+	cameBack := orderly && !p.AllAt(v1alpha1.TargetQuiet)
 	if resumed || cameBack {
 		return hold{}
 	}
