@@ -78,7 +78,7 @@ linters:
             - github.com/offramp-dev/offramp/internal/settings$
             - github.com/offramp-dev/offramp/internal/core/model
         core-stages:
-          files: ["**/core/claim/**", "**/core/target/**", "**/core/drain/**", "**/core/verdict/**", "!$test"]
+          files: ["**/core/evidence/**", "**/core/claim/**", "**/core/target/**", "**/core/drain/**", "**/core/verdict/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/offramp-dev/offramp, desc: only plan puts the stages together}
@@ -87,6 +87,7 @@ linters:
             - github.com/offramp-dev/offramp/internal/settings$
             - github.com/offramp-dev/offramp/internal/core/model
             - github.com/offramp-dev/offramp/internal/core/route
+            - github.com/offramp-dev/offramp/internal/core/evidence
             - github.com/offramp-dev/offramp/internal/core/words
         aws-side:
           files: ["**/lb/**", "**/internal/aws/autoscaling/**", "**/internal/aws/notice/**", "!$test"]
@@ -153,6 +154,7 @@ linters:
             - github.com/offramp-dev/offramp/lab
             - github.com/offramp-dev/offramp/api/v1alpha1
             - github.com/offramp-dev/offramp/internal/cli/probe
+            - github.com/offramp-dev/offramp/internal/agent/witness
             - github.com/offramp-dev/offramp/internal/settings
   exclusions:
     rules:

@@ -116,12 +116,13 @@ func TestThePage(t *testing.T) {
 	if *screenshot != "" {
 		browse(t, c, "--screenshot="+*screenshot)
 	}
+	c.departures[1].Status.Targets = []v1alpha1.TargetStatus{{Receipt: v1alpha1.Receipt{OpenAtStop: new(int32(0)), ArrivedAfterStop: new(int32(7)), DecidedBy: v1alpha1.DecidedByEvidence}}}
 	const markup = `<img src=x onerror="document.title='owned'">`
 	c.departures[0].Spec.Subject.Name, c.departures[0].Status.Message = markup, markup
 	c.departures[2].Status.Hook = &v1alpha1.LifecycleHook{Cause: markup}
 	c.balancers[0].Spec.Service.Name, c.report.Removers[0].Note = markup, markup
 	dom := browse(t, c)
-	for _, part := range []string{"<title>offramp</title>", "1 waiting for release", "release in 3m 26s", "deadline 03:10:00Z", "5 healthy, floor 3", "pod/ingress/controller-7d9c6-x2k4q", "node/&lt;img src=x"} {
+	for _, part := range []string{"<title>offramp</title>", "1 waiting for release", "release in 3m 26s", "deadline 03:10:00Z", "5 healthy, floor 3", "0 open at the stop, 7 arrived after it, decided by evidence", "pod/ingress/controller-7d9c6-x2k4q", "node/&lt;img src=x"} {
 		if !strings.Contains(dom, part) {
 			t.Errorf("the page lacks %q", part)
 		}

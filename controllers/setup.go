@@ -88,6 +88,7 @@ func Setup(
 			CallsPerSecond: s.AWS.CallsPerSecond, Burst: s.AWS.Burst, CallTimeout: s.AWS.CallTimeout,
 		})
 		monitor = balancers.Monitor(ctx)
+		ec2     = instances.Client{Config: cloud, CallTimeout: s.AWS.CallTimeout, Called: measures.Called}
 		hooks   = autoscaling.NewHooks(cloud, s.ClusterName, autoscaling.HookNames{
 			Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook, Unused: !s.EnforcesNodes(),
 		}, s.AWS.CallTimeout)
@@ -139,8 +140,8 @@ func Setup(
 		poller.Setup(mgr),
 		signals.Setup(mgr),
 		balancer.Setup(mgr, observer, balancers, monitor, hooks, events),
-		balancer.SetupSecurityGroups(mgr, observer,
-			instances.Client{Config: cloud, CallTimeout: s.AWS.CallTimeout, Called: measures.Called}),
+		balancer.SetupSecurityGroups(mgr, observer, ec2),
+		balancer.SetupEvidence(mgr, observer, ec2),
 		auditor.Setup(mgr),
 		mgr.Add(&health.Reporter{
 			Observer: observer, Hooks: hooks, Metrics: measures, Placeholders: holds.Placeholders,

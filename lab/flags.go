@@ -26,6 +26,7 @@ type stageFlags struct {
 	with, nodes    string
 	sleep          time.Duration
 	json, realTime bool
+	agent          bool
 
 	cloudController, balancerController stage.ControllerKind
 	unverified                          cloud.Unverified
@@ -40,6 +41,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	set.Var(&f.balancerController, "balancer-controller", "the AWS Load Balancer Controller: imitated (the default), or real with --nodes real")
 	set.Var(&f.unverified, "unverified", "take the other reading of what AWS does not document, for any of these, between commas:\n"+strings.Join(cloud.Switches(), "\n"))
 	set.BoolVar(&f.realTime, "real-time", false, "use AWS's default timings and reported lags, and offramp's default settings")
+	set.BoolVar(&f.agent, "agent", false, "run the agent, or with =false do not, whatever the scenario says")
 	set.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -77,7 +79,11 @@ func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, 
 	return options, args, err
 }
 
-func (f *stageFlags) timed(s scenario.Scenario) scenario.Scenario {
+// applied returns the scenario as the flags change it.
+func (f *stageFlags) applied(cmd *cobra.Command, s scenario.Scenario) scenario.Scenario {
+	if cmd.Flags().Changed("agent") {
+		s.Offramp.Agent = f.agent
+	}
 	if f.realTime {
 		return s.InRealTime()
 	}

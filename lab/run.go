@@ -52,7 +52,7 @@ func runCommand() *cobra.Command {
 			if err := enterSite(cmd.Context(), options); err != nil {
 				return err
 			}
-			result, err := runScenario(cmd.Context(), flags.timed(s), options)
+			result, err := runScenario(cmd.Context(), flags.applied(cmd, s), options)
 			if err != nil {
 				return err
 			}
@@ -99,7 +99,11 @@ func printResult(w io.Writer, r play.Result, asJSON bool) error {
 	}
 	_, err := fmt.Fprintf(w, "%s with %s: %s. Sent %d, dropped %d, reuseClosed %d, outlastedDraining %d, newTarget %d, in %.1f s, with %d AWS calls.\n",
 		r.Scenario, r.With, verdict, r.Sent, r.Dropped, r.ReuseClosed, r.OutlastedDraining, r.NewTarget, r.Seconds, r.AWSCalls)
-	for _, sentence := range []string{r.Starved, r.Harm, r.Problem} {
+	var drain string
+	if r.Release != nil {
+		drain = fmt.Sprintf("The drain returned after %g s. Its node's last connection ended after %g s.", r.ReleasedAt, r.LastConnectionEnded)
+	}
+	for _, sentence := range []string{drain, r.Starved, r.Harm, r.Problem} {
 		if err == nil && sentence != "" {
 			_, err = fmt.Fprintln(w, sentence)
 		}

@@ -48,7 +48,7 @@ func upCommand() *cobra.Command {
 			if flags.json {
 				exports = cmd.ErrOrStderr()
 			}
-			result, err := stayUp(cmd.Context(), flags.timed(s), options, limit, exports)
+			result, err := stayUp(cmd.Context(), flags.applied(cmd, s), options, limit, exports)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package lb
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -35,12 +34,7 @@ func (c classic) list(ctx context.Context) ([]frontEnd, error) {
 
 func classicFront(b types.LoadBalancerDescription) frontEnd {
 	front := frontEnd{id: aws.ToString(b.LoadBalancerName), hostname: aws.ToString(b.DNSName)}
-	for _, description := range b.ListenerDescriptions {
-		if description.Listener != nil {
-			front.ports = append(front.ports, aws.ToInt32(description.Listener.InstancePort))
-		}
-	}
-	slices.Sort(front.ports)
+	front.traffic = classicTraffic(b)
 	if check := b.HealthCheck; check != nil {
 		front.unhealthyAfterSeconds = aws.ToInt32(check.Interval) * aws.ToInt32(check.UnhealthyThreshold)
 	}
@@ -86,7 +80,7 @@ func (c classic) balancers(ctx context.Context, front frontEnd) ([]Balancer, err
 	}
 	b := Balancer{
 		Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindCLB, ID: front.id}, TargetType: v1alpha1.TargetTypeInstance,
-		Ports: front.ports, UnhealthyAfterSeconds: front.unhealthyAfterSeconds,
+		Ports: front.traffic.Ports, Traffic: &front.traffic, UnhealthyAfterSeconds: front.unhealthyAfterSeconds,
 	}
 	crossZone := reply.LoadBalancerAttributes.CrossZoneLoadBalancing
 	b.CrossZoneOff = crossZone == nil || !crossZone.Enabled

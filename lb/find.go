@@ -26,13 +26,14 @@ type Balancer struct {
 	Ports         []int32
 	FailOpenBelow v1alpha1.Threshold
 	Attributes    model.Attributes
+	Traffic       *v1alpha1.Traffic
 }
 
 // Spec has what AWS says of the balancer, but for its ports.
 func (b Balancer) Spec() v1alpha1.BalancerSpec {
 	return v1alpha1.BalancerSpec{
 		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds,
-		UnhealthyAfterSeconds: b.UnhealthyAfterSeconds, FailOpenBelow: b.FailOpenBelow,
+		UnhealthyAfterSeconds: b.UnhealthyAfterSeconds, FailOpenBelow: b.FailOpenBelow, Traffic: b.Traffic,
 		UnhealthyDrainingSeconds: b.Attributes.Group.Unhealthy.IntervalSeconds,
 		ResetsUnhealthy:          b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
 	}
@@ -50,8 +51,8 @@ type Finding struct {
 // frontEnd is what AWS itself calls a load balancer: the thing with a host name.
 type frontEnd struct {
 	id, hostname string
-	// The rest is a Classic balancer's. ports are its instance ports.
-	ports                 []int32
+	// The rest is a Classic balancer's.
+	traffic               v1alpha1.Traffic
 	unhealthyAfterSeconds int32
 }
 

@@ -110,7 +110,7 @@ func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b 
 		Ref:        v1alpha1.BalancerRef{Kind: v1alpha1.KindALB, ID: arn},
 		TargetType: string(group.TargetType), Ports: []int32{aws.ToInt32(group.Port)},
 		CrossZoneOff: crossZone == "false", ProxyProtocol: set["proxy_protocol_v2.enabled"] == "true",
-		FailOpenBelow: set.failOpenBelow(),
+		FailOpenBelow: set.failOpenBelow(), Traffic: groupTraffic(group, set),
 	}
 	b.UnhealthyAfterSeconds = aws.ToInt32(group.HealthCheckIntervalSeconds) * aws.ToInt32(group.UnhealthyThresholdCount)
 	if b.DrainingSeconds, err = set.delay(); err != nil {

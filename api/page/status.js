@@ -71,6 +71,23 @@ function lanes(d, now) {
   return grid;
 }
 
+// receipts has a line for each target whose traffic was watched, or whose wait has ended.
+function receipts(d) {
+  const line = (t) => [
+    t.lastTrafficAt && `last traffic ${clock(t.lastTrafficAt)}`,
+    t.openAtStop !== undefined && `${t.openAtStop} open at the stop`,
+    t.arrivedAfterStop !== undefined && `${t.arrivedAfterStop} arrived after it`,
+    t.decidedBy && `decided by ${t.decidedBy.toLowerCase()}`,
+    t.witness && t.witness !== "Seeing" && `witness ${t.witness.toLowerCase()}`,
+  ].filter(Boolean).join(", ");
+  return element("div", "", ...d.targets.filter(line).map((t) => element("p", t.arrivedAfterStop > 0 ? "bad" : "faint", `${t.balancer}: ${line(t)}`)));
+}
+
+function exposure(d) {
+  if (d.exposureBy === "Unknown") return ", exposure unknown";
+  return d.exposure && `, exposed for ${d.exposureBy === "Timer" ? "up to " : ""}${d.exposure}`;
+}
+
 function timeLeft(d, now) {
   if (d.release) return `released at ${clock(d.release.at)}`;
   if (d.expectedRelease) return `release in ${span(millis(d.expectedRelease) - now)}`;
@@ -86,7 +103,7 @@ function departure(d, now) {
   return element("article", "",
     element("div", "heading", element("h3", "", subjectName(d.subject)), d.cause && element("span", "tag", d.cause),
       element("span", "tag", d.phase), element("span", "left", timeLeft(d, now))),
-    element("p", d.early ? "bad" : "", d.message), lanes(d, now), details);
+    element("p", d.early ? "bad" : "", d.message), lanes(d, now), receipts(d), details);
 }
 
 function headroom(b) {
@@ -102,14 +119,14 @@ function draw(status, history, { findings }) {
   byId("summary").textContent = held > 0 ? `${held} waiting for release` : "Nothing is being held";
   byId("clock").textContent = clock(now);
   show("departures", element("div", "", status.departures.length === 0 && element("p", "faint", "Nothing is leaving."), ...status.departures.map((d) => departure(d, now))));
-  show("balancers", table("No balancer has been found.", ["Balancer", "Kind", "Targets", "Headroom", "Settle", "Draining"],
+  show("balancers", table("No balancer has been found.", ["Balancer", "Kind", "Targets", "Headroom", "Settle", "Longest lag", "Draining"],
     status.balancers.map((b) => [element("span", "", b.service ?? b.id, b.problem && element("p", "bad", b.problem)),
-      `${b.kind}, ${b.policy ?? b.targetType}`, headroom(b), b.read ? String(b.headroom) : "", b.settings.settle, b.settings.draining])));
-  show("history", table("No departure has finished.", ["Started", "Subject", "Cause", "Outcome", "Verdict", "Waited"],
+      `${b.kind}, ${b.policy ?? b.targetType}`, headroom(b), b.read ? String(b.headroom) : "", b.settings.settle, b.longestLag, b.settings.draining])));
+  show("history", table("No departure has finished.", ["Started", "Subject", "Cause", "Outcome", "Verdict", "Waited", "Receipts"],
     history.items.map((d) => [d.startedAt.replace("T", " "), subjectName(d.subject),
       element("span", "", d.cause, d.scalingCause && element("p", "faint", d.scalingCause)),
-      element("span", d.early ? "bad" : "", d.outcome, d.exposure && `, exposed for ${d.exposure}`),
-      element("span", d.risk ? "bad" : "", d.verdict, d.risk && element("p", "faint", d.risk.message)), d.waited])));
+      element("span", d.early ? "bad" : "", d.outcome, exposure(d)),
+      element("span", d.risk ? "bad" : "", d.verdict, d.risk && element("p", "faint", d.risk.message)), d.waited, receipts(d)])));
   show("findings", table(findings ? "The doctor finds nothing." : "The doctor is off.", ["Severity", "Finding", "Object", "Consequence and fix"],
     (findings ?? []).map((f) => [element("span", f.severity === "error" ? "bad" : "", f.severity), f.id, f.object,
       element("span", "", f.message, element("p", "faint", element("code", "fix", f.fix)))])));

@@ -131,6 +131,9 @@ type BalancerSpec struct {
 	// ProxyProtocol is set on a target group that sends it. It is not read of a Classic balancer.
 	// +optional
 	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
+	// Traffic is left out where no witness could count it, as with UDP.
+	// +optional
+	Traffic *Traffic `json:"traffic,omitempty"`
 	// +optional
 	Applied Applied `json:"applied,omitzero"`
 	// Correction is left out where there is nothing to correct, or the setting correctBalancers is off.
@@ -154,6 +157,7 @@ func (t Threshold) Of(registered int) int {
 
 // Applied shows which of offramp's settings apply to a balancer, after its Service's annotations.
 type Applied struct {
+	// Settle is raised by a lag that has been seen to outlast it.
 	// +optional
 	Settle metav1.Duration `json:"settle,omitzero"`
 	// With neither of these, the floor is half.
@@ -272,6 +276,21 @@ type BalancerStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10000
 	Pods []TargetPod `json:"pods,omitempty"`
+	// PodNodes names the nodes that have an endpoint of the Service, where the balancer has instance targets under Local.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10000
+	PodNodes []string `json:"podNodes,omitempty"`
+	// Addresses are the balancer's own, where a witness needs them to leave the cluster's callers out.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Addresses []string `json:"addresses,omitempty"`
+	// Lags has those of its latest departures, the newest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Lags []Lag `json:"lags,omitempty"`
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -110,6 +111,9 @@ type DepartureStatus struct {
 	// Release says when and why the last hold was ended.
 	// +optional
 	Release *Moment `json:"release,omitempty"`
+	// StoppedAt is when the pod was told to stop or went, or the node was left to its remover.
+	// +optional
+	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
 	// +optional
 	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
 
@@ -259,17 +263,30 @@ type TargetStatus struct {
 	// DeregisteredAt is when AWS was first seen to report the target as leaving.
 	// +optional
 	DeregisteredAt *metav1.MicroTime `json:"deregisteredAt,omitempty"`
-	// QuietAt is when settle is over. It may lie ahead.
+	// QuietAt is when settle is over, or later if a witness still sees traffic. It may lie ahead.
 	// +optional
 	QuietAt *metav1.MicroTime `json:"quietAt,omitempty"`
 	// +optional
 	DrainedAt *metav1.MicroTime `json:"drainedAt,omitempty"`
+	// DrainedEarly is set if no connection was left, so that the rest of AWS's draining time was not waited for.
+	// +optional
+	DrainedEarly bool `json:"drainedEarly,omitempty"`
 	// DueAt is when the target is expected to give no more reason to wait. A Classic balancer may drain sooner.
 	// +optional
 	DueAt *metav1.MicroTime `json:"dueAt,omitempty"`
 	// RestoringAt is when the undo began, or last met our exclusion label. Only a later read can show it done.
 	// +optional
 	RestoringAt *metav1.MicroTime `json:"restoringAt,omitempty"`
+
+	Receipt `json:",inline"`
+}
+
+// LeftAt is when settle began. It is zero until then.
+func (t TargetStatus) LeftAt() time.Time {
+	if left := cmp.Or(t.IdleSince, t.DeregisteredAt); left != nil {
+		return left.Time
+	}
+	return time.Time{}
 }
 
 // Undoing reports whether the target is being registered again, or has been.

@@ -51,6 +51,7 @@ const (
 	ReasonDeregistering       Reason = "Deregistering"
 	ReasonWriteFailed         Reason = "WriteFailed"
 	ReasonSettling            Reason = "Settling"
+	ReasonTrafficArriving     Reason = "TrafficArriving"
 	ReasonConnectionDraining  Reason = "ConnectionDraining"
 	ReasonAwaitingHealthCheck Reason = "AwaitingHealthCheck"
 	ReasonAwaitingTermination Reason = "AwaitingTermination"
@@ -61,6 +62,7 @@ const (
 	ReasonLettingFinish       Reason = "LettingFinish"
 	ReasonPodsUnreadable      Reason = "PodsUnreadable"
 	ReasonRestoring           Reason = "Restoring"
+	ReasonWatching            Reason = "Watching"
 )
 
 // Why a departure was released.
@@ -92,12 +94,15 @@ const (
 	ReasonNoHealthyTarget Reason = "NoHealthyTarget"
 	ReasonReturnedEmpty   Reason = "ReturnedEmpty"
 	ReasonTargetFailed    Reason = "TargetFailed"
+	// ReasonTrafficAfterStop is the one that a witness has seen. The others are inferred.
+	ReasonTrafficAfterStop Reason = "TrafficAfterStop"
 )
 
 // RiskReasons are all those of the verdict AtRisk.
 var RiskReasons = slices.Concat(ForcedReasons,
 	[]Reason{
 		ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonReturnedEmpty, ReasonDrainingOff, ReasonObserved,
+		ReasonTrafficAfterStop,
 	})
 
 // What else a timeline or a Kubernetes Event can show.

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds offramp's two resources, Departure and Balancer, and
+// Package v1alpha1 holds offramp's resources, Departure, Balancer and Witness, and
 // the marks that offramp leaves on other objects.
 //
 // +kubebuilder:object:generate=true
@@ -11,12 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is the API group and version of both resources.
+// GroupVersion is the API group and version of the resources.
 var GroupVersion = schema.GroupVersion{Group: "offramp.dev", Version: "v1alpha1"}
 
-// AddToScheme registers both resources.
+// AddToScheme registers the resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Departure{}, &DepartureList{}, &Balancer{}, &BalancerList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&Departure{}, &DepartureList{}, &Balancer{}, &BalancerList{}, &Witness{}, &WitnessList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

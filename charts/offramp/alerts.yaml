@@ -8,6 +8,10 @@ groups:
         expr: sum by (cluster, kind, reason) (increase(offramp_early_releases_total{reason=~"LastTarget|DeadlineReached|WriteFailed"}[5m])) > 0
         labels: {severity: critical}
         annotations: {summary: "A node or pod was let go while a balancer could still send it new connections."}
+      - alert: OfframpTrafficAfterStop
+        expr: sum by (cluster, kind) (increase(offramp_connections_after_stop_total{mode="enforce"}[5m])) > 0
+        labels: {severity: critical}
+        annotations: {summary: "A balancer opened connections to a node or pod that offramp had let go."}
       - alert: OfframpPassedUnchecked
         # What passed while offramp was down is counted at its start, before a scrape has seen the 0.
         expr: >-
@@ -43,10 +47,10 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The API server let a request pass because offramp did not answer."}
       - alert: OfframpAWSCallsFailing
-        # No hold waits for these three, and a role may lack them on purpose. The doctor names them.
+        # No hold waits for these four, and a role may lack them on purpose. The doctor names them.
         expr: >-
           sum by (cluster, operation) (rate(offramp_aws_calls_total{result=~"throttled|failed"}[10m])
-          or rate(offramp_aws_calls_total{result="denied", operation!~"PutLifecycleHook|ModifyTargetGroupAttributes|DescribeInstances"}[10m]))
+          or rate(offramp_aws_calls_total{result="denied", operation!~"PutLifecycleHook|ModifyTargetGroupAttributes|DescribeInstances|DescribeNetworkInterfaces"}[10m]))
           > 0.25 * sum by (cluster, operation) (rate(offramp_aws_calls_total[10m]))
         for: 10m
         labels: {severity: warning}

@@ -44,7 +44,9 @@ cleanup:
 agent:
   # -- Run a DaemonSet that reads each instance's spot, rebalance and maintenance notices, so that no queue is needed.
   enabled: true
-  # -- Use the node's network, which a metadata hop limit of 1 requires. Helm then leaves the agent out of a namespace that does not allow privileged pods.
+  # -- Have it count the traffic of each departing target, so that holds end on evidence. It then runs as root, with NET_ADMIN alone.
+  witness: true
+  # -- Use the node's network, which the witness and a metadata hop limit of 1 require. Helm then leaves the agent out of a namespace that does not allow privileged pods.
   hostNetwork: true
   # -- Its node selector, such as `eks.amazonaws.com/capacityType: SPOT`. Fargate and hybrid nodes are always left out.
   nodeSelector:

@@ -2,28 +2,35 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/offramp-dev/offramp/internal/agent"
+	"github.com/offramp-dev/offramp/internal/agent/kernel"
+	"github.com/offramp-dev/offramp/internal/agent/witness"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
 )
 
 func agentCommand() *cobra.Command {
 	var (
-		flags    runFlags
-		a        agent.Agent
-		endpoint string
+		flags            runFlags
+		a                agent.Agent
+		endpoint         string
+		notices, watches bool
 	)
 	cmd := &cobra.Command{
 		Use:   "agent",
-		Short: "Copy this instance's spot, rebalance and maintenance notices to its Node",
+		Short: "Pass on this instance's notices, and watch the traffic of its departing targets",
 		Long: "Copy this instance's spot, rebalance and maintenance notices from IMDSv2 to one annotation of its " +
-			"Node.\nThe controller acts on them. The agent needs no AWS rights.",
+			"Node.\nWith --witness, also report the traffic that its departing targets still get.\n" +
+			"The controller acts on both. The agent needs no AWS rights.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			switch a.Node = cmp.Or(a.Node, os.Getenv("NODE_NAME")); {
@@ -31,21 +38,45 @@ func agentCommand() *cobra.Command {
 				return errors.New("the agent does not know its node; pass --node or set NODE_NAME")
 			case a.Interval < 100*time.Millisecond || a.Interval > time.Minute:
 				return fmt.Errorf("--interval cannot be %s; write a duration from 100ms to 1m", a.Interval)
+			case !notices && !watches:
+				return errors.New("with --notices=false the agent has nothing to do; add --witness")
 			}
 			if a.Kube, err = newClient(flags.cluster()); err != nil {
 				return err
 			}
 			a.Metadata = notice.NewMetadata(cmp.Or(endpoint, os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT")))
 			a.Log = startLogging(cmd.ErrOrStderr())
-			return a.Run(cmd.Context())
+			both, ctx := errgroup.WithContext(cmd.Context())
+			if notices {
+				both.Go(func() error { return a.Run(ctx) })
+			}
+			if watches {
+				both.Go(func() error { return runWitness(ctx, &flags, a.Node, a.Log) })
+			}
+			return both.Wait()
 		},
 	}
 	set := cmd.Flags()
 	set.StringVar(&flags.kubeconfig, "kubeconfig", "", "kubeconfig `file`, outside a cluster")
 	set.StringVar(&a.Node, "node", "", "the Node's `name` (default $NODE_NAME)")
+	set.BoolVar(&notices, "notices", true, "pass the instance's notices on")
+	set.BoolVar(&watches, "witness", false, "count departing targets' traffic; needs the node's network and NET_ADMIN")
 	set.DurationVar(&a.Interval, "interval", 2*time.Second, "how often to read the metadata")
 	set.BoolVar(&a.KeepTrying, "keep-trying", false, "wait for a metadata service that does not answer, and do not exit")
 	set.StringVar(&endpoint, "metadata-endpoint", "",
 		"the metadata service's `URL` (default $AWS_EC2_METADATA_SERVICE_ENDPOINT, then the usual address)")
 	return cmd
+}
+
+// runWitness goes on without the kernel's tables, so that each departure is told why its timers apply.
+func runWitness(ctx context.Context, flags *runFlags, node string, log logr.Logger) error {
+	config, err := restConfig(flags.cluster())
+	if err != nil {
+		return err
+	}
+	tables := &kernel.Tables{}
+	if err := tables.Sweep(); err != nil {
+		log.Error(err, "Cannot use the kernel's tables; run the agent as root, with NET_ADMIN")
+	}
+	return (&witness.Reporter{Config: config, Node: node, Source: tables, Log: log}).Run(ctx)
 }

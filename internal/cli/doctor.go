@@ -116,7 +116,7 @@ func (o *operator) examineCluster(
 	if err != nil {
 		return nil, err
 	}
-	inventory.Offramp = stored.Report.Settings
+	inventory.Offramp, inventory.Lags = stored.Report.Settings, doctor.LagsOf(stored.Balancers)
 	s := *cmp.Or(inventory.Offramp, new(settings.Default()))
 	s.ClusterName = cmp.Or(cluster, s.ClusterName, o.eksCluster())
 	if noAWS {

@@ -6,6 +6,7 @@
 //	words    formats the parts of a message
 //	model    is the snapshot, its indexes, and a departure's causes, deadlines and waits
 //	route    knows how each kind of balancer reaches a node or pod; no other package does
+//	evidence says what follows from the traffic that a node's agent has seen
 //	claim    decides which departures may take their targets out, and which must put them back
 //	target   follows each claimed target out of its balancer, and back in
 //	drain    evicts the pods of a node that nobody else drains
@@ -22,6 +23,7 @@
 //	claim    a departure's right, under the floor, to take its targets out
 //	owner    the controller that registers a balancer's targets, such as the cloud controller
 //	settle   how long AWS may still send new connections to a target that has left; after that the target is quiet
+//	witness  the agent on a departing target's node, which counts the balancer's traffic to it
 //	hold     any way of making a remover wait: the gate, a placeholder pod, a pod's stop hook, or a lifecycle hook
 //	put back to register again what a claim took out
 //	latch    the lowest deletion cost, which makes a ReplicaSet choose the pod that is being held

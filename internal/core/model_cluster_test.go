@@ -55,6 +55,12 @@ type cluster struct {
 	// minAvailable, unless zero, is that of a disruption budget over every pod.
 	minAvailable int
 
+	// watches is by departure, and witnessed is the agent's word on them all. A test with no agent has neither.
+	watches   map[string][]v1alpha1.Watch
+	witnessed v1alpha1.WitnessStatus
+	// seenEmpty is set by a test in which a node's connections end before AWS's draining does.
+	seenEmpty bool
+
 	pausedUntil time.Time
 	// outage is what the leader knows of.
 	outage model.Outage
@@ -272,6 +278,9 @@ func (m *cluster) pass(d time.Duration) {
 				t.emptyAt = m.now
 			}
 			b.advance(t, t.health.Registered() && m.serves(b, subjectOf(id)), m.now, m.settings.Settle.For(b.Kind))
+			if t.quietAt.Equal(m.now) && m.seenEmpty {
+				t.drainedAt = m.now
+			}
 		}
 	}
 }

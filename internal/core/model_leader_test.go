@@ -55,9 +55,20 @@ func (m *cluster) view(seen objects) model.Snapshot {
 			w.Unfound = append(w.Unfound, standIn(b.Service, b.Kind))
 		} else {
 			w.Balancers = append(w.Balancers, b.Balancer)
+			w.Balancers[len(w.Balancers)-1].PodNodes = podNodes(seen.pods)
 		}
 	}
 	return w
+}
+
+// podNodes is what the Service's endpoints say.
+func podNodes(pods map[types.UID]model.Pod) (nodes []string) {
+	for _, pod := range pods {
+		if pod.NodeName != "" {
+			nodes = append(nodes, pod.NodeName)
+		}
+	}
+	return nodes
 }
 
 // standIn is what is known of a balancer that has not been found.
@@ -135,6 +146,7 @@ func (m *cluster) scene(w model.Snapshot, d *v1alpha1.Departure) (model.Snapshot
 		w.Nodes = refreshed(w.Nodes, m.nodes, node)
 	}
 	m.addReadings(&w)
+	w.Witnessed = m.witnessed
 	if !model.Evicts(d) || w.OnlyObserved(d) {
 		return w, drain.Instance{}
 	}
@@ -196,7 +208,9 @@ func (m *cluster) reconcile(i int, acts bool) decision {
 	for _, moment := range step.News {
 		m.logf("%s: %s", d.Name, moment.Message)
 	}
-	m.store(d.Name, step.Status)
+	if m.store(d.Name, step.Status); m.watches != nil {
+		m.watches[d.Name] = step.Watches
+	}
 	switch {
 	case !acts:
 		m.crash()

@@ -18,7 +18,8 @@ import (
 type ServiceLimits struct {
 	// The shortest settle that a [Service's annotation](#service-annotations) can set.
 	MinSettle time.Duration `yaml:"minSettle"`
-	// The longest. Never more than three quarters of the shortest hold, or of `stopHook.cap`.
+	// The longest, and the most to which a lag raises a balancer's settle.
+	// Never more than three quarters of the shortest hold, or of `stopHook.cap`.
 	MaxSettle time.Duration `yaml:"maxSettle"`
 }
 
@@ -76,14 +77,27 @@ func (s *Settings) Applied(kind v1alpha1.BalancerKind, asked Overrides) v1alpha1
 	}
 }
 
+// FitsEveryHold is the longest wait for quiet that ends no hold at its deadline.
+func (s *Settings) FitsEveryHold() time.Duration {
+	shortest := min(s.Holds.Eviction, s.Holds.Rollout, s.Holds.LifecycleHook, s.StopHook.Cap)
+	return shortest - shortest/4
+}
+
+// Raised returns the settle of a balancer that has been seen to lag. Beyond its settle, that gets a quarter to spare.
+func (s *Settings) Raised(settle, lag time.Duration) time.Duration {
+	if lag <= settle {
+		return settle
+	}
+	wanted := (lag + lag/4).Truncate(time.Second) + time.Second
+	return max(settle, min(wanted, s.ServiceLimits.MaxSettle, s.FitsEveryHold()))
+}
+
 func (s *Settings) parseSettle(value string) (*time.Duration, error) {
 	asked, err := time.ParseDuration(strings.ReplaceAll(tidy(value), " ", ""))
 	if err != nil || asked < 0 {
 		return nil, malformed(v1alpha1.SettleAnnotation, value, "a duration with a unit, such as 90s")
 	}
-	// A settle that outlasted a hold would end every hold at its deadline.
-	shortestHold := min(s.Holds.Eviction, s.Holds.Rollout, s.Holds.LifecycleHook, s.StopHook.Cap)
-	least, most := s.ServiceLimits.MinSettle, min(s.ServiceLimits.MaxSettle, shortestHold-shortestHold/4)
+	least, most := s.ServiceLimits.MinSettle, min(s.ServiceLimits.MaxSettle, s.FitsEveryHold())
 	settle := min(max(asked, least), most)
 	if settle != asked {
 		err = fmt.Errorf("%s is %.60q, but offramp's settings allow from %s to %s, so %s is used",

@@ -51,6 +51,9 @@ type Settings struct {
 	// What forwards node ports: `kube-proxy`, or `other`, which may not forward to a terminating pod.
 	// `auto` is `other` on a node whose conditions name Cilium or Calico.
 	DataPlane DataPlane `yaml:"dataPlane"`
+	// Have the agent [watch the traffic](how-it-works.md#the-witness) of each target that leaves.
+	// The chart sets this where it runs the agent for that.
+	Witness bool `yaml:"witness"`
 	// How long a new pod must have been Ready before it counts as capacity.
 	WarmUp        time.Duration `yaml:"warmUp"`
 	ServiceLimits ServiceLimits `yaml:"serviceLimits"`

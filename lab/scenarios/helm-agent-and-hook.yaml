@@ -6,10 +6,7 @@ group: {noHook: true}
 offramp: {settings: {autoScaling: {createHook: true}, correctBalancers: false}}
 steps:
   - expect: {hooks: 1}
-  # The chart's own values for the agent, but that it asks a closed port on its node.
-  - helm: >-
-      upgrade offramp charts/offramp --reuse-values --wait --set agent.enabled=true,agent.hostNetwork=true
-      --set agent.extraEnv[0].name=AWS_EC2_METADATA_SERVICE_ENDPOINT,agent.extraEnv[0].value=http://127.0.0.1:1
+  - helm: upgrade offramp charts/offramp --reuse-values --wait --set agent.enabled=true
     prints: the namespace is restricted, so the agent is left out
   - kubectl: -n offramp get configmap offramp-report --output=jsonpath={.data}
     prints: enforces the Pod Security level restricted

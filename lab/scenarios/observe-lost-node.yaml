@@ -8,6 +8,6 @@ steps:
   - stall: CloudController
   - terminate: node-3
   - expect:
-      departures: [{subject: node-3, cause: InstanceGone, phase: Done, reason: Observed, status: It was still a target of}, {count: 1}]
+      departures: [{subject: node-3, cause: InstanceGone, phase: Done, reason: Observed, status: may have gone on sending to it}, {count: 1}]
       awsWrites: 0
       objectWrites: 0

@@ -4,6 +4,26 @@ const core = "internal/core/"
 
 var guards = []guard{
 	{
+		"traffic after settle puts quiet off", core + "target/observe.go",
+		"t.withTimes().withEvidence().withState()", "t.withTimes().withState()",
+	},
+	{
+		"silence does not shorten settle", core + "target/observe.go",
+		"; t.QuietAt.Before(later) {", "; !later.IsZero() {",
+	},
+	{
+		"only a witness that saw older connections can count none", core + "evidence/evidence.go",
+		"e.counts() && e.report.Sighted && e.route", "e.reporting() && e.route",
+	},
+	{
+		"a report goes stale", core + "evidence/evidence.go",
+		"v.Now.Sub(e.at).Abs() >= staleAfter", "false",
+	},
+	{
+		"a node with a pod is not drained early", core + "route/watch.go",
+		"case r.subject.IsPod, !r.needsLocalPod(), r.RunsPod():", "case r.subject.IsPod:",
+	},
+	{
 		"a claim is proposed before it is confirmed", core + "claim/balancers.go",
 		"if q.stored.Claim.Is(v1alpha1.ClaimProposed) &&", "if true ||",
 	},

@@ -91,6 +91,8 @@ spec:
                   podReleaseAt:
                     type: string
                   settle:
+                    description: Settle is raised by a lag that has been seen to outlast
+                      it.
                     type: string
                 type: object
               correction:
@@ -232,6 +234,45 @@ spec:
                   are taken out.
                 maxLength: 63
                 type: string
+              traffic:
+                description: Traffic is left out where no witness could count it,
+                  as with UDP.
+                properties:
+                  checkPort:
+                    description: CheckPort is left out where the health check uses
+                      the traffic's port.
+                    format: int32
+                    type: integer
+                  checkSeconds:
+                    format: int32
+                    type: integer
+                  checkSendsData:
+                    description: CheckSendsData is set unless the check only opens
+                      a connection, and closes it.
+                    type: boolean
+                  keepsClientAddress:
+                    type: boolean
+                  loadBalancer:
+                    description: LoadBalancer is the name that the descriptions of
+                      its network interfaces have.
+                    maxLength: 255
+                    type: string
+                  pooled:
+                    description: Pooled is set if the balancer reuses its connections
+                      to a target for the requests of any client.
+                    type: boolean
+                  ports:
+                    description: Ports are a Classic balancer's instance ports. Any
+                      other target has its own.
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - loadBalancer
+                type: object
               unhealthyAfterSeconds:
                 description: |-
                   UnhealthyAfterSeconds is the longest that the health check takes to call a failing target unhealthy.
@@ -253,6 +294,14 @@ spec:
           status:
             description: BalancerStatus is the leader's last successful read.
             properties:
+              addresses:
+                description: Addresses are the balancer's own, where a witness needs
+                  them to leave the cluster's callers out.
+                items:
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -316,6 +365,30 @@ spec:
               healthy:
                 format: int32
                 type: integer
+              lags:
+                description: Lags has those of its latest departures, the newest first.
+                items:
+                  description: Lag is how long a balancer was seen to go on sending
+                    to a target that AWS had reported as leaving or unhealthy.
+                  properties:
+                    lastTrafficAt:
+                      format: date-time
+                      type: string
+                    millis:
+                      format: int32
+                      type: integer
+                    target:
+                      description: Target is an instance's id or an IP address.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - lastTrafficAt
+                  - millis
+                  - target
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               members:
                 items:
                   description: Member is a target and its health.
@@ -354,6 +427,14 @@ spec:
                   - id
                   - since
                   type: object
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: atomic
+              podNodes:
+                description: PodNodes names the nodes that have an endpoint of the
+                  Service, where the balancer has instance targets under Local.
+                items:
+                  type: string
                 maxItems: 10000
                 type: array
                 x-kubernetes-list-type: atomic

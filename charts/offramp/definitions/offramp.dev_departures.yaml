@@ -249,6 +249,11 @@ spec:
                       items:
                         description: TargetStatus follows one claimed target.
                         properties:
+                          arrivedAfterStop:
+                            description: ArrivedAfterStop counts those that it opened,
+                              or tried to open, after that.
+                            format: int32
+                            type: integer
                           balancer:
                             description: BalancerRef names a balancer, as AWS knows
                               it.
@@ -275,6 +280,13 @@ spec:
                               Counted is set if the target was capacity, or about to be, when claimed. It stays in
                               the floor's denominator.
                             type: boolean
+                          decidedBy:
+                            description: Decider is what set the end of the wait for
+                              a target.
+                            enum:
+                            - Evidence
+                            - Timer
+                            type: string
                           deregisteredAt:
                             description: DeregisteredAt is when AWS was first seen
                               to report the target as leaving.
@@ -283,6 +295,11 @@ spec:
                           drainedAt:
                             format: date-time
                             type: string
+                          drainedEarly:
+                            description: DrainedEarly is set if no connection was
+                              left, so that the rest of AWS's draining time was not
+                              waited for.
+                            type: boolean
                           dueAt:
                             description: DueAt is when the target is expected to give
                               no more reason to wait. A Classic balancer may drain
@@ -299,11 +316,27 @@ spec:
                               with no pod behind it, beside a healthy target.
                             format: date-time
                             type: string
+                          lagMillis:
+                            description: |-
+                              LagMillis is how long the traffic went on after AWS had reported the target as leaving or unhealthy.
+                              It is left out where that says nothing of the balancer, as with too little traffic.
+                            format: int32
+                            type: integer
                           lastInZone:
                             description: |-
                               LastInZone is set if cross-zone balancing is off and no other target served the
                               zone. Clients then keep the zone's address for a while, which adds to settle.
                             type: boolean
+                          lastTrafficAt:
+                            description: LastTrafficAt is when the balancer last sent
+                              it a new connection or, where it reuses them, a request.
+                            format: date-time
+                            type: string
+                          openAtStop:
+                            description: OpenAtStop counts the balancer's connections
+                              that were open when the node or pod was let go.
+                            format: int32
+                            type: integer
                           owed:
                             description: Owed is set while an undo would have to register
                               the target again.
@@ -314,8 +347,8 @@ spec:
                             format: int32
                             type: integer
                           quietAt:
-                            description: QuietAt is when settle is over. It may lie
-                              ahead.
+                            description: QuietAt is when settle is over, or later
+                              if a witness still sees traffic. It may lie ahead.
                             format: date-time
                             type: string
                           restoringAt:
@@ -338,6 +371,13 @@ spec:
                             - Drained
                             - Restoring
                             - Restored
+                            type: string
+                          watchEnded:
+                            description: WatchEnded is set once the receipt is final.
+                            type: boolean
+                          witness:
+                            description: Witness is left out where none was asked.
+                            maxLength: 63
                             type: string
                         required:
                         - balancer
@@ -476,7 +516,7 @@ spec:
                 properties:
                   seconds:
                     description: |-
-                      Seconds is for how long after StoppedAt some balancer still counted a target as healthy.
+                      Seconds is for how long after StoppedAt some balancer still sent to a target or, with no witness, may have.
                       It is final once the departure is Done.
                     format: int32
                     type: integer
@@ -486,11 +526,16 @@ spec:
                     format: date-time
                     type: string
                   targets:
-                    description: Targets has those that were healthy until then.
+                    description: Targets has those that were in use until then.
                     items:
                       description: ExposedTarget is one target that nobody took out
                         in time.
                       properties:
+                        arrivedAfterStop:
+                          description: ArrivedAfterStop counts those that it opened,
+                            or tried to open, after that.
+                          format: int32
+                          type: integer
                         balancer:
                           description: BalancerRef names a balancer, as AWS knows
                             it.
@@ -511,19 +556,54 @@ spec:
                           - id
                           - kind
                           type: object
+                        decidedBy:
+                          description: Decider is what set the end of the wait for
+                            a target.
+                          enum:
+                          - Evidence
+                          - Timer
+                          type: string
                         id:
                           description: ID is an instance's id or an IP address.
                           maxLength: 63
                           type: string
+                        lagMillis:
+                          description: |-
+                            LagMillis is how long the traffic went on after AWS had reported the target as leaving or unhealthy.
+                            It is left out where that says nothing of the balancer, as with too little traffic.
+                          format: int32
+                          type: integer
+                        lastTrafficAt:
+                          description: LastTrafficAt is when the balancer last sent
+                            it a new connection or, where it reuses them, a request.
+                          format: date-time
+                          type: string
+                        leftAt:
+                          description: LeftAt is when it was first seen not to be
+                            healthy.
+                          format: date-time
+                          type: string
+                        openAtStop:
+                          description: OpenAtStop counts the balancer's connections
+                            that were open when the node or pod was let go.
+                          format: int32
+                          type: integer
                         port:
                           description: Port is left out on a Classic balancer, where
                             an instance has none.
                           format: int32
                           type: integer
                         until:
-                          description: Until is when it was first seen not to be healthy,
-                            or another pod took it over.
+                          description: Until is one settle after that, or when another
+                            pod took it over.
                           format: date-time
+                          type: string
+                        watchEnded:
+                          description: WatchEnded is set once the receipt is final.
+                          type: boolean
+                        witness:
+                          description: Witness is left out where none was asked.
+                          maxLength: 63
                           type: string
                       required:
                       - balancer
@@ -532,6 +612,10 @@ spec:
                     maxItems: 2048
                     type: array
                     x-kubernetes-list-type: atomic
+                  unknown:
+                    description: Unknown is set if the targets of some balancer could
+                      not be told, so that Seconds may be too low.
+                    type: boolean
                 type: object
               finishedAt:
                 format: date-time
@@ -714,10 +798,20 @@ spec:
                 - at
                 - reason
                 type: object
+              stoppedAt:
+                description: StoppedAt is when the pod was told to stop or went, or
+                  the node was left to its remover.
+                format: date-time
+                type: string
               targets:
                 items:
                   description: TargetStatus follows one claimed target.
                   properties:
+                    arrivedAfterStop:
+                      description: ArrivedAfterStop counts those that it opened, or
+                        tried to open, after that.
+                      format: int32
+                      type: integer
                     balancer:
                       description: BalancerRef names a balancer, as AWS knows it.
                       properties:
@@ -742,6 +836,12 @@ spec:
                         Counted is set if the target was capacity, or about to be, when claimed. It stays in
                         the floor's denominator.
                       type: boolean
+                    decidedBy:
+                      description: Decider is what set the end of the wait for a target.
+                      enum:
+                      - Evidence
+                      - Timer
+                      type: string
                     deregisteredAt:
                       description: DeregisteredAt is when AWS was first seen to report
                         the target as leaving.
@@ -750,6 +850,10 @@ spec:
                     drainedAt:
                       format: date-time
                       type: string
+                    drainedEarly:
+                      description: DrainedEarly is set if no connection was left,
+                        so that the rest of AWS's draining time was not waited for.
+                      type: boolean
                     dueAt:
                       description: DueAt is when the target is expected to give no
                         more reason to wait. A Classic balancer may drain sooner.
@@ -765,11 +869,27 @@ spec:
                         with no pod behind it, beside a healthy target.
                       format: date-time
                       type: string
+                    lagMillis:
+                      description: |-
+                        LagMillis is how long the traffic went on after AWS had reported the target as leaving or unhealthy.
+                        It is left out where that says nothing of the balancer, as with too little traffic.
+                      format: int32
+                      type: integer
                     lastInZone:
                       description: |-
                         LastInZone is set if cross-zone balancing is off and no other target served the
                         zone. Clients then keep the zone's address for a while, which adds to settle.
                       type: boolean
+                    lastTrafficAt:
+                      description: LastTrafficAt is when the balancer last sent it
+                        a new connection or, where it reuses them, a request.
+                      format: date-time
+                      type: string
+                    openAtStop:
+                      description: OpenAtStop counts the balancer's connections that
+                        were open when the node or pod was let go.
+                      format: int32
+                      type: integer
                     owed:
                       description: Owed is set while an undo would have to register
                         the target again.
@@ -780,7 +900,8 @@ spec:
                       format: int32
                       type: integer
                     quietAt:
-                      description: QuietAt is when settle is over. It may lie ahead.
+                      description: QuietAt is when settle is over, or later if a witness
+                        still sees traffic. It may lie ahead.
                       format: date-time
                       type: string
                     restoringAt:
@@ -802,6 +923,13 @@ spec:
                       - Drained
                       - Restoring
                       - Restored
+                      type: string
+                    watchEnded:
+                      description: WatchEnded is set once the receipt is final.
+                      type: boolean
+                    witness:
+                      description: Witness is left out where none was asked.
+                      maxLength: 63
                       type: string
                   required:
                   - balancer

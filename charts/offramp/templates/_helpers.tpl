@@ -108,8 +108,13 @@ With no cluster to ask, as under Argo CD, this is always empty, so the rendering
 {{- end -}}
 {{- end -}}
 
-{{- define "offramp.agent" -}}
+{{/* The agent's two jobs. */}}
+{{- define "offramp.agentNotices" -}}
 {{- if and .Values.agent.enabled (include "offramp.enforcesNodes" .) (not (include "offramp.refusesAgent" .)) }}true{{ end -}}
+{{- end -}}
+
+{{- define "offramp.witness" -}}
+{{- if and .Values.agent.enabled .Values.agent.hostNetwork (dig "witness" true .Values.agent) (not (include "offramp.off" .)) (not (include "offramp.refusesAgent" .)) }}true{{ end -}}
 {{- end -}}
 
 {{/*
@@ -121,7 +126,7 @@ Helm and Argo CD list the cluster's kinds, and helm template lists only API grou
 {{- end -}}
 
 {{- define "offramp.hearsNotices" -}}
-{{- if or (include "offramp.agent" .) (dig "queue" "url" "" .Values.settings) }}true{{ end -}}
+{{- if or (include "offramp.agentNotices" .) (dig "queue" "url" "" .Values.settings) }}true{{ end -}}
 {{- end -}}
 
 {{- define "offramp.drains" -}}
@@ -138,6 +143,7 @@ Helm and Argo CD list the cluster's kinds, and helm template lists only API grou
   "namespace" .Release.Namespace
   "mode" (ternary .Values.mode "off" (empty (include "offramp.off" .)))
   "ingressNamespaces" .Values.ingressNamespaces
+  "witness" (not (empty (include "offramp.witness" .)))
   "listen" (printf ":%d" (int .Values.ports.api))
   "stopHook" (dict "listen" (printf ":%d" (int .Values.ports.stopHook)))
   "webhooks" $webhooks -}}
@@ -169,14 +175,14 @@ securityContext:
 image: {{ ternary (printf "%s:%s" $image.repository $tag) (printf "%s@%s" $image.repository $image.digest) (empty $image.digest) | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
 {{- end -}}
 
 {{- define "offramp.container" -}}
 {{ include "offramp.image" . }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 env:
   - name: POD_NAME

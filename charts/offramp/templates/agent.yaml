@@ -4,7 +4,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: agent
 {{- end -}}
 
-{{- if include "offramp.agent" . }}
+{{- $notices := include "offramp.agentNotices" . }}
+{{- $witness := include "offramp.witness" . }}
+{{- if or $notices $witness }}
 {{- $name := printf "%s-agent" (include "offramp.fullname" .) }}
 {{- $labels := include "offramp.labels" . | fromYaml | toJson }}
 apiVersion: v1
@@ -16,8 +18,14 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: {{ $name }}, labels: {{ $labels }}}
 rules:
-  # RBAC cannot say "its own Node", so the policy below does.
+  # RBAC cannot say "its own Node", so the policies below do.
+  {{- if $notices }}
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  {{- end }}
+  {{- if $witness }}
+  - {apiGroups: [offramp.dev], resources: [witnesses], verbs: [list, watch]}
+  - {apiGroups: [offramp.dev], resources: [witnesses/status], verbs: [patch]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -43,6 +51,15 @@ subjects:
         object.?spec == oldObject.?spec && size(variables.labels) == 0 && variables.sameOwners && variables.sameFinalizers &&
         variables.annotations.all(key, key == 'offramp.dev/notices')
 ---
+{{ include "offramp.policy" (list . (printf "%s-witness" (include "offramp.fullname" .)) $name) }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [offramp.dev], apiVersions: ["*"], operations: [UPDATE], resources: [witnesses/status]}
+  validations:
+    - message: offramp's agent may report only on the node that it runs on
+      reason: Forbidden
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([]) == [oldObject.spec.nodeName]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
@@ -61,8 +78,13 @@ spec:
       enableServiceLinks: false
       hostNetwork: {{ .Values.agent.hostNetwork }}
       securityContext:
+        {{- if $witness }}
+        # Kubernetes gives an added capability to no other user.
+        runAsUser: 0
+        {{- else }}
         runAsNonRoot: true
         runAsUser: 65532
+        {{- end }}
         runAsGroup: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
@@ -79,7 +101,11 @@ spec:
       containers:
         - name: agent
           {{- include "offramp.image" . | nindent 10 }}
-          args: [agent, --keep-trying]
+          args: [agent, --keep-trying{{ if $witness }}, --witness{{ end }}{{ if not $notices }}, --notices=false{{ end }}]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]{{ if $witness }}, add: [NET_ADMIN]{{ end }}}
           resources: {{ toJson .Values.agent.resources }}
           env:
             - name: NODE_NAME

@@ -65,6 +65,9 @@ metadata:
 rules:
   - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: [offramp.dev], resources: [departures/status, balancers/status], verbs: [update]}
+  {{- if include "offramp.witness" . }}
+  - {apiGroups: [offramp.dev], resources: [witnesses], verbs: [list, watch, create, patch, delete]}
+  {{- end }}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if not (include "offramp.readOnly" .) }}, patch{{ end }}]}
   # A node leaves the balancers of every Service, so the floor must know them all.
   - {apiGroups: [""], resources: [namespaces, services], verbs: [get, list, watch]}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -22,8 +21,14 @@ import (
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
-// locator stores where the pods behind each balancer with ip targets run: such a node is not safe to terminate.
+// locator stores where the pods behind each balancer run. A node with an ip target is not safe to terminate,
+// and under Local one with no pod has no connection left.
 type locator struct{ *snapshot.Observer }
+
+func locates(spec v1alpha1.BalancerSpec) bool {
+	return spec.Service.Name != "" &&
+		(spec.TargetType == v1alpha1.TargetTypeIP || spec.Service.TrafficPolicy == v1alpha1.PolicyLocal)
+}
 
 // setup watches only the slices' metadata, so that memory does not grow with the cluster's pods.
 func (r locator) setup(mgr manager.Manager) error {
@@ -40,7 +45,7 @@ func (r locator) leadingTo(ctx context.Context, slice client.Object) (requests [
 	}
 	for i := range list.Items {
 		b := &list.Items[i]
-		if service := b.Spec.Service; b.Spec.TargetType == v1alpha1.TargetTypeIP &&
+		if service := b.Spec.Service; locates(b.Spec) &&
 			service.Namespace == slice.GetNamespace() && service.Name == slice.GetLabels()[discoveryv1.LabelServiceName] {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
 		}
@@ -50,8 +55,7 @@ func (r locator) leadingTo(ctx context.Context, slice client.Object) (requests [
 
 func (r locator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	b := &v1alpha1.Balancer{}
-	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || b.Spec.TargetType != v1alpha1.TargetTypeIP ||
-		b.Spec.Service.Name == "" {
+	if err := r.Cached.Get(ctx, request.NamespacedName, b); err != nil || !locates(b.Spec) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	// A cache that is behind our last write could show no difference.
@@ -64,11 +68,15 @@ func (r locator) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, fmt.Errorf("list the endpoints of Service %s/%s: %w",
 			b.Spec.Service.Namespace, b.Spec.Service.Name, err)
 	}
-	pods := targetPods(list.Items)
-	if equality.Semantic.DeepEqual(pods, b.Status.Pods) {
+	before := b.Status
+	if b.Spec.TargetType == v1alpha1.TargetTypeIP {
+		b.Status.Pods = targetPods(list.Items)
+	} else {
+		b.Status.PodNodes = podNodes(list.Items)
+	}
+	if slices.Equal(before.Pods, b.Status.Pods) && slices.Equal(before.PodNodes, b.Status.PodNodes) {
 		return reconcile.Result{}, nil
 	}
-	b.Status.Pods = pods
 	return wake.At(time.Time{}, client.IgnoreNotFound(r.Cached.Status().Update(ctx, b)))
 }
 
@@ -87,4 +95,16 @@ func targetPods(endpoints []discoveryv1.EndpointSlice) (pods []v1alpha1.TargetPo
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Address, b.Address), cmp.Compare(a.NodeName, b.NodeName))
 	})
 	return slices.Compact(pods)
+}
+
+func podNodes(endpoints []discoveryv1.EndpointSlice) (nodes []string) {
+	for i := range endpoints {
+		for _, e := range endpoints[i].Endpoints {
+			if e.NodeName != nil {
+				nodes = append(nodes, *e.NodeName)
+			}
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }

@@ -40,7 +40,9 @@ func (r *discovery) publish(ctx context.Context, all []found, unsure func(v1alph
 	}
 	var faults []error
 	for _, f := range all {
-		faults = append(faults, r.store(ctx, stored[nameOf(f.spec)], f.spec))
+		before, settle := stored[nameOf(f.spec)], &f.spec.Applied.Settle.Duration
+		*settle = r.Settings.Raised(*settle, v1alpha1.LongestLag(before.Status.Lags))
+		faults = append(faults, r.store(ctx, before, f.spec))
 		delete(stored, nameOf(f.spec))
 	}
 	if err := errors.Join(faults...); err != nil {

@@ -51,6 +51,7 @@ type scene struct {
 	snap      model.Snapshot
 	node      *corev1.Node
 	pod       *corev1.Pod
+	witness   *v1alpha1.Witness
 }
 
 // Reconcile takes one step.
@@ -60,8 +61,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if d.Finished() && !controllerutil.ContainsFinalizer(d, v1alpha1.Finalizer) {
-		// The cache may have shown its placeholder late.
-		return wake.At(time.Time{}, r.Placeholders.LetGo(ctx, d))
+		// The cache may have shown its placeholder or its Witness late.
+		witness, err := r.witnessOf(ctx, d)
+		return wake.At(time.Time{},
+			errors.Join(err, r.Placeholders.LetGo(ctx, d), r.keepWitness(ctx, scene{departure: d, witness: witness}, nil)))
 	}
 	snap, err := r.Snapshot(ctx)
 	if err != nil {
@@ -88,7 +91,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.store(ctx, d, step); err != nil {
 		return wake.At(time.Time{}, client.IgnoreNotFound(err))
 	}
-	return wake.At(step.Wake, r.act(ctx, s, step))
+	return wake.At(step.Wake, errors.Join(r.act(ctx, s, step), r.keepWitness(ctx, s, step.Watches)))
 }
 
 func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1alpha1.Departure) (s scene, err error) {
@@ -115,9 +118,12 @@ func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1al
 	if s.node, err = r.RefreshNode(ctx, &s.snap, nodeName); err != nil {
 		return s, fmt.Errorf("read node %s: %w", nodeName, err)
 	}
+	if s.witness, err = r.witnessOf(ctx, d); s.witness != nil && metav1.IsControlledBy(s.witness, d) {
+		s.snap.Witnessed = s.witness.Status
+	}
 	s.snap.Read(r.Monitor.Reading)
 	s.snap.Now = r.Clock.Now()
-	return s, nil
+	return s, err
 }
 
 // NodeName returns the node that a departure concerns. For a pod it is known after the first step.

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -40,7 +42,12 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 				lost && d.Status.Risk == nil
 		})
 	})
-	err := r.Pods.Watch(builder.ControllerManagedBy(mgr), onPod).
+	departures := builder.ControllerManagedBy(mgr)
+	if r.Settings.Witness {
+		departures = departures.Watches(&v1alpha1.Witness{}, &handler.EnqueueRequestForObject{})
+	}
+	err := r.Pods.Watch(departures, onPod).
+		Watches(&v1alpha1.Balancer{}, r.onLostEndpoints()).
 		For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
 		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
@@ -66,6 +73,23 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 	return builder.ControllerManagedBy(mgr).Named("prune").WithOptions(wake.Options(1)).
 		Watches(&v1alpha1.Departure{}, wake.Always()).
 		Complete(reconcile.Func(r.prune))
+}
+
+// onLostEndpoints wakes the departures on a node once its last endpoint of a Service has gone.
+func (r *Reconciler) onLostEndpoints() handler.EventHandler {
+	return handler.Funcs{UpdateFunc: func(
+		ctx context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request],
+	) {
+		before, after := e.ObjectOld.(*v1alpha1.Balancer).Status.PodNodes, e.ObjectNew.(*v1alpha1.Balancer).Status.PodNodes
+		if slices.Equal(before, after) {
+			return
+		}
+		for _, request := range r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
+			return d.Status.Release == nil && !slices.Contains(after, NodeName(d))
+		}) {
+			queue.Add(request)
+		}
+	}}
 }
 
 func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Source {

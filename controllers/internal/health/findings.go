@@ -3,11 +3,9 @@ package health
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,9 +48,8 @@ func (r *Reporter) findings(ctx context.Context, gaps view.Gaps) ([]view.Finding
 	inventory := r.last.inventory
 	inventory.Groups, inventory.Offramp = r.groups, r.Settings
 	inventory.Faults.Denied, inventory.Faults.WebhooksNotCalled = r.Metrics.Denied(), r.WebhooksUnreachable()
-	var own corev1.Namespace
-	err = errors.Join(err, client.IgnoreNotFound(r.Cached.Get(ctx, client.ObjectKey{Name: r.Settings.Namespace}, &own)))
-	inventory.Faults.NoAgent, inventory.Faults.PodSecurity = gaps.WatchedNodes == 0, own.Labels[doctor.PodSecurityLabel]
+	inventory.Faults.NoAgent, inventory.Faults.PodSecurity = gaps.WatchedNodes == 0, gaps.PodSecurity
+	inventory.Faults.Witness, inventory.Lags = gaps.Witness, doctor.LagsOf(list.Items)
 	found := doctor.Examine(inventory)
 	return found[:min(len(found), maxFindings)], err
 }

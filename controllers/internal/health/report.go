@@ -17,6 +17,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/status/doctor"
 	"github.com/offramp-dev/offramp/internal/status/metrics"
 	"github.com/offramp-dev/offramp/internal/status/store"
 	"github.com/offramp-dev/offramp/internal/status/view"
@@ -63,6 +64,13 @@ func (r *Reporter) report(ctx context.Context) error {
 			gaps.WatchedNodes++
 		}
 	}
+	var own corev1.Namespace
+	var departures v1alpha1.DepartureList
+	if err := errors.Join(r.Cached.List(ctx, &departures, client.UnsafeDisableDeepCopy),
+		client.IgnoreNotFound(r.Cached.Get(ctx, client.ObjectKey{Name: r.Settings.Namespace}, &own))); err != nil {
+		return err
+	}
+	gaps.PodSecurity, gaps.Witness = own.Labels[doctor.PodSecurityLabel], view.LatestWitness(departures.Items)
 	findings, err := r.findings(ctx, gaps)
 	return errors.Join(
 		err, r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps), Findings: findings, Settings: r.Settings}))

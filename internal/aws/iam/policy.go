@@ -92,7 +92,7 @@ func New(scope Scope, features Features) (Policy, error) {
 	// The conditions of one statement must all hold, so each owner's tag needs its own.
 	// Only the cloud controller makes Classic balancers. Its tag also serves for a balancer that people made.
 	statements := []statement{
-		allow("ReadBalancers", inRegion, readBalancers),
+		allow("ReadBalancers", inRegion, readBalancers, grant{actions("ec2", "DescribeNetworkInterfaces"), nil}),
 		allow("CloudControllerTargets", clusterTag, classic, targets),
 		allow("LegacyCloudControllerTargets", tagIs("KubernetesCluster", scope.Cluster), classic, targets),
 		allow("LoadBalancerControllerTargets", tagIs("elbv2.k8s.aws/cluster", scope.Cluster), targets),

@@ -27,7 +27,11 @@ func policy(t *testing.T, scope Scope, features Features) Policy {
 }
 
 // Every call of the SDK takes a struct that is named after its action.
-var sdkInput = regexp.MustCompile(`\b(\w+)\.(\w+)Input\{`)
+// EC2 is called without the SDK, by the action's name.
+var (
+	sdkInput = regexp.MustCompile(`\b(\w+)\.(\w+)Input\{`)
+	ec2Call  = regexp.MustCompile(`c\.list\(ctx, "(\w+)"`)
+)
 
 func calledIn(t *testing.T, dirs ...string) []string {
 	t.Helper()
@@ -39,6 +43,9 @@ func calledIn(t *testing.T, dirs ...string) []string {
 			source, err := os.ReadFile(path) //nolint:gosec // a file of the checkout
 			if err != nil {
 				t.Fatal(err)
+			}
+			for _, match := range ec2Call.FindAllStringSubmatch(string(source), -1) {
+				called["ec2:"+match[1]] = true
 			}
 			for _, match := range sdkInput.FindAllStringSubmatch(string(source), -1) {
 				// Instance metadata needs no rights, and a batch needs those of its parts.
@@ -52,8 +59,8 @@ func calledIn(t *testing.T, dirs ...string) []string {
 }
 
 func TestTheActionsAreThoseInTheSource(t *testing.T) {
-	for autoScaling, dirs := range map[bool][]string{false: {"../../../lb"}, true: {"../../../lb", "../autoscaling", "../notice"}} {
-		features := Features{AutoScaling: autoScaling, CreateHook: autoScaling, ProtectInstances: autoScaling, CorrectBalancers: true}
+	for autoScaling, dirs := range map[bool][]string{false: {"../../../lb", "../instances"}, true: {"../../../lb", "../instances", "../autoscaling", "../notice"}} {
+		features := Features{AutoScaling: autoScaling, CreateHook: autoScaling, ProtectInstances: autoScaling, CorrectBalancers: true, SecurityGroups: true}
 		if autoScaling {
 			features.Queue = settings.QueueName{Account: "111122223333", Name: "notices"}
 		}

@@ -1,5 +1,5 @@
-// Package instances asks EC2 for the security groups of instances. That is offramp's one call to EC2, and it is made
-// without the SDK's package for EC2, which has hundreds of others.
+// Package instances asks EC2 for the security groups of instances, and the addresses of load balancers. Those are
+// offramp's two calls to EC2, and they are made without the SDK's package for EC2, which has hundreds of others.
 package instances
 
 import (
@@ -25,13 +25,12 @@ import (
 )
 
 const (
-	action = "DescribeInstances"
 	// batchSize keeps a reply small. EC2 allows 200 values in a filter.
 	batchSize = 100
 	maxReply  = 32 << 20
 )
 
-// Client reads instances.
+// Client reads from EC2.
 type Client struct {
 	Config      aws.Config
 	CallTimeout time.Duration
@@ -45,6 +44,11 @@ type reply struct {
 		ID     string   `xml:"instanceId"`
 		Groups []string `xml:"groupSet>item>groupId"`
 	} `xml:"reservationSet>item>instancesSet>item"`
+	Interfaces []struct {
+		Description string   `xml:"description"`
+		IPv4        []string `xml:"privateIpAddressesSet>item>privateIpAddress"`
+		IPv6        []string `xml:"ipv6AddressesSet>item>ipv6Address"`
+	} `xml:"networkInterfaceSet>item"`
 	NextToken string `xml:"nextToken"`
 	Code      string `xml:"Errors>Error>Code"`
 	Message   string `xml:"Errors>Error>Message"`
@@ -53,26 +57,55 @@ type reply struct {
 // SecurityGroups returns each instance's. One that EC2 does not know has none.
 func (c Client) SecurityGroups(ctx context.Context, ids []string) (map[string][]string, error) {
 	groups := make(map[string][]string, len(ids))
-	for batch := range slices.Chunk(ids, batchSize) {
-		// Outside a filter, one instance that has gone would fail the call.
-		query := url.Values{"Action": {action}, "Version": {"2016-11-15"}, "Filter.1.Name": {"instance-id"}}
-		for i, id := range batch {
-			groups[id] = nil
-			query.Set(fmt.Sprint("Filter.1.Value.", i+1), id)
+	for _, id := range ids {
+		groups[id] = nil
+	}
+	err := c.list(ctx, "DescribeInstances", "instance-id", ids, func(page reply) {
+		for _, instance := range page.Instances {
+			groups[instance.ID] = instance.Groups
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return groups, nil
+}
+
+// BalancerAddresses returns, in order, those from which each load balancer connects to its targets.
+// A name is a Classic balancer's, or the end of another's ARN, as in app/NAME/ID.
+func (c Client) BalancerAddresses(ctx context.Context, names []string) (map[string][]string, error) {
+	const prefix = "ELB "
+	addresses, descriptions := map[string][]string{}, []string{}
+	for _, name := range names {
+		descriptions = append(descriptions, prefix+name)
+	}
+	err := c.list(ctx, "DescribeNetworkInterfaces", "description", descriptions, func(page reply) {
+		for _, eni := range page.Interfaces {
+			name := strings.TrimPrefix(eni.Description, prefix)
+			addresses[name] = slices.Sorted(slices.Values(slices.Concat(addresses[name], eni.IPv4, eni.IPv6)))
+		}
+	})
+	return addresses, err
+}
+
+// list goes by a filter. Outside one, a resource that has gone would fail the call.
+func (c Client) list(ctx context.Context, action, filter string, values []string, take func(reply)) error {
+	for batch := range slices.Chunk(values, batchSize) {
+		query := url.Values{"Action": {action}, "Version": {"2016-11-15"}, "Filter.1.Name": {filter}}
+		for i, value := range batch {
+			query.Set(fmt.Sprint("Filter.1.Value.", i+1), value)
 		}
 		for more := true; more; {
 			page, err := c.call(ctx, query)
 			if c.Called("EC2", action, err); err != nil {
-				return nil, fmt.Errorf("call %s: %w", action, err)
+				return fmt.Errorf("call %s: %w", action, err)
 			}
-			for _, instance := range page.Instances {
-				groups[instance.ID] = instance.Groups
-			}
+			take(page)
 			more = page.NextToken != "" && page.NextToken != query.Get("NextToken")
 			query.Set("NextToken", page.NextToken)
 		}
 	}
-	return groups, nil
+	return nil
 }
 
 // Denied reports whether IAM refused the call.
@@ -96,7 +129,7 @@ func (c Client) call(ctx context.Context, query url.Values) (page reply, err err
 	}
 	defer func() { _ = response.Body.Close() }()
 	err = xml.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&page)
-	if page.XMLName.Local == action+"Response" {
+	if page.XMLName.Local == query.Get("Action")+"Response" {
 		return page, err
 	}
 	return page, &smithyhttp.ResponseError{

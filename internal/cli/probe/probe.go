@@ -38,6 +38,8 @@ type Config struct {
 	BackendHeader string
 	// SlowPath, if set, is a path whose response takes a while.
 	SlowPath string
+	// NoKeepAlive gives every request a connection of its own.
+	NoKeepAlive bool
 	// Rate is in requests a second. The default is 60.
 	Rate int
 	// Timeout bounds one whole request. The default is 5 s.
@@ -166,7 +168,7 @@ func (p *Probe) send(ctx context.Context, n int) {
 	}
 	// A nil slot neither gives nor keeps a connection.
 	var slot chan *connection
-	if n%2 == 1 {
+	if n%2 == 1 && !p.config.NoKeepAlive {
 		slot = p.idle[n/2%keepAliveSlots]
 	}
 	began := time.Now()

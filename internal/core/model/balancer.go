@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,6 +17,10 @@ type Balancer struct {
 	settings.Overrides
 	// Stored has the members as the leader last stored them, if that read succeeded. Every replica has these.
 	Stored []v1alpha1.Member
+	// PodNodes and Addresses are as in its status.
+	PodNodes, Addresses []string
+	// LongestLag is that of its latest departures.
+	LongestLag time.Duration
 	// Deleted is set, on the leader only, if it has not been found because AWS has no balancer of its host name.
 	Deleted bool
 }

@@ -97,7 +97,8 @@ func (h Holders) join(other Holders) Holders {
 
 // CameBack reports whether a target has been registered since it was deregistered, even if it has left again.
 func CameBack(t v1alpha1.TargetStatus, member Member) bool {
-	drainsAnew := t.State == v1alpha1.TargetDrained && t.IdleSince == nil && member.Health == v1alpha1.HealthDraining
+	wasGone := t.State == v1alpha1.TargetDrained && t.IdleSince == nil && !t.DrainedEarly
+	drainsAnew := wasGone && member.Health == v1alpha1.HealthDraining
 	return t.DeregisteredAt != nil &&
 		(member.Health.Registered() || drainsAnew || Stamp(member.LeftAt).After(t.DeregisteredAt.Time))
 }

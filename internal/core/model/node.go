@@ -25,6 +25,8 @@ type Node struct {
 	UID  types.UID
 	// InstanceID is empty for a node that cannot be an instance target.
 	InstanceID string
+	// Address is the instance's primary one.
+	Address    string
 	Zone       string
 	Cordoned   bool
 	CordonMode settings.CordonMode

@@ -37,6 +37,8 @@ type Snapshot struct {
 	// Readings is filled on the leader only.
 	Readings       map[v1alpha1.BalancerRef]Reading
 	SecurityGroups SecurityGroups
+	// Witnessed is the agent's latest word on the departure that takes a step.
+	Witnessed v1alpha1.WitnessStatus
 }
 
 // Budget is a PodDisruptionBudget.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/drain"
+	"github.com/offramp-dev/offramp/internal/core/evidence"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/target"
 	"github.com/offramp-dev/offramp/internal/core/verdict"
@@ -23,14 +24,15 @@ type decision struct {
 	pods    drain.Result
 	waits   model.Waits
 	hold    hold
+	seen    evidence.Result
 	verdict verdict.Result
 }
 
 // render writes a decision into the status. It decides nothing.
 func render(v *model.View, d decision) Step {
 	status := describe(v)
-	d.targets.StoreIn(&status)
-	status.CatchUp = v.CatchUp()
+	d.seen.StoreIn(&status)
+	status.CatchUp, status.StoppedAt = v.CatchUp(), d.seen.StoppedAt
 	status.Pods, status.Turn, status.Hook, status.Exposure = d.pods.Records, d.pods.Turn, d.hold.hook, nil
 	status.Release, status.GateOpenedAt = d.hold.release, d.hold.gateOpenedAt
 	status.Verdict, status.Risk = d.verdict.Verdict, d.verdict.Risk
@@ -49,6 +51,7 @@ func render(v *model.View, d decision) Step {
 	return Step{
 		Status: status, News: news, Deregister: d.targets.Deregister, Register: d.targets.Register,
 		Recall: d.targets.Recall, Evict: d.pods.Evict, Request: d.pods.Request, CompleteHook: d.hold.completesHook(v),
+		Watches: d.seen.Watches,
 	}
 }
 
@@ -116,6 +119,9 @@ func summary(v *model.View, status *v1alpha1.DepartureStatus, d decision) model.
 	}
 	tidy := d.targets.Undone(v.Subject) && !d.hold.completesHook(v) && !d.pods.Turn.Running()
 	switch release := d.hold.release; {
+	case !v.Present && tidy && len(d.seen.Watches) > 0:
+		return say(v1alpha1.PhaseReleased, v1alpha1.ReasonWatching,
+			"The pod has stopped. Watching for traffic that still arrives.")
 	case !v.Present && tidy:
 		return say(v1alpha1.PhaseDone, v1alpha1.ReasonDone, "The "+v.Noun()+" is gone, and nothing is left to put back.")
 	case !model.Wanted(v.Departure) && tidy && d.pods.Evicted == nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/claim"
 	"github.com/offramp-dev/offramp/internal/core/drain"
+	"github.com/offramp-dev/offramp/internal/core/evidence"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
 	"github.com/offramp-dev/offramp/internal/core/target"
@@ -36,6 +37,8 @@ type Step struct {
 	// Delete is for the departure's own pod, if its controller still wants that.
 	Delete       bool
 	CompleteHook bool
+	// Watches is what the agent on the node is to count.
+	Watches []v1alpha1.Watch
 
 	model.Schedule
 }
@@ -79,12 +82,13 @@ func nodeStep(v *model.View, instance drain.Instance) Step {
 	held, due := held.decide(v, waits, func() *v1alpha1.Moment {
 		return releaseNode(v, routes, targets.Progress, pods, waits)
 	})
-	judged := verdict.Judge(v, held.facts(v, targets.Progress))
+	seen := evidence.Follow(v, targets.Progress, held.release)
+	judged := verdict.Judge(v, held.facts(v, seen.Progress))
 
-	step := render(v, decision{targets, pods, waits, held, judged})
+	step := render(v, decision{targets, pods, waits, held, seen, judged})
 	step.Marks = nodeMarks(v, &step.Status, excludes(v, routes, targets), pods.Taint)
 	step.BatchWindow = batchWindow(v, step.Deregister)
-	checks := slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, judged.Checks)
+	checks := slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, seen.Checks, judged.Checks)
 	step.Schedule = checks.Schedule(v.Now)
 	return step
 }
@@ -105,15 +109,16 @@ func podStep(v *model.View) Step {
 	held := standingHold(v, targets.Progress).reconsider(v, targets.Progress)
 	held, due := held.decide(v, waits, func() *v1alpha1.Moment { return releasePod(early, waits) })
 	held = held.openGate(v, waits)
-	judged := verdict.Judge(v, held.facts(v, targets.Progress))
+	seen := evidence.Follow(v, targets.Progress, held.release)
+	judged := verdict.Judge(v, held.facts(v, seen.Progress))
 
-	step := render(v, decision{targets, drain.Result{}, waits, held, judged})
+	step := render(v, decision{targets, drain.Result{}, waits, held, seen, judged})
 	marks, marksDue := podMarks(v, routes, &step.Status)
 	marks.Isolate, step.Status.IsolatedAt = isolated.mark, isolated.since
 	evict, evictDue := finishEviction(v, held)
 	step.Marks, step.Delete, step.Evict = marks, deletesItself(v, held), evict
 	whileHeld := append(reads, early.checks()...).If(held.release == nil)
-	checks := slices.Concat(targets.Checks, whileHeld, due, judged.Checks, marksDue, evictDue)
+	checks := slices.Concat(targets.Checks, whileHeld, due, seen.Checks, judged.Checks, marksDue, evictDue)
 	step.Schedule = append(checks, model.At(v.CaughtUpAt())).Schedule(v.Now)
 	return step
 }

@@ -16,10 +16,24 @@ func (r Route) SettleTime(lastInZone bool) time.Duration {
 	if r.Settle != nil {
 		settle = *r.Settle
 	}
-	if lastInZone {
+	if settle = r.view.Settings.Raised(settle, r.LongestLag); lastInZone {
 		settle += r.view.Settings.Settle.DNSTTL
 	}
 	return settle
+}
+
+// UsedUntil is when the balancer has stopped sending to a target that nobody held, and that AWS shows out of use.
+// A terminated instance reads so at once, though it is used until its checks fail. Each machine of a Classic
+// balancer makes its own checks, and so has nothing to learn from the others.
+func (r Route) UsedUntil(member model.Member, stopped time.Time) time.Time {
+	left := cmp.Or(member.LeftAt, member.Since, r.Reading().At)
+	if !r.subject.IsPod && !left.Before(stopped) {
+		left = model.Latest(left, stopped.Add(r.timeToFail()))
+	}
+	if r.Kind == v1alpha1.KindCLB && member.Health == v1alpha1.HealthUnhealthy {
+		return left
+	}
+	return left.Add(r.SettleTime(false))
 }
 
 // DrainingTime is the Classic balancer's timeout, or the target group's deregistration delay.

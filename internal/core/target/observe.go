@@ -24,7 +24,7 @@ func observeAll(v *model.View, p model.Progress) (result Result) {
 			result.News = append(result.News, *v.Moment(v1alpha1.ReasonRegisteredAgain,
 				"Someone registered %s with %s again, so its wait starts over.", t.ID, t.route.Name()))
 		}
-		all[i] = t.withTimes().withState()
+		all[i] = t.withTimes().withEvidence().withState()
 		result.Checks = append(result.Checks, all[i].reads()...)
 	}
 	result.Progress = all.under(p)
@@ -66,15 +66,36 @@ func (t target) withTimes() target {
 	return t
 }
 
+// withEvidence puts quiet off for the traffic that a witness has seen. After the stop it is too late for that.
+func (t target) withEvidence() target {
+	if t.QuietAt == nil || t.reading.Missing || t.view.Departure.Status.StoppedAt != nil {
+		return t
+	}
+	if later := model.Stamp(t.evidence.QuietAt(t.LeftAt(), t.route.SettleTime(t.LastInZone))); t.QuietAt.Before(later) {
+		t.QuietAt, t.DecidedBy = later, v1alpha1.DecidedByEvidence
+		t.State, t.DrainedAt, t.DrainedEarly = v1alpha1.TargetRegistered, nil, false
+	}
+	return t
+}
+
+// seenQuiet needs a read that began after the time, which alone proves that the target had not come back by then.
+func (t target) seenQuiet() bool {
+	return t.QuietAt != nil && !t.reading.At.Before(t.QuietAt.Time) &&
+		(t.IdleSince != nil || !t.reading.Pending[t.Target]) && !t.evidence.Awaited(t.QuietAt.Time)
+}
+
 func (t target) withState() target {
-	// Only a read that began after the time proves that the target had not come back by then.
-	quiet := t.QuietAt != nil && !t.reading.At.Before(t.QuietAt.Time) &&
-		(t.IdleSince != nil || !t.reading.Pending[t.Target])
+	quiet := t.seenQuiet()
 	empty := t.member().Health == v1alpha1.HealthGone || t.IdleSince != nil && !t.route.RunsPod()
 	switch {
 	case t.QuietAt != nil && t.State == v1alpha1.TargetDrained:
 	case quiet && empty:
 		t.State, t.DrainedAt = v1alpha1.TargetDrained, model.Stamp(t.view.Now)
+	case quiet && t.DeregisteredAt != nil && t.evidence.ShowsDrained(t.QuietAt.Time):
+		t.State, t.DrainedAt, t.DrainedEarly = v1alpha1.TargetDrained, model.Stamp(t.view.Now), true
+		t.DecidedBy = v1alpha1.DecidedByEvidence
+	case quiet && t.DeregisteredAt != nil && t.route.NothingToConnectTo():
+		t.State, t.DrainedAt, t.DrainedEarly = v1alpha1.TargetDrained, model.Stamp(t.view.Now), true
 	case quiet, t.QuietAt != nil && t.State == v1alpha1.TargetQuiet:
 		t.State = v1alpha1.TargetQuiet
 	case t.DeregisteredAt != nil:

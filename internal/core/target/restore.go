@@ -51,7 +51,7 @@ func (t target) restore(labelled bool) (target, Result) {
 	case t.State != v1alpha1.TargetRestoring || t.RestoringAt == nil:
 		t.TargetStatus = v1alpha1.TargetStatus{
 			TargetRef: t.TargetRef, State: v1alpha1.TargetRestoring,
-			Counted: t.Counted, Owed: true, Returns: t.Returns, RestoringAt: model.Stamp(v.Now),
+			Counted: t.Counted, Owed: true, Returns: t.Returns, RestoringAt: model.Stamp(v.Now), Receipt: t.Receipt,
 		}
 		return t, Result{}
 	case holders.RestoredByOther:

@@ -3,13 +3,15 @@
 //	Registered → Draining → Quiet → Drained
 //	any of these → Restoring → Restored
 //
-// A target is quiet once its balancer has stopped sending it new connections, which is one settle after it has left.
+// A target is quiet once its balancer has stopped sending it new connections, which is one settle after it has left,
+// or later if a witness still sees traffic.
 package target
 
 import (
 	"slices"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/evidence"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
 )
@@ -44,6 +46,8 @@ type target struct {
 	view    *model.View
 	route   route.Route
 	reading model.Reading
+	// evidence is the zero value unless a witness watches it.
+	evidence evidence.Evidence
 	// writeErr is why AWS did not take the latest write under this claim.
 	writeErr error
 	// byLabel is set if the exclusion label takes it out too, and keeps it out.
@@ -60,6 +64,7 @@ func targetsOf(v *model.View, p model.Progress) targets {
 	for i, status := range p.Targets {
 		all[i] = target{
 			TargetStatus: status, view: v, route: route.To(v, status.Balancer), reading: v.Readings[status.Balancer],
+			evidence: evidence.Of(v, status.TargetRef, status.Receipt),
 		}
 		all[i].byLabel = mayLabel && all[i].route.LabelRemoves()
 		if failure := all[i].reading.Failures[status.Target]; p.Claim != nil && failure.At.After(p.Claim.At.Time) {

@@ -26,7 +26,11 @@ func Waits(v *model.View, p model.Progress) (waits model.Waits) {
 			Blocks: all.hold(v, group), Phase: v1alpha1.PhaseDraining, Reason: reason, Message: message + trouble, Timed: true,
 		})
 	}
-	if group := all.awaited(v1alpha1.TargetDraining); len(group) > 0 {
+	switch group := all.awaited(v1alpha1.TargetDraining); {
+	case len(group.outlastingSettle()) > 0:
+		timed(group, v1alpha1.ReasonTrafficArriving, fmt.Sprintf(
+			"Settle is over, but %s still sends traffic. Waiting for that to stop.", group.outlastingSettle().names()))
+	case len(group) > 0:
 		timed(group, v1alpha1.ReasonSettling, fmt.Sprintf("Waiting until %s for %s to stop sending new connections.",
 			words.Clock(group.quietAt()), group.names()))
 	}
@@ -78,6 +82,13 @@ func (ts targets) awaited(state v1alpha1.TargetState) targets {
 	})
 }
 
+// outlastingSettle has those at which a witness has seen traffic after settle.
+func (ts targets) outlastingSettle() targets {
+	return slices.DeleteFunc(slices.Clone(ts), func(t target) bool {
+		return t.LastTrafficAt == nil || !t.LastTrafficAt.After(t.LeftAt().Add(t.route.SettleTime(t.LastInZone)))
+	})
+}
+
 func (ts targets) names() string {
 	var names []string
 	for _, t := range ts {
@@ -124,6 +135,8 @@ func Outcome(v *model.View, p model.Progress) *v1alpha1.Moment {
 		return v.Moment(v1alpha1.ReasonNoTargets, "It is a target of no balancer.")
 	case left.any(func(t target) bool { return t.route.ReleaseState() == v1alpha1.TargetQuiet }):
 		return v.Moment(v1alpha1.ReasonQuiet, "No balancer sends new connections any more.")
+	case left.any(func(t target) bool { return t.DrainedEarly }):
+		return v.Moment(v1alpha1.ReasonDrained, "No balancer has a connection left, or sends new ones.")
 	}
 	return v.Moment(v1alpha1.ReasonDrained, "Every balancer has finished draining.")
 }

@@ -42,6 +42,7 @@ func Judge(v *model.View, facts Facts) Result {
 		lastPodStops(v, routes, facts),
 		balancerRisk(v, routes, facts),
 		returnsEmpty(v, facts),
+		trafficAfterStop(v, facts),
 	)
 	switch {
 	case result.Risk != nil:
@@ -72,6 +73,16 @@ func forced(v *model.View, release *v1alpha1.Moment) *v1alpha1.Moment {
 		return nil
 	}
 	return v.Moment(release.Reason, "%s", release.Message)
+}
+
+func trafficAfterStop(v *model.View, facts Facts) *v1alpha1.Moment {
+	for _, t := range facts.Targets {
+		if t.ArrivedAfterStop != nil && *t.ArrivedAfterStop > 0 {
+			return v.Moment(v1alpha1.ReasonTrafficAfterStop, "After the %s was let go, %s still opened connections to it. "+
+				"Requests may have been dropped.", v.Noun(), route.To(v, t.Balancer).Name())
+		}
+	}
+	return nil
 }
 
 func returnsEmpty(v *model.View, facts Facts) *v1alpha1.Moment {

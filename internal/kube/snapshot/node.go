@@ -36,8 +36,19 @@ func reduce(node *corev1.Node, s *settings.Settings, signs remover.Signs) model.
 		Tainted:     hasTaint(node, v1alpha1.EvictingTaint),
 		ScalingDown: signs.ScalingDown, Candidate: signs.Candidate, Chosen: signs.Chosen,
 		Deleting: node.DeletionTimestamp != nil, HardDeadline: signs.HardDeadline,
-		Zone: node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
+		Address: primaryAddress(node).Address,
+		Zone:    node.Labels[corev1.LabelTopologyZone], SkipsTerminating: skipsTerminating(node, s.DataPlane),
 	}
+}
+
+// primaryAddress is the first internal one. The cloud controller lists those of further interfaces after it.
+func primaryAddress(node *corev1.Node) corev1.NodeAddress {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			return address
+		}
+	}
+	return corev1.NodeAddress{}
 }
 
 func exclusion(node *corev1.Node) model.Owner {
@@ -71,6 +82,8 @@ func SlimNode(object any) (any, error) {
 	if !ok {
 		return object, nil
 	}
-	node.ManagedFields, node.Status = nil, corev1.NodeStatus{Conditions: slices.Clone(node.Status.Conditions)}
+	node.ManagedFields, node.Status = nil, corev1.NodeStatus{
+		Conditions: slices.Clone(node.Status.Conditions), Addresses: []corev1.NodeAddress{primaryAddress(node)},
+	}
 	return node, nil
 }

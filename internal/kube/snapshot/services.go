@@ -96,21 +96,19 @@ func (o *Observer) servicesOf(ctx context.Context, balancers []v1alpha1.Balancer
 
 // match takes the traffic policy from the Service itself, which changes before the Balancer does.
 func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
-	byService := map[types.UID][]v1alpha1.BalancerSpec{}
-	stored := map[v1alpha1.BalancerRef][]v1alpha1.Member{}
-	for _, b := range balancers {
-		if meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionObserved) {
-			stored[b.Spec.BalancerRef] = b.Status.Members
-		}
-		byService[b.Spec.Service.UID] = append(byService[b.Spec.Service.UID], b.Spec)
+	byService := map[types.UID][]*v1alpha1.Balancer{}
+	for i := range balancers {
+		uid := balancers[i].Spec.Service.UID
+		byService[uid] = append(byService[uid], &balancers[i])
 	}
-	for _, spec := range byService[""] {
-		if spec.TargetType == v1alpha1.TargetTypeInstance {
-			s.balancers = append(s.balancers, model.Balancer{BalancerSpec: spec, Stored: stored[spec.BalancerRef]})
+	s.balancers = make([]model.Balancer, 0, len(balancers))
+	for _, b := range byService[""] {
+		if b.Spec.TargetType == v1alpha1.TargetTypeInstance {
+			s.balancers = append(s.balancers, balancerOf(b))
 		}
 	}
 	for _, service := range s.services {
-		s.matchService(service, byService[service.UID], stored)
+		s.matchService(service, byService[service.UID])
 	}
 	// A cache lists in no fixed order, and messages must not change with it.
 	slices.SortFunc(s.balancers, func(a, b model.Balancer) int {
@@ -119,20 +117,29 @@ func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
 	slices.SortFunc(s.unfound, func(a, b model.Balancer) int { return cmp.Compare(a.Key(), b.Key()) })
 }
 
-func (s *serviceIndex) matchService(
-	service *corev1.Service, specs []v1alpha1.BalancerSpec, stored map[v1alpha1.BalancerRef][]v1alpha1.Member,
-) {
+func balancerOf(stored *v1alpha1.Balancer) model.Balancer {
+	status := &stored.Status
+	b := model.Balancer{
+		BalancerSpec: stored.Spec, PodNodes: status.PodNodes, Addresses: status.Addresses,
+		LongestLag: v1alpha1.LongestLag(status.Lags),
+	}
+	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionObserved) {
+		b.Stored = status.Members
+	}
+	return b
+}
+
+func (s *serviceIndex) matchService(service *corev1.Service, stored []*v1alpha1.Balancer) {
 	overrides, _ := s.settings.Overrides(service.Annotations)
 	var own, expected int32 = 0, 1
-	for _, spec := range specs {
-		if spec.Source == v1alpha1.SourceService {
-			own, expected = own+1, max(expected, spec.Service.Balancers)
+	for _, one := range stored {
+		b := balancerOf(one)
+		if b.Source == v1alpha1.SourceService {
+			own, expected = own+1, max(expected, b.Service.Balancers)
 		}
-		if spec.Service = ServiceRef(service); spec.TargetType == v1alpha1.TargetTypeInstance ||
-			spec.TargetType == v1alpha1.TargetTypeIP {
-			s.balancers = append(s.balancers, model.Balancer{
-				BalancerSpec: spec, Overrides: overrides, Stored: stored[spec.BalancerRef],
-			})
+		b.Service, b.Overrides = ServiceRef(service), overrides
+		if b.TargetType == v1alpha1.TargetTypeInstance || b.TargetType == v1alpha1.TargetTypeIP {
+			s.balancers = append(s.balancers, b)
 		}
 	}
 	if hostname := Hostname(service); own < expected && v1alpha1.IsAWSHostname(hostname) {

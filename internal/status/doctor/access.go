@@ -23,10 +23,14 @@ func (e *exam) noAgent() {
 	if level := e.Faults.PodSecurity; level != "" && level != "privileged" {
 		message += fmt.Sprintf(" Namespace %s enforces the Pod Security level %s, which refuses the agent's hostNetwork.",
 			e.settings.Namespace, level)
-		fix = remark(command("kubectl", "label", "namespace", e.settings.Namespace, PodSecurityLabel+"=privileged",
-			"--overwrite")+" && "+e.setOwn("agent.enabled=true"), "or agent.hostNetwork=false, with a metadata hop limit of 2")
+		fix = remark(e.admitAgent(), "or agent.hostNetwork=false, with a metadata hop limit of 2")
 	}
 	e.report("agent-missing", severity, Self, message, fix)
+}
+
+func (e *exam) admitAgent() string {
+	return command("kubectl", "label", "namespace", e.settings.Namespace, PodSecurityLabel+"=privileged", "--overwrite") +
+		" && " + e.setOwn("agent.enabled=true")
 }
 
 func (e *exam) optionsUnread(w Workload) {

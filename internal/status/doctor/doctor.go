@@ -27,6 +27,7 @@ type Inventory struct {
 	Scalers    []autoscalingv2.HorizontalPodAutoscaler
 	// Balancers has AWS's own word, which counts above any annotation.
 	Balancers []v1alpha1.BalancerSpec
+	Lags      map[v1alpha1.BalancerRef][]v1alpha1.Lag
 	Groups    []autoscaling.Group
 	Nodes     Nodes
 	// Offramp is nil unless it runs, or is among the manifests.
@@ -50,6 +51,8 @@ type Faults struct {
 	// NoAgent is set if no Node has its annotation. PodSecurity is the level that offramp's namespace enforces.
 	NoAgent     bool
 	PodSecurity string
+	// Witness is the state in which the latest watches have all ended, if there is one.
+	Witness v1alpha1.WitnessState
 }
 
 // exam is one look at an inventory.
@@ -91,6 +94,8 @@ func Examine(inventory Inventory) []view.Finding {
 	e.ownCeilings()
 	e.ownFaults()
 	e.noAgent()
+	e.noWitness()
+	e.settles()
 	return Sorted(e.findings)
 }
 

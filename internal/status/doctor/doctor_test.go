@@ -174,6 +174,9 @@ func TestEveryFindingHasACaseAndIsInTheDocs(t *testing.T) {
 	for _, c := range cases {
 		tested[c.id] = true
 	}
+	for _, c := range evidenceCases {
+		tested[c.id] = true
+	}
 	for _, path := range must(filepath.Glob("*.go")) {
 		for _, match := range regexp.MustCompile(`"([a-z]+(?:-[a-z]+)+)", (?:view\.(?:Error|Warning)|severity),`).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) { //nolint:gosec // our source
 			if id := match[1]; !tested[id] || !strings.Contains(page, "`"+id+"`") {

@@ -31,8 +31,9 @@ func (e *exam) ownCeilings() {
 
 // dispensable has the IAM actions without which every hold still works, and what is lost with each.
 var dispensable = map[string]string{
-	"autoscaling:PutLifecycleHook": "a group gets no lifecycle hook from offramp, and its scale-ins are not held",
-	"ec2:DescribeInstances":        "a security group's last node gets the exclusion label, which cuts its connections",
+	"autoscaling:PutLifecycleHook":  "a group gets no lifecycle hook from offramp, and its scale-ins are not held",
+	"ec2:DescribeInstances":         "a security group's last node gets the exclusion label, which cuts its connections",
+	"ec2:DescribeNetworkInterfaces": "the traffic of ip targets and host ports is not watched, and timers apply",
 	"elasticloadbalancing:ModifyTargetGroupAttributes": "an NLB under Local goes on resetting the connections of " +
 		"a pod that is deleted",
 }

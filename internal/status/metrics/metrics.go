@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
@@ -29,7 +30,7 @@ type Metrics struct {
 	denied sync.Map
 
 	finished, exposure, releases, early, atRisk, deferrals, calls, messages, notifications,
-	unchecked *prometheus.CounterVec
+	unchecked, afterStop *prometheus.CounterVec
 	waits, phases, webhooks,
 	messageAge *prometheus.HistogramVec
 	leader, reachable, unhooked *prometheus.GaugeVec
@@ -59,7 +60,9 @@ func New(from Source) *Metrics {
 		"Departures that have finished. The outcome is the reason of the release, or Cancelled or Observed.", "kind", "cause",
 		"outcome")
 	m.exposure = m.counter("offramp_exposure_seconds_total",
-		"In observe mode, time for which a balancer counted a stopped target as healthy.", "kind")
+		"In observe mode, time for which a balancer sent to a stopped target or, with no witness, may have.", "kind")
+	m.afterStop = m.counter("offramp_connections_after_stop_total", "Connections that a witness saw a balancer open "+
+		"to a node or pod that had been let go. The mode is enforce or observe.", "kind", "mode")
 	m.releases = m.counter("offramp_releases_total", "Departures released.", "kind", "reason")
 	m.early = m.counter("offramp_early_releases_total",
 		"Releases before quiet, after which requests may have been dropped.", "kind", "reason")
@@ -106,6 +109,8 @@ func New(from Source) *Metrics {
 			m.deferrals.WithLabelValues(kind, string(reason))
 		}
 		m.waits.WithLabelValues(kind)
+		m.afterStop.WithLabelValues(kind, string(settings.ModeEnforce))
+		m.afterStop.WithLabelValues(kind, string(settings.ModeObserve))
 	}
 	return m
 }
@@ -154,6 +159,17 @@ func (m *Metrics) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) 
 	if d.Finished() && before.FinishedAt == nil {
 		m.ended(d)
 	}
+	m.arrived(&before, d)
+}
+
+func (m *Metrics) arrived(before *v1alpha1.DepartureStatus, d *v1alpha1.Departure) {
+	mode := settings.ModeEnforce
+	if d.Status.Exposure != nil {
+		mode = settings.ModeObserve
+	}
+	counted, _ := before.ArrivedAfterStop()
+	arrived, _ := d.Status.ArrivedAfterStop()
+	m.afterStop.WithLabelValues(string(d.Spec.Subject.Kind), string(mode)).Add(float64(max(0, arrived-counted)))
 }
 
 // Message counts one from the queue. sentAt may be zero.

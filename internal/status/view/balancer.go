@@ -30,6 +30,9 @@ type Balancer struct {
 	Floor      int    `json:"floor" doc:"The healthy targets that a cordon must leave."`
 	Headroom   int    `json:"headroom" doc:"How many more could be cordoned."`
 
+	Lags       []string `json:"lags,omitempty" doc:"For how long it went on sending in its latest departures, the newest first."`
+	LongestLag string   `json:"longestLag,omitempty"`
+
 	Settings   BalancerSettings `json:"settings"`
 	Correction *Correction      `json:"correction,omitempty" doc:"Left out where there is nothing to correct."`
 }
@@ -91,6 +94,9 @@ func ofBalancer(b *v1alpha1.Balancer, removed map[v1alpha1.Target]bool) Balancer
 			PodReleaseAt: applied.PodReleaseAt,
 		},
 	}
+	for _, lag := range b.Status.Lags {
+		v.Lags, v.LongestLag = append(v.Lags, tenths(lag.Duration())), tenths(v1alpha1.LongestLag(b.Status.Lags))
+	}
 	if c := spec.Correction; c != nil {
 		v.Correction = &Correction{State: string(c.State), Message: c.Message}
 		for _, change := range c.Changes {
@@ -123,6 +129,8 @@ func ofBalancer(b *v1alpha1.Balancer, removed map[v1alpha1.Target]bool) Balancer
 	v.Headroom = max(0, v.Healthy-v.Floor)
 	return v
 }
+
+func tenths(d time.Duration) string { return d.Round(100 * time.Millisecond).String() }
 
 // balancerName is the one in a departure's message.
 func (s Snapshot) balancerName(ref v1alpha1.BalancerRef) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -20,6 +21,9 @@ type Gaps struct {
 	GroupsErr error
 	// WatchedNodes counts those on which the agent runs.
 	WatchedNodes int
+	// PodSecurity is the level that offramp's namespace enforces. Witness is from LatestWitness.
+	PodSecurity string
+	Witness     v1alpha1.WitnessState
 }
 
 // Removers lists each as protected or not.
@@ -77,5 +81,6 @@ func Removers(s *settings.Settings, gaps Gaps) []Remover {
 		autoscaler,
 		unless("Auto Scaling scale-in, instance refresh", hook),
 		unless("spot reclaims, maintenance", notices),
+		unless("a balancer that is slower than its settle", cmp.Or(gate, gaps.WitnessGap(s.Witness))),
 	}
 }

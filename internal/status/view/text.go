@@ -76,15 +76,19 @@ func HistoryTable(departures []Departure) string {
 	var rows [][]string
 	var exposed time.Duration
 	for _, d := range departures {
+		receipt := d.Total()
 		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause,
-			cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.Exposure, d.Name})
+			cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.exposed(), count(receipt.ArrivedAfterStop), receipt.DecidedBy,
+			d.Name})
 		exposure, _ := time.ParseDuration(d.Exposure)
 		exposed += exposure
 	}
-	text := Table([]string{"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "VERDICT", "WAITED", "EXPOSED", "NAME"}, rows)
+	text := Table([]string{
+		"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "VERDICT", "WAITED", "EXPOSED", "AFTER STOP", "DECIDED BY", "NAME",
+	}, rows)
 	if exposed > 0 {
 		text += fmt.Sprintf(
-			"\nBalancers went on using stopped targets for %s in all. Enforcing is meant to save that.\n", exposed)
+			"\nBalancers went on using stopped targets for up to %s in all. Enforcing is meant to save that.\n", exposed)
 	}
 	return text
 }
@@ -102,10 +106,11 @@ func BalancerTable(balancers []Balancer) string {
 		}
 		correction := cmp.Or(b.Correction, &Correction{}).State
 		rows = append(rows, append(append([]string{cmp.Or(b.Service, b.ID), b.Kind, cmp.Or(b.Policy, b.TargetType)},
-			counts...), b.Settings.Settle, b.Settings.Draining, correction, b.Problem))
+			counts...), b.Settings.Settle, b.LongestLag, b.Settings.Draining, correction, b.Problem))
 	}
 	return Table([]string{
-		"BALANCER", "KIND", "TARGETS", "HEALTHY", "FLOOR", "HEADROOM", "SETTLE", "DRAINING", "CORRECTION", "PROBLEM",
+		"BALANCER", "KIND", "TARGETS", "HEALTHY", "FLOOR", "HEADROOM", "SETTLE", "LAG", "DRAINING", "CORRECTION",
+		"PROBLEM",
 	}, rows)
 }
 
@@ -186,6 +191,8 @@ func (d Departure) String() string {
 		}
 	}
 	section(targets, "BALANCER", "TARGET", "STATE", "DEREGISTERED", "QUIET", "DUE")
+	section(d.receiptRows(),
+		"BALANCER", "TARGET", "LAST TRAFFIC", "OPEN AT STOP", "ARRIVED AFTER STOP", "DECIDED BY", "WITNESS")
 	section(pods, "POD", "TOLD TO STOP", "GRACE", "ENDED", "OUTCOME")
 	section(moments, "TIME", "REASON", "MESSAGE")
 	return text.String()

@@ -36,7 +36,8 @@ type Departure struct {
 	Early           bool      `json:"early,omitempty" doc:"It was released before quiet, so requests may have been dropped."`
 	Release         *Moment   `json:"release,omitempty"`
 	Waited          string    `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
-	Exposure        string    `json:"exposure,omitempty" doc:"In observe mode, for how long a balancer still counted it as healthy once it had stopped."`
+	Exposure        string    `json:"exposure,omitempty" doc:"In observe mode, for how long a balancer still sent to it once it had stopped. Left out where that is not known."`
+	ExposureBy      string    `json:"exposureBy,omitempty" doc:"Evidence if a witness measured that, Timer if it allows for settle, or Unknown."`
 	FinishedAt      time.Time `json:"finishedAt,omitzero"`
 	Targets         []Target  `json:"targets"`
 	StaysIn         []StaysIn `json:"staysIn,omitempty" doc:"The balancers that it has not left with the others."`
@@ -71,6 +72,7 @@ type Target struct {
 	QuietAt        time.Time `json:"quietAt,omitzero"`
 	DrainedAt      time.Time `json:"drainedAt,omitzero"`
 	DueAt          time.Time `json:"dueAt,omitzero" doc:"When it is expected to give no more reason to wait."`
+	Receipt
 }
 
 // StaysIn is a balancer that keeps the node or pod, while the others let it go.
@@ -134,6 +136,7 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 			Balancer: s.balancerName(t.Balancer), DueAt: microUTC(t.DueAt),
 			BalancerKind: string(t.Balancer.Kind), BalancerID: t.Balancer.ID, ID: t.ID, Port: t.Port, State: string(t.State),
 			DeregisteredAt: microUTC(t.DeregisteredAt), QuietAt: microUTC(t.QuietAt), DrainedAt: microUTC(t.DrainedAt),
+			Receipt: ofReceipt(t.Receipt),
 		})
 	}
 	for _, c := range status.Balancers {
@@ -143,8 +146,8 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 		}
 		v.StaysIn = append(v.StaysIn, StaysIn{Balancer: name, Reason: string(c.Reason), Message: c.Message})
 	}
-	if status.Exposure != nil && status.Phase == v1alpha1.PhaseDone {
-		v.Exposure = (time.Duration(status.Exposure.Seconds) * time.Second).String()
+	if status.Exposure != nil {
+		s.addExposure(&v, status)
 	}
 	if status.Hook != nil {
 		v.ScalingCause = status.Hook.Cause

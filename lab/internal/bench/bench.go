@@ -34,7 +34,8 @@ type Part struct {
 
 // Parts are in the order in which they run.
 var Parts = []Part{
-	{"reaction", (*run).reaction}, {"failover", (*run).failover}, {"waits", (*run).waits}, {"scale", (*run).scale},
+	{"reaction", (*run).reaction}, {"failover", (*run).failover}, {"waits", (*run).waits}, {"witness", (*run).witness}, {"agent", (*run).agent},
+	{"scale", (*run).scale},
 }
 
 type run struct {

@@ -19,6 +19,7 @@ import (
 type trial struct {
 	took           time.Duration
 	dropped, calls int
+	release        *play.Release
 }
 
 // starting lets one lab start at a time, so that it starves no other.
@@ -47,7 +48,7 @@ func try(ctx context.Context, text string, options stage.Options, before time.Du
 		err = p.Steps(ctx, steps[len(steps)-1:])
 	}
 	result := p.End(t.took, err)
-	if t.dropped = result.Dropped; result.Problem != "" {
+	if t.dropped, t.release = result.Dropped, result.Release; result.Problem != "" {
 		return t, fmt.Errorf("with %s: %s", options.With, result.Problem)
 	}
 	return t, nil

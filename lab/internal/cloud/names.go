@@ -91,6 +91,9 @@ const (
 
 // Their functions and lists.
 var (
+	SourceAddress     = model.SourceAddress
+	SourceAddressIPv6 = model.SourceAddressIPv6
+
 	ZoneName = model.ZoneName
 	Switches = model.Switches
 	Outages  = wire.Outages

@@ -56,7 +56,7 @@ func Draw(seed uint64, number int) []byte {
 	}
 	var file strings.Builder
 	fmt.Fprintf(&file, "description: %q\ntags: [guard, drops]\n", c.words+": "+strings.Join(story, "; ")+".")
-	fmt.Fprintf(&file, "nodes: %d\ningress: {%s}\nofframp: {settings: {%s}}\nsteps:\n", c.nodes, strings.Join(c.fields, ", "), holds)
+	fmt.Fprintf(&file, "nodes: %d\ningress: {%s}\nofframp: {agent: %t, settings: {%s}}\nsteps:\n", c.nodes, strings.Join(c.fields, ", "), d.IntN(2) == 0, holds)
 	writeSteps(&file, slices.Concat(c.prelude(actions[0].at), actions))
 	return []byte(file.String())
 }

@@ -14,7 +14,7 @@ import (
 const blockedSlack = 2 * time.Second
 
 // deadlines follows those of one departure. None may move, except that its holds
-// end later by as long as a PodDisruptionBudget has blocked it.
+// end later by as long as a PodDisruptionBudget has blocked it, and settle ends later if a witness sees traffic.
 type deadlines struct {
 	// blockedSince is zero unless a budget blocks it now. blockedBefore has the earlier spells.
 	blockedSince  time.Time
@@ -81,7 +81,10 @@ func (l *deadlines) check(before, after *v1alpha1.Departure, now time.Time) (err
 	for _, old := range was.Targets {
 		for _, t := range is.Targets {
 			// A target that someone registered again starts over.
-			if t.TargetRef == old.TargetRef && t.Returns == old.Returns && old.DeregisteredAt != nil && old.QuietAt != nil && t.QuietAt != nil {
+			if t.TargetRef != old.TargetRef || t.Returns != old.Returns || old.DeregisteredAt == nil || old.QuietAt == nil || t.QuietAt == nil {
+				continue
+			}
+			if sawTraffic := t.DecidedBy == v1alpha1.DecidedByEvidence && t.LastTrafficAt != nil; !sawTraffic || t.QuietAt.Before(old.QuietAt) {
 				fixed("the end of settle", old.QuietAt.Time, t.QuietAt.Time)
 			}
 		}

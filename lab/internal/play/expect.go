@@ -32,7 +32,7 @@ func (p *Play) expect(ctx context.Context, step scenario.Step) error {
 		}
 		err = errors.Join(p.checkCloud(ctx, step.Expect), inRange("ingress pods", step.Expect.IngressPods, len(s.ingressPods())), p.checkPods(s, step.Expect))
 		if p.judgesOfframp() {
-			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event), p.checkWrites(step.Expect.WritesOnlyTo), p.checkFleet(ctx, s, step.Expect), p.checkObservation(s, step.Expect))
+			err = errors.Join(err, s.checkOfframp(step.Expect), p.checkEvent(ctx, step.Expect.Event), p.checkWrites(step.Expect.WritesOnlyTo), p.checkFleet(ctx, s, step.Expect), p.checkObservation(s, step.Expect), p.checkArrivals(s, step.Expect), p.checkRelease(step.Expect))
 		}
 		return err
 	}

@@ -3,9 +3,11 @@ package play
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
+	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 // checkObservation has what observe mode is held to.
@@ -32,4 +34,22 @@ func (p *Play) checkObservation(s snapshot, e *scenario.Expectation) (err error)
 		p.Tell("offramp reports an exposure of %s, and requests were dropped for %s.", reported, to.Sub(from).Round(time.Millisecond))
 	}
 	return err
+}
+
+// checkArrivals holds a witness's count to the lab's own.
+func (p *Play) checkArrivals(s snapshot, e *scenario.Expectation) error {
+	if e.ArrivalsWithin == 0 {
+		return nil
+	}
+	reported, failed := 0, count(p.Traffic.Drops(), func(drop traffic.Drop) bool { return drop.Unanswered })
+	for _, d := range s.departures {
+		arrived, _ := d.Status.ArrivedAfterStop()
+		reported += arrived
+	}
+	sentence := fmt.Sprintf("offramp reports %d connections after the stop, and %d new ones failed", reported, failed)
+	if failed == 0 || math.Abs(float64(reported-failed)) > e.ArrivalsWithin*float64(failed) {
+		return errors.New(sentence)
+	}
+	p.Tell("%s.", sentence)
+	return nil
 }

@@ -40,6 +40,7 @@ type Result struct {
 	// Seconds is the time that the steps took.
 	Seconds  float64 `json:"seconds"`
 	AWSCalls int     `json:"awsCalls"`
+	*Release
 	// OK is set if no request was dropped, unless the scenario is tagged so, and there is neither Harm nor a Problem.
 	OK bool `json:"ok"`
 	// Harm is what was lost besides requests.
@@ -71,6 +72,7 @@ type Play struct {
 	// referee is nil outside a comparison.
 	referee    Referee
 	leaderNode string
+	firstDrain atomic.Pointer[completedDrain]
 	// shifted is the zone of the zonal shift, if there is one.
 	shifted string
 	// failedOpenBefore is the count from the lab's own start.
@@ -160,7 +162,7 @@ func (p *Play) End(took time.Duration, problem error) Result {
 	p.Traffic.Stop()
 	result := Result{
 		Scenario: p.Scenario.Name, With: p.With, Counts: p.Traffic.Counts(),
-		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), FewestReady: p.fewestReady,
+		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), FewestReady: p.fewestReady, Release: p.release(),
 	}
 	heldUp := p.meter.Worst(time.Now())
 	result.HeldUp = heldUp.Round(10 * time.Millisecond).Seconds()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -109,6 +110,9 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 		return p.stall(step.Stall)
 	case step.Resume != "":
 		return p.resume(step.Resume)
+	case step.Crash == scenario.Witnesses:
+		p.CrashWitnesses()
+		return nil
 	case step.Crash != "":
 		return p.crash(ctx)
 	case step.Restart != "":
@@ -162,6 +166,7 @@ func checkOutput(step scenario.Step, output string, err error) error {
 
 // drain with sleeps is the usual script: exclude the node, wait, and only then drain it.
 func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error {
+	began := time.Now()
 	if p.With == stage.WithSleep {
 		if _, err := p.Kubectl(ctx, "label", "node", node, corev1.LabelNodeExcludeBalancers+"=true"); err != nil {
 			return err
@@ -176,6 +181,9 @@ func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error
 		defer cancel()
 	}
 	output, err := p.Kubectl(ctx, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data")
+	if err == nil {
+		p.noteDrain(node, began)
+	}
 	if errors.Is(err, errInterrupted) {
 		err = nil
 	}

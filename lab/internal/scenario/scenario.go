@@ -122,6 +122,8 @@ type Traffic struct {
 	Rate int `yaml:"rate"`
 	// Slow is how long a slow response takes.
 	Slow time.Duration `yaml:"slow"`
+	// NoKeepAlive gives every request a connection of its own.
+	NoKeepAlive bool `yaml:"noKeepAlive"`
 }
 
 // Always is what must hold from the first step to the last.
@@ -157,7 +159,7 @@ type Offramp struct {
 	AllLead      bool `yaml:"allLead"`
 	// WatchLag is how late its caches hear of every change.
 	WatchLag time.Duration `yaml:"watchLag"`
-	// Queue and Agent give it AWS's notices.
+	// Queue and Agent give it AWS's notices. The agent is also its witness.
 	Queue bool `yaml:"queue"`
 	Agent bool `yaml:"agent"`
 	// WithKubectl installs it on real nodes as helm template | kubectl apply does.
@@ -190,8 +192,10 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 		return "a kube-proxy that can be stalled"
 	case anyStep(s.Steps, func(step Step) bool { return step.Unready != "" }):
 		return "probes that can be made to fail"
-	case s.Offramp.Agent:
+	case s.Offramp.Agent && anyStep(s.Steps, func(step Step) bool { return len(step.Spot)+len(step.Rebalance) > 0 }):
 		return "instance metadata"
+	case anyStep(s.Steps, func(step Step) bool { return step.Crash == Witnesses }):
+		return "agents that stay down"
 	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {
 		return step.Kured+step.Maintenance+step.ReplaceRootVolume != "" || step.Expect != nil && len(step.Expect.Ended) > 0
 	}):

@@ -20,6 +20,9 @@ const ProxyRules = "KubeProxy"
 // Leader is offramp's leader. As a node, it is the one that ran the leader when a step first named it.
 const Leader = "leader"
 
+// Witnesses is what a crash step names to end every agent's reports.
+const Witnesses = "witnesses"
+
 // Oldest is what a scaleIn step names to have the group pick: its oldest instance that is not protected.
 const Oldest = "oldest"
 
@@ -155,6 +158,10 @@ type Expectation struct {
 	Cordoned *Range `yaml:"cordoned"`
 	// ExposureWithin bounds the difference between the exposure that observe mode reports and the time for which requests were dropped.
 	ExposureWithin time.Duration `yaml:"exposureWithin"`
+	// ArrivalsWithin bounds the same, as a share, between the connections that a witness reports after the stop and those that failed.
+	ArrivalsWithin float64 `yaml:"arrivalsWithin"`
+	// ReleaseRatio bounds the first drain's length, over the time until its node's last connection had ended.
+	ReleaseRatio float64 `yaml:"releaseRatio"`
 	// ObjectWrites counts offramp's writes to Nodes and Pods, refused ones included.
 	ObjectWrites *Range `yaml:"objectWrites"`
 	// Metrics has samples of offramp's, named as /metrics writes them.

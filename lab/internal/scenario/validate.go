@@ -166,7 +166,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		optional("terminate", step.Terminate, instances...),
 		s.validateFleetStep(step),
 		optional("restart", step.Restart, CloudController), optional("zonalShift", step.ZonalShift, s.shiftableZones()...),
-		optional("crash", step.Crash, Leader), optional("aws", step.AWS, cloud.Outages...),
+		optional("crash", step.Crash, Leader, Witnesses), optional("aws", step.AWS, cloud.Outages...),
 		between("outage", step.Outage, 0, time.Minute), between("chaos", step.Chaos, 0, time.Hour),
 		between("slowAPI", *cmp.Or(step.SlowAPI, new(time.Duration)), 0, time.Minute), optional("only", step.Only, OnlyOfframp),
 		action("stall", step.Stall), action("resume", step.Resume),

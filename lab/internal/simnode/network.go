@@ -15,6 +15,10 @@ import (
 // Dial connects to a port of the node, as a balancer would. Where the real node
 // would drop the packets, it blocks until ctx ends.
 func (n *Node) Dial(ctx context.Context, port int) (net.Conn, error) {
+	return n.DialAddress(ctx, netip.AddrPortFrom(n.Address(), uint16(port))) //nolint:gosec // a port fits
+}
+
+func (n *Node) dialPort(ctx context.Context, port int) (net.Conn, error) {
 	if n.power.Err() != nil {
 		return nil, silence(ctx)
 	}
@@ -43,10 +47,12 @@ func (n *Node) Dial(ctx context.Context, port int) (net.Conn, error) {
 
 // DialAddress is part of machine.Machine.
 func (n *Node) DialAddress(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
-	if address.Addr() == n.Address() {
-		return n.Dial(ctx, int(address.Port()))
-	}
-	return n.dialPod(ctx, n, address.Addr().String(), int32(address.Port()))
+	return n.forwarder.track(address, func() (net.Conn, error) {
+		if address.Addr() == n.Address() {
+			return n.dialPort(ctx, int(address.Port()))
+		}
+		return n.dialPod(ctx, n, address.Addr().String(), int32(address.Port()))
+	})
 }
 
 // dialPod connects to one of the node's pods, by way of a node that may be another.

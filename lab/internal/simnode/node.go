@@ -25,6 +25,8 @@ type Node struct {
 	pool   *Pool
 	client kubernetes.Interface
 
+	forwarder Forwarder
+
 	// power lasts while the machine is on.
 	power    context.Context
 	powerOff context.CancelFunc
@@ -43,7 +45,7 @@ func (p *Pool) NewNode(ctx context.Context, spec machine.Spec) (machine.Machine,
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{spec: spec, pool: p, client: client}
+	n := &Node{spec: spec, pool: p, client: client, forwarder: Forwarder{bypassed: p.config.DropsTerminating}}
 	n.power, n.powerOff = context.WithCancel(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -99,6 +101,9 @@ func (n *Node) rejoin(ctx context.Context) error {
 	}
 	return err
 }
+
+// Power lasts while the machine is on.
+func (n *Node) Power() context.Context { return n.power }
 
 // PowerOff is part of machine.Machine.
 func (n *Node) PowerOff() { n.powerOff() }

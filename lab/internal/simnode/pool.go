@@ -33,7 +33,7 @@ type Config struct {
 	Log     *slog.Logger
 	// IPv6 gives each pod a second address.
 	IPv6 bool
-	// DropsTerminating is a data plane that, unlike kube-proxy, never forwards to a terminating pod.
+	// DropsTerminating is a data plane that, unlike kube-proxy, never forwards to a terminating pod, and bypasses netfilter.
 	DropsTerminating bool
 }
 

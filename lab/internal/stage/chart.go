@@ -55,8 +55,8 @@ func (st *Stage) release(values string) ([]string, error) {
 	if o.Queue {
 		documents = append(documents, fmt.Sprintf("settings: {queue: {url: %q}}", cloud.QueueURL))
 	}
-	// The lab's namespace is restricted, and its metadata services are on loopback.
-	documents = append(documents, fmt.Sprintf("agent: {enabled: %t, hostNetwork: false}", o.Agent))
+	// A real node has no metadata service, so its agent asks a closed port of the node.
+	documents = append(documents, fmt.Sprintf("agent: {enabled: %t, extraEnv: [{name: AWS_EC2_METADATA_SERVICE_ENDPOINT, value: 'http://127.0.0.1:1'}]}", o.Agent))
 	if st.Scenario.Group.NoHook {
 		documents = append(documents, "settings: {autoScaling: {createHook: false}}")
 	}

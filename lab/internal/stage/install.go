@@ -2,6 +2,8 @@ package stage
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -9,13 +11,13 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
-// The namespace is restricted, so that a pod of ours which is not would be refused.
+// Unless the agent runs, the namespace is restricted, so that a pod of ours which is not would be refused.
 const namespaces = `
 apiVersion: v1
 kind: Namespace
 metadata:
   name: offramp
-  labels: {pod-security.kubernetes.io/enforce: restricted}
+  labels: {pod-security.kubernetes.io/enforce: %s}
 ---
 apiVersion: v1
 kind: Namespace
@@ -27,7 +29,11 @@ func (st *Stage) HasCRDs() bool { return st.With == WithOfframp || st.With == Wi
 
 // prepare does what an operator would do first. On real nodes helm installs the CRDs later.
 func (st *Stage) prepare(ctx context.Context) error {
-	if err := st.Apply(ctx, namespaces); err != nil {
+	level := "restricted"
+	if st.Scenario.Offramp.Agent {
+		level = "privileged"
+	}
+	if err := st.Apply(ctx, fmt.Sprintf(namespaces, level)); err != nil {
 		return err
 	}
 	if err := st.putHooks(); err != nil {
@@ -55,7 +61,7 @@ func (st *Stage) applyCRDs(ctx context.Context) error {
 		if err := st.Kube.List(ctx, &v1alpha1.BalancerList{}); err != nil {
 			return err
 		}
-		return st.Kube.List(ctx, &v1alpha1.DepartureList{})
+		return errors.Join(st.Kube.List(ctx, &v1alpha1.DepartureList{}), st.Kube.List(ctx, &v1alpha1.WitnessList{}))
 	})
 }
 

@@ -61,6 +61,8 @@ type Options struct {
 	Command []string
 	// OfframpEnv has further variables for offramp, beside simulated nodes.
 	OfframpEnv []string
+	// NoAgents leaves it to the caller to start the agents of simulated nodes.
+	NoAgents bool
 	// Say is told what happens, a sentence at a time, from any goroutine.
 	Say func(sentence string)
 
@@ -105,6 +107,8 @@ type Stage struct {
 	// instances has the id of each EC2 node, by name.
 	instances map[string]string
 	machines  map[string]machine.Machine
+	// witnesses ends that of each simulated node.
+	witnesses []context.CancelFunc
 	// ownRoutes are those of the balancers that no controller made.
 	ownRoutes []traffic.Route
 	// cloudEvents has all that the stand-in has announced.
@@ -197,7 +201,7 @@ func (st *Stage) Tell(format string, args ...any) {
 // StartTraffic sends requests through every balancer that serves, now or later.
 func (st *Stage) StartTraffic(ctx context.Context) *traffic.Traffic {
 	return traffic.Start(ctx, traffic.Config{
-		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, Slow: st.Scenario.Traffic.Slow, ClosedByProxy: st.pool.ClosedByProxy, PassesOn: st.passesOn, Log: st.Log,
+		Routes: st.Routes, Rate: st.Scenario.Traffic.Rate, Slow: st.Scenario.Traffic.Slow, NoKeepAlive: st.Scenario.Traffic.NoKeepAlive, ClosedByProxy: st.pool.ClosedByProxy, PassesOn: st.passesOn, Log: st.Log,
 		Began: func(service string) { st.Tell("Sending requests to %s.", service) },
 	})
 }

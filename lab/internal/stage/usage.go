@@ -27,7 +27,12 @@ func (o *Offramp) Usage() (u Usage, err error) {
 	if !ok || p.all[0].running.Load() == nil {
 		return u, errNoProcesses
 	}
-	dir := fmt.Sprint("/proc/", p.all[0].running.Load().PID())
+	return UsageOf(p.all[0].running.Load().PID())
+}
+
+// UsageOf is that of any of the lab's processes.
+func UsageOf(pid int) (u Usage, err error) {
+	dir := fmt.Sprint("/proc/", pid)
 	status, statusErr := os.ReadFile(dir + "/status") //nolint:gosec // our own process's
 	stat, statErr := os.ReadFile(dir + "/stat")       //nolint:gosec // our own process's
 	memory, fields := memoryLine.FindAllSubmatch(status, 2), bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])

@@ -33,6 +33,7 @@ type Config struct {
 	Rate int
 	// Slow is how long a slow response takes.
 	Slow          time.Duration
+	NoKeepAlive   bool
 	ClosedByProxy func(connection string) bool
 	// PassesOn reports whether a Service's nodes pass connections on to the pods of others: its policy is Cluster.
 	PassesOn func(service string) bool
@@ -59,6 +60,8 @@ type Traffic struct {
 type Drop struct {
 	Service      string
 	Began, Ended time.Time
+	// Unanswered is set if it needed a new connection to the target, and that got no answer.
+	Unanswered bool
 }
 
 type stream struct {
@@ -106,7 +109,7 @@ func (t *Traffic) begin(ctx context.Context, route Route) (s stream) {
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.began = time.Now()
 	p := probe.New(probe.Config{
-		Address: route.Addr(), Rate: t.config.Rate, SlowPath: nginx.SlowPath(t.config.Slow), ClosedByProxy: t.config.ClosedByProxy,
+		Address: route.Addr(), Rate: t.config.Rate, NoKeepAlive: t.config.NoKeepAlive, SlowPath: nginx.SlowPath(t.config.Slow), ClosedByProxy: t.config.ClosedByProxy,
 		OnResult: func(r probe.Result) { t.record(route, r) },
 	})
 	t.running.Go(func() { p.Run(ctx) })
@@ -168,7 +171,7 @@ func (t *Traffic) record(route Route, r probe.Result) {
 	counts.Add(one)
 	t.counts[route.Service] = counts
 	if one.Dropped > 0 {
-		t.drops = append(t.drops, Drop{Service: route.Service, Began: r.Began, Ended: r.Began.Add(r.Took)})
+		t.drops = append(t.drops, Drop{Service: route.Service, Began: r.Began, Ended: r.Began.Add(r.Took), Unanswered: r.Failure != probe.CutIdle && r.Failure != probe.CutResponse})
 	}
 }
 

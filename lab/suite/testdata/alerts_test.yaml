@@ -10,6 +10,13 @@ tests:
       - {expr: *ReleasedBeforeQuiet, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
   - interval: 1m
     input_series:
+      - {series: 'offramp_connections_after_stop_total{kind="Pod", mode="enforce"}', values: 0x10 3x10}
+      - {series: 'offramp_connections_after_stop_total{kind="Node", mode="observe"}', values: 0+5x20}
+    promql_expr_test:
+      - {expr: &TrafficAfterStop 'count(ALERTS{alertname="OfframpTrafficAfterStop", alertstate="firing"})', eval_time: 9m}
+      - {expr: *TrafficAfterStop, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
+  - interval: 1m
+    input_series:
       - {series: 'offramp_balancer_healthy_targets{balancer="a"}', values: 1x5 0x10}
       - {series: 'offramp_balancer_removed_targets{balancer="a"}', values: 1x15}
       - {series: 'offramp_balancer_healthy_targets{balancer="unused"}', values: 0x15}

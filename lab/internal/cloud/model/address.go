@@ -14,6 +14,12 @@ var VPCRanges = []netip.Prefix{
 	netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("2001:db8::/56"),
 }
 
+// The addresses from which every balancer connects. On real nodes, the lab has the first.
+var (
+	SourceAddress     = netip.MustParseAddr("10.50.0.1")
+	SourceAddressIPv6 = netip.MustParseAddr("2001:db8::1")
+)
+
 // DialAddressFunc is DialFunc for one of an instance's addresses.
 type DialAddressFunc func(ctx context.Context, address netip.AddrPort) (net.Conn, error)
 

@@ -65,6 +65,7 @@ func (b *Balancer) beginFlow(from caller) (ctx context.Context, f *flow, done fu
 		cut()
 		defer c.lock()()
 		delete(f.target.flows, f)
+		f.target.instance.endFlow(f, c.now)
 	}
 }
 

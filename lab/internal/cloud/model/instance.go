@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,9 @@ type instance struct {
 	dialAddress DialAddressFunc
 	// owner is set where this stands for one address of another instance.
 	owner *instance
+
+	// flowEndedAt is when the last flow ended, of those that began before releasedAt.
+	flowEndedAt, releasedAt time.Time
 }
 
 var errTerminated = errors.New("the instance is terminated")
@@ -79,6 +83,26 @@ func (c *Cloud) terminate(i *instance) {
 	c.cutFlowsTo(i)
 	if i.onTerminate != nil && c.ctx.Err() == nil {
 		c.workers.Go(i.onTerminate)
+	}
+}
+
+// MarkReleased keeps the flows that begin from now on out of LastFlowEnded.
+func (c *Cloud) MarkReleased(id string) {
+	defer c.lock()()
+	if i := c.instances[id]; i != nil {
+		i.releasedAt = c.now
+	}
+}
+
+// LastFlowEnded is when the last connection to an instance or its addresses did, or request of an HTTP listener.
+func (c *Cloud) LastFlowEnded(id string) time.Time {
+	defer c.lock()()
+	return cmp.Or(c.instances[id], &instance{}).flowEndedAt
+}
+
+func (i *instance) endFlow(f *flow, now time.Time) {
+	if host := cmp.Or(i.owner, i); host.releasedAt.IsZero() || f.began.Before(host.releasedAt) {
+		host.flowEndedAt = now
 	}
 }
 

@@ -81,6 +81,7 @@ var actions = map[version]map[string]handler{
 	},
 	ec2API: {
 		"DescribeInstances":             (*Server).describeInstances,
+		"DescribeNetworkInterfaces":     (*Server).describeNetworkInterfaces,
 		"DescribeAvailabilityZones":     (*Server).describeZones,
 		"DescribeVpcs":                  (*Server).describeVPCs,
 		"DescribeSubnets":               (*Server).describeSubnets,

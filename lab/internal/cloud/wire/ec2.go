@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -114,6 +115,23 @@ func networkInterface(i model.InstanceInfo, groups element) element {
 		text("networkInterfaceId", "eni"+strings.TrimPrefix(i.ID, "i")), node("attachment", text("deviceIndex", 0)), groups,
 		node("privateIpAddressesSet", addresses...), node("ipv4PrefixSet", v4...), node("ipv6PrefixSet", v6...),
 	)
+}
+
+// describeNetworkInterfaces has only the balancers'. Each has one, since all its traffic comes from one address.
+func (s *Server) describeNetworkInterfaces(q query) (result, *apiError) {
+	var all []resource
+	for n, b := range slices.Concat(s.cloud.DescribeClassic(), s.cloud.DescribeNetwork()) {
+		id, description := fmt.Sprintf("eni-%017x", n), "ELB "+cmp.Or(strings.TrimPrefix(b.ARN, model.BalancingARN+"loadbalancer/"), b.Name())
+		all = append(all, resource{
+			id: id, filters: map[string][]string{"description": {description}},
+			element: item(
+				text("networkInterfaceId", id), text("description", description), text("privateIpAddress", model.SourceAddress.String()),
+				node("privateIpAddressesSet", item(text("privateIpAddress", model.SourceAddress.String()), text("primary", true))),
+				node("ipv6AddressesSet", item(text("ipv6Address", model.SourceAddressIPv6.String()))),
+			),
+		})
+	}
+	return s.list(q, listing{"NetworkInterfaceId", "networkInterfaceSet", "InvalidNetworkInterfaceID.NotFound"}, all...)
 }
 
 func (s *Server) describeVPCs(q query) (result, *apiError) {
