@@ -55,5 +55,5 @@ func groupTraffic(group types.TargetGroup, set attributes) *v1alpha1.Traffic {
 // portNumber is 0 for "traffic-port".
 func portNumber(text string) int32 {
 	n, _ := strconv.ParseUint(text, 10, 16)
-	return int32(n) //nolint:gosec // it has 16 bits
+	return int32(n)
 }

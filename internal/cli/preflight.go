@@ -116,7 +116,11 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	for _, resource := range []string{"departures", "balancers"} {
+	resources := []string{"departures", "balancers"}
+	if s.Witness {
+		resources = append(resources, "witnesses")
+	}
+	for _, resource := range resources {
 		_, err := objects.Resource(v1alpha1.GroupVersion.WithResource(resource)).List(ctx, metav1.ListOptions{Limit: 1})
 		switch {
 		case apierrors.IsNotFound(err):

@@ -87,7 +87,9 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 	}{
 		"the defaults":              {"", []string{"replicas: 2", "kind: PodDisruptionBudget", "system-cluster-critical", "helm.sh/hook: pre-delete", evictsAnyPod, deletesAnyPod, readsItsSecret, "name: offramp-agent", drainsAnyPod, "tokenreviews", annotates, "name: offramp-pods", fmt.Sprintf("c.image == %q", settings.Default().Placeholder.Image)}, []string{"caBundle:", "kind: NetworkPolicy", "monitoring.coreos.com", readsConfigMaps}},
 		"mode off as YAML reads it": {"mode: off", []string{`mode: "off"`, "replicas: 1"}, []string{"WebhookConfiguration", "kind: Secret", evictsAnyPod}},
-		"observe mode":              {"mode: observe", []string{"mode: observe", "replicas: 2"}, []string{"WebhookConfiguration", "kind: DaemonSet", "watch, patch", annotates, "pods/eviction", deletesAnyPod}},
+		"observe mode":              {"mode: observe", []string{"mode: observe", "replicas: 2", "--witness, --notices=false"}, []string{"WebhookConfiguration", "resources: [nodes], verbs: [patch]", "watch, patch", annotates, "pods/eviction", deletesAnyPod}},
+		"the witness":               {"", []string{"--witness", "drop: [ALL], add: [NET_ADMIN]", "witness: true"}, []string{"privileged", "hostPath:", "hostPID:"}},
+		"no witness":                {"agent: {witness: false}", []string{"kind: DaemonSet", "witness: false"}, []string{"NET_ADMIN", "runAsUser: 0", "resources: [witnesses], verbs"}},
 		"one Service enforced":      {"{mode: observe, settings: {enforce: {services: [a/b]}}}", []string{"WebhookConfiguration", deletesAnyPod}, []string{drainsAnyPod}},
 		"no admission policies":     {"admissionPolicies: {enabled: false}", nil, []string{"name: offramp-pods"}},
 		"no doctor":                 {"{ingressNamespaces: [a], settings: {doctor: {enabled: false}}}", nil, []string{"cronjobs", readsConfigMaps}},
@@ -205,7 +207,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 func TestChartPassesEverySettingOn(t *testing.T) {
 	t.Parallel()
 	setByTheChart := []string{
-		"apiVersion", "kind", "clusterName", "namespace", "listen", "mode", "ingressNamespaces",
+		"apiVersion", "kind", "clusterName", "namespace", "listen", "mode", "ingressNamespaces", "witness",
 		"webhooks.listen", "webhooks.certDir", "webhooks.certSecret", "webhooks.name", "stopHook.listen",
 	}
 	var flow func(group reflect.Value, prefix string) string

@@ -148,7 +148,10 @@ func TestIAMAllowsExactlyWhatIsCalled(t *testing.T) {
 		}
 	}
 	id, hooks := a.scaleIn("nodes", "lab", "offramp"), a.hooks()
-	groups, err := instances.Client{Config: a.config, CallTimeout: time.Minute, Called: func(string, string, error) {}}.SecurityGroups(t.Context(), []string{id, "i-0gone"})
+	ec2 := instances.Client{Config: a.config, CallTimeout: time.Minute, Called: func(string, string, error) {}}
+	_, err = ec2.BalancerAddresses(t.Context(), []string{"net/gone/0"})
+	a.ok(err)
+	groups, err := ec2.SecurityGroups(t.Context(), []string{id, "i-0gone"})
 	a.ok(err)
 	awsEqual(t, []int{2, 1, 0}, []int{len(groups), len(groups[id]), len(groups["i-0gone"])})
 	waits, err := hooks.Poll(t.Context())

@@ -108,13 +108,19 @@ func (s *served) worthWriting(status v1alpha1.WitnessStatus, now time.Time) bool
 	for i, w := range s.watched {
 		due, before, after := w.dueAt(), &s.written.Reports[i], &status.Reports[i]
 		reached := !due.IsZero() && !status.At.Time.Before(due)
-		news := before.Sighted != after.Sighted || !ptr.Equal(before.OpenAtStop, after.OpenAtStop) ||
-			!ptr.Equal(before.ArrivedAfterStop, after.ArrivedAfterStop) || before.Arrivals == 0 && after.Arrivals > 0 ||
-			reached && (before.Arrivals != after.Arrivals ||
-				before.EmptySince(w.watch.Due.Time) != after.EmptySince(w.watch.Due.Time))
+		news := changesReceipt(before, after) || reached && changesDecision(before, after, w.watch.Due.Time)
 		if reached && s.written.At.Time.Before(due) || news && rested {
 			return true
 		}
 	}
 	return false
+}
+
+func changesReceipt(before, after *v1alpha1.Report) bool {
+	return before.Sighted != after.Sighted || !ptr.Equal(before.OpenAtStop, after.OpenAtStop) ||
+		!ptr.Equal(before.ArrivedAfterStop, after.ArrivedAfterStop) || before.Arrivals == 0 && after.Arrivals > 0
+}
+
+func changesDecision(before, after *v1alpha1.Report, due time.Time) bool {
+	return before.Arrivals != after.Arrivals || before.EmptySince(due) != after.EmptySince(due)
 }

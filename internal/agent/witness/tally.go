@@ -118,7 +118,8 @@ func (t *tally) current() v1alpha1.Report {
 	r, arrivals := t.report, t.arrivals
 	if t.watch.StoppedAt != nil {
 		known, unanswered, at := t.afterStop()
-		r.OpenAtStop, r.ArrivedAfterStop = t.openAtStop, new(int32(min(known+unanswered, math.MaxInt32))) //nolint:gosec // bounded
+		r.OpenAtStop = t.openAtStop
+		r.ArrivedAfterStop = new(int32(min(known+unanswered, math.MaxInt32))) //nolint:gosec // it is bounded
 		r.Arrivals += unanswered
 		arrivals = slices.SortedFunc(slices.Values(slices.Concat(arrivals, at)), time.Time.Compare)
 		arrivals = arrivals[max(0, len(arrivals)-lastArrivals):]

@@ -118,6 +118,8 @@ func (st *Stage) startNotices(ctx context.Context, node string) error {
 }
 
 // startWitness runs the agent's own reporting code, with its pod's token, on the node's forwarder.
+//
+//nolint:contextcheck // it outlasts the step
 func (st *Stage) startWitness(ctx context.Context, name string) error {
 	node, simulated := st.machine(name).(*simnode.Node)
 	kubeconfig, err := st.AgentKubeconfig(ctx, name)
@@ -133,7 +135,7 @@ func (st *Stage) startWitness(ctx context.Context, name string) error {
 	st.witnesses = append(st.witnesses, stop)
 	st.mu.Unlock()
 	reporter := &witness.Reporter{Config: config, Node: name, Source: node.Forwarder(), Log: logr.FromSlogHandler(st.Log.With("witness", name).Handler())}
-	go func() { //nolint:contextcheck // it outlasts the step
+	go func() {
 		if err := reporter.Run(running); err != nil {
 			st.Log.Error("The witness did not start", "node", name, "error", err)
 		}
