@@ -57,18 +57,18 @@ func doctorCommand() *cobra.Command {
 		Example: "  offramp doctor\n  helm template ingress-nginx/ingress-nginx -f values.yaml | offramp doctor -f -",
 		Args:    takes(0, 0, "no argument; give each file or folder with -f"),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var found view.Findings
+			var found view.Examination
 			switch err = o.checkOutput(); {
 			case err != nil:
 			case len(files) > 0:
-				found.Findings, err = examineManifests(files, cmd.InOrStdin())
+				found, err = examineManifests(files, cmd.InOrStdin())
 			default:
-				found.Findings, err = o.examineCluster(cmd.Context(), cluster, noAWS, cmd.ErrOrStderr())
+				found, err = o.examineCluster(cmd.Context(), cluster, noAWS, cmd.ErrOrStderr())
 			}
 			if err == nil {
 				err = o.print(cmd.OutOrStdout(), found)
 			}
-			if err == nil && found.Count(view.Error) > 0 {
+			if err == nil && (view.Findings{Findings: found.Findings}).Count(view.Error) > 0 {
 				return exitError{code: exitFindings}
 			}
 			return err
@@ -84,10 +84,10 @@ func doctorCommand() *cobra.Command {
 	return failsWith(exitUnreadable, cmd)
 }
 
-func examineManifests(paths []string, stdin io.Reader) ([]view.Finding, error) {
+func examineManifests(paths []string, stdin io.Reader) (found view.Examination, err error) {
 	objects, err := manifest.Read(paths, stdin)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	inventory, err := doctor.FromManifests(objects)
 	return doctor.Examine(inventory), err
@@ -96,13 +96,13 @@ func examineManifests(paths []string, stdin io.Reader) ([]view.Finding, error) {
 // examineCluster says what it could not read of AWS, and goes on with what offramp has stored, or with the annotations.
 func (o *operator) examineCluster(
 	ctx context.Context, cluster string, noAWS bool, notes io.Writer,
-) ([]view.Finding, error) {
+) (found view.Examination, err error) {
 	if err := o.connect(ctx); err != nil {
-		return nil, fmt.Errorf("%w; or give manifests with -f", err)
+		return found, fmt.Errorf("%w; or give manifests with -f", err)
 	}
 	stored, err := o.state.Snapshot(ctx)
 	if err != nil && !meta.IsNoMatchError(err) {
-		return nil, err
+		return found, err
 	}
 	if stored.Leaderless {
 		_, _ = fmt.Fprintln(notes, "offramp has no leader, so it covers nothing.")
@@ -114,7 +114,7 @@ func (o *operator) examineCluster(
 	}
 	inventory, err := doctor.Cluster{Shared: o.kube, Kube: o.kube}.Read(ctx, balancers)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	inventory.Offramp, inventory.Lags = stored.Report.Settings, doctor.LagsOf(stored.Balancers)
 	s := *cmp.Or(inventory.Offramp, new(settings.Default()))
@@ -136,7 +136,9 @@ func (o *operator) examineCluster(
 			inventory.Faults.WebhooksNotCalled = inventory.Faults.WebhooksNotCalled || finding.ID == "webhooks-not-called"
 		}
 	}
-	return doctor.Sorted(append(doctor.Examine(inventory), leaders...)), nil
+	found = doctor.Examine(inventory)
+	found.Findings = doctor.Sorted(append(found.Findings, leaders...))
+	return found, nil
 }
 
 // eksCluster reads the name from a context that the AWS CLI or eksctl wrote.

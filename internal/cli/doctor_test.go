@@ -71,6 +71,7 @@ func TestManifestsAsPeopleHaveThemGiveTheSameFindings(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"CRLF and a byte-order mark":   "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR alone":                     strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16":                       wide,
 		"comments and empty documents": "# a\n---\n---  # b\n" + service + "...\n---\n\n# c\n---\n" + deployment + "---",
 		"a List":                       "apiVersion: v1\nkind: List\nitems:\n" + item(service) + item(deployment),
@@ -79,7 +80,7 @@ func TestManifestsAsPeopleHaveThemGiveTheSameFindings(t *testing.T) {
 		"a JSON List":                  `{"kind": "List", "items": [` + asJSON(service) + "," + asJSON(deployment) + "]}",
 		"JSON among YAML":              asJSON(service) + "\n---\n" + deployment,
 		"Helm's own text":              "WARNING: The file is readable. Location: /a: b\nNAME: edge\nHOOKS:\nMANIFEST:\n---\n# Source: edge/a.yaml\n" + clean + "\nNOTES:\nIt may take a while: wait.\n  kind: Ingress\n",
-		"unknown kinds":                clean + "---\n{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: edge, namespace: web}, spec: 3}\n---\n{kind: Other, items: 1}\n",
+		"a manifest in a string":       strings.Replace(clean, "  name: edge\n", "  annotations:\n    a: |\n      kind: A\n      kind: B\n  name: edge\n", 1),
 		"a repeated key":               strings.Replace(clean, "  type: LoadBalancer", "  type: ClusterIP\n  type: LoadBalancer", 1),
 		"aliases and yes":              strings.Replace(clean, "    spec: {containers: [{name: edge}]}", "    x: &x {hostPID: no}\n    spec: {<<: *x, containers: [{name: edge}]}", 1),
 		"the same object twice":        clean + "---\n" + clean,
@@ -112,8 +113,11 @@ func TestWhatCannotBeReadGetsTheFileTheLineAndTheCause(t *testing.T) {
 		strings.Replace(clean, "name: edge\n", "name: {{ .Release.Name }}\n", 1):               "in.yaml: line 4: this is a template",
 		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\": 3}}":                                  "in.yaml: the Service from line 1: a number in spec.type",
 		"{\"kind\": \"Service\",\n\"spec\": {\n\"type\"":                                       "in.yaml: line 1: unexpected EOF",
-		"```yaml\n" + clean + "```":                                                            "line 1: a Markdown fence",
-		"a: &a {<<: *a}":                                                                       "contains itself", bomb: "in.yaml: line 1: document contains excessive aliasing", "": "has no Kubernetes object", "Error: no such chart\n": "has no Kubernetes object",
+		service + deployment: "in.yaml: line 10: a second manifest begins with no ---",
+		strings.Replace(clean, "kind: Service", "kind: service", 1): `in.yaml: line 1: Kubernetes has no kind "service"; write Service`,
+		strings.Replace(clean, "kind: Deployment\n", "", 1):         "in.yaml: line 11: the manifest has no kind",
+		"```yaml\n" + clean + "```":                                 "line 1: a Markdown fence",
+		"a: &a {<<: *a}":                                            "contains itself", bomb: "in.yaml: line 1: document contains excessive aliasing", "": "has no Kubernetes object", "Error: no such chart\n": "has no Kubernetes object",
 	} {
 		if code, out, errs := examine(t, text); code != 2 || out != "" || !strings.Contains(errs, want) {
 			t.Errorf("%.60q gives %d, %s; want %s", text, code, errs, want)
@@ -128,7 +132,39 @@ func TestWhatCannotBeReadGetsTheFileTheLineAndTheCause(t *testing.T) {
 			t.Errorf("%v gives %d, %s", args, code, errs)
 		}
 	}
-	if code, out, _ := runMain(t, "doctor", "-f", "../status/doctor/testdata/sound.yaml", "-o", "json"); code != 0 || out != "{\n  \"findings\": []\n}\n" {
+	if code, out, _ := runMain(t, "doctor", "-f", "../status/doctor/testdata/sound.yaml", "-o", "json"); code != 0 || !strings.HasPrefix(out, "{\n  \"findings\": [],\n") {
 		t.Errorf("a sound set-up gives %d, %s", code, out)
+	}
+}
+
+func TestItSaysWhatItExaminedAndWhatItSkipped(t *testing.T) {
+	const (
+		release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: edge, namespace: web}}"
+		patch   = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: edge}, spec: {replicas: 5}}"
+		both    = "Services examined: 1. Workloads behind them: 1."
+	)
+	for name, c := range map[string]struct {
+		documents []string
+		code      int
+		says      []string
+	}{
+		"a HelmRelease":   {[]string{release}, 0, []string{"no target was examined", "Skipped HelmRelease web/edge: it stands for other manifests"}},
+		"a patch":         {[]string{clean, patch}, 1, []string{"local-unprotected", both, "in.yaml: line 22): it is a patch"}},
+		"a placed patch":  {[]string{clean, strings.Replace(patch, "name: edge", "name: edge, namespace: web", 1)}, 1, []string{"local-unprotected", "it is a patch"}},
+		"two of one name": {[]string{clean, strings.Replace(service, "Local", "Cluster", 1)}, 1, []string{"client-ip-lost", "Service web/edge (", "line 1): a later one"}},
+		"no workload":     {[]string{service}, 1, []string{"Skipped the pods of Service web/edge"}},
+		"unknown kinds": {
+			[]string{clean, "{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: edge, namespace: web}, spec: 3}", "{kind: Other, items: 1, metadata: 2}"},
+			1, []string{both, "Skipped Service web/edge: no check", "Skipped Other (no name): no check"},
+		},
+	} {
+		path := filepath.Join(t.TempDir(), "in.yaml")
+		err := os.WriteFile(path, []byte(strings.Join(c.documents, "\n---\n")), 0o600)
+		code, out, errs := runMain(t, "doctor", "-f", path)
+		for _, part := range c.says {
+			if err != nil || code != c.code || !strings.Contains(out, part) || strings.Contains(out, "No findings") {
+				t.Errorf("%s gives %d, and not %q:\n%s%s", name, code, part, out, errs)
+			}
+		}
 	}
 }

@@ -141,3 +141,39 @@ func TestTheDoctorNeedsNoOfframp(t *testing.T) {
 	}
 	steps(t, p, "[{expect: {awsWrites: 0}}]")
 }
+
+func TestTheDoctorFindsAnApplicationThatOfframpDoesNotProtect(t *testing.T) {
+	t.Parallel()
+	p := start(t, parse(t, "{ingress: {balancer: alb, targets: ip, replicas: 2}}"), stage.WithOfframp)
+	p.Traffic.Stop()
+	must(t, p.Apply(t.Context(), `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: cart, namespace: default}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: cart}}
+  template: {metadata: {labels: {app: cart}}, spec: {containers: [{name: app, image: cart}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: cart, namespace: default}, spec: {selector: {app: cart}, ports: [{port: 80}]}}
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: TargetGroupBinding
+metadata: {name: cart, namespace: default}
+spec: {targetGroupARN: "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/cart/1", targetType: ip, serviceRef: {name: cart, port: 80}}`))
+	const finding = "target-unprotected  deployment/default/cart"
+	var printed string
+	eventually(t, func(ctx context.Context) error {
+		if printed, _ = p.CLI(ctx, "doctor"); !strings.Contains(printed, "ERROR  "+finding) || !strings.Contains(printed, "lack the label") {
+			return fmt.Errorf("it prints:\n%s", printed)
+		}
+		return nil
+	})
+
+	t.Log("After the fix, offramp covers it.")
+	fix := regexp.MustCompile(`(?s)` + finding + `.*?Fix: kubectl (.*?) && kubectl ([^\n]*)`).FindStringSubmatch(printed)
+	steps(t, p, fmt.Sprintf("[{kubectl: %q}, {kubectl: %q}]", fix[1], strings.ReplaceAll(fix[2], "'", "")))
+	if printed, _ = p.CLI(t.Context(), "doctor"); !strings.Contains(printed, "INFO  "+finding) {
+		t.Errorf("it prints:\n%s", printed)
+	}
+}

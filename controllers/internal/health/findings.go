@@ -50,7 +50,7 @@ func (r *Reporter) findings(ctx context.Context, gaps view.Gaps) ([]view.Finding
 	inventory.Faults.Denied, inventory.Faults.WebhooksNotCalled = r.Metrics.Denied(), r.WebhooksUnreachable()
 	inventory.Faults.NoAgent, inventory.Faults.PodSecurity = gaps.WatchedNodes == 0, gaps.PodSecurity
 	inventory.Faults.Witness, inventory.Lags = gaps.Witness, doctor.LagsOf(list.Items)
-	found := doctor.Examine(inventory)
+	found := doctor.Examine(inventory).Findings
 	return found[:min(len(found), maxFindings)], err
 }
 

@@ -32,9 +32,10 @@ const (
 	marker = "offramp"
 	// uidVariable comes by the downward API, because a pod has no UID yet at admission.
 	uidVariable = "OFFRAMP_POD_UID"
-	// defaultContainer names the one that kubectl logs and kubectl exec choose.
-	defaultContainer = "kubectl.kubernetes.io/default-container"
 )
+
+// DefaultContainer is the annotation that names the one that kubectl logs and kubectl exec choose.
+const DefaultContainer = "kubectl.kubernetes.io/default-container"
 
 // Every value arrives as an argument, so nothing from the cluster is read as shell. Without timeout, wget
 // would hang for good where packets are dropped. Whichever program is missing, the last line is reached.
@@ -145,7 +146,7 @@ func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits
 
 // Serving returns the container that takes the traffic.
 func Serving(pod *corev1.Pod, proxy settings.Proxy) *corev1.Container {
-	for _, name := range []string{proxy.Container, pod.Annotations[defaultContainer]} {
+	for _, name := range []string{proxy.Container, pod.Annotations[DefaultContainer]} {
 		if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
 			return &pod.Spec.Containers[i]
 		}

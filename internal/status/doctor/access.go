@@ -33,7 +33,7 @@ func (e *exam) admitAgent() string {
 		" && " + e.setOwn("agent.enabled=true")
 }
 
-func (e *exam) optionsUnread(w Workload) {
+func (e *exam) optionsUnread(w *Workload) {
 	if named := w.nginxConfig(); slices.Contains(e.unread, named) {
 		e.report("configmap-not-read", view.Info, w.ref().String(),
 			fmt.Sprintf("offramp may not read %s, so nginx's keep-alives and proxy protocol were not checked.", named),

@@ -204,7 +204,7 @@ func (e *exam) clientIP(f front) {
 	if f.kind == v1alpha1.KindCLB || f.replacesGroups() {
 		fix = remark(f.turnProxyProtocolOn(), "the pods must expect it from the same moment")
 		for _, w := range f.backends {
-			if options := e.nginxOptions(w); options != nil {
+			if options := w.options; options != nil {
 				fix = remark(f.turnProxyProtocolOn()+" && "+setOption(options, "use-proxy-protocol", "true"),
 					"requests fail until both apply")
 			}

@@ -1,7 +1,9 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,9 +13,12 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,15 +50,10 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 		return inventory, fmt.Errorf("list Services and Nodes: %w", err)
 	}
 	inventory.Nodes = countNodes(nodes.Items)
-	var fronted []*corev1.Service
-	for i := range services.Items {
-		service := &services.Items[i]
-		if _, owned := frontOf(service); owned || slices.ContainsFunc(balancers, func(b v1alpha1.BalancerSpec) bool {
-			return b.Service.UID == service.UID
-		}) {
-			inventory.Services, fronted = append(inventory.Services, *service), append(fronted, service)
-		}
+	if err := c.readRouting(ctx, &inventory); err != nil {
+		return inventory, err
 	}
+	fronted := inventory.addFronted(services.Items)
 	namespaces := c.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
@@ -64,7 +64,9 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 			&batchv1.CronJobList{},
 			&policyv1.PodDisruptionBudgetList{}, &autoscalingv2.HorizontalPodAutoscalerList{},
 		} {
-			err := c.each(ctx, list, namespace, func(object client.Object) { inventory.addIfItMatters(object, fronted) })
+			err := c.each(ctx, list, namespace, func(object client.Object) {
+				inventory.addIfItMatters(object, fronted[object.GetNamespace()])
+			})
 			if err != nil {
 				return inventory, err
 			}
@@ -73,12 +75,62 @@ func (c Cluster) Read(ctx context.Context, balancers []v1alpha1.BalancerSpec) (I
 	return inventory, c.readOptions(ctx, &inventory)
 }
 
+// readRouting goes on without a kind that the cluster lacks, or that may not be listed.
+func (c Cluster) readRouting(ctx context.Context, inventory *Inventory) error {
+	bindings := func(apiVersion string) client.ObjectList {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(schema.FromAPIVersionAndKind(apiVersion, "TargetGroupBindingList"))
+		return list
+	}
+	for _, kind := range []struct {
+		name string
+		list client.ObjectList
+	}{
+		{"Namespace", &corev1.NamespaceList{}},
+		{"TargetGroupBinding", bindings("elbv2.k8s.aws/v1beta1")}, {"TargetGroupBinding", bindings("eks.amazonaws.com/v1")},
+	} {
+		var unreadable error
+		err := c.each(ctx, kind.list, metav1.NamespaceAll, func(object client.Object) {
+			if raw, is := object.(*unstructured.Unstructured); is {
+				text, err := raw.MarshalJSON()
+				object = &targetGroupBinding{}
+				unreadable = cmp.Or(unreadable, err, json.Unmarshal(text, object))
+			}
+			inventory.add(object)
+		})
+		if apierrors.IsForbidden(err) {
+			inventory.skipped.add(kind.name, "", "(all)", "you may not list them.")
+		} else if err = cmp.Or(err, unreadable); !meta.IsNoMatchError(err) && client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addFronted keeps the Services that are behind a balancer, and returns them by namespace.
+func (i *Inventory) addFronted(services []corev1.Service) map[string][]*corev1.Service {
+	named, fronted := map[client.ObjectKey]bool{}, map[string][]*corev1.Service{}
+	for _, b := range i.Balancers {
+		named[client.ObjectKey{Namespace: b.Service.Namespace, Name: b.Service.Name}] = true
+	}
+	for _, b := range i.Bindings {
+		named[client.ObjectKey{Namespace: b.Namespace, Name: b.Service}] = true
+	}
+	for n := range services {
+		service := &services[n]
+		if _, owned := frontOf(service); owned || named[client.ObjectKeyFromObject(service)] {
+			i.Services, fronted[service.Namespace] = append(i.Services, *service), append(fronted[service.Namespace], service)
+		}
+	}
+	return fronted
+}
+
 func (c Cluster) each(ctx context.Context, empty client.ObjectList, namespace string, take func(client.Object)) error {
 	for next := ""; ; {
 		page := empty.DeepCopyObject().(client.ObjectList)
 		if err := c.Kube.List(ctx, page, client.InNamespace(namespace), client.Limit(pageSize),
 			client.Continue(next)); err != nil {
-			return fmt.Errorf("list workloads: %w", err)
+			return fmt.Errorf("read the cluster: %w", err)
 		}
 		err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
 			take(item.(client.Object))
@@ -92,8 +144,8 @@ func (c Cluster) each(ctx context.Context, empty client.ObjectList, namespace st
 
 // readOptions gets only the ConfigMaps that ingress-nginx names.
 func (c Cluster) readOptions(ctx context.Context, inventory *Inventory) error {
-	for _, w := range inventory.Workloads {
-		named := w.nginxConfig()
+	for i := range inventory.Workloads {
+		named := inventory.Workloads[i].nginxConfig()
 		if named.name == "" || len(validation.IsDNS1123Subdomain(named.name)) > 0 {
 			continue
 		}
@@ -127,9 +179,8 @@ func countNodes(nodes []corev1.Node) (count Nodes) {
 
 // addIfItMatters keeps the workloads that matter, and the other objects of a namespace that has a balancer.
 func (i *Inventory) addIfItMatters(object client.Object, fronted []*corev1.Service) {
-	beside := func(s *corev1.Service) bool { return s.Namespace == object.GetNamespace() }
 	w, isWorkload := WorkloadOf(object)
-	if isWorkload && w.matters(fronted) || !isWorkload && slices.ContainsFunc(fronted, beside) {
+	if isWorkload && w.matters(fronted) || !isWorkload && len(fronted) > 0 {
 		object.SetManagedFields(nil)
 		i.add(object)
 	}

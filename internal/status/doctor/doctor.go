@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
@@ -25,6 +27,9 @@ type Inventory struct {
 	ConfigMaps []corev1.ConfigMap
 	Budgets    []policyv1.PodDisruptionBudget
 	Scalers    []autoscalingv2.HorizontalPodAutoscaler
+	Bindings   []Binding
+	// GatedNamespaces are those in which the Load Balancer Controller gives pods a readiness gate.
+	GatedNamespaces []string
 	// Balancers has AWS's own word, which counts above any annotation.
 	Balancers []v1alpha1.BalancerSpec
 	Lags      map[v1alpha1.BalancerRef][]v1alpha1.Lag
@@ -35,7 +40,8 @@ type Inventory struct {
 	Faults  Faults
 
 	// unread has the ConfigMaps that are named, and may not be read.
-	unread []ref
+	unread  []ref
+	skipped skips
 }
 
 // Nodes counts the EC2 nodes. It is zero for manifests.
@@ -61,31 +67,23 @@ type exam struct {
 	// settings are offramp's, or else its defaults.
 	settings *settings.Settings
 	fronts   []front
-	findings []view.Finding
+	// findings is by id and object: two balancers may lead to one workload.
+	findings map[[2]string]view.Finding
+	examined view.Examined
 }
 
 // Examine returns the findings, the gravest first.
-func Examine(inventory Inventory) []view.Finding {
+func Examine(inventory Inventory) view.Examination {
 	e := &exam{
-		Inventory: inventory, settings: cmp.Or(inventory.Offramp, new(settings.Default())), findings: []view.Finding{},
+		Inventory: inventory, settings: cmp.Or(inventory.Offramp, new(settings.Default())),
+		findings: map[[2]string]view.Finding{},
 	}
-	e.fronts = e.findFronts()
-	for _, f := range e.fronts {
-		for _, check := range []func(front){e.drainingOff, e.crossZoneOff, e.resetsUnhealthy, e.slowHealthCheck,
-			e.checkOnTLSPort, e.slowDrains, e.spotNotice, e.clientIP} {
-			check(f)
-		}
-		for _, w := range f.backends {
-			for _, check := range []func(front, Workload){e.localUnprotected, e.shutdownGrace, e.gracePeriod, e.minReady,
-				e.replicas, e.recreate, e.keepAlive, e.keepAliveTime, e.proxyProtocol} {
-				check(f, w)
-			}
-		}
-	}
-	for _, w := range e.Workloads {
-		for _, check := range []func(Workload){e.removerCeiling, e.autoscalerGrace, e.safeToEvict, e.sharedQueue,
+	e.skipped, e.fronts = maps.Clone(e.skipped), e.findFronts()
+	e.examineFronts()
+	for i := range e.Workloads {
+		for _, check := range []func(*Workload){e.removerCeiling, e.autoscalerGrace, e.safeToEvict, e.sharedQueue,
 			e.optionsUnread} {
-			check(w)
+			check(&e.Workloads[i])
 		}
 	}
 	for _, group := range e.Groups {
@@ -96,14 +94,53 @@ func Examine(inventory Inventory) []view.Finding {
 	e.noAgent()
 	e.noWitness()
 	e.settles()
-	return Sorted(e.findings)
+	findings := slices.AppendSeq([]view.Finding{}, maps.Values(e.findings))
+	return view.Examination{Findings: Sorted(findings), Examined: e.examined, Skipped: e.skipped.sorted()}
 }
 
-// Sorted also drops repeats: two balancers may lead to one workload.
+func (e *exam) examineFronts() {
+	index := e.indexBackends()
+	for i, f := range e.fronts {
+		if selector := f.service.Spec.Selector; len(selector) > 0 {
+			f.backends = index.selected(f.service.Namespace, labels.SelectorFromValidatedSet(selector))
+		}
+		if i == 0 || e.fronts[i-1].service != f.service {
+			if e.examined.Services++; len(f.backends) == 0 {
+				e.skipped.add("the pods of Service", f.service.Namespace, f.service.Name,
+					"it selects no Deployment, StatefulSet or DaemonSet that was read.")
+			}
+		}
+		if !f.boundOnly {
+			for _, check := range []func(front){e.drainingOff, e.crossZoneOff, e.resetsUnhealthy, e.slowHealthCheck,
+				e.checkOnTLSPort, e.slowDrains, e.spotNotice, e.clientIP} {
+				check(f)
+			}
+		}
+		e.examineBackends(f)
+	}
+}
+
+func (e *exam) examineBackends(f front) {
+	stance := e.stanceOf(f)
+	for _, w := range f.backends {
+		if e.proxyProtocol(f, w); w.examinedFor == nil {
+			e.examined.Workloads++
+		} else if *w.examinedFor == *stance {
+			continue
+		}
+		w.examinedFor = stance
+		for _, check := range []func(front, *backend){e.localUnprotected, e.targetUnprotected, e.shutdownGrace,
+			e.gracePeriod, e.minReady, e.replicas, e.recreate, e.keepAlive, e.keepAliveTime} {
+			check(f, w)
+		}
+	}
+}
+
+// Sorted also drops repeats.
 func Sorted(findings []view.Finding) []view.Finding {
 	slices.SortStableFunc(findings, func(a, b view.Finding) int {
-		return cmp.Or(cmp.Compare(slices.Index(view.Severities, a.Severity), slices.Index(view.Severities, b.Severity)),
-			cmp.Compare(a.Object, b.Object), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(rank(a.Severity), rank(b.Severity)), cmp.Compare(a.Object, b.Object),
+			cmp.Compare(a.ID, b.ID))
 	})
 	seen := map[[2]string]bool{}
 	return slices.DeleteFunc(findings, func(f view.Finding) (repeat bool) {
@@ -113,34 +150,14 @@ func Sorted(findings []view.Finding) []view.Finding {
 	})
 }
 
+func rank(severity view.Severity) int { return slices.Index(view.Severities, severity) }
+
+// report keeps the gravest finding of one id for an object, and of equals the first.
 func (e *exam) report(id string, severity view.Severity, object, message, fix string) {
-	e.findings = append(e.findings, view.Finding{ID: id, Severity: severity, Object: object, Message: message, Fix: fix})
-}
-
-// reportUnless lowers a finding that offramp covers, and says how it does.
-func (e *exam) reportUnless(covered bool, how, id string, severity view.Severity, object, message, fix string) {
-	if covered {
-		severity, message = view.Info, message+" offramp covers this: "+how
+	key := [2]string{id, object}
+	if known, met := e.findings[key]; !met || rank(severity) < rank(known.Severity) {
+		e.findings[key] = view.Finding{ID: id, Severity: severity, Object: object, Message: message, Fix: fix}
 	}
-	e.report(id, severity, object, message, fix)
 }
-
-func (e *exam) protectsNodes() bool { return e.Offramp != nil && e.Offramp.EnforcesNodes() }
-
-func (e *exam) protects(f front, w Workload) bool {
-	if e.Offramp == nil || !e.Offramp.Webhooks.Enabled || e.Faults.WebhooksNotCalled {
-		return false
-	}
-	proxy, _ := e.Offramp.Proxy(w.Template.Labels, w.Template.Annotations)
-	return proxy.Protected && e.Offramp.Covers(w.Namespace) &&
-		e.Offramp.EnforcesService(f.service.Namespace, f.service.Name)
-}
-
-func (e *exam) protectsAll(f front) bool {
-	return len(f.backends) > 0 && !slices.ContainsFunc(f.backends, func(w Workload) bool { return !e.protects(f, w) })
-}
-
-// sameNamespace lets a manifest that names none be in any.
-func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
 
 func seconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }

@@ -28,6 +28,8 @@ func actualNLB(w *world) {
 	}}
 }
 
+func ipTargets(w *world) { w.annotate("type=nlb-ip") }
+
 func running(w *world) { w.rest.Offramp = new(settings.Default()) }
 
 func annotated(pairs ...string) func(*world) { return func(w *world) { w.annotate(pairs...) } }
@@ -82,6 +84,10 @@ var cases = []struct {
 	{"slow-drains", "300 s", false, changes{controllerNLB}},
 	{"local-unprotected", "up to 60 s", true, changes{annotated("healthcheck-unhealthy-threshold="), preStop("/wait-shutdown")}},
 	{"local-unprotected", "up to 15 s", true, changes{preStop("sleep 5; /wait-shutdown; sleep 60")}},
+	{"target-unprotected", "stops with no wait, while the NLB of edge may go on sending to it for 120 s", true, changes{ipTargets, preStop("/wait-shutdown")}},
+	{"target-unprotected", "Installing offramp would hold", true, changes{ipTargets, container("lifecycle: null")}},
+	{"target-unprotected", "unless it waits in another way", true, changes{ipTargets, preStop("drain --gently")}},
+	{"target-wait-too-short", "stops after 35 s", true, changes{ipTargets}},
 	{"shutdown-grace-fails-readiness", "up to 40 s", true, changes{annotated("healthcheck-unhealthy-threshold="), preStop("/wait-shutdown"), container("args: [/nginx-ingress-controller, --shutdown-grace-period, '90']")}},
 	{"grace-period-too-short", "after 30 s", false, changes{patched("deployment/edge", "spec: {template: {spec: {terminationGracePeriodSeconds: null}}}")}},
 	{"no-min-ready-seconds", "20 s", true, changes{patched("deployment/edge", "spec: {minReadySeconds: 0}")}},
@@ -197,7 +203,7 @@ func TestItIsQuietAboutWhatIsFine(t *testing.T) {
 		"the kubelet's sleep": {container("lifecycle: {preStop: {exec: null, sleep: {seconds: 30}}}")},
 		"a sleep in minutes":  {preStop("/bin/sleep 1m; /wait-shutdown")},
 		"someone else's hook": {func(w *world) { w.rest.Groups[0] = autoscaling.Group{OtherHook: true} }},
-		"ip targets": {spreadPolicy, annotated("type=nlb-ip", "healthcheck-unhealthy-threshold=",
+		"ip targets": {spreadPolicy, preStop("sleep 2m; /wait-shutdown"), annotated("type=nlb-ip", "healthcheck-unhealthy-threshold=",
 			"target-group-attributes=preserve_client_ip.enabled=true, deregistration_delay.timeout_seconds=60")},
 	} {
 		if found := newWorld(t).change(all).findings(); len(found) > 0 {

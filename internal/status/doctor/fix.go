@@ -59,7 +59,7 @@ func jsonOf[T string | []string](value T) string {
 func remark(fix, text string) string { return fix + "  # " + text }
 
 // helm adds a value of the ingress-nginx chart, if the workload is that.
-func (w Workload) helm(fix, values string) string {
+func (w *Workload) helm(fix, values string) string {
 	if w.nginx() == nil {
 		return fix
 	}
@@ -67,7 +67,7 @@ func (w Workload) helm(fix, values string) string {
 }
 
 // patchPods takes the fields of a pod template.
-func (w Workload) patchPods(fields string) string {
+func (w *Workload) patchPods(fields string) string {
 	switch w.Kind {
 	case "pod":
 		return w.ref().patch(`{` + fields + `}`)
@@ -77,12 +77,12 @@ func (w Workload) patchPods(fields string) string {
 	return w.ref().patch(`{"spec":{"template":{` + fields + `}}}`)
 }
 
-func (w Workload) patchContainer(c *corev1.Container, fields string) string {
+func (w *Workload) patchContainer(c *corev1.Container, fields string) string {
 	return w.patchPods(`"spec":{"containers":[{"name":` + jsonOf(c.Name) + `,` + fields + `}]}`)
 }
 
 // setFlag adds it at the end, where it overrides an earlier one.
-func (w Workload) setFlag(c *corev1.Container, name, value string) string {
+func (w *Workload) setFlag(c *corev1.Container, name, value string) string {
 	args := slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return strings.HasPrefix(arg, name+"=") })
 	return w.patchContainer(c, `"args":`+jsonOf(append(args, name+"="+value)))
 }

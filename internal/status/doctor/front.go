@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -37,10 +38,15 @@ const (
 
 // front is a Service's balancer, and the workloads behind it.
 type front struct {
-	service  *corev1.Service
-	backends []Workload
-	owner    owner
-	kind     v1alpha1.BalancerKind
+	service *corev1.Service
+	// backends is filled in only while the front is examined, since many Services may select the same workloads.
+	backends []*backend
+	// ports are those of the pods to which the balancer's traffic goes.
+	ports []intstr.IntOrString
+	owner owner
+	kind  v1alpha1.BalancerKind
+	// boundOnly is set if only a Binding tells of it, so that its attributes are not known.
+	boundOnly, kindGuessed bool
 	// arns has its target groups, where they are known.
 	arns []string
 	// actual is set if AWS has been read. correction is one that offramp has not made, if there is any.
@@ -61,6 +67,13 @@ type healthCheck struct {
 func (c healthCheck) timeToFail() time.Duration { return c.interval * time.Duration(c.unhealthy) }
 
 func (f front) ref() ref { return ref{"service", f.service.Namespace, f.service.Name} }
+
+func (f front) name() string {
+	if f.kindGuessed {
+		return "target group of " + f.service.Name
+	}
+	return string(f.kind) + " of " + f.service.Name
+}
 
 func (f front) local() bool {
 	return !f.byAddress && f.service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
@@ -95,20 +108,41 @@ func isTrue(text string) bool {
 }
 
 func (e *exam) findFronts() (fronts []front) {
+	var (
+		balancers byName[v1alpha1.BalancerSpec]
+		bindings  byName[Binding]
+	)
+	for _, b := range e.Balancers {
+		balancers.add(b.Service.Namespace, b.Service.Name, b)
+	}
+	for _, b := range e.Bindings {
+		bindings.add(b.Namespace, b.Service, b)
+	}
 	for i := range e.Services {
 		service := &e.Services[i]
 		f, owned := frontOf(service)
-		actual := slices.DeleteFunc(slices.Clone(e.Balancers), func(b v1alpha1.BalancerSpec) bool {
-			return b.Service.Namespace != service.Namespace || b.Service.Name != service.Name
-		})
-		if !owned && len(actual) == 0 {
-			continue
+		bound := slices.Collect(bindings.all(service.Namespace, service.Name))
+		f.takeActual(slices.Collect(balancers.all(service.Namespace, service.Name)))
+		if owned || f.actual {
+			f.findPorts(bound)
+			fronts = append(fronts, f)
 		}
-		f.takeActual(actual)
-		f.backends = slices.DeleteFunc(slices.Clone(e.Workloads), func(w Workload) bool { return !w.selectedBy(service) })
-		fronts = append(fronts, f)
+		fronts = append(fronts, boundFronts(f, bound)...)
 	}
 	return fronts
+}
+
+// findPorts takes all of the Service's, unless bindings say which are used.
+func (f *front) findPorts(bound []Binding) {
+	if f.owner == someoneElse && len(bound) > 0 {
+		for _, b := range bound {
+			f.bind(b.Port)
+		}
+		return
+	}
+	for _, port := range f.service.Spec.Ports {
+		f.ports = append(f.ports, podPort(port))
+	}
 }
 
 // frontOf goes by the annotations. owned is false if no AWS controller makes a balancer for the Service.

@@ -24,8 +24,8 @@ var (
 )
 
 // keepAliveTime is about Cluster, where the pod outlives the node that a connection goes through.
-func (e *exam) keepAliveTime(f front, w Workload) {
-	options := e.nginxOptions(w)
+func (e *exam) keepAliveTime(f front, w *backend) {
+	options := w.options
 	if options == nil || f.draining == 0 || f.speaksHTTP() || f.byAddress || f.local() ||
 		options.Data["keep-alive"] == "0" {
 		return

@@ -89,7 +89,7 @@ func (e *exam) webhookPort() string {
 	return strconv.Itoa(port)
 }
 
-func (e *exam) sharedQueue(w Workload) {
+func (e *exam) sharedQueue(w *Workload) {
 	c, own := w.queueReader(), e.settings.Queue.URL
 	if c == nil || own == "" || w.Replicas != nil && *w.Replicas == 0 {
 		return

@@ -28,7 +28,7 @@ func (e *exam) longest(wait func(front) time.Duration) (most time.Duration) {
 	return most
 }
 
-func (e *exam) removerCeiling(w Workload) {
+func (e *exam) removerCeiling(w *Workload) {
 	const id = "remover-ceiling-too-short"
 	if c := w.autoscaler(); c != nil {
 		const flag = "--max-pod-eviction-time"
@@ -60,14 +60,15 @@ func (e *exam) removerCeiling(w Workload) {
 	}
 }
 
-func (e *exam) autoscalerGrace(autoscaler Workload) {
+func (e *exam) autoscalerGrace(autoscaler *Workload) {
 	const flag = "--max-graceful-termination-sec"
 	c := autoscaler.autoscaler()
 	if c == nil {
 		return
 	}
 	limit := stophook.SecondsFlag(c, flag, 10*time.Minute)
-	for _, w := range e.Workloads {
+	for i := range e.Workloads {
+		w := &e.Workloads[i]
 		if w.grace() <= limit || w.Kind == "daemonset" || w.Template.Annotations[safeToEvictKey] == "false" {
 			continue
 		}
@@ -83,14 +84,14 @@ func (e *exam) autoscalerGrace(autoscaler Workload) {
 }
 
 // misplacedSafeToEvict returns a value that is anywhere but among the pods' annotations.
-func (w Workload) misplacedSafeToEvict() string {
+func (w *Workload) misplacedSafeToEvict() string {
 	if _, set := w.Template.Annotations[safeToEvictKey]; set {
 		return ""
 	}
 	return cmp.Or(w.Template.Labels[safeToEvictKey], w.Annotations[safeToEvictKey], w.Labels[safeToEvictKey])
 }
 
-func (e *exam) safeToEvict(w Workload) {
+func (e *exam) safeToEvict(w *Workload) {
 	value, where := w.misplacedSafeToEvict(), "on the "+w.Kind+", and not on its pods"
 	if value == "" {
 		return

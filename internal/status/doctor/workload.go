@@ -56,22 +56,22 @@ func WorkloadOf(object client.Object) (w Workload, ok bool) {
 	return w, w.Kind != "" && len(w.Template.Spec.Containers) > 0
 }
 
-func (w Workload) ref() ref { return ref{w.Kind, w.Namespace, w.Name} }
+func (w *Workload) ref() ref { return ref{w.Kind, w.Namespace, w.Name} }
 
-func (w Workload) rolls() bool { return w.Replicas != nil || w.Kind == "daemonset" }
+func (w *Workload) rolls() bool { return w.Replicas != nil || w.Kind == "daemonset" }
 
-func (w Workload) selectedBy(service *corev1.Service) bool {
-	return w.rolls() && sameNamespace(w.Namespace, service.Namespace) && len(service.Spec.Selector) > 0 &&
+func (w *Workload) selectedBy(service *corev1.Service) bool {
+	return w.rolls() && len(service.Spec.Selector) > 0 &&
 		labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(w.Template.Labels))
 }
 
-func (w Workload) grace() time.Duration {
+func (w *Workload) grace() time.Duration {
 	return time.Duration(
 		ptr.Deref(w.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 }
 
 // running returns the container whose program or image has that name, or nil.
-func (w Workload) running(names ...string) *corev1.Container {
+func (w *Workload) running(names ...string) *corev1.Container {
 	for i := range w.Template.Spec.Containers {
 		c := &w.Template.Spec.Containers[i]
 		image, _, _ := strings.Cut(c.Image, "@")
@@ -88,7 +88,7 @@ func (w Workload) running(names ...string) *corev1.Container {
 	return nil
 }
 
-func (w Workload) nginx() *corev1.Container {
+func (w *Workload) nginx() *corev1.Container {
 	if c := w.running("nginx-ingress-controller", "ingress-nginx/controller",
 		"ingress-nginx/controller-chroot"); c != nil || w.Template.Labels["app.kubernetes.io/name"] != "ingress-nginx" {
 		return c
@@ -96,25 +96,18 @@ func (w Workload) nginx() *corev1.Container {
 	return &w.Template.Spec.Containers[0]
 }
 
-func (w Workload) autoscaler() *corev1.Container { return w.running("cluster-autoscaler") }
+func (w *Workload) autoscaler() *corev1.Container { return w.running("cluster-autoscaler") }
 
-func (w Workload) terminationHandler() *corev1.Container {
+func (w *Workload) terminationHandler() *corev1.Container {
 	return w.running("aws-node-termination-handler")
 }
 
-func (w Workload) queueReader() *corev1.Container {
+func (w *Workload) queueReader() *corev1.Container {
 	return cmp.Or(w.terminationHandler(), w.running("lifecycle-manager"))
 }
 
-// serving is the container that takes the traffic.
-func (w Workload) serving() *corev1.Container {
-	containers := w.Template.Spec.Containers
-	return cmp.Or(w.nginx(), &containers[max(
-		0, slices.IndexFunc(containers, func(c corev1.Container) bool { return len(c.Ports) > 0 }))])
-}
-
 // nginxConfig names the ConfigMap that ingress-nginx reads. The name is empty if there is none.
-func (w Workload) nginxConfig() ref {
+func (w *Workload) nginxConfig() ref {
 	c := w.nginx()
 	if c == nil {
 		return ref{}
@@ -130,17 +123,6 @@ func (w Workload) nginxConfig() ref {
 	return ref{"configmap", namespace, name}
 }
 
-// nginxOptions returns nil unless they are known.
-func (e *exam) nginxOptions(w Workload) *corev1.ConfigMap {
-	wanted := w.nginxConfig()
-	for i := range e.ConfigMaps {
-		if c := &e.ConfigMaps[i]; c.Name == wanted.name && wanted.name != "" && sameNamespace(c.Namespace, wanted.namespace) {
-			return c
-		}
-	}
-	return nil
-}
-
 func variable(c *corev1.Container, name string) string {
 	if i := slices.IndexFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == name }); i >= 0 {
 		return c.Env[i].Value
@@ -148,8 +130,9 @@ func variable(c *corev1.Container, name string) string {
 	return ""
 }
 
-// matters reports whether any check could have something to say. A cluster's other workloads are not kept.
-func (w Workload) matters(services []*corev1.Service) bool {
+// matters reports whether any check could have something to say, given the Services of its namespace that are behind
+// a balancer. A cluster's other workloads are not kept.
+func (w *Workload) matters(services []*corev1.Service) bool {
 	return w.autoscaler() != nil || w.queueReader() != nil || w.grace() > time.Minute || w.misplacedSafeToEvict() != "" ||
 		slices.ContainsFunc(services, w.selectedBy)
 }

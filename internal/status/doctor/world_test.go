@@ -65,7 +65,7 @@ func (w *world) findings() []view.Finding {
 	inventory := must(doctor.FromManifests(must(manifest.Read([]string{"-"}, bytes.NewReader(stream)))))
 	inventory.Balancers, inventory.Groups, inventory.Nodes, inventory.Offramp, inventory.Faults = w.rest.Balancers, w.rest.Groups, w.rest.Nodes, w.rest.Offramp, w.rest.Faults
 	inventory.Lags = w.rest.Lags
-	return doctor.Examine(inventory)
+	return doctor.Examine(inventory).Findings
 }
 
 func (w *world) patch(name, patch string) {
@@ -123,6 +123,8 @@ func (w *world) carryOut(words []string, flags map[string][]string) {
 	case verb == "kubectl create":
 		w.add(fmt.Sprintf("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s, namespace: %s}, spec: {selector: %s}}",
 			words[3], flag("--namespace"), must(json.Marshal(must(metav1.ParseToLabelSelector(flag("--selector")))))))
+	case verb == "kubectl label" && words[2] == "pods":
+		// There are none: the patch that follows labels the template.
 	case verb == "kubectl label":
 		w.rest.Faults.PodSecurity = strings.TrimPrefix(words[4], doctor.PodSecurityLabel+"=")
 	case verb == "helm upgrade" && flag("--set") == "agent.enabled=true":

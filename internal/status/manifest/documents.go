@@ -16,9 +16,12 @@ import (
 )
 
 var (
-	separator  = regexp.MustCompile(`(?m)^(?:---|\.\.\.)[ \t]*(?:#.*)?\r?$`)
-	helmNotes  = regexp.MustCompile(`(?m)^NOTES:\r?$`)
+	separator  = regexp.MustCompile(`(?m)^(?:---|\.\.\.)[ \t]*(?:#.*)?$`)
+	helmNotes  = regexp.MustCompile(`(?m)^NOTES:$`)
+	lineBreak  = regexp.MustCompile(`\r\n?`)
 	objectLine = regexp.MustCompile(`(?m)^ {0,4}["']?(?:apiVersion|kind)["']?:|^\s*\{`)
+	keyLine    = regexp.MustCompile(`(?m)^( *)["']?(\w+)["']?:(?:\s|$)`)
+	comment    = regexp.MustCompile(`#.*`)
 	yamlFault  = regexp.MustCompile(`^(?:error converting YAML to JSON: )?(?:yaml: )?(?:line (\d+): )?`)
 )
 
@@ -26,6 +29,7 @@ func lines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
 // documents splits the text itself, because what Helm prints before and after the manifests need not be YAML.
 func documents(text []byte) (found []Object, err error) {
+	text = lineBreak.ReplaceAllLiteral(text, []byte("\n"))
 	if notes := helmNotes.FindIndex(text); notes != nil && bytes.Contains(text[:notes[0]], []byte("# Source: ")) {
 		text = text[:notes[0]]
 	}
@@ -45,16 +49,39 @@ func documents(text []byte) (found []Object, err error) {
 // appendDocuments reads one YAML document, or a stream of JSON, as kubectl does.
 func appendDocuments(found []Object, part []byte, linesBefore int) ([]Object, error) {
 	const sniffed = 4096
-	first := linesBefore + 1 + lines(part) - lines(bytes.TrimLeft(part, " \t\r\n"))
+	first := linesBefore + 1 + lines(part) - lines(bytes.TrimLeft(part, " \t\n"))
 	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(part), sniffed); ; {
 		var raw json.RawMessage
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
-			return found, nil
+			return found, joinFault(part, linesBefore)
 		} else if err != nil {
 			return nil, syntaxFault(part, linesBefore, err)
 		}
 		found = append(found, Object{line: first, json: raw})
 	}
+}
+
+// joinFault finds two YAML manifests in one document, of which the parser would keep only the last.
+func joinFault(part []byte, linesBefore int) error {
+	first := keyLine.FindSubmatchIndex(part)
+	if first == nil || bytes.ContainsAny(comment.ReplaceAll(part[:first[0]], nil), "[{-") {
+		return nil
+	}
+	indent, seen, line := part[first[2]:first[3]], map[string]bool{}, linesBefore
+	for text := range bytes.Lines(part) {
+		line++
+		match := keyLine.FindSubmatch(text)
+		if match == nil || !bytes.Equal(match[1], indent) {
+			continue
+		}
+		if key := string(match[2]); key == "apiVersion" || key == "kind" {
+			if seen[key] {
+				return fmt.Errorf("line %d: a second manifest begins with no --- before it; put that line between the two", line)
+			}
+			seen[key] = true
+		}
+	}
+	return nil
 }
 
 func syntaxFault(part []byte, linesBefore int, err error) error {

@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -27,6 +28,12 @@ type Object struct {
 	line int
 	json []byte
 }
+
+// Place names the file, and the line at which the object's document begins.
+func (o Object) Place() string { return fmt.Sprintf("%s: line %d", o.file, o.line) }
+
+// Equal ignores where the two were read.
+func (o Object) Equal(other Object) bool { return bytes.Equal(o.json, other.json) }
 
 // Decode returns the object as a T. Its error names the file, the document and the field.
 func Decode[T any](o Object) (T, error) {
@@ -131,21 +138,25 @@ func parse(file string, text []byte) ([]Object, error) {
 	return objects, nil
 }
 
-// appendObjects opens lists, and leaves out what has no kind, such as a chart's values.
+// appendObjects opens lists, and leaves out what is no manifest, such as a chart's values.
 func appendObjects(objects []Object, o Object, depth int) ([]Object, error) {
 	const deepest = 4
 	var head struct {
 		metav1.TypeMeta
-		Items []json.RawMessage
+		Metadata json.RawMessage
+		Items    []json.RawMessage
 	}
 	if json.Unmarshal(o.json, &head.Items) != nil {
 		// A field of another type is some other kind's business.
 		_ = json.Unmarshal(o.json, &head)
 		// The API server's own lists do not repeat their items' kind.
 		o.Kind, o.APIVersion = cmp.Or(head.Kind, o.Kind), cmp.Or(head.APIVersion, o.APIVersion)
-		if o.Kind == "" {
+		switch {
+		case o.Kind == "" && head.APIVersion != "" && head.Metadata != nil:
+			return nil, fmt.Errorf("%s: the manifest has no kind", o.Place())
+		case o.Kind == "":
 			return objects, nil
-		} else if !strings.HasSuffix(o.Kind, "List") {
+		case !strings.HasSuffix(o.Kind, "List"):
 			return append(objects, o), nil
 		}
 	}

@@ -43,9 +43,6 @@ func (f Findings) Count(severity Severity) (n int) {
 }
 
 func (f Findings) String() string {
-	if len(f.Findings) == 0 {
-		return "No findings.\n"
-	}
 	var text strings.Builder
 	for _, finding := range f.Findings {
 		fmt.Fprintf(&text, "%s  %s  %s\n  %s\n  Fix: %s\n\n", strings.ToUpper(string(finding.Severity)), finding.ID,
