@@ -43,9 +43,10 @@ import (
 )
 
 // Setup returns a manager that is ready to start. It takes the stop hook's
-// listener, and serves it on every replica. ctx ends the calls to AWS.
+// listener, and serves it on every replica. ctx ends the calls to AWS, a while after stopping is closed.
 func Setup(
-	ctx context.Context, kube *rest.Config, cloud aws.Config, stopHook net.Listener, s *settings.Settings,
+	ctx context.Context, stopping <-chan struct{}, kube *rest.Config, cloud aws.Config, stopHook net.Listener,
+	s *settings.Settings,
 ) (manager.Manager, error) {
 	var certificates *certs.Keeper
 	if s.Webhooks.Enabled && s.Webhooks.CertSecret != "" {
@@ -115,7 +116,7 @@ func Setup(
 		Placeholders: placeholder.Keeper{Kube: placeholders, Writer: mgr.GetClient(), Settings: s, Anchor: anchor},
 	}
 	holds := &webhook.Holds{
-		Observer: observer, Departures: writer, Events: events, Metrics: measures,
+		Observer: observer, Departures: writer, Events: events, Metrics: measures, Stopping: stopping,
 		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s, Anchor: anchor},
 	}
 	selfCheck := &health.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures}

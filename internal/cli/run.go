@@ -85,9 +85,10 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 	if passing != nil {
 		logger.Error(passing, "AWS does not answer; starting all the same")
 	}
+	stopping := ctx.Done()
 	ctx, cancel := delayed(ctx, s.ShutdownDelay)
 	defer cancel()
-	mgr, err := controllers.Setup(ctx, kube, cloud, stopListener, s)
+	mgr, err := controllers.Setup(ctx, stopping, kube, cloud, stopListener, s)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,8 @@ type Settings struct {
 	Enforce Enforce `yaml:"enforce"`
 	// A list of the only namespaces whose ingress pods are watched and held. Default: all.
 	IngressNamespaces []string `yaml:"ingressNamespaces"`
-	// How long to go on serving after SIGTERM, while the Service still sends requests. The chart sets 5 s.
+	// How long to go on serving after SIGTERM, while the Service still sends requests. The chart sets 7 s,
+	// so that a drain's next try, after 5 s, is answered and its connection closed in good order.
 	ShutdownDelay time.Duration `yaml:"shutdownDelay"`
 
 	// The [proxies that are protected](pods.md#which-pods) with no label of ours:

@@ -147,7 +147,7 @@ Helm and Argo CD list the cluster's kinds, and helm template lists only API grou
   "listen" (printf ":%d" (int .Values.ports.api))
   "stopHook" (dict "listen" (printf ":%d" (int .Values.ports.stopHook)))
   "webhooks" $webhooks -}}
-{{- mergeOverwrite (dict "shutdownDelay" "5s") (deepCopy .Values.settings) $fixed | toYaml -}}
+{{- mergeOverwrite (dict "shutdownDelay" "7s") (deepCopy .Values.settings) $fixed | toYaml -}}
 {{- end -}}
 
 {{/* What the controller's, the cleanup's and the test's pods share. */}}

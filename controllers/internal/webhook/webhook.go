@@ -50,6 +50,8 @@ type Holds struct {
 	Metrics      *metrics.Metrics
 	// Account is the name by which the API server knows offramp.
 	Account string
+	// Stopping is closed once this replica has been told to stop. It goes on serving for a while.
+	Stopping <-chan struct{}
 
 	errands errands
 	memory  memory
@@ -82,12 +84,25 @@ func (h *Holds) LearnAccount(ctx context.Context) error {
 func (h *Holds) Register(server webhook.Server) {
 	for path, handler := range h.handlers() {
 		// A panic that was recovered would be answered as a refusal, whereas a broken connection is ignored.
-		server.Register(path, &admission.Webhook{RecoverPanic: new(false),
+		server.Register(path, h.hangingUp(&admission.Webhook{RecoverPanic: new(false),
 			Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 				defer h.Metrics.WebhookAnswered(path[1:], time.Now())
 				return handler(ctx, req)
-			})})
+			})}))
 	}
+}
+
+// hangingUp moves the API server to another replica, one answer at a time. It does not repeat a call whose
+// kept-alive connection closes under it, so the eviction would pass.
+func (h *Holds) hangingUp(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-h.Stopping:
+			w.Header().Set("Connection", "close")
+		default:
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // failOpen refuses with 429, the only code on which kubectl drain tries again.
