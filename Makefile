@@ -36,8 +36,8 @@ test: bin/lab ## Run the unit tests, the API server tests and the scenarios tagg
 	go test $(RACE) -count=1 -parallel=4 -timeout=30m -v ./lab/suite
 
 .PHONY: e2e
-e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes; needs root and Linux
-	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab"
+e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes, or with ONLY=ci those also tagged ci; needs root and Linux
+	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab" $(if $(filter ci,$(ONLY)),-ci)
 
 .PHONY: scenarios
 scenarios: bin/lab ## Run every scenario, several at a time, in about 50 minutes

@@ -1,5 +1,5 @@
 description: Drain and terminate the node that runs offramp's leader. The other replica takes over, and the hold never lapses.
-tags: [real]
+tags: [ci, real]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 steps:

@@ -1,5 +1,5 @@
 description: helm --wait succeeds where the namespace refuses the agent, and where the agent finds no metadata. The uninstall deletes the hook that offramp made.
-tags: [real, guard]
+tags: [ci, real, guard]
 nodes: 2
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 group: {noHook: true}

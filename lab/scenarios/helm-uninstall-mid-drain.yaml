@@ -1,5 +1,5 @@
 description: Uninstall the release while a drain is held. The node is put back, and the drain returns.
-tags: [real, guard]
+tags: [ci, real, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 cloud: {deregistrationDelay: 5m}

@@ -1,5 +1,5 @@
 description: Upgrade the release while a drain is held. Both pods are replaced, and the hold never lapses.
-tags: [real, guard]
+tags: [ci, real, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 cloud: {deregistrationDelay: 45s}

@@ -1,5 +1,5 @@
 description: Pipe helm template into kubectl apply. No hook runs, and a drain is protected.
-tags: [real, guard]
+tags: [ci, real, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 offramp: {withKubectl: true}

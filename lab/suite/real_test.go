@@ -16,7 +16,10 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
-var labProgram = flag.String("real-nodes", "", "the built lab, with which to run TestRealNodes")
+var (
+	labProgram = flag.String("real-nodes", "", "the built lab, with which to run TestRealNodes")
+	onlyCI     = flag.Bool("ci", false, "on real nodes, run only the scenarios tagged ci, and only with offramp")
+)
 
 // A lab with real nodes moves into namespaces of its own, so each is a process.
 func TestRealNodes(t *testing.T) {
@@ -41,14 +44,15 @@ func TestRealNodes(t *testing.T) {
 	all, err := scenario.All()
 	must(t, err)
 	for _, s := range all {
-		if t.Failed() || s.NeedsSimulatedNodes() != "" || !s.Has(scenario.TagE2E) && !s.Has(scenario.TagReal) && !*allScenarios {
+		chosen := (s.Has(scenario.TagE2E) || s.Has(scenario.TagReal) || *allScenarios) && (s.Has(scenario.TagCI) || !*onlyCI)
+		if t.Failed() || s.NeedsSimulatedNodes() != "" || !chosen {
 			continue
 		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			runReal(t, s, "offramp", func(r play.Result) bool { return r.OK })
 		})
-		if !s.Has(scenario.TagGuard) && !s.Has(scenario.TagReal) {
+		if !s.Has(scenario.TagGuard) && !s.Has(scenario.TagReal) && !*onlyCI {
 			t.Run(s.Name+"-none", func(t *testing.T) {
 				t.Parallel()
 				runReal(t, s, "none", play.Result.Hurt)

@@ -41,7 +41,7 @@ type Scenario struct {
 type Tag string
 
 const (
-	// TagCI marks a scenario that make test runs.
+	// TagCI marks a scenario that CI runs: in make test, and on real nodes if make e2e has it.
 	TagCI Tag = "ci"
 	// TagGuard marks a scenario about offramp's own conduct. Any other must drop requests, or do harm, without offramp.
 	TagGuard Tag = "guard"
