@@ -43,13 +43,16 @@ func TestAWSFind(t *testing.T) {
 	delete(found, nowhere)
 	balancer := func(kind v1alpha1.BalancerKind, id string, seconds int32, resets bool, ports ...int32) lb.Balancer {
 		attributes := model.Attributes{Classic: model.ClassicAttributes{IdleSeconds: 60}}
+		traffic := &v1alpha1.Traffic{LoadBalancer: id, Ports: ports, CheckPort: ports[0], CheckSeconds: 5}
 		if kind == v1alpha1.KindNLB {
 			attributes = model.Attributes{Group: model.GroupAttributes{TCP: true, Unhealthy: model.Unhealthy{Terminates: true}}}
+			host, _, _ := strings.Cut(network.DNSName(), ".")
+			traffic = &v1alpha1.Traffic{LoadBalancer: "net/" + strings.Replace(host, "-", "/", 1), KeepsClientAddress: true, CheckSeconds: 5}
 		}
 		// The stand-in's default is two checks, 5 s apart.
 		return lb.Balancer{
 			Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, UnhealthyAfterSeconds: 10,
-			ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports, Attributes: attributes,
+			ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports, Attributes: attributes, Traffic: traffic,
 		}
 	}
 	groups := network.TargetGroupARNs()
