@@ -28,9 +28,10 @@ demo: bin/lab ## Run a drain, a rollout and a scale-in, without and with offramp
 
 # The lab's tests skip Go's test cache, which cannot see the offramp binary change.
 .PHONY: test
-test: bin/lab ## Run the unit tests, the API server tests and the scenarios tagged ci
+test: ## Run the unit tests, the API server tests and the scenarios tagged ci
 	@$(if $(RACE),,echo "No C compiler was found, so the race detector is off.")
-	@bin/lab binaries
+	@echo "Building the lab. The first time takes a few minutes."
+	@go run $(RACE) ./lab binaries
 	go test $(RACE) -shuffle=on $$(go list ./... | grep -v '/lab/suite$$')
 	go -C tools/release test $(RACE) .
 	go test $(RACE) -count=1 -parallel=4 -timeout=30m -v ./lab/suite

@@ -16,7 +16,7 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
-var allScenarios = flag.Bool("all", false, "run every scenario, and not only those tagged ci")
+var allScenarios = flag.Bool("all", false, "run every scenario and not only those tagged ci, and without offramp too")
 
 func TestScenarios(t *testing.T) {
 	t.Parallel()
@@ -38,7 +38,7 @@ func TestScenarios(t *testing.T) {
 				return result, fmt.Sprintf("dropped %v; %s %s", result.DroppedBy, result.Harm, result.Problem)
 			})
 		})
-		if s.Has(scenario.TagGuard) {
+		if s.Has(scenario.TagGuard) || !*allScenarios {
 			continue
 		}
 		t.Run(s.Name+"-none", func(t *testing.T) {
