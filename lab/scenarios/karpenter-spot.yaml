@@ -1,4 +1,4 @@
-description: Karpenter acts on a spot notice that offramp cannot see. The hold ends in time, though the balancer drains for 300 s.
+description: Karpenter acts on a spot notice that offramp cannot see. The hold ends with the node's last pod, though the balancer drains for 300 s.
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 cloud: {deregistrationDelay: 300s}
@@ -8,4 +8,4 @@ steps:
   - spot: node-1
   - {karpenter: node-1, within: 65s}
   - expect:
-      departures: [{subject: node-1, phase: Done, released: DeadlineReached, message: No balancer sends}]
+      departures: [{subject: node-1, phase: Done, released: Drained}]

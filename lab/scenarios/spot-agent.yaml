@@ -11,5 +11,5 @@ steps:
     within: 5s
   - expect:
       terminated: node-1
-      departures: [{subject: node-1, phase: Done, released: Quiet}]
+      departures: [{subject: node-1, phase: Done, released: Drained}]
     within: 3m

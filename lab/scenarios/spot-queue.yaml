@@ -13,6 +13,6 @@ steps:
     within: 5s
   - expect:
       terminated: node-1
-      departures: [{subject: node-1, phase: Done, released: Quiet}, {kind: Pod, released: Quiet}]
+      departures: [{subject: node-1, phase: Done, released: Drained}, {kind: Pod, released: Quiet}]
       queued: 0
     within: 3m

@@ -1,6 +1,7 @@
 description: Restart twenty Deployments behind twenty Classic balancers, one after another and then all at once.
 nodes: 3
-ingress: {count: 20, balancer: clb, policy: Local, replicas: 1}
+# AWS's own draining timeout, since the call budget is offramp's own too, and can put a release off for 10 s.
+ingress: {count: 20, balancer: clb, policy: Local, replicas: 1, connectionDraining: 300s}
 traffic: {rate: 5}
 # offramp's defaults: at the lab's usual pace, twenty balancers would use up its budget of calls.
 offramp: {settings: {aws: {pollInterval: 2s, idleInterval: 30s}}}
