@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -108,6 +109,28 @@ func TestADrainMovesADaemonSetsPodUnderCluster(t *testing.T) {
 	m.setReady("p2", false)
 	if m.run(time.Second); m.nodes["n1"].Tainted {
 		t.Fatal("no pod serves, and the drained node may not start one")
+	}
+}
+
+func TestADaemonSetsPodUnderLocalStopsBeforeItsInstanceEnds(t *testing.T) {
+	for name, c := range map[string]struct {
+		pods   int
+		remove func(*cluster)
+		stops  bool
+	}{
+		"a scale-in":   {2, func(m *cluster) { m.scaleIn("n1", time.Hour) }, true},
+		"the last pod": {1, func(m *cluster) { m.scaleIn("n1", time.Hour) }, false},
+		"a drain":      {2, func(m *cluster) { m.drain("n1") }, false},
+	} {
+		m := newModel(t, 2, c.pods, nlbLocal)
+		m.changePods(func(p *model.Pod) { p.DaemonSet = "ingress" })
+		c.remove(m)
+		m.run(4 * time.Minute)
+		pod, runs := m.pods["p1"]
+		asked := slices.ContainsFunc(m.departures, func(d v1alpha1.Departure) bool { return d.Spec.Subject.Name == "p1" })
+		if asked != c.stops || c.stops && runs && !pod.Terminating {
+			t.Errorf("%s: the pod should stop: %t. %s", name, c.stops, m.of("n1").Status.Message)
+		}
 	}
 }
 

@@ -220,6 +220,10 @@ var guards = []guard{
 		"return refused || d.balancers.Quiet", "return true",
 	},
 	{
+		"a DaemonSet's pod under Local stops before its instance ends", core + "drain/daemons.go",
+		"r.KeepsClientsOnPod() &&", "false &&",
+	},
+	{
 		"a DaemonSet's pod under Cluster leaves before its node", core + "drain/daemons.go",
 		"return pod.DaemonSet != \"\" && !pod.OptedOut", "return false && !pod.OptedOut",
 	},

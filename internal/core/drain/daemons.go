@@ -11,12 +11,22 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/words"
 )
 
-// MovesDaemon reports whether we evict a DaemonSet's pod. Other nodes forward to it, and would go on doing
-// so after its instance has gone. One that tolerates our taint would only be started again.
+// MovesDaemon reports whether we evict a DaemonSet's pod. Other nodes may forward to it, and would go on doing so after
+// its instance has gone. If the instance is to end, only the pod's own shutdown can close kept-alive connections gently.
+// One that tolerates our taint would only be started again.
 func MovesDaemon(v *model.View, uid types.UID) bool {
 	pod := v.Pods[uid]
 	return pod.DaemonSet != "" && !pod.OptedOut && !pod.Tolerant &&
-		route.ForPod(v, &pod).Found().Any(route.Route.ForwardsClusterWide)
+		route.ForPod(v, &pod).Found().Any(func(r route.Route) bool {
+			return r.ForwardsClusterWide() ||
+				r.KeepsClientsOnPod() && v.Ending(v.Nodes[pod.NodeName].UID) && servesElsewhere(v, r, pod.NodeName)
+		})
+}
+
+func servesElsewhere(v *model.View, r route.Route, node string) bool {
+	return r.AnyPod(func(pod *model.Pod) bool {
+		return pod.NodeName != node && pod.Serves() && !v.Ending(v.Nodes[pod.NodeName].UID)
+	})
 }
 
 // daemons moves such pods off a node that someone else drains, since most drains leave them. The node may yet stay, so
@@ -65,9 +75,5 @@ func (d drain) daemonServesElsewhere() bool {
 	routes := route.All(d.View, d.Subject).Found().Where(func(r route.Route) bool {
 		return r.ForwardsClusterWide() && r.AnyPod(func(pod *model.Pod) bool { return pod.DaemonSet != "" })
 	})
-	return len(routes) > 0 && !routes.Any(func(r route.Route) bool {
-		return !r.AnyPod(func(pod *model.Pod) bool {
-			return pod.NodeName != d.Node.Name && pod.Serves() && !d.Ending(d.Nodes[pod.NodeName].UID)
-		})
-	})
+	return len(routes) > 0 && !routes.Any(func(r route.Route) bool { return !servesElsewhere(d.View, r, d.Node.Name) })
 }

@@ -101,6 +101,12 @@ func (rs Routes) Found() Routes { return rs.Where(func(r Route) bool { return r.
 // ForwardsClusterWide reports whether every target forwards to every pod. A pod is then no target, and adds none.
 func (r Route) ForwardsClusterWide() bool { return r.path == byClusterNodePort }
 
+// KeepsClientsOnPod reports whether a client's own connection ends at a pod on the target's node, and so lasts for as
+// long as that pod runs.
+func (r Route) KeepsClientsOnPod() bool {
+	return r.needsLocalPod() && r.Kind != v1alpha1.KindALB && !r.Pooled()
+}
+
 // needsLocalPod reports whether each target is a node that serves only through its own pods.
 func (r Route) needsLocalPod() bool { return r.path == byHostPort || r.path == byLocalNodePort }
 

@@ -22,6 +22,8 @@ type deadlines struct {
 	unblockedAt   time.Time
 	// postponed is how far each has moved in all.
 	postponed map[string]time.Duration
+	// deleted may be nil. Nothing is waited for of a balancer that AWS no longer has.
+	deleted func(v1alpha1.BalancerRef) bool
 }
 
 // blocked returns the time for which a budget has blocked the departure, given its version of now.
@@ -84,7 +86,11 @@ func (l *deadlines) check(before, after *v1alpha1.Departure, now time.Time) (err
 			if t.TargetRef != old.TargetRef || t.Returns != old.Returns || old.DeregisteredAt == nil || old.QuietAt == nil || t.QuietAt == nil {
 				continue
 			}
-			if sawTraffic := t.DecidedBy == v1alpha1.DecidedByEvidence && t.LastTrafficAt != nil; !sawTraffic || t.QuietAt.Before(old.QuietAt) {
+			mayMove := t.DecidedBy == v1alpha1.DecidedByEvidence && t.LastTrafficAt != nil
+			if t.QuietAt.Before(old.QuietAt) {
+				mayMove = l.deleted != nil && l.deleted(t.Balancer)
+			}
+			if !mayMove {
 				fixed("the end of settle", old.QuietAt.Time, t.QuietAt.Time)
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/lab/internal/cloud/model"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 	"github.com/offramp-dev/offramp/lab/internal/traffic"
 	"github.com/offramp-dev/offramp/lab/internal/watch"
@@ -72,9 +73,14 @@ func (r *record) changed(before, after *v1alpha1.Departure) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f := cmp.Or(r.followed[after.UID], &followed{})
+	f := cmp.Or(r.followed[after.UID], &followed{deadlines: deadlines{deleted: r.deleted}})
 	r.followed[after.UID], f.latest = f, after
 	r.moved = cmp.Or(r.moved, f.deadlines.check(before, after, time.Now()))
+}
+
+func (r *record) deleted(balancer v1alpha1.BalancerRef) bool {
+	_, isGroup := r.stage.Cloud.TargetGroupWithARN(balancer.ID)
+	return !isGroup && !slices.ContainsFunc(r.stage.Cloud.DescribeClassic(), func(b model.BalancerInfo) bool { return b.Name() == balancer.ID })
 }
 
 // judge names the first deadline that moved, and a verdict that the drops belie.
