@@ -302,6 +302,27 @@ func TestOnlyANodeThatHasLongBeenIdleNeedsNoPlaceholder(t *testing.T) {
 	}
 }
 
+func TestWithNoLeaderAClassicRegistrationIsRepeatedUntilDrainingHasEnded(t *testing.T) {
+	for kind, tries := range map[shape]int{clbCluster: 1, nlbCluster: 0} {
+		m := newModel(t, 4, 2, kind)
+		m.cordon("n3")
+		m.cordon("n4")
+		m.run(slack)
+		check := func(when string, later time.Duration, want int) {
+			t.Helper()
+			w := m.world(m.objects)
+			if w.Now = w.Now.Add(later); len(plan.MissedReturns(&w)) != want {
+				t.Errorf("%s, %s: %v", kind.kind, when, plan.MissedReturns(&w))
+			}
+		}
+		m.uncordon("n3")
+		check("while it has the label", 0, 0)
+		m.changeNode("n3", func(n *model.Node) { n.Exclusion = model.Nobody })
+		check("once the label is off", 0, tries)
+		check("long after", time.Hour, 0)
+	}
+}
+
 func TestALabelIsForNothingOnceNoCauseIsLeft(t *testing.T) {
 	m := newModel(t, 4, 2, nlbCluster)
 	m.cordon("n3")

@@ -1,5 +1,6 @@
 description: With no leader, a node is uncordoned, and then the only other pod goes. Another replica has put the node back by then.
-tags: [guard]
+# A Classic balancer cuts kept-alive connections when its draining ends, and ignores a registration until then.
+tags: [guard, drops]
 nodes: 3
 ingress: {balancer: clb, policy: Local, replicas: 2}
 offramp: {replicas: 2, settings: {settle: {nlb: 14s}}}

@@ -2,6 +2,8 @@ description: The agent sees a spot notice in the instance's metadata. Under Clus
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 cloud: {deregistrationDelay: 300s}
+# A kept-alive connection to another node's pod would be cut with the instance, whatever a controller did.
+traffic: {noKeepAlive: true}
 offramp: {agent: true}
 steps:
   - spot: node-1

@@ -224,6 +224,10 @@ var guards = []guard{
 		"r.KeepsClientsOnPod() &&", "false &&",
 	},
 	{
+		"with no leader, a Classic registration is repeated", core + "plan/marks.go",
+		"case stays && t.DeregisteredAt != nil &&", "case false && stays && t.DeregisteredAt != nil &&",
+	},
+	{
 		"a DaemonSet's pod under Cluster leaves before its node", core + "drain/daemons.go",
 		"return pod.DaemonSet != \"\" && !pod.OptedOut", "return false && !pod.OptedOut",
 	},

@@ -19,7 +19,8 @@ import (
 )
 
 // caretaker runs on every replica. While none leads, it takes our label off a node whose removal has been
-// called off, so that the balancers' owners register it again. It writes no status and calls no AWS API.
+// called off, so that the balancers' owners register it again. It writes no status, and its only call to AWS
+// repeats a registration that a balancer may have ignored.
 type caretaker struct{ *Signals }
 
 func (caretaker) NeedLeaderElection() bool { return false }
@@ -45,7 +46,11 @@ func (c caretaker) makeRound(ctx context.Context) error {
 			err = errors.Join(err, c.putBack(ctx, client.ObjectKeyFromObject(node)))
 		}
 	}
-	return err
+	cached, cacheErr := c.Snapshot(ctx)
+	for _, target := range plan.MissedReturns(&cached) {
+		c.Monitor.Register(target)
+	}
+	return errors.Join(err, cacheErr)
 }
 
 // putBack reads the Node before the departures, so that its patch fails if a drain has begun since.

@@ -118,6 +118,30 @@ func ExcludedForNothing(s *model.Snapshot, node model.Node) bool {
 		!slices.ContainsFunc(s.View().DeparturesOf(node.UID), model.Wanted)
 }
 
+// lateReturn leaves time for a few tries after the draining has ended.
+const lateReturn = time.Minute
+
+// MissedReturns has the targets of nodes that stay, whose owner may have registered them too soon. It does not try again.
+func MissedReturns(s *model.Snapshot) (missed []v1alpha1.TargetRef) {
+	v, stayOut := s.View(), map[v1alpha1.TargetRef]bool{}
+	for i := range s.Departures {
+		d := &s.Departures[i]
+		node := s.Nodes[d.Spec.Subject.Name]
+		stays := model.IsNode(d) && node.UID == d.Spec.Subject.UID && node.Exclusion == model.Nobody &&
+			!node.TakesNoPods()
+		for _, t := range d.Status.Targets {
+			switch {
+			case model.Wanted(d):
+				stayOut[t.TargetRef] = true
+			case stays && t.DeregisteredAt != nil &&
+				s.Now.Before(route.To(v, t.Balancer).IgnoresRegistrationUntil(t.DeregisteredAt.Time).Add(lateReturn)):
+				missed = append(missed, t.TargetRef)
+			}
+		}
+	}
+	return slices.DeleteFunc(missed, func(t v1alpha1.TargetRef) bool { return stayOut[t] })
+}
+
 func podMarks(v *model.View, routes route.Routes, status *v1alpha1.DepartureStatus) (Marks, model.Checks) {
 	marks, checks := Marks{Owed: owed(status)}, model.Checks{}
 	switch {

@@ -84,3 +84,11 @@ func (r Route) SleepTime() time.Duration {
 	}
 	return r.SettleTime(false) + r.view.Settings.StopHook.KubeProxyLag
 }
+
+// IgnoresRegistrationUntil is zero unless the balancer may ignore a registration while the target drains.
+func (r Route) IgnoresRegistrationUntil(deregistered time.Time) time.Time {
+	if r.Kind != v1alpha1.KindCLB {
+		return time.Time{}
+	}
+	return deregistered.Add(r.DrainingTime())
+}
