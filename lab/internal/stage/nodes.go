@@ -124,8 +124,9 @@ func (st *Stage) populate(ctx context.Context) error {
 		func(ctx context.Context) error { return st.join(ctx, specs[:first]) },
 		before, after,
 		func(ctx context.Context) error { return st.installBindings(ctx, scenario.Late) },
-		func(ctx context.Context) error { return st.expose(ctx, bindings) },
+		// The real cloud controller misses a node that joins while it creates a balancer.
 		func(ctx context.Context) error { return st.join(ctx, specs[first:]) },
+		func(ctx context.Context) error { return st.expose(ctx, bindings) },
 		func(ctx context.Context) error { return st.startAgents(ctx, st.Nodes()...) },
 		func(ctx context.Context) error { return sandbox.Eventually(ctx, startLimit, st.warmUp) },
 	} {
