@@ -12,7 +12,7 @@ import (
 )
 
 // MovesDaemon reports whether we evict a DaemonSet's pod. Other nodes may forward to it, and would go on doing so after
-// its instance has gone. If the instance is to end, only the pod's own shutdown can close kept-alive connections gently.
+// its instance has gone. If the instance is to end, only the pod's shutdown closes kept-alive connections gently.
 // One that tolerates our taint would only be started again.
 func MovesDaemon(v *model.View, uid types.UID) bool {
 	pod := v.Pods[uid]

@@ -121,7 +121,7 @@ func ExcludedForNothing(s *model.Snapshot, node model.Node) bool {
 // lateReturn leaves time for a few tries after the draining has ended.
 const lateReturn = time.Minute
 
-// MissedReturns has the targets of nodes that stay, whose owner may have registered them too soon. It does not try again.
+// MissedReturns has the targets of nodes that stay, whose owner may have registered them too soon, and only once.
 func MissedReturns(s *model.Snapshot) (missed []v1alpha1.TargetRef) {
 	v, stayOut := s.View(), map[v1alpha1.TargetRef]bool{}
 	for i := range s.Departures {
