@@ -50,6 +50,7 @@ type lookup struct {
 type discovery struct {
 	*snapshot.Observer
 	aws      *lb.Client
+	monitor  *lb.Monitor
 	groups   *autoscaling.Hooks
 	bindings []*bindingWatch
 	events   notify.Events
@@ -71,7 +72,7 @@ func Setup(
 		return err
 	}
 	r := &discovery{
-		Observer: observer, aws: aws, groups: groups, events: events,
+		Observer: observer, aws: aws, monitor: monitor, groups: groups, events: events,
 		lookups: map[string]lookup{}, failures: map[string]failure{},
 	}
 	options := wake.Options(1)
@@ -137,7 +138,12 @@ func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 
 func (r *discovery) isDue(l lead) bool {
 	known := r.lookups[l.key()]
-	return known.version != l.version() || !r.Clock.Now().Before(known.due)
+	// The owner may have put a new target group in place of one that has gone.
+	replaced := known.retry == 0 && slices.ContainsFunc(known.found, func(b lb.Balancer) bool {
+		reading := r.monitor.Reading(b.Ref)
+		return reading.Missing && reading.At.After(known.at)
+	})
+	return replaced || known.version != l.version() || !r.Clock.Now().Before(known.due)
 }
 
 func (r *discovery) findHostnames(ctx context.Context, leads []lead) {
