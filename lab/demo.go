@@ -48,6 +48,9 @@ func prepare(ctx context.Context, progress binaries.Progress) error {
 		return err
 	}
 	progress("Building offramp.")
+	if _, err := binaries.Agent(ctx, progress); err != nil {
+		return err
+	}
 	_, err := binaries.Offramp(ctx, progress)
 	return err
 }

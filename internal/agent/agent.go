@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/metadata"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
@@ -31,7 +31,7 @@ var kinds = []notice.Kind{notice.KindSpot, notice.KindMaintenance, notice.KindRe
 // Agent watches one instance.
 type Agent struct {
 	Metadata *notice.Metadata
-	Kube     client.Writer
+	Kube     metadata.Interface
 	Node     string
 	Interval time.Duration
 	Log      logr.Logger
@@ -136,9 +136,9 @@ func (a *Agent) annotate(ctx context.Context, value *string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	patch := client.RawPatch(types.MergePatchType,
-		fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, v1alpha1.NoticesAnnotation, quoted))
-	if err := a.Kube.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: a.Node}}, patch); err != nil {
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, v1alpha1.NoticesAnnotation, quoted)
+	nodes := a.Kube.Resource(schema.GroupVersionResource{Version: "v1", Resource: "nodes"})
+	if _, err := nodes.Patch(ctx, a.Node, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return fmt.Errorf("annotate node %s: %w", a.Node, err)
 	}
 	return nil

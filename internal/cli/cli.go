@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/offramp-dev/offramp/internal/agent"
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
@@ -55,8 +56,10 @@ func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	//nolint:contextcheck // cobra hands ctx on
 	group("Set up, and check:", doctorCommand(), probeCommand(), iamPolicyCommand(), selfCheckCommand(),
 		explainEventCommand(), cleanupCommand())
+	agentCommand := agent.Command() //nolint:contextcheck // cobra hands ctx on
+	agentCommand.Args = noArguments
 	//nolint:contextcheck // cobra hands ctx on
-	group("Run:", runCommand(), agentCommand())
+	group("Run:", runCommand(), agentCommand)
 	root.AddCommand(versionCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/offramp-dev/offramp/internal/kube/kubeconfig"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -53,11 +54,7 @@ func (f *runFlags) registerMode(set *pflag.FlagSet) {
 	set.StringVar(&f.mode, "mode", string(settings.ModeEnforce), "enforce, observe or off")
 }
 
-func (f *runFlags) cluster() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
-}
+func (f *runFlags) cluster() clientcmd.ClientConfig { return kubeconfig.At(f.kubeconfig) }
 
 // given returns what the file, the flags and the pod say, unchecked.
 func (f *runFlags) given() (*settings.Settings, error) {

@@ -23,6 +23,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/session"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/kubeconfig"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lb"
 )
@@ -66,28 +67,9 @@ func checkAWS(ctx context.Context, cloud aws.Config, s *settings.Settings) (pass
 	return err, nil
 }
 
-const kubeconfigFix = "pass --kubeconfig or set KUBECONFIG"
-
-func unusableKubeconfig(err error) error {
-	return fmt.Errorf("cannot use the kubeconfig (%w); %s to a working one", err, kubeconfigFix)
-}
-
-func restConfig(kubeconfig clientcmd.ClientConfig) (*rest.Config, error) {
-	kube, err := kubeconfig.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured; " + kubeconfigFix)
-	}
-	if err != nil {
-		return nil, unusableKubeconfig(err)
-	}
-	// The API server's own fairness paces us. A limit here would make webhooks queue behind reconcilers.
-	kube.QPS, kube.UserAgent = -1, "offramp"
-	return kube, nil
-}
-
 // newClient is for a command that runs no controller, and so has no cache.
-func newClient(kubeconfig clientcmd.ClientConfig) (client.Client, error) {
-	kube, err := restConfig(kubeconfig)
+func newClient(cluster clientcmd.ClientConfig) (client.Client, error) {
+	kube, err := kubeconfig.Load(cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -98,20 +80,20 @@ func newClient(kubeconfig clientcmd.ClientConfig) (client.Client, error) {
 	}
 	c, err := client.New(kube, client.Options{Scheme: scheme})
 	if err != nil {
-		return nil, unusableKubeconfig(err)
+		return nil, kubeconfig.Unusable(err)
 	}
 	return c, nil
 }
 
 // connect returns the way to a cluster that has what offramp needs.
-func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.Settings) (*rest.Config, error) {
-	kube, err := restConfig(kubeconfig)
+func connect(ctx context.Context, cluster clientcmd.ClientConfig, s *settings.Settings) (*rest.Config, error) {
+	kube, err := kubeconfig.Load(cluster)
 	if err != nil {
 		return nil, err
 	}
 	objects, err := metadata.NewForConfig(kube)
 	if err != nil {
-		return nil, unusableKubeconfig(err)
+		return nil, kubeconfig.Unusable(err)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)

@@ -15,7 +15,7 @@ func (r release) dist(ctx context.Context, helm string) error {
 	var version string
 	for _, goos := range []string{"linux", "darwin"} {
 		for _, arch := range []string{"amd64", "arm64"} {
-			b, err := r.build(ctx, goos, arch, filepath.Join(r.out, fmt.Sprintf("offramp-%s-%s", goos, arch)))
+			b, err := r.build(ctx, "offramp", goos, arch, filepath.Join(r.out, fmt.Sprintf("offramp-%s-%s", goos, arch)))
 			if err != nil {
 				return err
 			}

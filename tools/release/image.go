@@ -31,30 +31,36 @@ func (r release) image(ctx context.Context, reference string, architectures []st
 	if push && !strings.Contains(reference, "/") {
 		return errors.New("pushing needs a registry; pass IMAGE=REGISTRY/REPOSITORY")
 	}
-	var binaries []binary
-	for _, arch := range architectures {
-		b, err := r.build(ctx, "linux", arch, filepath.Join(r.scratch, "offramp-"+arch))
-		if err != nil {
-			return err
+	contents := make([][]binary, len(architectures))
+	for i, arch := range architectures {
+		for _, program := range programs {
+			b, err := r.build(ctx, program, "linux", arch, filepath.Join(r.scratch, program+"-"+arch))
+			if err != nil {
+				return err
+			}
+			contents[i] = append(contents[i], b)
 		}
-		binaries = append(binaries, b)
 	}
-	return r.publish(ctx, reference, binaries, push)
+	return r.publish(ctx, reference, contents, push)
 }
 
-func (r release) publish(ctx context.Context, reference string, binaries []binary, push bool) error {
+// programs are in the image.
+var programs = []string{"offramp", "offramp-agent"}
+
+// publish takes the binaries of each architecture.
+func (r release) publish(ctx context.Context, reference string, contents [][]binary, push bool) error {
 	// A tag cannot hold a plus sign. The chart makes the same change.
-	tag, err := name.NewTag(reference, name.WithDefaultTag(strings.ReplaceAll(binaries[0].version, "+", "_")))
+	tag, err := name.NewTag(reference, name.WithDefaultTag(strings.ReplaceAll(contents[0][0].version, "+", "_")))
 	if err != nil {
 		return err
 	}
 	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
-	for _, b := range binaries {
-		image, err := imageOf(b)
+	for _, binaries := range contents {
+		image, err := imageOf(binaries)
 		if err != nil {
 			return err
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: b.arch}}})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: binaries[0].arch}}})
 	}
 	if err := r.save(index, tag); err != nil {
 		return fmt.Errorf("write the image: %w", err)
@@ -72,11 +78,7 @@ func (r release) publish(ctx context.Context, reference string, binaries []binar
 }
 
 // imageOf has no times in it, so the same source gives the same digest.
-func imageOf(b binary) (v1.Image, error) {
-	program, err := os.ReadFile(b.path)
-	if err != nil {
-		return nil, err
-	}
+func imageOf(binaries []binary) (v1.Image, error) {
 	var files bytes.Buffer
 	archive := tar.NewWriter(&files)
 	add := func(path string, mode int64, content []byte) error {
@@ -86,11 +88,15 @@ func imageOf(b binary) (v1.Image, error) {
 		}
 		return err
 	}
-	err = errors.Join(
+	err := errors.Join(
 		add("etc/", 0o755, nil), add("etc/ssl/", 0o755, nil), add("etc/ssl/certs/", 0o755, nil),
-		add("etc/ssl/certs/ca-certificates.crt", 0o644, roots()), add("offramp", 0o755, program), archive.Close(),
+		add("etc/ssl/certs/ca-certificates.crt", 0o644, roots()),
 	)
-	if err != nil {
+	for _, b := range binaries {
+		program, readErr := os.ReadFile(b.path)
+		err = errors.Join(err, readErr, add(b.program, 0o755, program))
+	}
+	if err = errors.Join(err, archive.Close()); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }
@@ -99,8 +105,8 @@ func imageOf(b binary) (v1.Image, error) {
 		return nil, err
 	}
 	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
-		OS: "linux", Architecture: b.arch, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{User: "65532:65532", Entrypoint: []string{"/offramp"}, Labels: map[string]string{"org.opencontainers.image.version": b.version}},
+		OS: "linux", Architecture: binaries[0].arch, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{User: "65532:65532", Entrypoint: []string{"/offramp"}, Labels: map[string]string{"org.opencontainers.image.version": binaries[0].version}},
 	})
 	if err != nil {
 		return nil, err

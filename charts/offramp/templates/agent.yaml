@@ -101,7 +101,8 @@ spec:
       containers:
         - name: agent
           {{- include "offramp.image" . | nindent 10 }}
-          args: [agent, --keep-trying{{ if $witness }}, --witness{{ end }}{{ if not $notices }}, --notices=false{{ end }}]
+          command: [/offramp-agent]
+          args: [--keep-trying{{ if $witness }}, --witness{{ end }}{{ if not $notices }}, --notices=false{{ end }}]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

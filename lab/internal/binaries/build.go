@@ -17,10 +17,19 @@ var built sync.Map
 // Offramp builds the checkout's offramp and returns its path. It has the race
 // detector if the lab has.
 func Offramp(ctx context.Context, progress Progress) (string, error) {
+	return command(ctx, progress, "offramp")
+}
+
+// Agent is the same for offramp-agent.
+func Agent(ctx context.Context, progress Progress) (string, error) {
+	return command(ctx, progress, "offramp-agent")
+}
+
+func command(ctx context.Context, progress Progress, name string) (string, error) {
 	if raceEnabled {
-		return build(ctx, progress, "offramp-race", "./cmd/offramp", "-race")
+		return build(ctx, progress, name+"-race", "./cmd/"+name, "-race")
 	}
-	return build(ctx, progress, "offramp", "./cmd/offramp")
+	return build(ctx, progress, name, "./cmd/"+name)
 }
 
 // Toolbox builds the commands of simulated containers and returns their directory.

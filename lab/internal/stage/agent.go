@@ -52,7 +52,7 @@ func (st *Stage) AgentKubeconfig(ctx context.Context, node string) (string, erro
 // StartAgent runs the built agent for a node, against a metadata service on loopback. The flag --witness is only for
 // a lab that has a network namespace of its own.
 func (st *Stage) StartAgent(ctx context.Context, node, metadataURL string, flags ...string) (*sandbox.Process, error) {
-	binary, err := binaries.Offramp(ctx, st.Say)
+	binary, err := binaries.Agent(ctx, st.Say)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (st *Stage) StartAgent(ctx context.Context, node, metadataURL string, flags
 	if err != nil {
 		return nil, err
 	}
-	args := append([]string{"agent", "--node", node, "--kubeconfig", kubeconfig, "--metadata-endpoint", metadataURL}, flags...)
+	args := append([]string{"--node", node, "--kubeconfig", kubeconfig, "--metadata-endpoint", metadataURL}, flags...)
 	cmd := st.Box.Command(st.lifetime, binary, args...) //nolint:contextcheck // it outlasts the step
 	cmd.Env = st.Cloud.Env()
 	process, err := st.Box.Start("offramp-agent-"+node, cmd)
