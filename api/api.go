@@ -67,6 +67,10 @@ func New(from source, metrics prometheus.Gatherer) http.Handler {
 	huma.Register(routes, get("get-node", "/v1/nodes/{name}", "Ask whether a node is safe to terminate"), h.getNode)
 	huma.Register(routes, get("list-balancers", "/v1/balancers", "List balancers, with their headroom and settings"),
 		h.listBalancers)
+	huma.Register(routes, get("get-coverage", "/v1/coverage", "The workloads behind a balancer, and what protects each"),
+		h.getCoverage)
+	huma.Register(routes, get("list-summaries", "/v1/summaries", "Older rollouts, whose departures have been summed up"),
+		h.listSummaries)
 	huma.Register(routes, get("list-findings", "/v1/findings", "What the doctor finds"), h.listFindings)
 	return router
 }

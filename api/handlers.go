@@ -50,6 +50,28 @@ func (h handlers) listFindings(ctx context.Context, _ *struct{}) (*reply[view.Fi
 	return &reply[view.Findings]{view.Findings{Findings: append([]view.Finding{}, s.Report.Findings...)}}, nil
 }
 
+func (h handlers) getCoverage(ctx context.Context, _ *struct{}) (*reply[view.Coverage], error) {
+	s, err := h.Snapshot(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return &reply[view.Coverage]{s.Coverage()}, nil
+}
+
+type summaryList struct {
+	Items []view.Summary `json:"items" nullable:"false" doc:"Newest first."`
+}
+
+func (l summaryList) String() string { return view.SummaryTable(l.Items) }
+
+func (h handlers) listSummaries(ctx context.Context, _ *struct{}) (*reply[summaryList], error) {
+	s, err := h.Snapshot(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return &reply[summaryList]{summaryList{s.Summaries()}}, nil
+}
+
 type balancerList struct {
 	Items    []view.Balancer `json:"items" nullable:"false"`
 	Continue string          `json:"continue" doc:"Always empty."`

@@ -19,11 +19,13 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -35,20 +37,21 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/kube/certs"
+	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 const shutdownTimeout = 10 * time.Second
 
-// newManager returns one that caches no pods: see podCaches.
+// newManager returns one that caches no pods: see watchPods and podCache.
 func newManager(
 	ctx context.Context, kube *rest.Config, s *settings.Settings, certificates *certs.Keeper,
 ) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(admissionv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
 		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, autoscalingv2.AddToScheme, policyv1.AddToScheme,
-		coordinationv1.AddToScheme,
+		coordinationv1.AddToScheme, networkingv1.AddToScheme,
 		discoveryv1.AddToScheme, v1alpha1.AddToScheme)
 	host, port, err := settings.SplitAddress(s.Webhooks.Listen)
 	if err = errors.Join(err, kinds.AddToScheme(scheme)); err != nil {
@@ -93,6 +96,7 @@ func newManager(
 	// The holds read these on replicas that run no reconciler.
 	cached := []client.Object{
 		&corev1.Node{}, &policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &corev1.ConfigMap{}, &v1alpha1.Balancer{},
+		&v1alpha1.History{},
 	}
 	if s.LeaderElection.Enabled {
 		cached = append(cached, &coordinationv1.Lease{})
@@ -114,42 +118,48 @@ func onlyOurConfigMaps(object any) (any, error) {
 	return object, nil
 }
 
-// podCaches adds a cache for each selector, so that memory does not grow with other pods.
-func podCaches(
-	ctx context.Context, mgr manager.Manager, namespaces map[string]cache.Config, transform toolscache.TransformFunc,
-	selectors ...labels.Selector,
-) (caches snapshot.PodCaches, err error) {
-	for _, selector := range selectors {
-		pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
-			o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
-			o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
-			o.Cache = cache.Options{
-				DefaultNamespaces: maps.Clone(namespaces), DefaultLabelSelector: selector, DefaultTransform: transform,
-			}
-		})
-		if err == nil {
-			_, err = pods.GetCache().GetInformer(ctx, &corev1.Pod{})
-		}
-		if err != nil {
-			return nil, fmt.Errorf("watch the pods with %s: %w", selector, err)
-		}
-		if err := mgr.Add(pods); err != nil {
-			return nil, err
-		}
-		caches = append(caches, pods.GetCache())
+// watchPods gives an observer the pods that may be protected.
+func watchPods(mgr manager.Manager, observer *snapshot.Observer) error {
+	config := rest.CopyConfig(mgr.GetConfig())
+	config.ContentType = runtime.ContentTypeProtobuf
+	core, err := corev1client.NewForConfigAndClient(config, mgr.GetHTTPClient())
+	if err != nil {
+		return err
 	}
-	return caches, nil
+	observer.Pods = podcache.New(podcache.From(core.RESTClient()))
+	return mgr.Add(snapshot.PodFollower{Cache: mgr.GetCache(), Observer: observer})
+}
+
+// podCache adds one for a selector, so that memory does not grow with other pods.
+func podCache(
+	ctx context.Context, mgr manager.Manager, namespaces []string, transform toolscache.TransformFunc,
+	selector labels.Selector,
+) (cache.Cache, error) {
+	pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
+		o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
+		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
+		o.Cache = cache.Options{
+			DefaultNamespaces: inNamespaces(namespaces), DefaultLabelSelector: selector, DefaultTransform: transform,
+		}
+	})
+	if err == nil {
+		_, err = pods.GetCache().GetInformer(ctx, &corev1.Pod{})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("watch the pods with %s: %w", selector, err)
+	}
+	return pods.GetCache(), mgr.Add(pods)
 }
 
 // slimCache is for pods of which there may be many.
 func slimCache(
 	ctx context.Context, mgr manager.Manager, namespaces []string, selector labels.Selector,
 ) (cache.Cache, error) {
-	caches, err := podCaches(ctx, mgr, inNamespaces(namespaces), snapshot.Slim, selector)
+	pods, err := podCache(ctx, mgr, namespaces, snapshot.Slim, selector)
 	if err != nil {
 		return nil, err
 	}
-	return caches[0], snapshot.IndexByNode(ctx, caches[0])
+	return pods, snapshot.IndexByNode(ctx, pods)
 }
 
 // inNamespaces is nil for all of them.

@@ -59,14 +59,10 @@ func Setup(
 	if err != nil {
 		return nil, err
 	}
-	ingress, ingressErr := podCaches(ctx, mgr, inNamespaces(s.IngressNamespaces), cache.TransformStripManagedFields(),
-		s.PodSelectors()...)
-	ours, err := podCaches(ctx, mgr, inNamespaces([]string{s.Namespace}), cache.TransformStripManagedFields(),
-		marks.Placeholders)
-	if err = errors.Join(ingressErr, err); err != nil {
+	placeholders, err := podCache(ctx, mgr, []string{s.Namespace}, cache.TransformStripManagedFields(), marks.Placeholders)
+	if err != nil {
 		return nil, err
 	}
-	placeholders := ours[0]
 	writer, err := request.NewWriter(ctx, mgr.GetClient(), mgr.GetAPIReader(), mgr.GetFieldIndexer())
 	if err = errors.Join(err, snapshot.Index(ctx, mgr.GetFieldIndexer())); err != nil {
 		return nil, fmt.Errorf("index the cache: %w", err)
@@ -82,7 +78,7 @@ func Setup(
 	}
 	var (
 		self     = client.ObjectKey{Namespace: s.Namespace, Name: os.Getenv("POD_NAME")}
-		observer = &snapshot.Observer{Clock: clock.RealClock{}, Cached: mgr.GetClient(), Pods: ingress,
+		observer = &snapshot.Observer{Clock: clock.RealClock{}, Cached: mgr.GetClient(),
 			Uncached: mgr.GetAPIReader(), Settings: s, Self: self, Outages: outages}
 		events    = notify.Events{Recorder: mgr.GetEventRecorder("offramp")}
 		balancers = lb.New(cloud, lb.Budget{
@@ -94,8 +90,8 @@ func Setup(
 			Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook, Unused: !s.EnforcesNodes(),
 		}, s.AWS.CallTimeout)
 	)
-	observer.NodesVersion, err = snapshot.StoreVersion(ctx, mgr.GetCache())
-	if err = errors.Join(err, setUpOptions(ctx, mgr, observer, hooks, monitor)); err != nil {
+	observer.Versions, err = snapshot.VersionsOf(ctx, mgr.GetCache())
+	if err = errors.Join(err, watchPods(mgr, observer), setUpOptions(ctx, mgr, observer, hooks, monitor)); err != nil {
 		return nil, err
 	}
 	poller := &lifecycle.Poller{Observer: observer, Departures: writer, Hooks: hooks, Monitor: monitor, Events: events}
@@ -146,7 +142,7 @@ func Setup(
 		auditor.Setup(mgr),
 		mgr.Add(&health.Reporter{
 			Observer: observer, Hooks: hooks, Metrics: measures, Placeholders: holds.Placeholders,
-			WebhooksUnreachable: selfCheck.Unreachable.Load, UnhookedPods: auditor.UnhookedPods,
+			WebhooksUnreachable: selfCheck.Unreachable.Load, Coverage: auditor.Coverage,
 		}),
 		claim.Setup(mgr, observer, monitor),
 		departures.Setup(mgr, placeholders),

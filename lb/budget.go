@@ -33,8 +33,8 @@ func newCallLimiter(b Budget) *callLimiter {
 	return &callLimiter{rate.NewLimiter(rate.Limit(b.CallsPerSecond), b.Burst), b.CallTimeout, semaphore.NewWeighted(1)}
 }
 
-func (p *callLimiter) pay(ctx context.Context, read bool) error {
-	if read {
+func (p *callLimiter) pay(ctx context.Context, poll bool) error {
+	if poll {
 		if err := p.reading.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -47,9 +47,9 @@ type prepaidKey struct{}
 
 // prepay waits for the budget now, and returns a context in which the next attempt is free. So a
 // watcher fills its batch, and notes the time of its read, after a wait that can take seconds.
-func (p *callLimiter) prepay(ctx context.Context, read bool) context.Context {
+func (p *callLimiter) prepay(ctx context.Context, poll bool) context.Context {
 	unspent := &atomic.Bool{}
-	unspent.Store(p.pay(ctx, read) == nil)
+	unspent.Store(p.pay(ctx, poll) == nil)
 	return context.WithValue(ctx, prepaidKey{}, unspent)
 }
 

@@ -115,10 +115,12 @@ func (w *watcher) nudge() {
 func (w *watcher) run(ctx context.Context, budget *callLimiter) {
 	var backoff time.Duration
 	for w.awaitWork(ctx) {
-		if w.hasWrites() {
+		writes := w.hasWrites()
+		if writes {
 			w.flush(budget.prepay(ctx, false))
 		}
-		succeeded := w.read(budget.prepay(ctx, true))
+		// Settle begins only with the read that shows a write, so that one does not wait behind the polls.
+		succeeded := w.read(budget.prepay(ctx, !writes))
 		w.changed()
 		if succeeded {
 			backoff = 0

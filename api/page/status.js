@@ -113,7 +113,9 @@ function headroom(b) {
   return element("span", b.healthy < b.floor ? "bad" : "", meter, `${b.healthy} healthy, floor ${b.floor}`);
 }
 
-function draw(status, history, { findings }) {
+const yesOrNo = (yes) => element("span", yes ? "good" : "bad", yes ? "yes" : "no");
+
+function draw(status, history, coverage, { findings }) {
   const now = millis(status.now);
   const held = status.departures.filter((d) => !d.release).length;
   byId("summary").textContent = held > 0 ? `${held} waiting for release` : "Nothing is being held";
@@ -122,6 +124,9 @@ function draw(status, history, { findings }) {
   show("balancers", table("No balancer has been found.", ["Balancer", "Kind", "Targets", "Headroom", "Settle", "Longest lag", "Draining"],
     status.balancers.map((b) => [element("span", "", b.service ?? b.id, b.problem && element("p", "bad", b.problem)),
       `${b.kind}, ${b.policy ?? b.targetType}`, headroom(b), b.read ? String(b.headroom) : "", b.settings.settle, b.longestLag, b.settings.draining])));
+  show("coverage", table("No workload is behind a balancer.", ["Workload", "Balancers", "Rollout", "Eviction", "Delete", "Gap and fix"],
+    coverage.items.map((w) => [`${w.namespace}/${w.workload}`, w.balancers.join(", "), yesOrNo(w.rollout), yesOrNo(w.eviction), yesOrNo(w.delete),
+      element("span", "", w.reason, w.fix && element("p", "faint", element("code", "fix", w.fix)))])));
   show("history", table("No departure has finished.", ["Started", "Subject", "Cause", "Outcome", "Verdict", "Waited", "Receipts"],
     history.items.map((d) => [d.startedAt.replace("T", " "), subjectName(d.subject),
       element("span", "", d.cause, d.scalingCause && element("p", "faint", d.scalingCause)),
@@ -131,7 +136,7 @@ function draw(status, history, { findings }) {
     (findings ?? []).map((f) => [element("span", f.severity === "error" ? "bad" : "", f.severity), f.id, f.object,
       element("span", "", f.message, element("p", "faint", element("code", "fix", f.fix)))])));
   show("removers", table("The leader has not said.", ["Remover", "Protected", "Note"],
-    status.removers.map((r) => [r.name, element("span", r.protected ? "good" : "bad", r.protected ? "yes" : "no"), r.note])));
+    status.removers.map((r) => [r.name, yesOrNo(r.protected), r.note])));
 }
 
 async function get(path) {
@@ -147,7 +152,7 @@ async function refresh() {
   let stale = false;
   try {
     const status = await get("v1/status");
-    draw(status, await get(`v1/departures?state=finished&limit=${historyLength}`), await get("v1/findings").catch(() => ({})));
+    draw(status, await get(`v1/departures?state=finished&limit=${historyLength}`), await get("v1/coverage"), await get("v1/findings").catch(() => ({})));
     warning = status.warning ?? "";
   } catch (error) {
     [warning, stale] = [`offramp does not answer, so this is out of date: ${error.message}`, true];

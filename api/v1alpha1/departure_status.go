@@ -71,6 +71,11 @@ type DepartureStatus struct {
 	// +kubebuilder:validation:MaxLength=63
 	InstanceID string `json:"instanceID,omitempty"`
 
+	// Workload is that of a pod, as in deployment/cart.
+	// +optional
+	// +kubebuilder:validation:MaxLength=320
+	Workload string `json:"workload,omitempty"`
+
 	// Claim is for every balancer that is not in Balancers.
 	// +optional
 	Claim *Claim `json:"claim,omitempty"`
@@ -101,7 +106,7 @@ type DepartureStatus struct {
 	// +kubebuilder:validation:MaxItems=256
 	Pods []PodRecord `json:"pods,omitempty"`
 
-	// IsolatedAt is when offramp began to take a pod that has no stop hook out of its Services.
+	// IsolatedAt is when offramp began to take a pod that cannot wait by itself out of its Services.
 	// +optional
 	IsolatedAt *metav1.MicroTime `json:"isolatedAt,omitempty"`
 	// GateOpenedAt is when the pod's eviction or deletion was first allowed. Its

@@ -36,6 +36,12 @@ const (
 	// and the labels that were removed for that, as JSON.
 	IsolatedAnnotation = "offramp.dev/isolated"
 
+	// IsolatedLabel is on such a pod if offramp would not find it by its remaining labels.
+	IsolatedLabel = "offramp.dev/isolated"
+
+	// ControllerLabel on a Departure has the UID of the workload controller that wants its pod deleted.
+	ControllerLabel = "offramp.dev/controller"
+
 	// DelayDeletionAnnotation has cluster-autoscaler wait before it deletes a node that it has drained.
 	DelayDeletionAnnotation = "delay-deletion.cluster-autoscaler.kubernetes.io/offramp"
 
@@ -67,7 +73,8 @@ const CordonAnnotation = "offramp.dev/cordon"
 
 // What a workload can put on its pods.
 const (
-	// ProtectLabel opts a pod in with "true", and out with "false".
+	// ProtectLabel opts a pod in with "true", and out with "false". On a Namespace, it does so for the pods there
+	// that are behind a balancer.
 	ProtectLabel = "offramp.dev/protect"
 	// StopHookAnnotation chooses the pod's stop hook: "shell", "sleep" or "none".
 	StopHookAnnotation = "offramp.dev/stop-hook"
@@ -85,9 +92,15 @@ const (
 	ReleaseAtAnnotation = "offramp.dev/release-at"
 )
 
-// ReleaseAnnotation on a Departure, with any value but "false", ends its holds for good.
-// On a node's, it ends those of its pods too.
+// ReleaseAnnotation on a Departure or a Pod, with any value but "false", ends its holds for good.
+// On a node's Departure, it ends those of its pods too.
 const ReleaseAnnotation = "offramp.dev/release"
+
+// Releases reports whether an object's annotations end its holds.
+func Releases(annotations map[string]string) bool {
+	value, set := annotations[ReleaseAnnotation]
+	return set && value != "false"
+}
 
 // The objects in offramp's namespace that the chart does not render.
 const (

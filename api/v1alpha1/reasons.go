@@ -57,6 +57,7 @@ const (
 	ReasonAwaitingTermination Reason = "AwaitingTermination"
 	ReasonAwaitingNode        Reason = "AwaitingNode"
 	ReasonMovingDaemonSetPod  Reason = "MovingDaemonSetPod"
+	ReasonIsolated            Reason = "Isolated"
 	ReasonIsolating           Reason = "Isolating"
 	ReasonEvicting            Reason = "Evicting"
 	ReasonLettingFinish       Reason = "LettingFinish"

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds offramp's resources, Departure, Balancer and Witness, and
+// Package v1alpha1 holds offramp's resources, Departure, Balancer, Witness and History, and
 // the marks that offramp leaves on other objects.
 //
 // +kubebuilder:object:generate=true
@@ -17,7 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "offramp.dev", Version: "v1alpha1"
 // AddToScheme registers the resources.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
-		&Departure{}, &DepartureList{}, &Balancer{}, &BalancerList{}, &Witness{}, &WitnessList{})
+		&Departure{}, &DepartureList{}, &Balancer{}, &BalancerList{}, &Witness{}, &WitnessList{}, &History{}, &HistoryList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

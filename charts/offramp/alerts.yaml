@@ -64,7 +64,7 @@ groups:
         expr: max by (cluster) (offramp_unhooked_pods) > 0
         for: 1h
         labels: {severity: warning}
-        annotations: {summary: "Ingress pods have no stop hook, and so are only partly protected."}
+        annotations: {summary: "Pods have no stop hook, and so are only partly protected. offramp coverage lists their workloads."}
       - alert: OfframpPaused
         expr: max by (cluster) (offramp_paused) == 1
         for: 2h

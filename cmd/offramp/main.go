@@ -1,4 +1,4 @@
-// Command offramp takes nodes and ingress pods out of their AWS load balancers before they stop.
+// Command offramp takes nodes and pods out of their AWS load balancers before they stop.
 package main
 
 import (

@@ -27,7 +27,7 @@ func (e exitError) Error() string { return fmt.Sprint(e.err) }
 func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "offramp",
-		Short:         "Take nodes and ingress pods out of their AWS load balancers before they stop",
+		Short:         "Take nodes and pods out of their AWS load balancers before they stop",
 		Args:          noArguments,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors: true,
@@ -51,8 +51,8 @@ func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 		}
 	}
 	//nolint:contextcheck // cobra hands ctx on
-	group("Ask, and overrule:", statusCommand(), waitCommand(), drainCommand(), historyCommand(), releaseCommand(),
-		pauseCommand(), resumeCommand())
+	group("Ask, and overrule:", statusCommand(), coverageCommand(), waitCommand(), drainCommand(), historyCommand(),
+		releaseCommand(), pauseCommand(), resumeCommand())
 	//nolint:contextcheck // cobra hands ctx on
 	group("Set up, and check:", doctorCommand(), probeCommand(), iamPolicyCommand(), selfCheckCommand(),
 		explainEventCommand(), cleanupCommand())

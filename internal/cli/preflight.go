@@ -98,7 +98,7 @@ func connect(ctx context.Context, cluster clientcmd.ClientConfig, s *settings.Se
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	resources := []string{"departures", "balancers"}
+	resources := []string{"departures", "balancers", "histories"}
 	if s.Witness {
 		resources = append(resources, "witnesses")
 	}

@@ -79,11 +79,16 @@ func (o *operator) watch(
 type history struct {
 	Items    []view.Departure `json:"items"`
 	Continue string           `json:"continue"`
-	inFull   bool
+	// Summaries stand for the departures of pods for which there is no room any more.
+	Summaries []view.Summary `json:"summaries,omitempty"`
+	inFull    bool
 }
 
 func (h history) String() string {
-	if !h.inFull {
+	switch {
+	case !h.inFull && len(h.Summaries) > 0:
+		return view.HistoryTable(h.Items) + "\nEarlier, summed up:\n" + view.SummaryTable(h.Summaries)
+	case !h.inFull:
 		return view.HistoryTable(h.Items)
 	}
 	var stories []string
@@ -115,7 +120,10 @@ func historyCommand() *cobra.Command {
 			if len(args) > 0 && len(found) == 0 {
 				return fmt.Errorf("no departure of %q is on record; offramp history lists those that are", args[0])
 			}
-			return o.print(cmd.OutOrStdout(), history{Items: found, inFull: len(args) > 0})
+			if len(args) > 0 {
+				return o.print(cmd.OutOrStdout(), history{Items: found, inFull: true})
+			}
+			return o.print(cmd.OutOrStdout(), history{Items: found, Summaries: s.Summaries()})
 		},
 	}
 	o.register(cmd)

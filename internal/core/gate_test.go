@@ -1,18 +1,15 @@
 package core_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
-	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -174,35 +171,6 @@ func TestRolloutHoldEndsBeforeTheProgressDeadline(t *testing.T) {
 	for progressDeadline, want := range map[time.Duration]time.Duration{0: 8 * time.Minute, time.Hour: 8 * time.Minute, 100 * time.Second: 80 * time.Second} {
 		if got := gate.RolloutHold(8*time.Minute, progressDeadline); got != want {
 			t.Errorf("under a progress deadline of %s the hold is %s, not %s", progressDeadline, got, want)
-		}
-	}
-}
-
-func TestPruneKeepsTheNewestFinishedDepartures(t *testing.T) {
-	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	departures := []v1alpha1.Departure{{ObjectMeta: metav1.ObjectMeta{Name: "unfinished"}}}
-	for _, hours := range []int{3, 1, 2} {
-		departures = append(departures, v1alpha1.Departure{
-			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%dh", hours)},
-			Status:     v1alpha1.DepartureStatus{Phase: v1alpha1.PhaseDone, FinishedAt: &metav1.MicroTime{Time: now.Add(-time.Duration(hours) * time.Hour)}},
-		})
-	}
-	for name, test := range map[string]struct {
-		limits  settings.History
-		surplus []string
-		next    time.Duration
-	}{
-		"within the limits": {settings.History{MaxAge: 4 * time.Hour, MaxCount: 3}, nil, time.Hour},
-		"too old":           {settings.History{MaxAge: 2 * time.Hour, MaxCount: 3}, []string{"2h", "3h"}, time.Hour},
-		"too many":          {settings.History{MaxAge: 4 * time.Hour, MaxCount: 2}, []string{"3h"}, 2 * time.Hour},
-	} {
-		surplus, next := plan.Prune(departures, test.limits, now)
-		var names []string
-		for _, d := range surplus {
-			names = append(names, d.Name)
-		}
-		if diff := cmp.Diff(test.surplus, names) + cmp.Diff(test.next, next.Sub(now)); diff != "" {
-			t.Errorf("%s (-want +got)\n%s", name, diff)
 		}
 	}
 }

@@ -11,6 +11,7 @@ func Default() Settings {
 		Settle:    Settle{CLB: 15 * time.Second, NLB: 120 * time.Second, ALB: 30 * time.Second, DNSTTL: time.Minute},
 		ReleaseAt: ReleaseAt{Node: Drained, Pod: Quiet},
 
+		Protect:          ProtectLabelled,
 		Presets:          []PresetName{IngressNginx, Traefik, EnvoyGateway},
 		CorrectBalancers: true, DataPlane: DataPlaneAuto,
 		WarmUp:        10 * time.Second,

@@ -80,14 +80,14 @@ func TestWhichPodsAreProtectedAndHow(t *testing.T) {
 		want                Proxy
 		faults              int
 	}{
-		"a preset that is on":   {map[string]string{nameLabel: "ingress-nginx", componentLabel: "controller"}, nil, Proxy{true, "controller", HookShell}, 0},
-		"opted out of it":       {map[string]string{nameLabel: "ingress-nginx", componentLabel: "controller", protect: "false"}, nil, Proxy{false, "controller", HookShell}, 0},
-		"a malformed opt-out":   {map[string]string{nameLabel: "ingress-nginx", componentLabel: "controller", protect: "no"}, nil, Proxy{true, "controller", HookShell}, 1},
-		"a preset that is off":  {map[string]string{nameLabel: "traefik"}, nil, Proxy{false, "traefik", HookShell}, 0},
-		"opted in to it":        {map[string]string{nameLabel: "traefik", protect: "true"}, nil, Proxy{true, "traefik", HookShell}, 0},
-		"an unknown image":      {map[string]string{protect: "true"}, nil, Proxy{true, "", HookSleep}, 0},
-		"one that has a shell":  {map[string]string{protect: "true"}, map[string]string{hook: " Shell"}, Proxy{true, "", HookShell}, 0},
-		"a malformed stop hook": {map[string]string{protect: "true"}, map[string]string{hook: "bash"}, Proxy{true, "", HookSleep}, 1},
+		"a preset that is on":   {map[string]string{nameLabel: "ingress-nginx", componentLabel: "controller"}, nil, Proxy{true, false, "controller", HookShell}, 0},
+		"opted out of it":       {map[string]string{nameLabel: "ingress-nginx", componentLabel: "controller", protect: "false"}, nil, Proxy{false, true, "controller", HookShell}, 0},
+		"a malformed opt-out":   {map[string]string{nameLabel: "ingress-nginx", componentLabel: "controller", protect: "no"}, nil, Proxy{true, false, "controller", HookShell}, 1},
+		"a preset that is off":  {map[string]string{nameLabel: "traefik"}, nil, Proxy{false, false, "traefik", HookShell}, 0},
+		"opted in to it":        {map[string]string{nameLabel: "traefik", protect: "true"}, nil, Proxy{true, false, "traefik", HookShell}, 0},
+		"an unknown image":      {map[string]string{protect: "true"}, nil, Proxy{true, false, "", HookSleep}, 0},
+		"one that has a shell":  {map[string]string{protect: "true"}, map[string]string{hook: " Shell"}, Proxy{true, false, "", HookShell}, 0},
+		"a malformed stop hook": {map[string]string{protect: "true"}, map[string]string{hook: "bash"}, Proxy{true, false, "", HookSleep}, 1},
 	} {
 		if got, faults := (&Settings{Presets: []PresetName{IngressNginx}}).Proxy(test.labels, test.annotations); got != test.want || len(faults) != test.faults {
 			t.Errorf("%s: got %+v, with the faults %v", name, got, faults)
@@ -103,6 +103,28 @@ func TestOnlyOneBalancerCanBeNamedInAnItem(t *testing.T) {
 	} {
 		if _, err := (&Settings{Balancers: []string{item}}).NamedBalancers(); (err == nil) != valid {
 			t.Errorf("%q gives %v", item, err)
+		}
+	}
+}
+
+func TestWhichNamespacesAreProtected(t *testing.T) {
+	for _, test := range []struct {
+		protect     Protect
+		name, label string
+		want        bool
+		faults      int
+	}{
+		{ProtectLabelled, "shop", "", false, 0}, {ProtectLabelled, "shop", "true", true, 0}, {ProtectLabelled, "shop", "yes", false, 1},
+		{ProtectAll, "shop", "", true, 0}, {ProtectAll, "shop", "false", false, 0}, {ProtectAll, "shop", "no", true, 1},
+		{ProtectAll, "kube-system", "", false, 0}, {ProtectAll, "kube-system", "true", true, 0}, {ProtectAll, "offramp", "", false, 0},
+	} {
+		labels := map[string]string{}
+		if test.label != "" {
+			labels[v1alpha1.ProtectLabel] = test.label
+		}
+		got, faults := (&Settings{Protect: test.protect, Namespace: "offramp"}).ProtectsNamespace(test.name, labels)
+		if got != test.want || len(faults) != test.faults {
+			t.Errorf("%+v: got %t, with the faults %v", test, got, faults)
 		}
 	}
 }

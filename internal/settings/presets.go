@@ -38,6 +38,8 @@ const (
 type Proxy struct {
 	// Protected is false for a pod that offramp leaves alone.
 	Protected bool
+	// Declines is set if the pod's own label says so. Its namespace then does not protect it.
+	Declines bool
 	// Container is the one that serves, if its name is known.
 	Container string
 	// Hook is the kind that is wished for. The pod's image and its own preStop decide whether it gets that.
@@ -62,23 +64,21 @@ var presets = map[PresetName]preset{
 	EnvoyGateway: {labels.Set{nameLabel: "envoy", componentLabel: "proxy"}, "envoy", HookSleep},
 }
 
-// PodSelectors together select every pod that may be protected. They can overlap.
-func (s *Settings) PodSelectors() []labels.Selector {
-	// Any value, so that a malformed one can be reported.
-	labelled, _ := labels.NewRequirement(v1alpha1.ProtectLabel, selection.Exists, nil)
-	selectors := []labels.Selector{labels.NewSelector().Add(*labelled)}
+// PodSelectors together select the pods that are watched for their own labels, whatever Services there are.
+// They can overlap.
+func (s *Settings) PodSelectors() (selectors []labels.Selector) {
+	for _, key := range []string{v1alpha1.ProtectLabel, v1alpha1.IsolatedLabel} {
+		// Any value, so that a malformed one can be reported.
+		labelled, _ := labels.NewRequirement(key, selection.Exists, nil)
+		selectors = append(selectors, labels.NewSelector().Add(*labelled))
+	}
 	for _, name := range s.Presets {
 		selectors = append(selectors, labels.SelectorFromSet(presets[name].labels))
 	}
 	return selectors
 }
 
-// AnyPodSelectors is PodSelectors with every preset on.
-func AnyPodSelectors() []labels.Selector {
-	return (&Settings{Presets: []PresetName{IngressNginx, Traefik, EnvoyGateway}}).PodSelectors()
-}
-
-// Proxy reads a pod's labels and annotations. A malformed value is ignored, and returned as a fault.
+// Proxy reads a pod's own labels and annotations. A malformed value is ignored, and returned as a fault.
 func (s *Settings) Proxy(podLabels, annotations map[string]string) (proxy Proxy, faults []error) {
 	proxy.Hook = HookSleep
 	for name, p := range presets {
@@ -86,11 +86,9 @@ func (s *Settings) Proxy(podLabels, annotations map[string]string) (proxy Proxy,
 			proxy = Proxy{Protected: slices.Contains(s.Presets, name), Container: p.container, Hook: p.hook}
 		}
 	}
-	switch value, set := podLabels[v1alpha1.ProtectLabel]; {
-	case value == "true", value == "false":
-		proxy.Protected = value == "true"
-	case set:
-		faults = append(faults, malformed(v1alpha1.ProtectLabel, value, `"true" or "false"`))
+	own, faults := protectLabel(podLabels)
+	if own != nil {
+		proxy.Protected, proxy.Declines = *own, !*own
 	}
 	value, set := annotations[v1alpha1.StopHookAnnotation]
 	switch kind := HookKind(tidy(value)); {

@@ -35,12 +35,15 @@ type Settings struct {
 	// `off` protects nothing, and [undoes everything](install.md#removing-it).
 	Mode    Mode    `yaml:"mode"`
 	Enforce Enforce `yaml:"enforce"`
-	// A list of the only namespaces whose ingress pods are watched and held. Default: all.
+	// A list of the only namespaces whose pods are watched and held. Default: all.
 	IngressNamespaces []string `yaml:"ingressNamespaces"`
 	// How long to go on serving after SIGTERM, while the Service still sends requests. The chart sets 7 s,
 	// so that a drain's next try, after 5 s, is answered and its connection closed in good order.
 	ShutdownDelay time.Duration `yaml:"shutdownDelay"`
 
+	// Which [pods behind a balancer](pods.md#which-pods) are protected beside the presets': `labelled`, for those that
+	// have the label `offramp.dev/protect=true` or whose namespace has, or `all`.
+	Protect Protect `yaml:"protect"`
 	// The [proxies that are protected](pods.md#which-pods) with no label of ours:
 	// `ingress-nginx`, `traefik`, `envoy-gateway`.
 	Presets []PresetName `yaml:"presets"`
@@ -89,7 +92,7 @@ type Settings struct {
 	LeaderElection LeaderElection `yaml:"leaderElection"`
 }
 
-// Covers reports whether the ingress pods of a namespace are offramp's concern.
+// Covers reports whether the pods of a namespace are offramp's concern.
 func (s *Settings) Covers(namespace string) bool {
 	return len(s.IngressNamespaces) == 0 || slices.Contains(s.IngressNamespaces, namespace)
 }
@@ -250,11 +253,13 @@ type AWS struct {
 	// How often a balancer is read while a departure waits for it to change.
 	PollInterval time.Duration `yaml:"pollInterval"`
 	// How often it is read otherwise. At least `aws.pollInterval`.
-	// While nothing departs, a balancer with over 300 targets waits this long for each 300.
+	// While nothing departs, a balancer with over 300 targets waits this long for each 300,
+	// and target groups with ip targets wait this long for each 15 of them.
 	IdleInterval time.Duration `yaml:"idleInterval"`
 	// The oldest read on which a check of the floor or a deregistration may rest. At least `aws.pollInterval`.
 	MaxReadAge time.Duration `yaml:"maxReadAge"`
 	// How often the balancers of an unchanged Service are looked up again.
+	// Target groups with ip targets wait this long for each 50 of them.
 	DiscoveryInterval time.Duration `yaml:"discoveryInterval"`
 }
 
@@ -330,9 +335,10 @@ type Doctor struct {
 
 // History bounds the finished departures that are kept.
 type History struct {
-	// How long a finished Departure is kept.
+	// How long a finished Departure is kept, or the summary that has taken its place.
 	MaxAge time.Duration `yaml:"maxAge"`
-	// How many are kept. The oldest go first.
+	// How many nodes' Departures are kept, and how many pods'. The oldest go first.
+	// Those of pods leave [a summary of each rollout](operating.md#history).
 	MaxCount int `yaml:"maxCount"`
 }
 

@@ -41,6 +41,8 @@ func (s *Settings) validateNames() error {
 			s.Webhooks.Name)
 	case s.Webhooks.CertSecret != "" && len(validation.IsDNS1123Subdomain(s.Webhooks.CertSecret)) > 0:
 		return fmt.Errorf("webhooks.certSecret cannot be %q; write the name of a Secret", s.Webhooks.CertSecret)
+	case s.Protect != ProtectLabelled && s.Protect != ProtectAll:
+		return fmt.Errorf("protect cannot be %.80q; write %s or %s", s.Protect, ProtectLabelled, ProtectAll)
 	case !s.Cordon.Valid():
 		return fmt.Errorf("cordon cannot be %q; write %s or %s", s.Cordon, CordonImmediately, CordonOnDrain)
 	case !hookName.MatchString(s.AutoScaling.HookName):

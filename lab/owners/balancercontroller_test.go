@@ -20,11 +20,18 @@ func TestScenariosWithTheRealBalancerController(t *testing.T) {
 	if *labProgram == "" {
 		t.Skip("make e2e-owners runs this")
 	}
-	for _, with := range []stage.With{stage.WithOfframp, stage.WithNone} {
-		t.Run("rollout-nlb-ip/"+string(with), func(t *testing.T) {
+	for _, test := range []struct {
+		name string
+		with stage.With
+	}{
+		{"rollout-nlb-ip", stage.WithOfframp}, {"rollout-nlb-ip", stage.WithNone},
+		{"apps-alb-rollout", stage.WithOfframp}, {"apps-alb-rollout", stage.WithNone},
+	} {
+		name, with := test.name, test.with
+		t.Run(name+"/"+string(with), func(t *testing.T) {
 			var story strings.Builder
 			cmd := exec.CommandContext(t.Context(), *labProgram, //nolint:gosec // the flag names it
-				"run", "rollout-nlb-ip", "--nodes", "real", "--balancer-controller", "real", "--with", string(with), "--json")
+				"run", name, "--nodes", "real", "--balancer-controller", "real", "--with", string(with), "--json")
 			cmd.Stderr = &story
 			// A run that drops requests exits 1.
 			output, _ := cmd.Output()

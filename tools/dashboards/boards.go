@@ -8,7 +8,7 @@ var traffic = board{
 		{"Departures at risk", "In the chosen time. Requests may have been dropped: offramp history says why.", "none", `sum(increase(offramp_departures_at_risk_total{HERE}[$__range]))`, 0.5, "red"},
 		{"Holds", "Departures that are keeping a drain, a rollout or a scale-in waiting.", "none", `sum(max by (cluster, kind) (offramp_holds{HERE}))`, 1, "blue"},
 		{"Oldest hold", "Long jobs aside.", "s", `max(offramp_oldest_hold_age_seconds{HERE})`, 1200, "orange"},
-		{"Pods with no stop hook", "Restart each ingress once.", "none", `sum(max by (cluster) (offramp_unhooked_pods{HERE}))`, 1, "orange"},
+		{"Pods with no stop hook", "offramp coverage lists their workloads.", "none", `sum(max by (cluster) (offramp_unhooked_pods{HERE}))`, 1, "orange"},
 		{"Paused", "While paused, offramp holds nothing.", "bool_yes_no", `max(offramp_paused{HERE})`, 1, "red"},
 	},
 	graphs: []graph{

@@ -671,8 +671,8 @@ spec:
                 maxLength: 63
                 type: string
               isolatedAt:
-                description: IsolatedAt is when offramp began to take a pod that has
-                  no stop hook out of its Services.
+                description: IsolatedAt is when offramp began to take a pod that cannot
+                  wait by itself out of its Services.
                 format: date-time
                 type: string
               message:
@@ -984,6 +984,10 @@ spec:
                 - Clean
                 - AtRisk
                 - Cancelled
+                type: string
+              workload:
+                description: Workload is that of a pod, as in deployment/cart.
+                maxLength: 320
                 type: string
             type: object
         required:

@@ -44,18 +44,34 @@ labels:
 {{- dig "presets" (list "ingress-nginx" "traefik" "envoy-gateway") .Values.settings | toYaml -}}
 {{- end -}}
 
-{{/* A map of label selectors, by name. Together they take each protected pod once. */}}
-{{- define "offramp.ingressSelectors" -}}
+{{/*
+The protected pods, as a map of a webhook's selectors by name. One selector cannot say "or", so each has a webhook of its own.
+A pod that two of them select is answered alike by both.
+*/}}
+{{- define "offramp.protected" -}}
+{{- $undeclared := dict "key" "offramp.dev/protect" "operator" "NotIn" "values" (list "true" "false") -}}
+{{- $watched := list -}}
+{{- with .Values.ingressNamespaces }}{{ $watched = list (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" (uniq .)) }}{{ end -}}
 {{- $labels := dict
   "ingress-nginx" (dict "app.kubernetes.io/name" "ingress-nginx" "app.kubernetes.io/component" "controller")
   "traefik" (dict "app.kubernetes.io/name" "traefik")
   "envoy-gateway" (dict "app.kubernetes.io/name" "envoy" "app.kubernetes.io/component" "proxy") -}}
 opted-in:
-  matchLabels: {offramp.dev/protect: "true"}
+  objectSelector: {matchLabels: {offramp.dev/protect: "true"}}
+  namespaceSelector: {matchExpressions: {{ toJson $watched }}}
+opted-in-namespace:
+  objectSelector: {matchExpressions: [{{ toJson $undeclared }}]}
+  namespaceSelector: {matchLabels: {offramp.dev/protect: "true"}, matchExpressions: {{ toJson $watched }}}
+{{- if eq (dig "protect" "labelled" .Values.settings) "all" }}
+{{- $spared := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" .Release.Namespace | uniq) }}
+all:
+  objectSelector: {matchExpressions: [{{ toJson $undeclared }}]}
+  namespaceSelector: {matchExpressions: {{ concat $watched (list $undeclared $spared) | toJson }}}
+{{- end }}
 {{- range include "offramp.presets" . | fromYamlArray }}
 {{ . }}:
-  matchLabels: {{ get $labels . | toJson }}
-  matchExpressions: [{key: offramp.dev/protect, operator: NotIn, values: ["true", "false"]}]
+  objectSelector: {matchLabels: {{ get $labels . | toJson }}, matchExpressions: [{{ toJson $undeclared }}]}
+  namespaceSelector: {matchExpressions: {{ toJson $watched }}}
 {{- end }}
 {{- end -}}
 

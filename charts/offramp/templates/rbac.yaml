@@ -63,7 +63,7 @@ metadata:
   labels:
     {{- include "offramp.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [offramp.dev], resources: [departures, balancers, histories], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: [offramp.dev], resources: [departures/status, balancers/status], verbs: [update]}
   {{- if include "offramp.witness" . }}
   - {apiGroups: [offramp.dev], resources: [witnesses], verbs: [list, watch, create, patch, delete]}
@@ -79,6 +79,10 @@ rules:
   {{- if include "offramp.enforcesNodes" . }}
   # Karpenter's deadline for a node.
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get]}
+  {{- end }}
+  {{- if include "offramp.webhooks" . }}
+  # A pod is taken out of its Services only by a label that no NetworkPolicy goes by.
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
   {{- end }}
   # A node is not safe to terminate while it runs a pod that is an ip target.
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
@@ -147,7 +151,7 @@ metadata:
   labels:
     {{- include "offramp.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [offramp.dev], resources: [departures, balancers], verbs: [get, list, watch]}
+  - {apiGroups: [offramp.dev], resources: [departures, balancers, histories], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [offramp-report, offramp-pause], verbs: [get, list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [offramp], verbs: [get]}

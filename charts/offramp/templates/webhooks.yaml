@@ -24,12 +24,14 @@ matchExpressions:
   - {key: kubernetes.io/metadata.name, operator: In, values: {{ uniq . | toJson }}}
 {{- end -}}
 
-{{- /* Takes the root and a label selector. One selector cannot say "or", so each has a webhook of its own. */}}
-{{- define "offramp.ingressPods" -}}
-objectSelector: {{ index . 1 | toJson }}
-{{- with (index . 0).Values.ingressNamespaces }}
-namespaceSelector:
-  {{- include "offramp.inNamespaces" . | nindent 2 }}
+{{- /* Takes one entry of offramp.protected. The API server drops an empty list, which would then show as a change. */}}
+{{- define "offramp.selectors" -}}
+{{- range $field, $selector := . }}
+{{- $set := dict }}
+{{- range $part, $value := $selector }}{{ if $value }}{{ $_ := set $set $part $value }}{{ end }}{{ end }}
+{{- with $set }}
+{{ $field }}: {{ toJson . }}
+{{- end }}
 {{- end }}
 {{- end -}}
 
@@ -51,13 +53,13 @@ webhooks:
       {{- include "offramp.inNamespaces" (concat .Values.ingressNamespaces (list .Release.Namespace) $longJobs) | nindent 6 }}
     {{- end }}
   {{- if include "offramp.holdsDeletes" . }}
-  {{- range $name, $selector := include "offramp.ingressSelectors" . | fromYaml }}
+  {{- range $name, $selectors := include "offramp.protected" . | fromYaml }}
   - name: {{ $name }}.deletions.offramp.dev
     {{- include "offramp.webhook" (list $ "/gate/deletion") | nindent 4 }}
     sideEffects: NoneOnDryRun
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
-    {{- include "offramp.ingressPods" (list $ $selector) | nindent 4 }}
+    {{- include "offramp.selectors" $selectors | trim | nindent 4 }}
     matchConditions:
       - name: from-a-controller
         expression: >-
@@ -82,13 +84,13 @@ kind: MutatingWebhookConfiguration
 metadata:
   {{- include "offramp.webhookMetadata" . | nindent 2 }}
 webhooks:
-  {{- range $name, $selector := include "offramp.ingressSelectors" . | fromYaml }}
+  {{- range $name, $selectors := include "offramp.protected" . | fromYaml }}
   - name: {{ $name }}.stop-hook.offramp.dev
     {{- include "offramp.webhook" (list $ "/stop-hook") | nindent 4 }}
     sideEffects: None
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-    {{- include "offramp.ingressPods" (list $ $selector) | nindent 4 }}
+    {{- include "offramp.selectors" $selectors | trim | nindent 4 }}
   {{- end }}
   {{- if $longJobs }}
   - name: let-finish.offramp.dev

@@ -27,8 +27,8 @@ var bindingResources = []schema.GroupVersionResource{
 
 // binding is what discovery needs of a TargetGroupBinding.
 type binding struct {
-	service         client.ObjectKey
-	arn, targetType string
+	service client.ObjectKey
+	arn     string
 }
 
 // bindingWatch follows one kind of binding. The manager's cache would not start without
@@ -73,8 +73,7 @@ func (w *bindingWatch) list() (found []binding, known bool) {
 			value, _, _ := unstructured.NestedString(object.Object, append([]string{"spec"}, path...)...)
 			return value
 		}
-		b := binding{client.ObjectKey{Namespace: object.GetNamespace(), Name: field("serviceRef", "name")},
-			field("targetGroupARN"), field("targetType")}
+		b := binding{client.ObjectKey{Namespace: object.GetNamespace(), Name: field("serviceRef", "name")}, field("targetGroupARN")}
 		// We have no credentials for a group in another account.
 		if b.arn != "" && field("iamRoleArnToAssume") == "" {
 			found = append(found, b)

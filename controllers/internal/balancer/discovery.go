@@ -10,10 +10,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -28,9 +31,10 @@ import (
 
 const (
 	// secondLook follows a change of a Service, which its controller applies to AWS some time later.
-	secondLook = 15 * time.Second
-	firstRetry = time.Second
-	maxRetry   = time.Minute
+	secondLook   = 15 * time.Second
+	firstRetry   = time.Second
+	maxRetry     = time.Minute
+	longestRound = 5 * time.Second
 )
 
 // lookup is what AWS last said about one lead.
@@ -78,10 +82,9 @@ func Setup(
 	options := wake.Options(1)
 	// Within the call budget, a first look at hundreds of Services takes minutes.
 	options.ReconciliationTimeout = 10 * time.Minute
-	controller := observer.Pods.Watch(builder.ControllerManagedBy(mgr),
-		wake.Always()).Named("discovery").WithOptions(options).
+	controller := builder.ControllerManagedBy(mgr).Named("discovery").WithOptions(options).
 		Watches(&corev1.Service{}, wake.Always()).
-		Watches(&v1alpha1.Balancer{}, wake.Always())
+		Watches(&v1alpha1.Balancer{}, wake.Always(), builder.WithPredicates(predicate.Funcs{UpdateFunc: mattersToDiscovery}))
 	for _, resource := range bindingResources {
 		watch := newBindingWatch(kube, resource)
 		r.bindings, controller = append(r.bindings, watch), controller.WatchesRawSource(watch.source())
@@ -89,7 +92,15 @@ func Setup(
 	if err := controller.Complete(r); err != nil {
 		return err
 	}
-	return errors.Join((&publisher{observer, monitor}).setup(mgr), locator{observer}.setup(mgr))
+	return errors.Join((&publisher{observer, monitor, observer.Clock.Now()}).setup(mgr), locator{observer}.setup(mgr))
+}
+
+// mattersToDiscovery skips the changes of a Balancer's members and pods, which come by the hundred in a rollout.
+func mattersToDiscovery(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*v1alpha1.Balancer), e.ObjectNew.(*v1alpha1.Balancer)
+	return before.Generation != after.Generation ||
+		!equality.Semantic.DeepEqual(before.Status.Conditions, after.Status.Conditions) ||
+		v1alpha1.LongestLag(before.Status.Lags) != v1alpha1.LongestLag(after.Status.Lags)
 }
 
 func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -104,16 +115,16 @@ func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 		return reconcile.Result{}, err
 	}
 	leads = append(leads, r.describeOthers(ctx, leads, byID)...)
-	maps.DeleteFunc(r.lookups, func(key string, _ lookup) bool {
-		return !slices.ContainsFunc(leads, func(l lead) bool { return l.key() == key })
-	})
+	followed := map[string]lead{}
+	for _, l := range leads {
+		followed[l.key()] = l
+	}
+	maps.DeleteFunc(r.lookups, func(key string, _ lookup) bool { return followed[key].source == "" })
 
 	// A lead that cannot be followed, or a source that is unread, says nothing of the balancers that it once led to.
 	unsure := func(spec v1alpha1.BalancerSpec) bool {
-		unanswered := func(l lead) bool {
-			return l.key() == keyOf(spec) && l.refusal == nil && r.lookups[l.key()].found == nil
-		}
-		return slices.Contains(unread, spec.Source) || slices.ContainsFunc(leads, unanswered)
+		l, exists := followed[keyOf(spec)]
+		return slices.Contains(unread, spec.Source) || exists && l.refusal == nil && r.lookups[l.key()].found == nil
 	}
 	all, err := r.balancers(ctx, leads)
 	if err != nil {
@@ -128,12 +139,12 @@ func (r *discovery) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 
 	// Nothing tells us when the groups have been listed again.
 	next := model.Earliest(r.correct(ctx, steps, unsure), r.Clock.Now().Add(r.Settings.AutoScaling.PollInterval))
-	for _, l := range r.lookups {
-		if l.due.Before(next) {
+	for _, l := range leads {
+		if l := r.lookups[l.key()]; l.due.Before(next) {
 			next = l.due
 		}
 	}
-	return wake.At(next, err)
+	return wake.At(model.Latest(next, r.Clock.Now()), err)
 }
 
 func (r *discovery) isDue(l lead) bool {
@@ -169,7 +180,7 @@ func (r *discovery) findHostnames(ctx context.Context, leads []lead) {
 
 // describeOthers follows, and returns, the first lead to each balancer that is not known by a host name.
 func (r *discovery) describeOthers(ctx context.Context, byHostname, byID []lead) (followed []lead) {
-	known := map[string]bool{}
+	known, began := map[string]bool{}, r.Clock.Now()
 	for _, l := range byHostname {
 		for _, b := range r.lookups[l.key()].found {
 			known[b.Ref.ID] = true
@@ -180,8 +191,9 @@ func (r *discovery) describeOthers(ctx context.Context, byHostname, byID []lead)
 			continue
 		}
 		known[l.id], followed = true, append(followed, l)
-		switch {
-		case !r.isDue(l):
+		switch r.inherit(ctx, l); {
+		// What has been found is published in the meantime.
+		case !r.isDue(l), r.Clock.Since(began) > longestRound:
 		case l.refusal != nil:
 			r.record(ctx, l, lb.Finding{Err: l.refusal}, r.Clock.Now())
 		default:
@@ -191,11 +203,32 @@ func (r *discovery) describeOthers(ctx context.Context, byHostname, byID []lead)
 	return followed
 }
 
+// inherit lets a new leader look an earlier one's many target groups up in turn, and keep its call budget for the holds.
+func (r *discovery) inherit(ctx context.Context, l lead) {
+	if _, known := r.lookups[l.key()]; known || l.service == nil {
+		return
+	}
+	stored, _ := r.Balancers(ctx, l.id)
+	groups, _ := r.AddressGroups(ctx)
+	if groups > groupsPerLookup && len(stored) == 1 && stored[0].Spec.TargetType == v1alpha1.TargetTypeIP &&
+		stored[0].Spec.Service.UID == l.service.UID {
+		r.lookups[l.key()] = lookup{version: l.version(), due: r.nextLookup(ctx, l, r.Clock.Now())}
+	}
+}
+
+func (r *discovery) nextLookup(ctx context.Context, l lead, now time.Time) time.Time {
+	groups, _ := r.AddressGroups(ctx)
+	return nextTurn(l.key(), now, r.Settings.AWS.DiscoveryInterval, groups, groupsPerLookup)
+}
+
 func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now time.Time) {
 	known, wait := r.lookups[l.key()], r.Settings.AWS.DiscoveryInterval
 	switch {
 	case finding.Err == nil:
 		known.retry, known.found, known.at = 0, finding.Balancers, now
+		if !slices.ContainsFunc(known.found, func(b lb.Balancer) bool { return b.TargetType != v1alpha1.TargetTypeIP }) {
+			wait = r.nextLookup(ctx, l, now).Sub(now)
+		}
 		// Few of the Services that a new leader meets have only just changed.
 		if known.version != l.version() && l.service != nil &&
 			(known.version != "" || l.service.CreationTimestamp.After(r.began.Add(-secondLook))) {

@@ -102,27 +102,13 @@ func (r *discovery) bindingLeads(ctx context.Context) (leads []lead, unread []v1
 	return leads, unread, nil
 }
 
-// boundService returns nil for a binding that concerns no node and no ingress pod. Most clusters have many of those.
+// boundService returns nil for one that does not exist.
 func (r *discovery) boundService(ctx context.Context, b binding) (*corev1.Service, error) {
 	service := &corev1.Service{}
-	if err := r.Cached.Get(ctx, b.service, service); err != nil {
+	if err := r.Cached.Get(ctx, b.service, service, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if b.targetType != v1alpha1.TargetTypeIP {
-		return service, nil
-	}
-	if leads, err := leadsToIngress(ctx, r.Observer, service); !leads {
-		return nil, err
-	}
 	return service, nil
-}
-
-func leadsToIngress(ctx context.Context, observer *snapshot.Observer, service *corev1.Service) (bool, error) {
-	if !observer.Settings.Covers(service.Namespace) {
-		return false, nil
-	}
-	pods, err := observer.Pods.List(ctx, client.InNamespace(service.Namespace))
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return snapshot.Selects(service, pod) }), err
 }
 
 // serviceAt returns the Service that has one of these node ports, or nil.

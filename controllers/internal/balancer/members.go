@@ -3,14 +3,15 @@ package balancer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -28,6 +29,7 @@ import (
 type publisher struct {
 	*snapshot.Observer
 	monitor *lb.Monitor
+	began   time.Time
 }
 
 func (r *publisher) setup(mgr manager.Manager) error {
@@ -39,11 +41,11 @@ func (r *publisher) setup(mgr manager.Manager) error {
 func (r *publisher) named(
 	ctx context.Context, ref v1alpha1.BalancerRef,
 ) (requests []reconcile.Request, delay time.Duration) {
-	var list v1alpha1.BalancerList
-	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list Balancers")
+	named, err := r.Balancers(ctx, ref.ID)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell which Balancers a read concerns")
 	}
-	for _, b := range list.Items {
+	for _, b := range named {
 		if b.Spec.BalancerRef == ref {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
 			delay = storeDelay(r.Settings.AWS.IdleInterval, len(b.Status.Members))
@@ -62,12 +64,11 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	}
 	reading := r.monitor.Reading(b.Spec.BalancerRef)
 	status := statusOf(b.Status, reading)
-	unfinished, err := r.Unfinished(ctx)
+	next, err := r.nextRead(ctx, b.Spec, status, reading.At)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	r.monitor.ReadAt(
-		b.Spec.BalancerRef, reading.At.Add(readInterval(r.Settings.AWS.IdleInterval, len(status.Members), len(unfinished))))
+	r.monitor.ReadAt(b.Spec.BalancerRef, next)
 	same := func(a, b v1alpha1.Member) bool {
 		return a.Target == b.Target && a.Health == b.Health && a.Shifted == b.Shifted && a.Since.Equal(&b.Since)
 	}
@@ -81,17 +82,41 @@ func (r *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	return wake.At(time.Time{}, client.IgnoreNotFound(r.Cached.Status().Update(ctx, b)))
 }
 
-// matters reports whether a node or an ingress pod can be among a balancer's targets. No call is spent on any other.
+// matters reports whether a node or a protected pod can be among a balancer's targets. No read is spent on any other.
 func (r *publisher) matters(ctx context.Context, spec v1alpha1.BalancerSpec) (bool, error) {
 	if spec.TargetType != v1alpha1.TargetTypeIP {
 		return spec.TargetType == v1alpha1.TargetTypeInstance, nil
 	}
-	service := &corev1.Service{}
-	if err := r.Cached.Get(ctx, client.ObjectKey{Namespace: spec.Service.Namespace, Name: spec.Service.Name},
-		service); err != nil {
-		return false, client.IgnoreNotFound(err)
+	return r.Protects(ctx, spec.Service.UID)
+}
+
+func (r *publisher) nextRead(
+	ctx context.Context, spec v1alpha1.BalancerSpec, status v1alpha1.BalancerStatus, last time.Time,
+) (time.Time, error) {
+	idle := r.Settings.AWS.IdleInterval
+	if spec.TargetType != v1alpha1.TargetTypeIP {
+		departures, err := r.Unfinished(ctx)
+		return last.Add(readInterval(idle, len(status.Members), len(departures))), err
 	}
-	return leadsToIngress(ctx, r.Observer, service)
+	departures, err := r.UnfinishedIn(ctx, spec.Service.Namespace)
+	groups, countErr := r.AddressGroups(ctx)
+	named := func(d v1alpha1.Departure) bool { return len(model.ProgressOf(&d).In(spec.BalancerRef)) > 0 }
+	if !settled(status) || slices.ContainsFunc(departures, named) {
+		return last.Add(idle), err
+	}
+	return nextTurn(spec.ID, cmp.Or(last, r.began), idle, groups, groupsPerRead), errors.Join(err, countErr)
+}
+
+// settled reports whether a target group's members, as last read, are its Service's pods and are not changing.
+func settled(status v1alpha1.BalancerStatus) bool {
+	pods := sets.New[string]()
+	for _, pod := range status.Pods {
+		pods.Insert(pod.Address)
+	}
+	return len(status.Members) > 0 && len(status.Members) >= pods.Len() &&
+		!slices.ContainsFunc(status.Members, func(m v1alpha1.Member) bool {
+			return m.Health == v1alpha1.HealthInitial || m.Health == v1alpha1.HealthDraining && pods.Has(m.ID)
+		})
 }
 
 // statusOf keeps the last members through a failed read, and through a new leader's start.

@@ -1,6 +1,9 @@
 package balancer
 
-import "time"
+import (
+	"hash/crc32"
+	"time"
+)
 
 // manyTargets is the size from which a balancer's reads and status writes are most of what it costs.
 const manyTargets = 300
@@ -21,4 +24,19 @@ func storeDelay(idle time.Duration, targets int) time.Duration {
 		return 0
 	}
 	return idle / 2
+}
+
+// At the default intervals, these keep the calls for any number of idle target groups with ip targets below one a second.
+// A lookup takes two calls. No decision rests on an idle read of such a group.
+const groupsPerRead, groupsPerLookup = 15, 50
+
+// nextTurn is when a target group is next asked about, where only so many are in each interval. Each has a time of its
+// own in the round, so that they do not all come due together.
+func nextTurn(id string, last time.Time, interval time.Duration, groups, perInterval int) time.Time {
+	if groups <= perInterval {
+		return last.Add(interval)
+	}
+	round := interval * time.Duration(groups) / time.Duration(perInterval)
+	offset := round / (1 << 16) * time.Duration(crc32.ChecksumIEEE([]byte(id))>>16)
+	return last.Add(-offset).Truncate(round).Add(round + offset)
 }

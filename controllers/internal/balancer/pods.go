@@ -39,14 +39,12 @@ func (r locator) setup(mgr manager.Manager) error {
 }
 
 func (r locator) leadingTo(ctx context.Context, slice client.Object) (requests []reconcile.Request) {
-	var list v1alpha1.BalancerList
-	if err := r.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list Balancers")
+	balancers, err := r.Balancers(ctx, slice.GetNamespace()+"/"+slice.GetLabels()[discoveryv1.LabelServiceName])
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot tell which Balancers a change of endpoints concerns")
 	}
-	for i := range list.Items {
-		b := &list.Items[i]
-		if service := b.Spec.Service; locates(b.Spec) &&
-			service.Namespace == slice.GetNamespace() && service.Name == slice.GetLabels()[discoveryv1.LabelServiceName] {
+	for i := range balancers {
+		if b := &balancers[i]; locates(b.Spec) {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: b.Name}})
 		}
 	}

@@ -60,12 +60,12 @@ func (c caretaker) putBack(ctx context.Context, key client.ObjectKey) error {
 			return err
 		}
 	}
-	node, stored := &corev1.Node{}, model.Snapshot{Settings: c.Settings}
+	node := &corev1.Node{}
 	if err := c.Uncached.Get(ctx, key, node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if err := c.RefreshDepartures(ctx, &stored); err != nil ||
-		!plan.ExcludedForNothing(&stored, snapshot.Node(node, c.Settings, c.Clock.Now())) {
+	if stored, err := c.Stored(ctx); err != nil ||
+		!plan.ExcludedForNothing(&model.Snapshot{Departures: stored}, snapshot.Node(node, c.Settings, c.Clock.Now())) {
 		return err
 	}
 	marked := node.DeepCopy()

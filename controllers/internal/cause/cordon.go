@@ -12,6 +12,7 @@ import (
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/kube/request"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -87,7 +88,7 @@ func (s *Signals) cordonUnchanged(ctx context.Context, cached *corev1.Node) (boo
 
 // callOffEvictions puts back the node's ingress pods that the drain had not got out yet.
 func (s *Signals) callOffEvictions(ctx context.Context, nodeName string) error {
-	snap, err := s.Snapshot(ctx)
+	snap, err := s.Snapshot(ctx, snapshot.OfNode(nodeName))
 	if err != nil {
 		return err
 	}

@@ -125,9 +125,8 @@ func (s *Signals) addPaced(ctx context.Context, subject request.Subject, cause v
 	if cause.Type == v1alpha1.CauseRebalance {
 		s.pacing.Lock()
 		defer s.pacing.Unlock()
-		stored := model.Snapshot{Settings: s.Settings}
-		err := s.RefreshDepartures(ctx, &stored)
-		out := slices.DeleteFunc(stored.Departures, func(d v1alpha1.Departure) bool {
+		stored, err := s.Stored(ctx)
+		out := slices.DeleteFunc(stored, func(d v1alpha1.Departure) bool {
 			return d.Cause(cause.Type) == nil || d.Spec.Subject.UID == subject.UID
 		})
 		if err != nil || len(out) >= s.Settings.Notices.RebalanceAtOnce {

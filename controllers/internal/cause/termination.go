@@ -1,15 +1,12 @@
 package cause
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -21,12 +18,12 @@ import (
 	"github.com/offramp-dev/offramp/internal/kube/workload"
 )
 
-// termination covers an ingress pod that stops without having been held at the
+// termination covers a protected pod that stops without having been held at the
 // gate, and one that was held there and is then left to stay.
 func (s *Signals) termination(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	pod := &corev1.Pod{}
-	if err := s.pod(ctx, req.NamespacedName, pod); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	pod, err := s.pod(ctx, req.NamespacedName)
+	if pod == nil {
+		return reconcile.Result{}, err
 	}
 	open, err := s.Departures.Open(ctx, pod.UID)
 	if err != nil {
@@ -48,7 +45,7 @@ func (s *Signals) forewarn(ctx context.Context, pod *corev1.Pod, open []v1alpha1
 	if warned < 0 && !s.picked(ctx, pod.Spec.NodeName) {
 		return false, nil
 	}
-	snap, err := s.Snapshot(ctx)
+	snap, err := s.Snapshot(ctx, snapshot.OfPod(pod))
 	if err != nil {
 		return false, err
 	}
@@ -71,42 +68,39 @@ func (s *Signals) picked(ctx context.Context, nodeName string) bool {
 	return snapshot.Node(node, s.Settings, s.Clock.Now()).MarkedForRemoval()
 }
 
-// podsOfNode queues a node's ingress pods.
-func (s *Signals) podsOfNode(ctx context.Context, node client.Object) (requests []reconcile.Request) {
-	pods, err := s.Pods.List(ctx)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot tell which pods a node's change concerns")
-	}
-	for _, pod := range pods {
-		if pod.Spec.NodeName == node.GetName() {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pod)})
-		}
+func (s *Signals) podsOfNode(_ context.Context, node client.Object) (requests []reconcile.Request) {
+	for _, pod := range s.Pods.On(node.GetName()) {
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pod)})
 	}
 	return requests
 }
 
 // pod looks past the cache for one that has lost its label in mid-hold, or its departure would never end.
-func (s *Signals) pod(ctx context.Context, key client.ObjectKey, pod *corev1.Pod) error {
-	missing := s.Pods.Get(ctx, key, pod)
-	if !apierrors.IsNotFound(missing) {
-		return missing
+func (s *Signals) pod(ctx context.Context, key client.ObjectKey) (*corev1.Pod, error) {
+	if pod := s.Pods.Get(key); pod != nil {
+		return pod, nil
 	}
-	departures, err := s.Unfinished(ctx)
-	if !slices.ContainsFunc(departures, func(d v1alpha1.Departure) bool {
-		return d.Spec.Subject.Namespace == key.Namespace && d.Spec.Subject.Name == key.Name
-	}) {
-		return cmp.Or(err, missing)
+	if d, err := s.DepartureOf(ctx, key); d == nil {
+		return nil, err
 	}
-	return s.Uncached.Get(ctx, key, pod)
+	pod := &corev1.Pod{}
+	if err := s.Uncached.Get(ctx, key, pod); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return pod, nil
 }
 
 func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alpha1.Departure) error {
 	if len(open) > 0 && open[0].Cause(v1alpha1.CauseTermination) != nil {
 		return nil
 	}
-	snap, err := s.Snapshot(ctx)
+	snap, err := s.Snapshot(ctx, snapshot.OfPod(pod))
 	if err != nil {
 		return err
+	}
+	// A pod that is not protected is worth no call.
+	if _, known := snap.Pods[pod.UID]; !known && len(open) == 0 {
+		return nil
 	}
 	pod, err = s.RefreshPod(ctx, &snap, client.ObjectKeyFromObject(pod), pod.UID)
 	if pod == nil || len(open) == 0 && !gate.NeedsDeparture(&snap, snap.Pods[pod.UID]) &&
@@ -124,7 +118,7 @@ func (s *Signals) staying(ctx context.Context, pod *corev1.Pod, open []v1alpha1.
 	if len(open) == 0 {
 		return time.Time{}, nil
 	}
-	snap, err := s.Snapshot(ctx)
+	snap, err := s.Snapshot(ctx, snapshot.OfPod(pod))
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -54,10 +54,11 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 }
 
 func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
-	if unfinished, err := r.Unfinished(ctx); err != nil || len(unfinished) == 0 {
+	unfinished, err := r.Unfinished(ctx)
+	if err != nil || len(unfinished) == 0 {
 		return time.Time{}, err
 	}
-	snap, err := r.Snapshot(ctx)
+	snap, err := r.Snapshot(ctx, snapshot.OfDepartures(unfinished...))
 	if err != nil {
 		return time.Time{}, err
 	}

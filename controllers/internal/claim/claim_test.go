@@ -19,6 +19,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -80,7 +81,7 @@ func TestAClaimRestsOnWhatIsStoredAndNotOnTheCache(t *testing.T) {
 	for range 3 {
 		for _, name := range nodes {
 			leader := reconciler{&snapshot.Observer{
-				Cached: seeing(store, name), Uncached: seeing(store, nodes...), Settings: new(settings.Default()), Clock: clock.RealClock{},
+				Pods: podcache.New(nil), Cached: seeing(store, name), Uncached: seeing(store, nodes...), Settings: new(settings.Default()), Clock: clock.RealClock{},
 			}, healthy{}}
 			if _, err := leader.admit(t.Context()); err != nil {
 				t.Fatal(err)

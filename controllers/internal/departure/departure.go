@@ -42,6 +42,8 @@ type Reconciler struct {
 	Events       notify.Events
 	Webhook      *notify.Webhook
 	Metrics      *metrics.Metrics
+
+	policies networkPolicies
 }
 
 // scene is one departure's snapshot. Its own objects are read uncached, so that
@@ -66,7 +68,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return wake.At(time.Time{},
 			errors.Join(err, r.Placeholders.LetGo(ctx, d), r.keepWitness(ctx, scene{departure: d, witness: witness}, nil)))
 	}
-	snap, err := r.Snapshot(ctx)
+	snap, err := r.Snapshot(ctx, snapshot.OfDepartures(*d))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -113,6 +115,7 @@ func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1al
 		if s.pod != nil {
 			nodeName = s.pod.Spec.NodeName
 			r.noteSurplus(ctx, s)
+			r.noteIsolable(ctx, s)
 		}
 	}
 	if s.node, err = r.RefreshNode(ctx, &s.snap, nodeName); err != nil {
@@ -200,7 +203,7 @@ func (r *Reconciler) act(ctx context.Context, s scene, step plan.Step) error {
 	}
 	// After the writes, so that no poll goes ahead of them.
 	r.Monitor.ReadAll(step.Reads)
-	err := errors.Join(nodeErr, r.markPod(ctx, s.pod, step.Marks), r.keepPlaceholder(ctx, s, step.Marks.Placeholder))
+	err := errors.Join(nodeErr, r.markPod(ctx, s, step.Marks), r.keepPlaceholder(ctx, s, step.Marks.Placeholder))
 	if step.CompleteHook {
 		err = errors.Join(err, r.completeHook(ctx, s.departure))
 	}
@@ -237,7 +240,7 @@ func (r *Reconciler) tidy(ctx context.Context, s scene) (time.Time, error) {
 		}
 	}
 	marks := plan.Leftovers()
-	if err := errors.Join(r.markNode(ctx, s, marks), r.markPod(ctx, s.pod, marks),
+	if err := errors.Join(r.markNode(ctx, s, marks), r.markPod(ctx, s, marks),
 		r.keepPlaceholder(ctx, s, marks.Placeholder)); err != nil {
 		return time.Time{}, err
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 // podsToMove lists the pods that have to leave a node, and those there that have ended. Only
-// ingress pods are cached, so it asks the API server.
+// the pods behind balancers are cached, so it asks the API server.
 func podsToMove(
 	ctx context.Context, observer *snapshot.Observer, snap *model.Snapshot, nodeName string,
 ) (toMove []drain.Pod, ended map[types.UID]v1alpha1.Outcome, err error) {
@@ -31,7 +31,7 @@ func podsToMove(
 	}
 	view := snap.View()
 	ended = map[types.UID]v1alpha1.Outcome{}
-	var moving []corev1.Pod
+	var moving []*corev1.Pod
 	for _, pod := range pods.Items {
 		switch {
 		case pod.Status.Phase == corev1.PodSucceeded:
@@ -39,12 +39,12 @@ func podsToMove(
 		case pod.Status.Phase == corev1.PodFailed:
 			ended[pod.UID] = v1alpha1.OutcomeFailed
 		case moves(&pod) || drain.MovesDaemon(view, pod.UID):
-			moving = append(moving, pod)
+			moving = append(moving, &pod)
 		}
 	}
 	reduced, err := observer.Reduce(ctx, moving...)
 	for i, known := range reduced {
-		pod := &moving[i]
+		pod := moving[i]
 		pending := drain.Pod{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: known.Terminating,
 			Grace: snapshot.OwnGracePeriod(pod),

@@ -36,7 +36,8 @@ func applyNodeMarks(node *corev1.Node, departure types.UID, wanted plan.Marks) e
 	return marks.NoteOwed(node, departure, wanted.Owed)
 }
 
-func (r *Reconciler) markPod(ctx context.Context, pod *corev1.Pod, wanted plan.Marks) error {
+func (r *Reconciler) markPod(ctx context.Context, s scene, wanted plan.Marks) error {
+	pod := s.pod
 	if pod == nil {
 		return nil
 	}
@@ -47,7 +48,7 @@ func (r *Reconciler) markPod(ctx context.Context, pod *corev1.Pod, wanted plan.M
 		err = r.replace(ctx, marked)
 	}
 	if wanted.Isolate == plan.Set {
-		err = errors.Join(err, r.isolate(ctx, marked))
+		err = errors.Join(err, r.isolate(ctx, s.departure, marked))
 	}
 	return errors.Join(err, marks.Store(ctx, r.Cached, pod, marked))
 }

@@ -30,7 +30,7 @@ func (r *Reconciler) requestDepartures(ctx context.Context, step plan.Step) (err
 	return err
 }
 
-// deletePod deletes an ingress pod in its controller's place, if that still has work to do.
+// deletePod deletes a pod in its controller's place, if that still has work to do.
 func (r *Reconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	owner, err := workload.Of(ctx, r.Observer, pod)
 	if err != nil || owner.Content {
@@ -66,14 +66,6 @@ func (r *Reconciler) replace(ctx context.Context, pod *corev1.Pod) error {
 		return err
 	}
 	return marks.Replace(pod, *owner.Deployment, owner.Replicas)
-}
-
-func (r *Reconciler) isolate(ctx context.Context, pod *corev1.Pod) error {
-	selectors, err := r.selectorsOf(ctx, pod)
-	if err != nil {
-		return err
-	}
-	return marks.Isolate(pod, selectors, r.Settings.PodSelectors(), r.Clock.Now())
 }
 
 // selectorsOf returns those of the Services that select a pod.

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -27,35 +29,32 @@ const workers = 8
 
 // Setup adds the reconciler, and the pruning of finished departures, to the manager.
 func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error {
-	onNode := func(nodeName func(client.Object) string) handler.EventHandler {
+	onNode := func(locate func(client.Object) (node, namespace string)) handler.EventHandler {
 		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
-			return r.unfinished(ctx, func(d *v1alpha1.Departure) bool { return NodeName(d) == nodeName(o) })
+			node, namespace := locate(o)
+			return r.unfinished(ctx, namespace, func(d *v1alpha1.Departure) bool { return NodeName(d) == node })
 		})
 	}
-	podsNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
-	// Any pod may be a held pod's replacement, or its last sibling.
-	// The loss of one may cost requests, which a verdict must show.
-	onPod := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
-		lost := !snapshot.FailedAt(o.(*corev1.Pod)).IsZero() || r.noneReadyBeside(ctx, o.(*corev1.Pod))
-		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
-			return NodeName(d) == podsNode(o) || d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.Release == nil ||
-				lost && d.Status.Risk == nil
-		})
-	})
+	ofPlaceholder := func(o client.Object) (string, string) { return o.(*corev1.Pod).Spec.NodeName, anywhere }
+	ofNode := func(o client.Object) (string, string) { return o.GetName(), anywhere }
+	ofDeparture := func(o client.Object) (string, string) {
+		d := o.(*v1alpha1.Departure)
+		return NodeName(d), d.Spec.Subject.Namespace
+	}
 	departures := builder.ControllerManagedBy(mgr)
 	if r.Settings.Witness {
 		departures = departures.Watches(&v1alpha1.Witness{}, &handler.EnqueueRequestForObject{})
 	}
-	err := r.Pods.Watch(departures, onPod).
+	err := r.Pods.Watch(departures, handler.EnqueueRequestsFromMapFunc(r.concernedByPod)).
 		Watches(&v1alpha1.Balancer{}, r.onLostEndpoints()).
 		For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
-		Watches(&v1alpha1.Departure{}, onNode(func(o client.Object) string { return NodeName(o.(*v1alpha1.Departure)) })).
-		Watches(&corev1.Node{}, onNode(client.Object.GetName), builder.WithPredicates(wake.NodeChanged())).
+		Watches(&v1alpha1.Departure{}, onNode(ofDeparture)).
+		Watches(&corev1.Node{}, onNode(ofNode), builder.WithPredicates(wake.NodeChanged())).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(
 			func(ctx context.Context, o client.Object) []reconcile.Request {
-				return r.unfinished(ctx, func(*v1alpha1.Departure) bool { return o.GetName() == v1alpha1.PauseName })
+				return r.unfinished(ctx, anywhere, func(*v1alpha1.Departure) bool { return o.GetName() == v1alpha1.PauseName })
 			})).
-		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(podsNode))).
+		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, onNode(ofPlaceholder))).
 		WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{},
 			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.Departure{}))).
 		// Apart, so that a crowd of nodes that stay cordoned does not slow those on which someone waits.
@@ -67,12 +66,7 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 			WatchesRawSource(source.Kind[client.Object](placeholders, &corev1.Pod{}, &handler.EnqueueRequestForObject{})).
 			Complete(reconcile.Func(r.Placeholders.Sweep)))
 	}
-	if err != nil {
-		return err
-	}
-	return builder.ControllerManagedBy(mgr).Named("prune").WithOptions(wake.Options(1)).
-		Watches(&v1alpha1.Departure{}, wake.Always()).
-		Complete(reconcile.Func(r.prune))
+	return errors.Join(err, r.setupPruning(mgr))
 }
 
 // onLostEndpoints wakes the departures on a node once its last endpoint of a Service has gone.
@@ -84,7 +78,7 @@ func (r *Reconciler) onLostEndpoints() handler.EventHandler {
 		if slices.Equal(before, after) {
 			return
 		}
-		for _, request := range r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
+		for _, request := range r.unfinished(ctx, anywhere, func(d *v1alpha1.Departure) bool {
 			return d.Status.Release == nil && !slices.Contains(after, NodeName(d))
 		}) {
 			queue.Add(request)
@@ -94,8 +88,11 @@ func (r *Reconciler) onLostEndpoints() handler.EventHandler {
 
 func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Source {
 	return wake.OnReading(r.Monitor, func(ctx context.Context, ref v1alpha1.BalancerRef) []reconcile.Request {
-		emptied := r.Monitor.Reading(ref).LacksHealthy()
-		return r.unfinished(ctx, func(d *v1alpha1.Departure) bool {
+		emptied, namespace := r.Monitor.Reading(ref).LacksHealthy(), anywhere
+		if named, _ := r.Balancers(ctx, ref.ID); len(named) == 1 && named[0].Spec.TargetType == v1alpha1.TargetTypeIP {
+			namespace = named[0].Spec.Service.Namespace
+		}
+		return r.unfinished(ctx, namespace, func(d *v1alpha1.Departure) bool {
 			// With no target it has no label either, so nothing else keeps it out of a balancer that is found later.
 			unaware := model.IsNode(d) && model.ProgressOf(d).Confirmed() && len(d.Status.Targets) == 0
 			return among(d) && (d.Status.Exposure != nil || unaware || emptied && d.Status.Risk == nil ||
@@ -104,23 +101,37 @@ func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Sour
 	})
 }
 
-// noneReadyBeside reports whether a Service that selects a pod has no Ready pod.
-func (r *Reconciler) noneReadyBeside(ctx context.Context, pod *corev1.Pod) bool {
-	var services corev1.ServiceList
-	pods, err := r.Pods.List(ctx, client.InNamespace(pod.Namespace))
-	if errors.Join(
-		err, r.Cached.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)) != nil {
-		return true
+// concernedByPod has the departures on a pod's node, and those of the pods beside it: it may be a replacement, or the
+// last sibling. The loss of a pod may cost requests, which the verdict of a node must show too.
+func (r *Reconciler) concernedByPod(ctx context.Context, o client.Object) []reconcile.Request {
+	pod := o.(*corev1.Pod)
+	groups, err := r.Beside(ctx, pod)
+	lost, beside := err != nil || !snapshot.FailedAt(pod).IsZero(), sets.New(pod.UID)
+	for _, group := range groups {
+		lost = lost || !slices.ContainsFunc(group, func(p *corev1.Pod) bool { return snapshot.HasCondition(p, corev1.PodReady) })
+		for _, other := range group {
+			beside.Insert(other.UID)
+		}
 	}
-	return slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
-		return snapshot.Selects(&service, pod) && !slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
-			return snapshot.HasCondition(other, corev1.PodReady) && snapshot.Selects(&service, other)
-		})
+	// One that no Service selects can be behind a balancer by its host port.
+	namespace, unknown := pod.Namespace, len(groups) == 0
+	if unknown {
+		namespace = anywhere
+	}
+	return r.unfinished(ctx, namespace, func(d *v1alpha1.Departure) bool {
+		near := beside.Has(d.Spec.Subject.UID) || unknown && !model.IsNode(d)
+		return NodeName(d) == pod.Spec.NodeName && (near || model.IsNode(d)) || near && d.Status.Release == nil ||
+			(near || model.IsNode(d)) && lost && d.Status.Risk == nil
 	})
 }
 
-func (r *Reconciler) unfinished(ctx context.Context, concerned func(*v1alpha1.Departure) bool) []reconcile.Request {
-	departures, err := r.Unfinished(ctx)
+const anywhere = metav1.NamespaceAll
+
+// unfinished looks among the departures of the nodes, and those of a namespace's pods.
+func (r *Reconciler) unfinished(
+	ctx context.Context, namespace string, concerned func(*v1alpha1.Departure) bool,
+) []reconcile.Request {
+	departures, err := r.UnfinishedIn(ctx, namespace)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell which departures a change concerns")
 	}

@@ -2,26 +2,28 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
-	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
-	"github.com/offramp-dev/offramp/internal/kube/stophook"
-	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/metrics"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 // reminder is how long the API server keeps an Event.
@@ -33,12 +35,16 @@ type Auditor struct {
 	Events  notify.Events
 	Metrics *metrics.Metrics
 
-	told     map[finding]time.Time
-	unhooked atomic.Int64
+	told       map[finding]time.Time
+	strategies strategies
+	covered    atomic.Pointer[[]view.Covered]
 }
 
-// UnhookedPods is the count at the last look.
-func (a *Auditor) UnhookedPods() int { return int(a.unhooked.Load()) }
+// Coverage is that of the last look. known is false before the first.
+func (a *Auditor) Coverage() (workloads []view.Covered, known bool) {
+	covered := a.covered.Load()
+	return ptr.Deref(covered, nil), covered != nil
+}
 
 type finding struct {
 	about types.UID
@@ -47,48 +53,57 @@ type finding struct {
 
 // Setup adds the auditor to the manager.
 func (a *Auditor) Setup(mgr manager.Manager) error {
-	return a.Pods.Watch(builder.ControllerManagedBy(mgr), wake.Always()).Named("audit").WithOptions(wake.Options(1)).
+	soon := wake.Within(2 * time.Second)
+	return a.Pods.Watch(builder.ControllerManagedBy(mgr), soon).Named("audit").WithOptions(wake.Options(1)).
 		Watches(&corev1.Service{}, wake.Always()).
-		Watches(&v1alpha1.Balancer{}, wake.Always()).
+		Watches(&corev1.Namespace{}, wake.Always()).
+		Watches(&v1alpha1.Balancer{}, soon, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Complete(a)
 }
 
 // Reconcile is part of reconcile.Reconciler.
 func (a *Auditor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	snap, err := a.Snapshot(ctx)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	pods, err := a.Pods.List(ctx)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
 	var services corev1.ServiceList
-	if err := a.Cached.List(ctx, &services, client.UnsafeDisableDeepCopy); err != nil {
-		return reconcile.Result{}, fmt.Errorf("list Services: %w", err)
+	var namespaces corev1.NamespaceList
+	for _, list := range []client.ObjectList{&services, &namespaces} {
+		if err := a.Cached.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return reconcile.Result{}, fmt.Errorf("read the cache: %w", err)
+		}
 	}
-
-	round := round{before: a.told, told: map[finding]time.Time{}, now: snap.Now}
+	round := round{before: a.told, told: map[finding]time.Time{}, now: a.Clock.Now()}
+	a.strategies.forget(round.now)
+	survey, err := a.survey(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	for i := range services.Items {
 		_, faults := a.Settings.Overrides(services.Items[i].Annotations)
 		a.tellFaults(round, &services.Items[i], faults)
 	}
-	unhooked := 0
-	for _, pod := range pods {
-		proxy, faults := a.Settings.Proxy(pod.Labels, pod.Annotations)
+	for i := range namespaces.Items {
+		_, faults := a.Settings.ProtectsNamespace(namespaces.Items[i].Name, namespaces.Items[i].Labels)
+		a.tellFaults(round, &namespaces.Items[i], faults)
+	}
+	for _, pod := range a.Pods.All() {
+		_, faults := a.Settings.Proxy(pod.Labels, pod.Annotations)
 		a.tellFaults(round, pod, faults)
-		if !gate.Holds(&snap, snap.Pods[pod.UID]) || stophook.Waits(pod, proxy) {
-			continue
-		}
-		unhooked++
-		if proxy.Hook != settings.HookNone && round.due(pod, string(v1alpha1.ReasonNoStopHook)) {
-			a.Events.NoStopHook(pod, stophook.Fits(pod, proxy))
+	}
+	unhooked := 0
+	for _, pods := range survey.unhooked {
+		unhooked += len(pods)
+		// One Event stands for the workload.
+		first := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+		if round.due(first, string(v1alpha1.ReasonNoStopHook)) {
+			a.Events.NoStopHook(first)
 		}
 	}
 	a.told = round.told
-	a.unhooked.Store(int64(unhooked))
+	a.covered.Store(new(survey.covered()))
 	a.Metrics.Unhooked(unhooked)
-	return reconcile.Result{RequeueAfter: reminder / 4}, nil
+	if len(a.strategies.recreating) > 0 {
+		return reconcile.Result{RequeueAfter: time.Minute}, nil
+	}
+	return reconcile.Result{RequeueAfter: strategyKept}, nil
 }
 
 func (a *Auditor) tellFaults(r round, object client.Object, faults []error) {

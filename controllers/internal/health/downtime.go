@@ -53,12 +53,10 @@ func (a *Downtime) Start(ctx context.Context) error {
 }
 
 func (a *Downtime) read(ctx context.Context) (t traces, err error) {
-	if t.snap, err = a.Snapshot(ctx); err != nil {
+	if t.snap, err = a.Snapshot(ctx, snapshot.Everything); err != nil {
 		return t, err
 	}
-	if t.pods, err = a.Pods.List(ctx); err != nil {
-		return t, err
-	}
+	t.pods = a.Pods.All()
 	var nodes corev1.NodeList
 	var departures v1alpha1.DepartureList
 	for _, list := range []client.ObjectList{&nodes, &departures} {

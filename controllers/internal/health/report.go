@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,9 +28,9 @@ type Reporter struct {
 	Hooks        *autoscaling.Hooks
 	Metrics      *metrics.Metrics
 	Placeholders placeholder.Keeper
-	// WebhooksUnreachable and UnhookedPods have the latest word of the watchdog and the auditor.
+	// WebhooksUnreachable and Coverage have the latest word of the watchdog and the auditor.
 	WebhooksUnreachable func() bool
-	UnhookedPods        func() int
+	Coverage            func() (workloads []view.Covered, known bool)
 
 	groups     []autoscaling.Group
 	groupsErr  error
@@ -51,7 +50,7 @@ func (r *Reporter) Start(ctx context.Context) error {
 }
 
 func (r *Reporter) report(ctx context.Context) error {
-	gaps := view.Gaps{WebhooksUnreachable: r.WebhooksUnreachable(), UnhookedPods: r.UnhookedPods()}
+	gaps := view.Gaps{WebhooksUnreachable: r.WebhooksUnreachable()}
 	if !r.survey(ctx, &gaps) {
 		return nil
 	}
@@ -72,8 +71,28 @@ func (r *Reporter) report(ctx context.Context) error {
 	}
 	gaps.PodSecurity, gaps.Witness = own.Labels[doctor.PodSecurityLabel], view.LatestWitness(departures.Items)
 	findings, err := r.findings(ctx, gaps)
-	return errors.Join(
-		err, r.store(ctx, view.Report{Removers: view.Removers(r.Settings, gaps), Findings: findings, Settings: r.Settings}))
+	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Settings.Namespace, Name: v1alpha1.ReportName}}
+	if err := r.Cached.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	report := view.Report{Findings: findings, Settings: r.Settings, WebhooksUnreachable: gaps.WebhooksUnreachable}
+	report.Workloads, report.OmittedWorkloads = r.workloads(stored)
+	gaps.Workloads = report.Workloads
+	report.Removers = view.Removers(r.Settings, gaps)
+	return errors.Join(err, r.store(ctx, stored, report))
+}
+
+// maxWorkloads keeps the report inside a ConfigMap's size.
+const maxWorkloads = 2500
+
+// workloads goes by the last leader's, until this one has looked.
+func (r *Reporter) workloads(stored *corev1.ConfigMap) (listed []view.Covered, omitted int) {
+	all, known := r.Coverage()
+	if earlier := (view.Report{}); !known && json.Unmarshal([]byte(stored.Data[store.ReportKey]), &earlier) == nil {
+		return earlier.Workloads, earlier.OmittedWorkloads
+	}
+	listed = all[:min(len(all), maxWorkloads)]
+	return listed, len(all) - len(listed)
 }
 
 // survey looks again sooner while something is amiss, since someone may be putting it right.
@@ -105,17 +124,12 @@ func hookless(groups []autoscaling.Group) (names []string) {
 	return names
 }
 
-func (r *Reporter) store(ctx context.Context, report view.Report) error {
+func (r *Reporter) store(ctx context.Context, stored *corev1.ConfigMap, report view.Report) error {
 	text, err := json.Marshal(report)
-	if err != nil {
+	if err != nil || stored.Data[store.ReportKey] == string(text) {
 		return err
 	}
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Settings.Namespace, Name: v1alpha1.ReportName}}
-	err = r.Cached.Get(ctx, client.ObjectKeyFromObject(stored), stored)
-	if client.IgnoreNotFound(err) != nil || stored.Data[store.ReportKey] == string(text) {
-		return err
-	}
-	if stored.Data = map[string]string{store.ReportKey: string(text)}; apierrors.IsNotFound(err) {
+	if stored.Data = map[string]string{store.ReportKey: string(text)}; stored.UID == "" {
 		return client.IgnoreAlreadyExists(r.Cached.Create(ctx, stored))
 	}
 	return r.Cached.Update(ctx, stored)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/events"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/words"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -26,9 +27,12 @@ func (e Events) Moment(d *v1alpha1.Departure, moment v1alpha1.Moment) {
 	if risk := d.Status.Risk; risk != nil && risk.Reason == moment.Reason && d.Status.Exposure == nil {
 		eventType = corev1.EventTypeWarning
 	}
-	for _, regarding := range []runtime.Object{d, subjectOf(d)} {
-		e.send(regarding, eventType, moment.Reason, "Depart", moment.Message)
+	e.send(d, eventType, moment.Reason, "Depart", moment.Message)
+	// A pod's owners may not be able to read Departures.
+	if subject := d.Spec.Subject; subject.Kind == v1alpha1.SubjectPod && moment.Reason == v1alpha1.ReasonOpened {
+		moment.Message += " " + words.ReleaseHint(subject.Namespace, subject.Name)
 	}
+	e.send(subjectOf(d), eventType, moment.Reason, "Depart", moment.Message)
 }
 
 // BalancerNotFound tells why a Service's load balancer is not known.
@@ -59,18 +63,11 @@ func lease(namespace string) *corev1.ObjectReference {
 	}
 }
 
-// NoStopHook tells that only the gate protects a pod. That is a Warning if a restart would help.
-func (e Events) NoStopHook(pod *corev1.Pod, fits bool) {
-	const consequence = "Its rollout and its eviction are held, but kubectl delete and preemption are not."
-	if fits {
-		e.send(pod, corev1.EventTypeWarning, v1alpha1.ReasonNoStopHook, "Check",
-			"The pod started without offramp's stop hook. "+consequence+" Restart its workload once.")
-		return
-	}
-	e.send(pod, corev1.EventTypeNormal, v1alpha1.ReasonNoStopHook, "Check",
-		"The pod's own preStop leaves no room for offramp's stop hook. "+consequence+
-			" If that preStop is an exec, and the image has sh, date, sleep, timeout and wget, annotate the pods with "+
-			v1alpha1.StopHookAnnotation+": shell.")
+// NoStopHook tells that only the gate protects a pod, where a restart would help.
+func (e Events) NoStopHook(pod *corev1.Pod) {
+	e.send(pod, corev1.EventTypeWarning, v1alpha1.ReasonNoStopHook, "Check",
+		"The pod started without offramp's stop hook. Its rollout and its eviction are held, but kubectl delete and "+
+			"preemption are not. The workload's next pods get the hook.")
 }
 
 // InvalidMarks tells which of an object's labels and annotations are not taken as written.

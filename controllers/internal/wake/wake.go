@@ -63,6 +63,17 @@ func Always() handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return OneKey() })
 }
 
+// Within is Always for work that can wait, so that one run answers many events.
+func Within(delay time.Duration) handler.EventHandler {
+	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+	later := func(q queue) { q.AddAfter(OneKey()[0], delay) }
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, _ event.CreateEvent, q queue) { later(q) },
+		UpdateFunc: func(_ context.Context, _ event.UpdateEvent, q queue) { later(q) },
+		DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { later(q) },
+	}
+}
+
 // OnReading queues requests whenever a balancer has been read.
 func OnReading(
 	monitor *lb.Monitor, requests func(context.Context, v1alpha1.BalancerRef) []reconcile.Request,

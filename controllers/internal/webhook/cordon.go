@@ -28,7 +28,7 @@ func (h *Holds) cordon(ctx context.Context, req admission.Request) (gate.Answer,
 		!h.Settings.EnforcesNodes() {
 		return pass, err
 	}
-	snap, err := h.Snapshot(ctx)
+	snap, err := h.Snapshot(ctx, snapshot.OfNode(node.Name))
 	if err != nil {
 		return pass, err
 	}

@@ -47,11 +47,11 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answe
 	if err != nil || attempt.Exempt() || controller == nil {
 		return pass, err
 	}
-	snap, err := h.Snapshot(ctx)
+	snap, err := h.Snapshot(ctx, snapshot.OfPod(pod))
 	if err != nil {
 		return pass, err
 	}
-	reduced, err := h.Reduce(ctx, *pod)
+	reduced, err := h.Reduce(ctx, pod)
 	if err != nil || !gate.Holds(&snap, reduced[0]) {
 		return pass, err
 	}
@@ -62,12 +62,12 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answe
 		})
 	}
 	// Most often another pod is latched, and no more must go.
-	wait, meanwhile := glance, gate.Latch(&snap, pod.UID, controller.UID, 1)
+	meanwhile := gate.Latch(&snap, pod.UID, controller.UID, 1)
 	if meanwhile.Open {
-		wait, meanwhile = patience, gate.Recording(request.Removal(v1alpha1.CauseRollout, snap.Now, h.Settings.Holds.Rollout),
-			snap.Now)
+		meanwhile = gate.Recording(request.Removal(v1alpha1.CauseRollout, snap.Now, h.Settings.Holds.Rollout), snap.Now)
 	}
-	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile,
+	// A controller asks again within milliseconds, and has only a few workers for all its workloads.
+	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, glance, meanwhile,
 		func(ctx context.Context) (gate.Answer, error) { return h.recordRollout(ctx, pod) })
 }
 
@@ -81,12 +81,12 @@ func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (gate.Answer
 	if err != nil || !rolls(owner) {
 		return pass, err
 	}
-	snap, err := h.Snapshot(ctx)
+	snap, err := h.Snapshot(ctx, snapshot.OfPod(pod))
 	if err != nil {
 		return pass, err
 	}
 	// A controller retries within milliseconds, sooner than the cache shows its last victim.
-	if err := h.RefreshDepartures(ctx, &snap); err != nil {
+	if err := h.RefreshRollout(ctx, &snap, owner.Controller); err != nil {
 		return pass, err
 	}
 	cause := request.Removal(v1alpha1.CauseRollout, h.Clock.Now(),

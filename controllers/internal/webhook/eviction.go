@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -51,20 +50,27 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 		return pass, nil
 	}
 
-	key, pod, evictor := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &corev1.Pod{}, req.UserInfo.Username
+	key, evictor := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, req.UserInfo.Username
 	if instanceID := h.Placeholders.InstanceOf(key); instanceID != "" {
 		return h.holdPlaceholder(ctx, key, instanceID, eviction.DeleteOptions, evictor)
 	}
-	if !h.Settings.Covers(key.Namespace) {
+	pod := h.Pods.Get(key)
+	if pod == nil {
+		return h.evictUnknown(ctx, key, evictor)
+	}
+	if namesAnother(eviction.DeleteOptions, pod) {
+		return pass, nil
+	}
+	return h.evictTarget(ctx, pod, attempt, evictor, shortGrace(eviction.DeleteOptions, pod))
+}
+
+// evictUnknown allows for a held pod whose labels have just changed, and that is between two watches.
+func (h *Holds) evictUnknown(ctx context.Context, key client.ObjectKey, evictor string) (gate.Answer, error) {
+	d, err := h.DepartureOf(ctx, key)
+	if err != nil || d == nil || d.Status.IsolatedAt == nil || d.Cause(v1alpha1.CauseEviction) == nil {
 		return h.standIn(ctx, key, evictor)
 	}
-	switch err := h.Pods.Get(ctx, key, pod); {
-	case apierrors.IsNotFound(err):
-		return h.standIn(ctx, key, evictor)
-	case err != nil, namesAnother(eviction.DeleteOptions, pod):
-		return pass, err
-	}
-	return h.evictIngress(ctx, pod, attempt, evictor, shortGrace(eviction.DeleteOptions, pod))
+	return h.answerOf(d, v1alpha1.CauseEviction), nil
 }
 
 // isOwn goes by the caller. The annotation only tells offramp from a person who runs it with their own credentials.
@@ -82,10 +88,13 @@ func shortGrace(options *metav1.DeleteOptions, pod *corev1.Pod) int64 {
 	return max(1, *options.GracePeriodSeconds)
 }
 
-func (h *Holds) evictIngress(
+func (h *Holds) evictTarget(
 	ctx context.Context, pod *corev1.Pod, attempt gate.Attempt, evictor string, grace int64,
 ) (gate.Answer, error) {
-	snap, err := h.Snapshot(ctx)
+	snap, err := h.Snapshot(ctx, snapshot.OfPod(pod))
+	if reduced, known := snap.Pods[pod.UID]; err == nil && (!known || !gate.Guards(&snap, reduced)) {
+		return h.standIn(ctx, client.ObjectKeyFromObject(pod), evictor)
+	}
 	attempt.Disrupted = snapshot.HasCondition(pod, corev1.DisruptionTarget)
 	if err != nil || attempt.Exempt() || !gate.Holds(&snap, snap.Pods[pod.UID]) ||
 		snap.NodeReleasedByHand(pod.Spec.NodeName) {
@@ -166,7 +175,7 @@ func (h *Holds) holdPlaceholder(
 // standIn holds any running pod in the place of a placeholder that a policy has refused.
 // Only then is the API server asked.
 func (h *Holds) standIn(ctx context.Context, key client.ObjectKey, evictor string) (gate.Answer, error) {
-	unfinished, err := h.Unfinished(ctx)
+	unfinished, err := h.UnfinishedIn(ctx, key.Namespace)
 	lacking := slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool {
 		return !placeholder.WasRefused(&d) || !d.Open() || d.Status.Release != nil
 	})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
+	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
@@ -50,7 +51,7 @@ func FuzzAdmission(f *testing.F) {
 	s, empty := settings.Default(), emptyCluster{}
 	s.LeaderElection.Enabled, s.LongJobs.Namespaces = false, []string{settings.EveryNamespace}
 	h := &Holds{
-		Observer:   &snapshot.Observer{Clock: clock.RealClock{}, Cached: empty, Uncached: empty, Pods: snapshot.PodCaches{empty}, Workers: empty, Settings: &s},
+		Observer:   &snapshot.Observer{Clock: clock.RealClock{}, Cached: empty, Uncached: empty, Pods: podcache.New(nil), Workers: empty, Settings: &s},
 		Departures: request.NewDirectDesk(empty), Placeholders: placeholder.Keeper{Kube: empty, Writer: empty, Settings: &s},
 		Events: notify.Events{Recorder: &events.FakeRecorder{}}, Metrics: metrics.New(nil),
 	}

@@ -20,7 +20,7 @@ const (
 	// patience is how long a request waits for the API server when no answer is known.
 	patience = 500 * time.Millisecond
 	// glance is how long it waits for a fresher answer than the known one. A workload controller may be slow to ask again.
-	glance = 25 * time.Millisecond
+	glance = 10 * time.Millisecond
 )
 
 // errNoLeader lets a request pass, since nobody would end its hold.

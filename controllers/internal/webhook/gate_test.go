@@ -22,10 +22,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -35,6 +37,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
+	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/settings"
@@ -52,11 +55,6 @@ type cluster struct {
 	events *events.FakeRecorder
 	delay  atomic.Int64
 	fault  atomic.Pointer[error]
-}
-
-type podCache struct {
-	cache.Informers
-	client.Reader
 }
 
 type indexer struct{ *fake.ClientBuilder }
@@ -79,13 +77,35 @@ func inCluster(t *testing.T, test func(*cluster)) {
 		reads, writes := c.clients()
 		writer, _ := request.NewWriter(t.Context(), writes, reads, indexer{fake.NewClientBuilder().WithScheme(kinds)})
 		c.Holds = &Holds{
-			Observer:   &snapshot.Observer{Clock: clock.RealClock{}, Cached: c.store, Uncached: reads, Pods: snapshot.PodCaches{podCache{Reader: c.store}}, Settings: &s},
+			Observer:   &snapshot.Observer{Clock: clock.RealClock{}, Cached: c.store, Uncached: reads, Pods: c.podCache(), Settings: &s},
 			Departures: writer, Placeholders: placeholder.Keeper{Kube: reads, Writer: writes, Settings: &s},
 			Events: notify.Events{Recorder: c.events}, Metrics: metrics.New(store.Reader{Kube: c.store}),
 		}
 		test(c)
 		time.Sleep(errandLimit)
 	})
+}
+
+// listAndWatch has a reflector begin with a list, since the fake client cannot stream one.
+type listAndWatch struct{ toolscache.ListWatch }
+
+func (listAndWatch) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (c *cluster) podCache() *podcache.Cache {
+	pods := podcache.New(func(s podcache.Selection) toolscache.ListerWatcher {
+		return &listAndWatch{toolscache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+				list := &corev1.PodList{}
+				return list, c.store.List(ctx, list, client.InNamespace(s.Namespace))
+			},
+			WatchFuncWithContext: func(ctx context.Context, _ metav1.ListOptions) (watch.Interface, error) {
+				return c.store.Watch(ctx, &corev1.PodList{}, client.InNamespace(s.Namespace))
+			},
+		}}
+	})
+	pods.Follow(c.t.Context(), sets.New(podcache.Selection{Namespace: "web"}))
+	synctest.Wait()
+	return pods
 }
 
 func objects() []client.Object {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/kube/stophook"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/metrics"
@@ -27,8 +28,8 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 	var pod corev1.Pod
 	decodeErr := json.Unmarshal(req.Object.Raw, &pod)
 	before, beforeErr := json.Marshal(&pod)
-	if proxy, _ := h.Settings.Proxy(pod.Labels, pod.Annotations); proxy.Protected && h.Settings.Covers(req.Namespace) {
-		if waits, enforced := h.hookWaits(ctx, pod, req.Namespace); enforced {
+	if proxy, _ := h.Settings.Proxy(pod.Labels, pod.Annotations); h.Settings.Covers(req.Namespace) {
+		if waits, protected := h.hookWaits(ctx, pod, proxy, req.Namespace); protected {
 			stophook.Inject(&pod, proxy, h.Settings.StopHook, waits)
 		}
 	}
@@ -43,16 +44,22 @@ func (h *Holds) inject(ctx context.Context, req admission.Request) admission.Res
 }
 
 // hookWaits falls back on the settings alone: a pod must get its hook even while the caches fill.
-func (h *Holds) hookWaits(ctx context.Context, pod corev1.Pod, namespace string) (waits gate.HookWaits, enforced bool) {
+func (h *Holds) hookWaits(
+	ctx context.Context, pod corev1.Pod, proxy settings.Proxy, namespace string,
+) (waits gate.HookWaits, protected bool) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	pod.Namespace = namespace
-	snap, snapErr := h.Snapshot(ctx)
-	reduced, err := h.Reduce(ctx, pod)
-	if snapErr != nil || err != nil {
-		return gate.HookWaitsOf(&model.Snapshot{Settings: h.Settings}, model.Pod{}), h.Settings.Mode != settings.ModeObserve
+	reduced, err := h.Reduce(ctx, &pod)
+	if err == nil && reduced[0].OptedOut {
+		return waits, false
 	}
-	return gate.HookWaitsOf(&snap, reduced[0]), !reduced[0].Observed
+	snap, snapErr := h.Snapshot(ctx, snapshot.OfPod(&pod))
+	if snapErr != nil || err != nil {
+		return gate.HookWaitsOf(&model.Snapshot{Settings: h.Settings}, model.Pod{}),
+			proxy.Protected && h.Settings.Mode != settings.ModeObserve
+	}
+	return gate.HookWaitsOf(&snap, reduced[0]), true
 }
 
 // StopHandler answers the stop hooks, and says nothing but go or wait. At a
@@ -83,7 +90,7 @@ func (h *Holds) answering(asked question) http.HandlerFunc {
 }
 
 func (h *Holds) mayStop(ctx context.Context, path string, uid types.UID, asked question) (bool, error) {
-	snap, err := h.Snapshot(ctx)
+	snap, err := h.Snapshot(ctx, snapshot.OfPodWithUID(uid))
 	if err != nil {
 		return false, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/words"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 	"github.com/offramp-dev/offramp/internal/kube/remover"
 	"github.com/offramp-dev/offramp/internal/kube/request"
@@ -124,18 +125,25 @@ func (h *Holds) failOpen(
 		if err != nil || answer.Open {
 			return admission.Allowed("")
 		}
-		if answer.Departure != "" {
-			answer.Message += fmt.Sprintf(` To end it now: "kubectl annotate departure %s %s=true". `+
-				`To pause offramp: "kubectl -n %s create configmap %s --from-literal=for=1h".`,
-				answer.Departure, v1alpha1.ReleaseAnnotation, h.Settings.Namespace, v1alpha1.PauseName)
-		}
-		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message))
+		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message+wayOut(answer)))
 		// Not for everyone: client-go then tries ten times before it shows the sentence.
 		if remover.Impatient(req.UserInfo.Username) {
 			refusal.Result.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
 		}
 		return refusal
 	}
+}
+
+// wayOut needs no more rights than those that the held request did.
+func wayOut(answer gate.Answer) string {
+	switch answer.Subject.Kind {
+	case v1alpha1.SubjectPod:
+		return " " + words.ReleaseHint(answer.Subject.Namespace, answer.Subject.Name)
+	case v1alpha1.SubjectNode:
+		return fmt.Sprintf(" To end the hold now, which can drop requests: kubectl annotate departure %s %s=true",
+			answer.Departure, v1alpha1.ReleaseAnnotation)
+	}
+	return ""
 }
 
 // unchecked tells of a request that passes, though it may have had to be held.
@@ -155,10 +163,9 @@ func (h *Holds) unchecked(ctx context.Context, kind metrics.Request, req admissi
 		subject.Kind = "Node"
 	}
 	// kubectl describe shows only the Events that have the object's UID. An Eviction comes without its pod.
-	if old, pod := (metav1.PartialObjectMetadata{}), (corev1.Pod{}); json.Unmarshal(req.OldObject.Raw, &old) == nil {
+	if old := (metav1.PartialObjectMetadata{}); json.Unmarshal(req.OldObject.Raw, &old) == nil {
 		subject.UID = old.UID
-	} else if h.Settings.Covers(req.Namespace) &&
-		h.Pods.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: req.Name}, &pod) == nil {
+	} else if pod := h.Pods.Get(client.ObjectKey{Namespace: req.Namespace, Name: req.Name}); pod != nil {
 		subject.UID = pod.UID
 	}
 	h.Events.PassedUnchecked(subject, string(kind), why)

@@ -59,7 +59,7 @@ func isNote(key string) bool { return strings.HasPrefix(key, v1alpha1.OwedAnnota
 
 // creditors is what tells which of the noted registrations are still due.
 type creditors struct {
-	// nodeOfAddress has the addresses of the ingress pods that stay.
+	// nodeOfAddress has the addresses of the pods that stay.
 	nodeOfAddress map[string]string
 	// unowned has the balancers to which no controller would ever bring a node back.
 	unowned map[v1alpha1.BalancerRef]bool
@@ -67,14 +67,14 @@ type creditors struct {
 
 func (c *Cleanup) creditors(ctx context.Context) (creditors, error) {
 	known := creditors{map[string]string{}, map[v1alpha1.BalancerRef]bool{}}
-	pods, podsErr := c.ingressPods(ctx)
-	for _, pod := range pods {
+	podsErr := c.eachPod(ctx, func(pod *corev1.Pod) error {
 		for _, ip := range pod.Status.PodIPs {
 			if pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
 				known.nodeOfAddress[v1alpha1.CanonicalID(ip.IP)] = pod.Spec.NodeName
 			}
 		}
-	}
+		return nil
+	})
 	balancers, err := c.balancers(ctx)
 	for _, b := range balancers {
 		known.unowned[b.Spec.BalancerRef] = b.Spec.Source.Unowned()

@@ -12,13 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/kube/marks"
-	"github.com/offramp-dev/offramp/internal/settings"
 )
 
 func (c *Cleanup) delete(ctx context.Context, what string, object client.Object) error {
@@ -65,29 +63,29 @@ func (c *Cleanup) deletePlaceholders(ctx context.Context) error {
 	return err
 }
 
-// ingressPods has those of every preset, since the settings may have changed since they were marked.
-func (c *Cleanup) ingressPods(ctx context.Context) (found map[types.UID]corev1.Pod, err error) {
+// eachPod looks at them all, since the settings and the Services may have changed since one was marked.
+func (c *Cleanup) eachPod(ctx context.Context, visit func(*corev1.Pod) error) (faults error) {
 	namespaces := c.Settings.IngressNamespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
-	found = map[types.UID]corev1.Pod{}
 	for _, namespace := range namespaces {
-		for _, selector := range settings.AnyPodSelectors() {
-			var pods corev1.PodList
-			err = errors.Join(
-				err, c.Kube.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}))
-			for _, pod := range pods.Items {
-				found[pod.UID] = pod
+		for next, first := "", true; first || next != ""; first = false {
+			var page corev1.PodList
+			err := c.Kube.List(ctx, &page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next))
+			for i := range page.Items {
+				err = errors.Join(err, visit(&page.Items[i]))
 			}
+			faults, next = errors.Join(faults, err), page.Continue
 		}
 	}
-	return found, err
+	return faults
 }
 
+const pageSize = 500
+
 func (c *Cleanup) unmarkPods(ctx context.Context) error {
-	pods, err := c.ingressPods(ctx)
-	for _, pod := range pods {
+	return c.eachPod(ctx, func(pod *corev1.Pod) error {
 		bare := pod.DeepCopy()
 		marks.Latch(bare, false)
 		marks.GiveBack(bare)
@@ -95,9 +93,8 @@ func (c *Cleanup) unmarkPods(ctx context.Context) error {
 		if _, replaced := pod.Annotations[v1alpha1.ReplacedAnnotation]; replaced {
 			c.say("Gave pod %s/%s back to its ReplicaSet.", pod.Namespace, pod.Name)
 		}
-		err = errors.Join(err, marks.Store(ctx, c.Kube, &pod, bare))
-	}
-	return err
+		return marks.Store(ctx, c.Kube, pod, bare)
+	})
 }
 
 // departures returns none where the CRD is gone.

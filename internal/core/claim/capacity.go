@@ -102,7 +102,7 @@ func (q request) delay(r route.Route, pod *model.Pod) string {
 	case !pod.Ready:
 		return "is not Ready"
 	case !q.Warm(pod):
-		return "is warming up until " + words.Clock(pod.ReadySince.Add(q.Settings.WarmUp))
+		return "is warming up until " + words.Clock(q.WarmAt(pod))
 	case !r.Healthy(pod):
 		return "is not healthy in AWS"
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-// Attempt is someone's try at evicting or deleting an ingress pod or a placeholder.
+// Attempt is someone's try at evicting or deleting a protected pod or a placeholder.
 type Attempt struct {
 	DryRun bool
 	// Own is set for offramp's own evictions, which are already in order.
@@ -39,8 +39,9 @@ func (a Attempt) Exempt() bool { return a.DryRun || a.Own || a.Forced || a.Disru
 type Answer struct {
 	Open    bool
 	Message string
-	// Departure names the one that the answer rests on, if any.
+	// Departure names the one that the answer rests on, if any, and Subject is that one's.
 	Departure string
+	Subject   v1alpha1.Subject
 }
 
 // Guards reports whether a pod is protected, and behind a balancer that can send it traffic.
@@ -78,9 +79,9 @@ func For(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 		return Answer{Open: true}
 	}
 	subject, waiting := d.Spec.Subject, cmp.Or(d.Status.Message, claim.ReadingMessage)
-	return Answer{Departure: d.Name, Message: fmt.Sprintf(
-		"offramp is taking %s %s out of its load balancers (departure %s). %s The hold ends by %s.",
-		subject.Kind, subject.Name, d.Name, waiting, words.Clock(ceiling))}
+	return Answer{Departure: d.Name, Subject: subject, Message: fmt.Sprintf(
+		"offramp is taking %s %s out of its load balancers. %s The hold ends by %s.",
+		subject.Kind, subject.Name, waiting, words.Clock(ceiling))}
 }
 
 // Recording answers a request whose cause is not stored yet. One that has no time to wait does not wait for that.
@@ -88,9 +89,7 @@ func Recording(cause v1alpha1.Cause, now time.Time) Answer {
 	if For(&v1alpha1.Departure{Spec: v1alpha1.DepartureSpec{Causes: []v1alpha1.Cause{cause}}}, cause, now).Open {
 		return Answer{Open: true}
 	}
-	return Answer{
-		Message: "offramp is finding out whether this pod has to wait, and the API server is slow to answer. Try again.",
-	}
+	return Answer{Message: "offramp is finding out whether this pod has to wait. Try again."}
 }
 
 // RolloutHold is how long a rollout's pod may be held. It ends with a fifth of the Deployment's progress deadline to
@@ -112,7 +111,7 @@ func Latch(s *model.Snapshot, named, controller types.UID, mustGo int) Answer {
 			return Answer{Open: true}
 		}
 		pod, running := s.Pods[d.Spec.Subject.UID]
-		if running && !pod.Terminating && !s.Reached(model.Deadline(d)) &&
+		if running && !pod.Terminating && !pod.Disowned && !s.Reached(model.Deadline(d)) &&
 			slices.ContainsFunc(model.Causes(d), func(c v1alpha1.Cause) bool { return c.Controller == controller }) {
 			latched = append(latched, d.Spec.Subject.Name)
 		}

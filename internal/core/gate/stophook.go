@@ -18,7 +18,8 @@ const leaderAnswers = 5 * time.Second
 func MayStop(s *model.Snapshot, uid types.UID) bool {
 	pod, v := s.Pods[uid], s.View()
 	routes := route.ForPod(v, &pod)
-	if !pod.Terminating || s.Paused() || s.NodeReleasedByHand(pod.NodeName) || routes.Any(prolongsOutage) {
+	overruled := pod.Released || s.Paused() || s.NodeReleasedByHand(pod.NodeName)
+	if !pod.Terminating || overruled || routes.Any(prolongsOutage) {
 		return true
 	}
 	for _, d := range v.DeparturesOf(uid) {
@@ -75,8 +76,7 @@ type HookWaits struct {
 func HookWaitsOf(s *model.Snapshot, pod model.Pod) HookWaits {
 	lag := s.Settings.StopHook.KubeProxyLag
 	waits := HookWaits{Fallback: lag, Sleep: lag}
-	routes := route.All(s.View(), &model.Subject{IsPod: true, Pod: pod}).
-		Where(func(r route.Route) bool { return pod.IsBehind(r.Balancer) })
+	routes := route.ToPod(s.View(), &pod)
 	found := routes.Found()
 	unknown := func(key types.UID) bool { return !found.Any(func(r route.Route) bool { return r.Key() == key }) }
 	// A new install's pods start before their balancer is there, and it may be of any kind.
@@ -87,4 +87,11 @@ func HookWaitsOf(s *model.Snapshot, pod model.Pod) HookWaits {
 		waits.Fallback, waits.Sleep = max(waits.Fallback, r.QuietUnaided()), max(waits.Sleep, r.SleepTime())
 	}
 	return waits
+}
+
+// SurvivesDelete reports whether a pod's stop hook alone keeps its requests, where another pod serves.
+func SurvivesDelete(v *model.View, pod *model.Pod) bool {
+	return route.ToPod(v, pod).Every(func(r route.Route) bool {
+		return pod.Hooked && !r.TerminationCuts() || r.SleptThrough(false)
+	})
 }

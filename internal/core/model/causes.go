@@ -51,10 +51,7 @@ func Evicts(d *v1alpha1.Departure) bool {
 func ByOfframp(c v1alpha1.Cause) bool { return c.Evictor == v1alpha1.EvictorOfframp }
 
 // ReleasedByHand stays true for as long as the departure lasts, so its cause cannot bring the hold back.
-func ReleasedByHand(d *v1alpha1.Departure) bool {
-	value, set := d.Annotations[v1alpha1.ReleaseAnnotation]
-	return set && value != "false"
-}
+func ReleasedByHand(d *v1alpha1.Departure) bool { return v1alpha1.Releases(d.Annotations) }
 
 // RemovalSince is when the first real removal began.
 func RemovalSince(d *v1alpha1.Departure) (since time.Time) {

@@ -7,11 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Pod is what the decisions need of an ingress pod.
+// Pod is what the decisions need of a pod.
 type Pod struct {
 	UID             types.UID
 	Namespace, Name string
 	NodeName        string
+	// Workload is KIND/NAME, as kubectl takes it.
+	Workload string
 	// Addresses are in their canonical form.
 	Addresses []string
 	// Behind has the Key of each balancer, found or not, that leads to it.
@@ -21,11 +23,15 @@ type Pod struct {
 	OptedOut bool
 	// Observed is set too, where that is only because of observe mode.
 	Observed bool
+	// Released is set if its owner has told offramp not to hold it.
+	Released bool
 	// StopsAt, unless zero, is when an observed pod stops listening.
 	StopsAt time.Time
 
 	Ready      bool
 	ReadySince time.Time
+	// GatedFor is how long it waited for readiness gates, after its probes had passed.
+	GatedFor time.Duration
 	// FailedAt is when it stopped being Ready. It is zero for one that is Ready, or never was.
 	FailedAt time.Time
 	// Trouble says why it does not become Ready, if that is known, as in "is unschedulable".
@@ -36,10 +42,17 @@ type Pod struct {
 	TerminatingSince time.Time
 	// Hooked is set if its stop hook asks us when to go on.
 	Hooked bool
+	// Sleeps is how long it surely goes on serving once it terminates, by the fixed waits of its containers.
+	Sleeps time.Duration
 	// StopsAtOnce is set if nothing makes it wait when it terminates, so that it may stop before kube-proxy knows.
 	StopsAtOnce bool
 	// IsolatedAt, unless zero, is when we took it out of its Services. Behind goes by the labels that it had.
 	IsolatedAt time.Time
+	// Disowned is set if that has taken it from its controller too.
+	Disowned bool
+	// Isolable is set if it can serve outside its Services, since no NetworkPolicy or anti-affinity goes by a label
+	// that it would lose. It is known only of the pod whose departure takes a step.
+	Isolable bool
 	// HasSidecar is set if another container may exit first, which makes the pod unready.
 	HasSidecar bool
 

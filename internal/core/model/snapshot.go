@@ -14,7 +14,8 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-// Snapshot is the cluster and AWS as last seen. Any part of it may be stale.
+// Snapshot is the cluster and AWS as last seen. Any part of it may be stale. One that is made for some nodes and pods
+// leaves out the target groups with ip targets that lead to none of them, and those groups' pods and departures.
 type Snapshot struct {
 	Now      time.Time
 	Settings *settings.Settings
@@ -24,7 +25,7 @@ type Snapshot struct {
 	Outage Outage
 
 	Nodes map[string]Node
-	// Pods has the ingress pods that have not stopped.
+	// Pods has those that are protected or have our labels, and have not stopped.
 	Pods map[types.UID]Pod
 	// Departures has the unfinished ones, but not those that are only observed.
 	Departures []v1alpha1.Departure
@@ -95,7 +96,12 @@ func (s *Snapshot) OnlyObserved(d *v1alpha1.Departure) bool {
 
 // Warm reports whether a pod has been Ready for long enough. A proxy passes its probe before it serves at full speed.
 func (s *Snapshot) Warm(pod *Pod) bool {
-	return pod.Ready && !s.Now.Before(pod.ReadySince.Add(s.Settings.WarmUp))
+	return pod.Ready && !s.Now.Before(s.WarmAt(pod))
+}
+
+// WarmAt is when a Ready pod becomes warm.
+func (s *Snapshot) WarmAt(pod *Pod) time.Time {
+	return pod.ReadySince.Add(s.Settings.WarmUp - pod.GatedFor)
 }
 
 // TerminationKnown reports whether kube-proxy, and any cache, has had time to hear of a pod's termination.

@@ -44,7 +44,9 @@ func (v *View) subjectOf(d *v1alpha1.Departure) *Subject {
 	}
 	if pod, ok := v.Pods[ref.UID]; ok {
 		cutShort := slices.ContainsFunc(Causes(d), func(c v1alpha1.Cause) bool { return c.GraceSeconds > 0 })
-		pod.Hooked = pod.Hooked && (pod.Terminating || !cutShort)
+		if cutShort && !pod.Terminating {
+			pod.Hooked, pod.Sleeps = false, 0
+		}
 		return v.PodSubject(&pod)
 	}
 	if node := v.Nodes[d.Status.NodeName]; node.InstanceID == d.Status.InstanceID {

@@ -85,7 +85,7 @@ func (e earlyRelease) stuckInStopHook() bool {
 // awaitsCapacityAtGate reports whether the pod, or the node that it waits for, is held until something else serves.
 func (e earlyRelease) awaitsCapacityAtGate() bool {
 	blocked := e.targets.First(v1alpha1.ClaimBlocked)
-	if node := awaitedNode(e.View); node != nil && e.targets.Complete() {
+	if node := awaitedNode(e.View); node != nil && e.targets.Complete() && e.routes.Any(route.Route.ThroughNode) {
 		blocked = model.ProgressOf(node).First(v1alpha1.ClaimBlocked)
 	}
 	return !e.Pod.Terminating && blocked != nil && blocked.Reason == v1alpha1.ReasonAwaitingCapacity

@@ -54,13 +54,13 @@ func (h hold) decide(v *model.View, waits model.Waits, release func() *v1alpha1.
 
 // openGate lets a pod terminate once the rest of the wait can be spent in its stop hook.
 // Its replacement starts meanwhile.
-func (h hold) openGate(v *model.View, waits model.Waits) hold {
-	open := h.release != nil || v.Pod.Hooked && !waits.Block(model.BlocksGate) || v.Reached(model.GateBy(v.Departure))
+func (h hold) openGate(v *model.View, waits model.Waits, waitsByItself bool) hold {
+	open := h.release != nil || waitsByItself && !waits.Block(model.BlocksGate) || v.Reached(model.GateBy(v.Departure))
 	switch {
 	case open && v.Present && h.gateOpenedAt == nil:
 		h.gateOpenedAt = model.Stamp(v.Now)
-	// An evictor has come whose grace period is too short for the stop hook.
-	case !open && v.Present && !v.Pod.Hooked && !v.Pod.Terminating:
+	// An evictor has come whose grace period is too short for the stop hook, or the pod's sleep has become too short.
+	case !open && v.Present && !waitsByItself && !v.Pod.Terminating:
 		h.gateOpenedAt = nil
 	}
 	return h

@@ -71,6 +71,8 @@ func byOperator(v *model.View, letsFinish bool) *v1alpha1.Moment {
 	switch {
 	case model.ReleasedByHand(v.Departure), v.IsPod && v.NodeReleasedByHand(v.Node.Name):
 		return v.Moment(v1alpha1.ReasonReleasedByHand, "An operator ended the hold.")
+	case v.Pod.Released:
+		return v.Moment(v1alpha1.ReasonReleasedByHand, "The pod's annotation %s ended the hold.", v1alpha1.ReleaseAnnotation)
 	case v.Paused() && !letsFinish:
 		return v.Moment(v1alpha1.ReasonPaused, "offramp is paused until %s, so nothing is held.", words.Clock(v.PausedUntil))
 	}

@@ -65,7 +65,7 @@ func describe(v *model.View) v1alpha1.DepartureStatus {
 	}
 	// A pod can outlast its Node.
 	status.NodeName, status.InstanceID = cmp.Or(v.Node.Name, v.Pod.NodeName), cmp.Or(v.Node.InstanceID, status.InstanceID)
-	status.HardDeadline = nil
+	status.Workload, status.HardDeadline = cmp.Or(status.Workload, v.Pod.Workload), nil
 	if end := v.NodeDeadline(); end.Hard {
 		status.HardDeadline = &metav1.Time{Time: end.At}
 	}

@@ -32,7 +32,7 @@ type Step struct {
 	// BatchWindow is how long the deregistrations may wait to share their calls with those of others.
 	BatchWindow model.BatchWindow
 	Evict       []drain.Eviction
-	// Request has the node's ingress pods that are to get a departure of their own, with the node's deadline.
+	// Request has the node's protected pods that are to get a departure of their own, with the node's deadline.
 	Request []model.Pod
 	// Delete is for the departure's own pod, if its controller still wants that.
 	Delete       bool
@@ -98,17 +98,18 @@ func podStep(v *model.View) Step {
 	targets := moveTargets(v, routes)
 	unread, reads := unreadBalancers(v, routes, targets.Progress)
 	waits := slices.Concat(
-		afterNode(v, targets.Progress, balancerWaits(v, targets.Progress)),
+		afterNode(v, routes, targets.Progress, balancerWaits(v, targets.Progress)),
 		unread,
 		kubeProxyWaits(v, routes, targets.Progress),
 	)
-	isolated := isolate(v, routes, targets.Progress, waits)
+	waitsByItself := target.WaitsByItself(v, targets.Progress)
+	isolated := isolate(v, routes, targets, waits, waitsByItself)
 	waits = append(waits, isolated.waits...)
 
 	early := earlyRelease{v, routes, targets}
 	held := standingHold(v, targets.Progress).reconsider(v, targets.Progress)
 	held, due := held.decide(v, waits, func() *v1alpha1.Moment { return releasePod(early, waits) })
-	held = held.openGate(v, waits)
+	held = held.openGate(v, waits, waitsByItself)
 	seen := evidence.Follow(v, targets.Progress, held.release)
 	judged := verdict.Judge(v, held.facts(v, seen.Progress))
 

@@ -65,5 +65,9 @@ func untold(v *model.View, p model.Progress) (news []v1alpha1.Moment) {
 		news = append(news, *v.Moment(v1alpha1.ReasonReplacing,
 			"The pod was taken from its ReplicaSet, so that a replacement starts before it stops."))
 	}
+	if !v.Pod.IsolatedAt.IsZero() && !told(func(m v1alpha1.Moment) bool { return m.Reason == v1alpha1.ReasonIsolated }) {
+		news = append(news, *v.Moment(v1alpha1.ReasonIsolated,
+			"A label was removed from the pod, to take it out of its Services before it stops."))
+	}
 	return news
 }

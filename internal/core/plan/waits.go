@@ -52,9 +52,9 @@ func unfoundBalancers(v *model.View, routes route.Routes, p model.Progress) (wai
 }
 
 // afterNode adds a pod's wait for its node, while that is being removed: the node may forward to the pod until quiet.
-func afterNode(v *model.View, p model.Progress, waits model.Waits) model.Waits {
+func afterNode(v *model.View, routes route.Routes, p model.Progress, waits model.Waits) model.Waits {
 	node := awaitedNode(v)
-	if node == nil || !p.Confirmed() {
+	if node == nil || !p.Confirmed() || !routes.Any(route.Route.ThroughNode) {
 		return waits
 	}
 	// The node's wait for its claim can outlast the stop hook's cap.

@@ -12,7 +12,7 @@ import (
 // This file is about the pods behind a balancer. A health check does not tell what a target is worth: its pod may be
 // about to recover, and an NLB or ALB with no healthy target sends to them all. So the decisions ask the pods too.
 
-// Pods returns the ingress pods that the balancer leads to.
+// Pods returns the pods that the balancer leads to.
 func (r Route) Pods() []*model.Pod { return r.view.PodsBehind(r.Balancer) }
 
 // AnyPod reports whether the balancer leads to such a pod.
@@ -120,9 +120,7 @@ func (r Route) leavesWithNode(pod *model.Pod) bool {
 
 // LeavesWithNode reports whether a node's departure takes a pod out of any balancer.
 func LeavesWithNode(v *model.View, pod *model.Pod) bool {
-	return All(v, &model.Subject{}).Any(func(r Route) bool {
-		return r.Found() && pod.IsBehind(r.Balancer) && r.leavesWithNode(pod)
-	})
+	return ToPod(v, pod).Any(func(r Route) bool { return r.Found() && r.leavesWithNode(pod) })
 }
 
 // Healthy reports whether a pod is healthy in AWS, or needs not be since it is no target.
@@ -189,4 +187,6 @@ func nodeFails(v *model.View, name string) bool {
 func Guards(v *model.View, pod *model.Pod) bool { return !pod.OptedOut && len(ForPod(v, pod)) > 0 }
 
 // Holds reports whether the gate has anything to protect in a pod.
-func Holds(v *model.View, pod *model.Pod) bool { return pod.Serves() && Guards(v, pod) }
+func Holds(v *model.View, pod *model.Pod) bool {
+	return pod.Serves() && !pod.Released && Guards(v, pod)
+}

@@ -63,18 +63,27 @@ type Routes []Route
 
 // All returns a route for every balancer, whether or not it reaches the subject.
 func All(v *model.View, s *model.Subject) Routes {
-	routes := make(Routes, 0, len(v.Balancers)+len(v.Unfound))
-	for i := range v.Balancers {
-		routes = append(routes, newRoute(v, s, &v.Balancers[i]))
-	}
-	for i := range v.Unfound {
-		routes = append(routes, newRoute(v, s, &v.Unfound[i]))
+	return collect(v, s, func(Route) bool { return true })
+}
+
+func collect(v *model.View, s *model.Subject, wanted func(Route) bool) (routes Routes) {
+	for _, balancers := range [][]model.Balancer{v.Balancers, v.Unfound} {
+		for i := range balancers {
+			if r := newRoute(v, s, &balancers[i]); wanted(r) {
+				routes = append(routes, r)
+			}
+		}
 	}
 	return routes
 }
 
+// ToPod returns the routes of the balancers that lead to a pod, which needs not have a node yet.
+func ToPod(v *model.View, pod *model.Pod) Routes {
+	return collect(v, v.PodSubject(pod), func(r Route) bool { return pod.IsBehind(r.Balancer) })
+}
+
 // For returns the routes of the balancers that the subject's leaving takes anything from.
-func For(v *model.View, s *model.Subject) Routes { return All(v, s).Where(Route.Reaches) }
+func For(v *model.View, s *model.Subject) Routes { return collect(v, s, Route.Reaches) }
 
 // ForPod is For, for a pod.
 func ForPod(v *model.View, pod *model.Pod) Routes { return For(v, v.PodSubject(pod)) }
@@ -86,6 +95,11 @@ func (rs Routes) Where(holds func(Route) bool) Routes {
 
 // Any reports whether something holds of at least one route.
 func (rs Routes) Any(holds func(Route) bool) bool { return slices.ContainsFunc(rs, holds) }
+
+// Every reports whether something holds of them all.
+func (rs Routes) Every(holds func(Route) bool) bool {
+	return !rs.Any(func(r Route) bool { return !holds(r) })
+}
 
 // Existing leaves out the balancers that AWS says do not exist.
 func (rs Routes) Existing() Routes {
@@ -100,6 +114,12 @@ func (rs Routes) Found() Routes { return rs.Where(func(r Route) bool { return r.
 
 // ForwardsClusterWide reports whether every target forwards to every pod. A pod is then no target, and adds none.
 func (r Route) ForwardsClusterWide() bool { return r.path == byClusterNodePort }
+
+// ThroughNode reports whether a pod's traffic may come by way of its node's target.
+func (r Route) ThroughNode() bool { return r.path != byAddress || r.subject.Pod.DaemonSet != "" }
+
+// FollowsEndpoints reports whether the balancer's owner keeps the Service's endpoints registered, and no others.
+func (r Route) FollowsEndpoints() bool { return r.path == byAddress && r.Owned() }
 
 // KeepsClientsOnPod reports whether a client's own connection ends at a pod on the target's node, and so lasts for as
 // long as that pod runs.

@@ -31,7 +31,7 @@ func (r Route) skipsTerminating() bool {
 // TerminationStopsTraffic reports whether a terminating pod's target fails its check, or is removed by its owner.
 // A balancer that has not been found may have ip targets.
 func (r Route) TerminationStopsTraffic() bool {
-	return !r.Found() || r.path == byLocalNodePort || r.path == byAddress && r.Owned()
+	return !r.Found() || r.path == byLocalNodePort || r.FollowsEndpoints()
 }
 
 // CanWaitInStopHook reports whether a pod can wait in its stop hook for its target to go out of use with no help
@@ -43,7 +43,16 @@ func (r Route) CanWaitInStopHook() bool {
 // BestLeftUntilTermination reports whether there is no point in deregistering the pod any sooner. The owner of an
 // address registers it again at every change of endpoints, for as long as the pod is Ready.
 func (r Route) BestLeftUntilTermination() bool {
-	return r.path == byAddress && r.Owned() && r.ReleaseState() == v1alpha1.TargetQuiet
+	return r.FollowsEndpoints() && r.ReleaseState() == v1alpha1.TargetQuiet
+}
+
+// SleptThrough reports whether the pod's fixed waits outlast the balancer's use of it, even if it terminates in use.
+func (r Route) SleptThrough(lastInZone bool) bool {
+	needed := r.view.Settings.StopHook.KubeProxyLag
+	if !r.ForwardsClusterWide() {
+		needed += r.SettleTime(lastInZone)
+	}
+	return r.subject.Pod.Sleeps >= needed && (r.ForwardsClusterWide() || !r.TerminationMayCut())
 }
 
 // OthersServe reports whether the balancer has a working pod beside the subject.

@@ -35,7 +35,7 @@ func deregisterAll(v *model.View, p model.Progress) Result {
 
 // due returns the targets that have not been seen to leave, and are to be taken out now.
 func (ts targets) due(v *model.View) (due []*target) {
-	if v.IsPod && (v.Departure.Status.Release != nil || ts.leaveAtTermination(&v.Pod)) {
+	if v.IsPod && (v.Departure.Status.Release != nil || ts.leaveAtTermination(v)) {
 		return nil
 	}
 	for i, t := range ts {

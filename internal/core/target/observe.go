@@ -80,8 +80,11 @@ func (t target) withEvidence() target {
 
 // seenQuiet needs a read that began after the time, which alone proves that the target had not come back by then.
 func (t target) seenQuiet() bool {
-	return t.QuietAt != nil && !t.reading.At.Before(t.QuietAt.Time) &&
-		(t.IdleSince != nil || !t.reading.Pending[t.Target]) && !t.evidence.Awaited(t.QuietAt.Time)
+	if t.QuietAt == nil || t.evidence.Awaited(t.QuietAt.Time) {
+		return false
+	}
+	return t.staysOut() && t.view.Reached(t.QuietAt.Time) ||
+		!t.reading.At.Before(t.QuietAt.Time) && (t.IdleSince != nil || !t.reading.Pending[t.Target])
 }
 
 func (t target) withState() target {
@@ -109,8 +112,14 @@ func (t target) withState() target {
 // reads asks for one when something is due. During a hold, a target that its owner could register again is watched.
 func (t target) reads() (checks model.Checks) {
 	v := t.view
+	// With many rollouts at once, the call budget is needed for the pods that still wait for their claim.
+	if t.staysOut() && !t.Reached(v1alpha1.TargetQuiet) {
+		return model.Checks{model.At(t.QuietAt.Time)}
+	}
+	isolated := t.route.FollowsEndpoints() && !v.Pod.IsolatedAt.IsZero()
 	unlabelled := t.route.LabelRemoves() && !t.byLabel && model.IsRemoval(v.Departure)
-	switch mayComeBack := (v.IsPod || t.IsAddress() || unlabelled) && v.Departure.Status.Release == nil; {
+	mayComeBack := (v.IsPod || t.IsAddress() || unlabelled) && !isolated && v.Departure.Status.Release == nil
+	switch {
 	case t.DeregisteredAt == nil && t.leftToItsCheck() && v.Departure.Status.Release != nil:
 	case t.DeregisteredAt == nil, mayComeBack, t.State == v1alpha1.TargetQuiet && t.route.DrainsEarly():
 		checks = append(checks, v.NextRead(t.Balancer))

@@ -119,8 +119,24 @@ func (t target) cannotDeregister() bool {
 func (t target) finished() bool { return t.Reached(t.route.ReleaseState()) || t.cannotDeregister() }
 
 // leaveAtTermination reports whether a pod's targets are all best left in until it terminates.
-func (ts targets) leaveAtTermination(pod *model.Pod) bool {
-	return pod.Hooked && !pod.Terminating && !ts.any(func(t target) bool { return !t.route.BestLeftUntilTermination() })
+func (ts targets) leaveAtTermination(v *model.View) bool {
+	return !v.Pod.Terminating && ts.waitsByItself(v) &&
+		!ts.any(func(t target) bool { return !t.route.BestLeftUntilTermination() })
+}
+
+// WaitsByItself reports whether a pod goes on serving for long enough once it terminates, so that the gate need not
+// hold it to the end.
+func WaitsByItself(v *model.View, p model.Progress) bool { return targetsOf(v, p).waitsByItself(v) }
+
+// waitsByItself relies on a fixed sleep only where the termination itself takes every target out.
+func (ts targets) waitsByItself(v *model.View) bool {
+	return v.Pod.Hooked || len(ts) > 0 && !ts.any(func(t target) bool { return !t.route.SleptThrough(t.LastInZone) }) &&
+		route.For(v, v.Subject).Every(route.Route.BestLeftUntilTermination)
+}
+
+// staysOut reports whether a target has left, and its owner has no reason to register it again.
+func (t target) staysOut() bool {
+	return t.DeregisteredAt != nil && t.route.FollowsEndpoints() && t.view.Pod.Terminating
 }
 
 // withDueTimes says when each target will give no more reason to wait.

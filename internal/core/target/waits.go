@@ -44,7 +44,7 @@ func Waits(v *model.View, p model.Progress) (waits model.Waits) {
 func (ts targets) deregistrationWait(v *model.View, group targets, trouble string) model.Wait {
 	hold, names := ts.hold(v, group), group.names()
 	switch {
-	case ts.leaveAtTermination(&v.Pod):
+	case ts.leaveAtTermination(v):
 		return model.NewWait(hold, v1alpha1.PhaseDeregistering, v1alpha1.ReasonAwaitingTermination,
 			"The pod may terminate. It then leaves %s, and waits in its stop hook.", names)
 	case !group.any(func(t target) bool { return !t.leftToItsCheck() }):
@@ -66,7 +66,7 @@ func (ts targets) hold(v *model.View, group targets) model.Blocks {
 		harmless := t.DeregisteredAt != nil && t.route.ReleaseState() == v1alpha1.TargetQuiet && !t.route.TerminationMayCut()
 		return !harmless && !t.needsTermination()
 	}
-	if group.any(needsGate) && !ts.leaveAtTermination(&v.Pod) {
+	if group.any(needsGate) && !ts.leaveAtTermination(v) {
 		return model.BlocksGate
 	}
 	return model.BlocksRelease

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
 )
 
 // maxMessage is below the resource's limit and the limit of an Event's note.
@@ -38,4 +40,10 @@ func List(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
+}
+
+// ReleaseHint tells how to end a pod's hold with the rights of its namespace. Neither name can hold a shell's syntax.
+func ReleaseHint(namespace, pod string) string {
+	return fmt.Sprintf("To end the hold now, which can drop requests: kubectl -n %s annotate pod %s %s=true",
+		namespace, pod, v1alpha1.ReleaseAnnotation)
 }

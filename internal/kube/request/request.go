@@ -116,7 +116,7 @@ func (k *Writer) write(
 		case apierrors.IsNotFound(err):
 			d.ObjectMeta = metav1.ObjectMeta{Name: name, Finalizers: []string{v1alpha1.Finalizer}}
 			d.Spec = v1alpha1.DepartureSpec{Subject: subject.Subject, Causes: []v1alpha1.Cause{cause}}
-			err = k.cached.Create(ctx, d)
+			err = k.cached.Create(ctx, labelled(d, cause))
 		case err != nil:
 		case !d.Open() || d.Spec.Subject.UID != subject.UID:
 			sequence++
@@ -124,7 +124,7 @@ func (k *Writer) write(
 			continue
 		case d.Cause(cause.Type) == nil:
 			d.Spec.Causes = append(d.Spec.Causes, cause)
-			err = k.cached.Update(ctx, d)
+			err = k.cached.Update(ctx, labelled(d, cause))
 		case cause.GraceSeconds > 0 && d.Cause(cause.Type).GraceSeconds == 0:
 			d.Cause(cause.Type).GraceSeconds = cause.GraceSeconds
 			err = k.cached.Update(ctx, d)
@@ -140,6 +140,14 @@ func (k *Writer) write(
 		}
 	}
 	return nil, fmt.Errorf("record the %s of %s %s: %w", cause.Type, subject.Kind, subject.Name, err)
+}
+
+// labelled lets the gate list one rollout's departures.
+func labelled(d *v1alpha1.Departure, cause v1alpha1.Cause) *v1alpha1.Departure {
+	if cause.Controller != "" {
+		metav1.SetMetaDataLabel(&d.ObjectMeta, v1alpha1.ControllerLabel, string(cause.Controller))
+	}
+	return d
 }
 
 // firstName prefers an open departure, which a person may have named. Otherwise

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/internal/core/model"
@@ -25,24 +23,9 @@ type nodeSnapshot struct {
 	nodes   map[string]model.Node
 }
 
-// StoreVersion returns a function that tells how far the cache of Nodes has come.
-// An empty answer means that it cannot tell.
-func StoreVersion(ctx context.Context, from cache.Cache) (func() string, error) {
-	informer, err := from.GetInformer(ctx, &corev1.Node{})
-	if shared, ok := informer.(toolscache.SharedInformer); ok {
-		return shared.GetStore().LastStoreSyncResourceVersion, err
-	}
-	return func() string { return "" }, err
-}
-
 // nodes returns a map that is shared, and must not be changed.
 func (o *Observer) nodes(ctx context.Context, now time.Time) (map[string]model.Node, error) {
-	// Before the list, which is then at least as new.
-	version := ""
-	if o.NodesVersion != nil {
-		version = o.NodesVersion()
-	}
-	s := &o.snapshot
+	version, s := versionOf(o.Versions.Nodes), &o.snapshot
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if version != "" && version == s.version && (s.until.IsZero() || now.Before(s.until)) {

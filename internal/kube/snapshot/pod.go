@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -19,40 +20,46 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-// pod reduces an ingress pod to what the decisions need.
-func (s *serviceIndex) pod(pod *corev1.Pod) model.Pod {
+// proxy says how a pod is protected. Its namespace protects it only as the endpoint of an AWS balancer's Service.
+func (s *serviceIndex) proxy(pod *corev1.Pod, in *namespace, services []*corev1.Service) settings.Proxy {
+	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
+	proxy.Protected = proxy.Protected || in.protected && !proxy.Declines &&
+		slices.ContainsFunc(services, func(service *corev1.Service) bool { return s.balanced(service.UID) })
+	return proxy
+}
+
+// pod reduces one to what the decisions need.
+func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
 	isolatedAt := marks.IsolationOf(pod).At
 	if !isolatedAt.IsZero() {
 		pod = pod.DeepCopy()
 		marks.Rejoin(pod)
 	}
-	proxy, _ := s.settings.Proxy(pod.Labels, pod.Annotations)
+	services := s.selecting(pod)
+	proxy := s.proxy(pod, in, services)
 	result := model.Pod{
-		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, OptedOut: !proxy.Protected,
-		Trouble: trouble(pod), LacksRoom: lacksRoom(pod), Hooked: stophook.Asks(pod, proxy),
+		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, Workload: workloadOf(pod),
+		OptedOut: !proxy.Protected, Released: v1alpha1.Releases(pod.Annotations), Behind: s.behind(pod, services),
+		Budgets: in.covering(pod), Trouble: trouble(pod), LacksRoom: lacksRoom(pod), FailedAt: FailedAt(pod),
 		Terminating: pod.DeletionTimestamp != nil, IsolatedAt: isolatedAt, HasSidecar: len(pod.Spec.Containers) > 1,
+		Hooked: stophook.Asks(pod, proxy), Sleeps: stophook.SureSleep(pod, OwnGracePeriod(pod)),
 		StopsAtOnce: stophook.StopsWithin(pod, proxy, s.settings.StopHook.KubeProxyLag),
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 		result.Ready, result.ReadySince = true, ready.LastTransitionTime.Time
+		if probed := condition(pod, corev1.ContainersReady).LastTransitionTime; !probed.IsZero() {
+			result.GatedFor = max(0, result.ReadySince.Sub(probed.Time))
+		}
 	}
-	result.FailedAt = FailedAt(pod)
 	if result.Terminating {
 		result.TerminatingSince = pod.DeletionTimestamp.Add(-GracePeriod(pod))
+		result.Sleeps = min(result.Sleeps, GracePeriod(pod))
 	}
 	for _, ip := range pod.Status.PodIPs {
 		result.Addresses = append(result.Addresses, v1alpha1.CanonicalID(ip.IP))
 	}
-	_, result.Replaced = pod.Annotations[v1alpha1.ReplacedAnnotation]
-	_, result.Replaceable = pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
-	result.Replaceable = result.Replaceable && owner.Kind == "ReplicaSet"
-	if owner.Kind == "DaemonSet" && owner.APIVersion == appsv1.SchemeGroupVersion.String() {
-		result.DaemonSet, result.Tolerant = owner.UID, marks.Tolerated(pod)
-	}
-	result.Stateful = owner.Kind == "StatefulSet"
-	s.connect(&result, pod)
-	if proxy.Protected && !s.enforces(pod) {
+	noteOwner(&result, pod)
+	if proxy.Protected && !s.enforces(services) {
 		result.OptedOut, result.Observed = true, true
 		container := stophook.Serving(pod, proxy)
 		if sleep, known := stophook.Sleep(container); known && result.Terminating {
@@ -62,30 +69,61 @@ func (s *serviceIndex) pod(pod *corev1.Pod) model.Pod {
 	return result
 }
 
+func noteOwner(result *model.Pod, pod *corev1.Pod) {
+	_, result.Replaced = pod.Annotations[v1alpha1.ReplacedAnnotation]
+	_, result.Replaceable = pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
+	result.Replaceable = result.Replaceable && owner.Kind == "ReplicaSet"
+	if owner.Kind == "DaemonSet" && owner.APIVersion == appsv1.SchemeGroupVersion.String() {
+		result.DaemonSet, result.Tolerant = owner.UID, marks.Tolerated(pod)
+	}
+	result.Stateful, result.Disowned = owner.Kind == "StatefulSet", owner.UID == "" && !result.IsolatedAt.IsZero()
+}
+
+// revisionLabels have the end of a ReplicaSet's name, by the kind of its owner.
+var revisionLabels = map[string]string{
+	"deployment": appsv1.DefaultDeploymentUniqueLabelKey, "rollout": "rollouts-pod-template-hash",
+}
+
+// workloadOf goes by the pod's name, which it keeps when it is taken from its ReplicaSet.
+func workloadOf(pod *corev1.Pod) string {
+	for kind, key := range revisionLabels {
+		if name, found := strings.CutSuffix(pod.GenerateName, "-"+pod.Labels[key]+"-"); found && pod.Labels[key] != "" {
+			return kind + "/" + name
+		}
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return fmt.Sprintf("%.63s/%.253s", strings.ToLower(owner.Kind), owner.Name)
+	}
+	return "pod/" + pod.Name
+}
+
 // enforces is true for a pod of any Service that is enforced. It can stop only once for all of them.
-func (s *serviceIndex) enforces(pod *corev1.Pod) bool {
-	return s.settings.Mode != settings.ModeObserve || slices.ContainsFunc(s.services, func(service *corev1.Service) bool {
-		return s.settings.EnforcesService(service.Namespace, service.Name) && Selects(service, pod)
+func (s *serviceIndex) enforces(services []*corev1.Service) bool {
+	return s.settings.Mode != settings.ModeObserve || slices.ContainsFunc(services, func(service *corev1.Service) bool {
+		return s.settings.EnforcesService(service.Namespace, service.Name)
 	})
 }
 
-// connect adds what leads to the pod, and what covers it.
-func (s *serviceIndex) connect(result *model.Pod, pod *corev1.Pod) {
-	for _, service := range s.services {
+func (s *serviceIndex) selecting(pod *corev1.Pod) (services []*corev1.Service) {
+	for _, service := range s.byNamespace[pod.Namespace] {
 		if Selects(service, pod) {
-			result.Behind = append(result.Behind, service.UID)
+			services = append(services, service)
 		}
 	}
-	for _, b := range s.balancers {
-		if slices.ContainsFunc(b.Ports, func(port int32) bool { return listensOnHost(pod, port) }) {
-			result.Behind = append(result.Behind, b.Key())
+	return services
+}
+
+func (s *serviceIndex) behind(pod *corev1.Pod, services []*corev1.Service) (keys []types.UID) {
+	for _, service := range services {
+		keys = append(keys, service.UID)
+	}
+	for i := range s.common {
+		if b := &s.common[i]; slices.ContainsFunc(b.Ports, func(port int32) bool { return listensOnHost(pod, port) }) {
+			keys = append(keys, b.Key())
 		}
 	}
-	for _, budget := range s.budgets[pod.Namespace] {
-		if budget.selector.Matches(labels.Set(pod.Labels)) {
-			result.Budgets = append(result.Budgets, budget.uid)
-		}
-	}
+	return keys
 }
 
 // listensOnHost covers hostNetwork too, under which the API server makes each declared port a host port.

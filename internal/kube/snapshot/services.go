@@ -5,13 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -19,52 +20,52 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-// serviceIndex is what leads to pods, and what covers them.
+// serviceIndex is what leads to pods. It is shared, and must not be changed.
 type serviceIndex struct {
 	settings *settings.Settings
+	// marks select the pods that have a preset's labels or ours.
+	marks []labels.Selector
 	// services has those that have a balancer, or may get one.
-	services  []*corev1.Service
-	balancers []model.Balancer
+	services    map[types.UID]*corev1.Service
+	byNamespace map[string][]*corev1.Service
+	// common has the balancers with instance targets, which any node may be in.
+	common []model.Balancer
+	// byAddress has those with ip targets, by their Service.
+	byAddress map[types.UID][]model.Balancer
+	serviceOf map[v1alpha1.BalancerRef]types.UID
 	unfound   []model.Balancer
-	deleted   []string
-	// budgets are by namespace.
-	budgets map[string][]budget
+	// leading has the Services that an AWS balancer leads to, found or not.
+	leading sets.Set[types.UID]
+	deleted []string
 }
 
-type budget struct {
-	model.Budget
-	uid      types.UID
-	selector labels.Selector
+func (s *serviceIndex) balanced(service types.UID) bool { return s.leading.Has(service) }
+
+// keptIndex stands until a Service or a Balancer changes.
+type keptIndex struct {
+	mu      sync.Mutex
+	version string
+	index   *serviceIndex
 }
 
 func (o *Observer) indexServices(ctx context.Context) (*serviceIndex, error) {
-	var (
-		balancers v1alpha1.BalancerList
-		budgets   policyv1.PodDisruptionBudgetList
-	)
-	for _, list := range []client.ObjectList{&balancers, &budgets} {
-		if err := o.Cached.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, fmt.Errorf("read the cache: %w", err)
-		}
+	kept := &o.services
+	kept.mu.Lock()
+	defer kept.mu.Unlock()
+	version, deleted := versionOf(o.Versions.Services, o.Versions.Balancers), ptr.Deref(o.DeletedHostnames.Load(), nil)
+	if version != "" && version == kept.version && slices.Equal(deleted, kept.index.deleted) {
+		return kept.index, nil
+	}
+	var balancers v1alpha1.BalancerList
+	if err := o.Cached.List(ctx, &balancers, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list Balancers: %w", err)
 	}
 	services, err := o.servicesOf(ctx, balancers.Items)
 	if err != nil {
 		return nil, err
 	}
-	s := &serviceIndex{settings: o.Settings, services: services, budgets: map[string][]budget{}}
-	if deleted := o.DeletedHostnames.Load(); deleted != nil {
-		s.deleted = *deleted
-	}
-	s.match(balancers.Items)
-	for i := range budgets.Items {
-		pdb := &budgets.Items[i]
-		// The API server, too, takes a selector that it cannot read to match nothing.
-		if selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector); err == nil {
-			found := model.Budget{Name: pdb.Namespace + "/" + pdb.Name, Allowed: int(pdb.Status.DisruptionsAllowed)}
-			s.budgets[pdb.Namespace] = append(s.budgets[pdb.Namespace], budget{found, pdb.UID, selector})
-		}
-	}
-	return s, nil
+	kept.version, kept.index = version, newServiceIndex(o.Settings, services, balancers.Items, deleted)
+	return kept.index, nil
 }
 
 // servicesOf returns the Services of type LoadBalancer, and any others that the balancers lead to.
@@ -84,7 +85,7 @@ func (o *Observer) servicesOf(ctx context.Context, balancers []v1alpha1.Balancer
 		}
 		seen[ref.UID] = true
 		if err := o.Cached.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name},
-			service); client.IgnoreNotFound(err) != nil {
+			service, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read Service %s/%s: %w", ref.Namespace, ref.Name, err)
 		}
 		if service.UID == ref.UID {
@@ -94,27 +95,38 @@ func (o *Observer) servicesOf(ctx context.Context, balancers []v1alpha1.Balancer
 	return services, nil
 }
 
-// match takes the traffic policy from the Service itself, which changes before the Balancer does.
-func (s *serviceIndex) match(balancers []v1alpha1.Balancer) {
+// newServiceIndex takes the traffic policy from the Service itself, which changes before the Balancer does.
+func newServiceIndex(
+	set *settings.Settings, services []*corev1.Service, balancers []v1alpha1.Balancer, deleted []string,
+) *serviceIndex {
+	s := &serviceIndex{
+		settings: set, deleted: deleted, services: make(map[types.UID]*corev1.Service, len(services)),
+		byNamespace: map[string][]*corev1.Service{}, byAddress: map[types.UID][]model.Balancer{},
+		serviceOf: map[v1alpha1.BalancerRef]types.UID{}, leading: sets.New[types.UID](), marks: set.PodSelectors(),
+	}
 	byService := map[types.UID][]*v1alpha1.Balancer{}
 	for i := range balancers {
 		uid := balancers[i].Spec.Service.UID
 		byService[uid] = append(byService[uid], &balancers[i])
 	}
-	s.balancers = make([]model.Balancer, 0, len(balancers))
 	for _, b := range byService[""] {
 		if b.Spec.TargetType == v1alpha1.TargetTypeInstance {
-			s.balancers = append(s.balancers, balancerOf(b))
+			s.common = append(s.common, balancerOf(b))
 		}
 	}
-	for _, service := range s.services {
+	for _, service := range services {
+		s.services[service.UID] = service
+		s.byNamespace[service.Namespace] = append(s.byNamespace[service.Namespace], service)
 		s.matchService(service, byService[service.UID])
 	}
-	// A cache lists in no fixed order, and messages must not change with it.
-	slices.SortFunc(s.balancers, func(a, b model.Balancer) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key()))
-	})
-	slices.SortFunc(s.unfound, func(a, b model.Balancer) int { return cmp.Compare(a.Key(), b.Key()) })
+	slices.SortFunc(s.common, compareBalancers)
+	slices.SortFunc(s.unfound, compareBalancers)
+	return s
+}
+
+// compareBalancers gives them an order. A cache lists in none, and messages must not change with it.
+func compareBalancers(a, b model.Balancer) int {
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Key(), b.Key()))
 }
 
 func balancerOf(stored *v1alpha1.Balancer) model.Balancer {
@@ -138,15 +150,43 @@ func (s *serviceIndex) matchService(service *corev1.Service, stored []*v1alpha1.
 			own, expected = own+1, max(expected, b.Service.Balancers)
 		}
 		b.Service, b.Overrides = ServiceRef(service), overrides
-		if b.TargetType == v1alpha1.TargetTypeInstance || b.TargetType == v1alpha1.TargetTypeIP {
-			s.balancers = append(s.balancers, b)
+		switch b.TargetType {
+		case v1alpha1.TargetTypeInstance:
+			s.common = append(s.common, b)
+		case v1alpha1.TargetTypeIP:
+			s.byAddress[service.UID] = append(s.byAddress[service.UID], b)
+			s.serviceOf[b.BalancerRef] = service.UID
+		default:
+			continue
 		}
+		s.leading.Insert(service.UID)
 	}
 	if hostname := Hostname(service); own < expected && v1alpha1.IsAWSHostname(hostname) {
 		spec := v1alpha1.BalancerSpec{Service: ServiceRef(service)}
 		spec.Kind = v1alpha1.KindOfHostname(hostname)
+		s.leading.Insert(service.UID)
 		s.unfound = append(s.unfound, model.Balancer{
 			BalancerSpec: spec, Overrides: overrides, Deleted: slices.Contains(s.deleted, hostname),
 		})
 	}
+}
+
+// AddressGroups counts the target groups that have ip targets.
+func (o *Observer) AddressGroups(ctx context.Context) (int, error) {
+	index, err := o.indexServices(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return len(index.serviceOf), nil
+}
+
+// Protects reports whether any pod of a Service is protected, or observed.
+func (o *Observer) Protects(ctx context.Context, service types.UID) (bool, error) {
+	w := model.Snapshot{Pods: map[types.UID]model.Pod{}, Budgets: map[types.UID]model.Budget{}}
+	s, err := o.newScope(ctx, &w)
+	if err != nil {
+		return false, err
+	}
+	s.addServices(service)
+	return len(w.Pods) > 0, s.err
 }

@@ -2,14 +2,16 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -18,12 +20,13 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/store"
 )
 
 const (
-	unfinishedIndex   = "unfinished"
+	balancerIndex     = "leadsTo"
 	loadBalancerIndex = "loadBalancer"
 	instanceIndex     = "instance"
 	yes               = "true"
@@ -33,7 +36,7 @@ const (
 type Observer struct {
 	// Cached has no pods.
 	Cached client.Client
-	Pods   PodCaches
+	Pods   *podcache.Cache
 	// Workers has the pods of the namespaces that are allowed long jobs, made Slim. It is nil if none is.
 	Workers  cache.Cache
 	Uncached client.Reader
@@ -41,9 +44,8 @@ type Observer struct {
 	// Clock gives every decision its time.
 	Clock clock.PassiveClock
 	// Self names the pod that this replica runs in, if any.
-	Self client.ObjectKey
-	// NodesVersion is from StoreVersion, or nil.
-	NodesVersion func() string
+	Self     client.ObjectKey
+	Versions Versions
 	// Outages may be nil.
 	Outages *Outages
 	// DeletedHostnames has those that Services name, and no balancer in AWS has. Only the leader knows any.
@@ -52,6 +54,7 @@ type Observer struct {
 	SecurityGroups atomic.Pointer[model.SecurityGroups]
 
 	snapshot nodeSnapshot
+	services keptIndex
 }
 
 // Index prepares the cache, and so also starts it for these kinds on every replica.
@@ -62,39 +65,28 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 		}
 		return nil
 	}
-	if err := indexer.IndexField(ctx, &v1alpha1.Departure{}, unfinishedIndex, func(o client.Object) []string {
-		return when(!o.(*v1alpha1.Departure).Finished())
-	}); err != nil {
-		return err
-	}
-	if err := indexer.IndexField(ctx, &corev1.Node{}, instanceIndex, func(o client.Object) []string {
-		return []string{notice.InstanceID(o.(*corev1.Node).Spec.ProviderID)}
-	}); err != nil {
-		return err
-	}
-	return indexer.IndexField(ctx, &corev1.Service{}, loadBalancerIndex, func(o client.Object) []string {
-		return when(o.(*corev1.Service).Spec.Type == corev1.ServiceTypeLoadBalancer)
-	})
+	return errors.Join(
+		indexer.IndexField(ctx, &v1alpha1.Departure{}, unfinishedIndex, departureKeys),
+		indexer.IndexField(ctx, &corev1.Node{}, instanceIndex, func(o client.Object) []string {
+			return []string{notice.InstanceID(o.(*corev1.Node).Spec.ProviderID)}
+		}),
+		indexer.IndexField(ctx, &corev1.Service{}, loadBalancerIndex, func(o client.Object) []string {
+			return when(o.(*corev1.Service).Spec.Type == corev1.ServiceTypeLoadBalancer)
+		}),
+		indexer.IndexField(ctx, &v1alpha1.Balancer{}, balancerIndex, func(o client.Object) []string {
+			spec := &o.(*v1alpha1.Balancer).Spec
+			return []string{spec.ID, spec.Service.Namespace + "/" + spec.Service.Name}
+		}),
+	)
 }
 
-// Snapshot returns a snapshot of the caches.
-func (o *Observer) Snapshot(ctx context.Context) (model.Snapshot, error) {
-	now := o.Clock.Now()
-	nodes, err := o.nodes(ctx, now)
-	if err != nil {
-		return model.Snapshot{}, err
+// Snapshot returns one of the caches, for some subjects.
+func (o *Observer) Snapshot(ctx context.Context, subjects ...Subject) (w model.Snapshot, err error) {
+	w = model.Snapshot{
+		Now: o.Clock.Now(), Settings: o.Settings, Pods: map[types.UID]model.Pod{}, Budgets: map[types.UID]model.Budget{},
 	}
-	pods, err := o.Pods.List(ctx)
-	if err != nil {
-		return model.Snapshot{}, err
-	}
-	around, err := o.indexServices(ctx)
-	if err != nil {
-		return model.Snapshot{}, err
-	}
-	w := model.Snapshot{
-		Now: now, Settings: o.Settings, Balancers: around.balancers, Unfound: around.unfound,
-		Nodes: nodes, Pods: map[types.UID]model.Pod{}, Budgets: map[types.UID]model.Budget{},
+	if w.Nodes, err = o.nodes(ctx, w.Now); err != nil {
+		return w, err
 	}
 	if o.Outages != nil {
 		w.Outage = o.Outages.Latest()
@@ -102,27 +94,24 @@ func (o *Observer) Snapshot(ctx context.Context) (model.Snapshot, error) {
 	if groups := o.SecurityGroups.Load(); groups != nil {
 		w.SecurityGroups = *groups
 	}
-	for _, pod := range pods {
-		if !Stopped(pod) {
-			w.Pods[pod.UID] = around.pod(pod)
-		}
-	}
-	for _, budgets := range around.budgets {
-		for _, b := range budgets {
-			w.Budgets[b.uid] = b.Budget
-		}
-	}
 	if w.PausedUntil, err = o.PausedUntil(ctx); err != nil {
 		return w, err
 	}
-	unfinished, err := o.Unfinished(ctx)
+	s, err := o.newScope(ctx, &w)
+	if err != nil {
+		return w, err
+	}
+	s.addCommon()
+	for _, subject := range subjects {
+		subject(s)
+	}
+	keys := []string{everyDeparture}
+	if !s.whole {
+		keys = slices.AppendSeq([]string{commonDepartures}, maps.Keys(s.namespaces))
+	}
+	unfinished, err := o.departures(ctx, keys...)
 	setDepartures(&w, unfinished)
-	return w, err
-}
-
-// setDepartures keeps the observed ones from every decision.
-func setDepartures(w *model.Snapshot, unfinished []v1alpha1.Departure) {
-	w.Departures = slices.DeleteFunc(unfinished, func(d v1alpha1.Departure) bool { return w.OnlyObserved(&d) })
+	return w, cmp.Or(s.finish(), err)
 }
 
 // PausedUntil is zero, or past, unless offramp is paused.
@@ -131,16 +120,38 @@ func (o *Observer) PausedUntil(ctx context.Context) (time.Time, error) {
 }
 
 // Reduce turns pods, which need not be in the cache, into what the decisions need.
-func (o *Observer) Reduce(ctx context.Context, pods ...corev1.Pod) ([]model.Pod, error) {
-	around, err := o.indexServices(ctx)
+func (o *Observer) Reduce(ctx context.Context, pods ...*corev1.Pod) ([]model.Pod, error) {
+	s, err := o.newScope(ctx, &model.Snapshot{Budgets: map[types.UID]model.Budget{}})
 	if err != nil {
 		return nil, err
 	}
 	reduced := make([]model.Pod, len(pods))
-	for i := range pods {
-		reduced[i] = around.pod(&pods[i])
+	for i, pod := range pods {
+		reduced[i] = s.reduce(pod)
 	}
-	return reduced, nil
+	return reduced, s.err
+}
+
+// Balancers returns those with an id, or those of a Service that is given as NAMESPACE/NAME.
+func (o *Observer) Balancers(ctx context.Context, idOrService string) ([]v1alpha1.Balancer, error) {
+	var list v1alpha1.BalancerList
+	err := o.Cached.List(ctx, &list, client.MatchingFields{balancerIndex: idOrService}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return nil, fmt.Errorf("list Balancers: %w", err)
+	}
+	return list.Items, nil
+}
+
+// Beside returns, for each Service that has a balancer and selects a pod, all the pods that it selects.
+func (o *Observer) Beside(ctx context.Context, pod *corev1.Pod) (groups [][]*corev1.Pod, err error) {
+	index, err := o.indexServices(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, service := range index.selecting(pod) {
+		groups = append(groups, o.Pods.Behind(service))
+	}
+	return groups, nil
 }
 
 // LoadBalancerServices returns the Services of that type.
@@ -167,31 +178,6 @@ func (o *Observer) NodeOfInstance(ctx context.Context, instanceID string) (*core
 	return &list.Items[0], nil
 }
 
-// Unfinished returns the unfinished departures, from the cache.
-func (o *Observer) Unfinished(ctx context.Context) ([]v1alpha1.Departure, error) {
-	var list v1alpha1.DepartureList
-	if err := o.Cached.List(ctx, &list, client.MatchingFields{unfinishedIndex: yes},
-		client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("list departures: %w", err)
-	}
-	return list.Items, nil
-}
-
-// RefreshDepartures replaces the snapshot's departures with those that are stored now.
-func (o *Observer) RefreshDepartures(ctx context.Context, w *model.Snapshot) error {
-	const phase = "status.phase"
-	unfinished := fields.AndSelectors(
-		fields.OneTermNotEqualSelector(phase, string(v1alpha1.PhaseDone)),
-		fields.OneTermNotEqualSelector(phase, string(v1alpha1.PhaseCancelled)),
-	)
-	var list v1alpha1.DepartureList
-	if err := o.Uncached.List(ctx, &list, client.MatchingFieldsSelector{Selector: unfinished}); err != nil {
-		return fmt.Errorf("list departures: %w", err)
-	}
-	setDepartures(w, list.Items)
-	return nil
-}
-
 // RefreshPod brings one pod of the snapshot up to date, and returns it, or nil if it has stopped.
 func (o *Observer) RefreshPod(
 	ctx context.Context, w *model.Snapshot, key client.ObjectKey, uid types.UID,
@@ -201,10 +187,12 @@ func (o *Observer) RefreshPod(
 	if err := o.Uncached.Get(ctx, key, pod); err != nil || pod.UID != uid || Stopped(pod) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	reduced, err := o.Reduce(ctx, *pod)
+	s, err := o.newScope(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	w.Pods[uid] = reduced[0]
-	return pod, nil
+	// The cache may have lacked it.
+	w.Pods[uid] = s.reduce(pod)
+	s.focus(pod)
+	return pod, s.finish()
 }

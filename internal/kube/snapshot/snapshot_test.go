@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
@@ -54,9 +55,9 @@ func TestAServiceIsUnfoundUntilAllItsBalancersAreKnown(t *testing.T) {
 	} {
 		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: "web"}, Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
 		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: test.hostname}}
-		s := serviceIndex{settings: new(settings.Default()), services: []*corev1.Service{service}}
-		if s.match(test.balancers); len(s.balancers) != test.found || len(s.unfound) != test.unfound {
-			t.Errorf("%s: found %v, unfound %v", name, s.balancers, s.unfound)
+		s := newServiceIndex(new(settings.Default()), []*corev1.Service{service}, test.balancers, nil)
+		if found := slices.Concat(s.common, s.byAddress["web"]); len(found) != test.found || len(s.unfound) != test.unfound {
+			t.Errorf("%s: found %v, unfound %v", name, found, s.unfound)
 		}
 	}
 }
@@ -78,8 +79,7 @@ func TestTheDataPlaneIsGuessedOnlyWhereItIsNotSet(t *testing.T) {
 }
 
 func TestAPodIsBehindTheBalancersOfItsHostPorts(t *testing.T) {
-	s := serviceIndex{settings: new(settings.Default())}
-	s.match([]v1alpha1.Balancer{{Spec: v1alpha1.BalancerSpec{BalancerRef: v1alpha1.BalancerRef{ID: "edge"}, TargetType: "instance", Ports: []int32{80, 443}}}})
+	s := newServiceIndex(new(settings.Default()), nil, []v1alpha1.Balancer{{Spec: v1alpha1.BalancerSpec{BalancerRef: v1alpha1.BalancerRef{ID: "edge"}, TargetType: "instance", Ports: []int32{80, 443}}}}, nil)
 	for name, test := range map[string]struct {
 		hostNetwork bool
 		port        corev1.ContainerPort
@@ -91,7 +91,7 @@ func TestAPodIsBehindTheBalancersOfItsHostPorts(t *testing.T) {
 		"another host port": {true, corev1.ContainerPort{ContainerPort: 81}, false},
 	} {
 		pod := &corev1.Pod{Spec: corev1.PodSpec{HostNetwork: test.hostNetwork, Containers: []corev1.Container{{Ports: []corev1.ContainerPort{test.port}}}}}
-		if behind := s.pod(pod).Behind; slices.Contains(behind, "edge") != test.behind {
+		if behind := s.pod(pod, &namespace{}).Behind; slices.Contains(behind, "edge") != test.behind {
 			t.Errorf("with %s it is behind %v", name, behind)
 		}
 	}
@@ -113,9 +113,50 @@ func TestAPodsAddressesAndTrouble(t *testing.T) {
 	} {
 		pod := (&serviceIndex{settings: new(settings.Default())}).pod(&corev1.Pod{Status: corev1.PodStatus{
 			ContainerStatuses: []corev1.ContainerStatus{test.status}, PodIPs: []corev1.PodIP{{IP: "10.0.0.1"}, {IP: "2600:1F14:0:0::00A"}},
-		}})
+		}}, &namespace{})
 		if pod.Trouble != test.trouble || !slices.Equal(pod.Addresses, []string{"10.0.0.1", "2600:1f14::a"}) {
 			t.Errorf("%+v gives %+v", test.status, pod)
+		}
+	}
+}
+
+func TestANamespaceProtectsOnlyItsTargets(t *testing.T) {
+	service := func(name string, kind corev1.ServiceType) *corev1.Service {
+		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: types.UID(name)}, Spec: corev1.ServiceSpec{Type: kind, Selector: map[string]string{"app": name}}}
+	}
+	s := newServiceIndex(new(settings.Default()),
+		[]*corev1.Service{service("bound", corev1.ServiceTypeClusterIP), service("not-aws", corev1.ServiceTypeLoadBalancer)},
+		[]v1alpha1.Balancer{{Spec: v1alpha1.BalancerSpec{TargetType: "ip", Service: v1alpha1.ServiceRef{UID: "bound"}}}}, nil)
+	for _, test := range []struct {
+		app, own             string
+		namespace, protected bool
+	}{
+		{"bound", "", true, true}, {"bound", "yes", true, true}, {"bound", "true", false, true},
+		{"bound", "", false, false}, {"bound", "false", true, false}, {"not-aws", "", true, false}, {"worker", "", true, false},
+	} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": test.app}}, Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}
+		if test.own != "" {
+			pod.Labels[v1alpha1.ProtectLabel] = test.own
+		}
+		if s.pod(pod, &namespace{protected: test.namespace}).OptedOut == test.protected {
+			t.Errorf("%+v", test)
+		}
+	}
+}
+
+func TestAPodsWorkload(t *testing.T) {
+	owned := func(kind, name string) []metav1.OwnerReference {
+		return []metav1.OwnerReference{{Kind: kind, Name: name, Controller: new(true)}}
+	}
+	for want, pod := range map[string]metav1.ObjectMeta{
+		"deployment/cart": {GenerateName: "cart-7d9-", Labels: map[string]string{"pod-template-hash": "7d9"}},
+		"rollout/cart":    {GenerateName: "cart-7d9-", Labels: map[string]string{"rollouts-pod-template-hash": "7d9"}},
+		"replicaset/a-":   {GenerateName: "a--", OwnerReferences: owned("ReplicaSet", "a-")},
+		"statefulset/db":  {GenerateName: "db-", OwnerReferences: owned("StatefulSet", "db")},
+		"pod/bare":        {Name: "bare"},
+	} {
+		if got := workloadOf(&corev1.Pod{ObjectMeta: pod}); got != want {
+			t.Errorf("%s is called %s", want, got)
 		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 // sleepCall takes the forms that every image's sleep knows.
 var sleepCall = regexp.MustCompile(`(?:^|[\s;&|(/])sleep\s+["']?(\d+(?:\.\d+)?)([sm]?)\b`)
 
+var onlySleeps = regexp.MustCompile(`^(\S*sh -c )?(\S*/)?sleep [\d.]+[sm]?$`)
+
 // Sleep is the fixed wait of a container's preStop. known is false if the preStop does something that cannot be timed.
 func Sleep(c *corev1.Container) (wait time.Duration, known bool) {
 	switch handler := ptr.Deref(c.Lifecycle, corev1.Lifecycle{}).PreStop; {
@@ -34,6 +36,20 @@ func Sleep(c *corev1.Container) (wait time.Duration, known bool) {
 		loops := strings.Contains(script, "while ") || strings.Contains(script, "until ")
 		return wait, !loops && (stops || len(calls) > 0)
 	}
+}
+
+// SureSleep is how long every container of a pod goes on running once it terminates, within a grace period. It counts
+// only the kubelet's own sleep, and a preStop that is nothing but a sleep: a script may take the pod out of use first.
+func SureSleep(pod *corev1.Pod, grace time.Duration) time.Duration {
+	for i := range pod.Spec.Containers {
+		container := &pod.Spec.Containers[i]
+		if hook := preStop(container); hook.Sleep == nil && !onlySleeps.MatchString(strings.Join(commandOf(hook), " ")) {
+			return 0
+		}
+		sleep, _ := Sleep(container)
+		grace = min(grace, sleep)
+	}
+	return grace
 }
 
 // ShutdownGrace is ingress-nginx's own wait, which follows the preStop's.

@@ -1,4 +1,4 @@
-// Package stophook is the wait that is injected in front of an ingress pod's
+// Package stophook is the wait that is injected in front of a protected pod's
 // own preStop. It lives on in running pods, so its exchange is only ever added to.
 package stophook
 
@@ -82,7 +82,14 @@ func StopsWithin(pod *corev1.Pod, proxy settings.Proxy, within time.Duration) bo
 }
 
 // Fits reports whether any hook can go in front of the pod's own preStop.
-func Fits(pod *corev1.Pod, proxy settings.Proxy) bool { return kind(pod, proxy) != settings.HookNone }
+func Fits(pod *corev1.Pod, proxy settings.Proxy) bool { return FitsIn(pod, proxy, Serving(pod, proxy)) }
+
+// FitsIn reports whether one of a pod's containers would get it.
+func FitsIn(pod *corev1.Pod, proxy settings.Proxy, container *corev1.Container) bool {
+	kind := kind(pod, proxy)
+	return kind == settings.HookSleep && takesSleep(container) ||
+		kind == settings.HookShell && container.Name == Serving(pod, proxy).Name
+}
 
 // kind never makes the pod's own preStop depend on a program that may be missing. A container has only one, so a
 // sleep can replace nothing but another; and an httpGet is sent by the kubelet, so no shell can follow with it.
@@ -112,33 +119,57 @@ func shellOf(hook corev1.LifecycleHandler) string {
 
 // Inject adds the stop hook, unless it is there or does not fit.
 func Inject(pod *corev1.Pod, proxy settings.Proxy, hook settings.StopHook, waits gate.HookWaits) {
-	if len(pod.Spec.Containers) == 0 || injected(pod) || !Fits(pod, proxy) {
-		return
-	}
-	container := Serving(pod, proxy)
-	own, handler := preStop(container), corev1.LifecycleHandler{}
-	ownWait, _ := Sleep(container)
-	longest := hook.Cap + ownWait
-	if kind(pod, proxy) == settings.HookSleep {
+	switch {
+	case len(pod.Spec.Containers) == 0 || injected(pod):
+	case kind(pod, proxy) == settings.HookSleep:
 		// Until Kubernetes 1.33, a sleep of no time makes the pod invalid.
-		longest = max(waits.Sleep, time.Second, ownWait)
-		handler.Sleep = &corev1.SleepAction{Seconds: seconds(longest)}
-	} else {
-		command := []string{
-			cmp.Or(shellOf(own), "sh"), "-c", script, marker,
-			strings.TrimRight(hook.URL, "/"), wholeSeconds(hook.KubeProxyLag), wholeSeconds(waits.Fallback),
-			wholeSeconds(hook.Cap),
-		}
-		handler.Exec = &corev1.ExecAction{Command: append(command, commandOf(own)...)}
-		container.Env = append(container.Env, corev1.EnvVar{
-			Name: uidVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
-		})
+		injectSleep(pod, max(waits.Sleep, time.Second), hook)
+	case kind(pod, proxy) == settings.HookShell:
+		injectScript(pod, Serving(pod, proxy), hook, waits.Fallback)
 	}
+}
+
+// takesSleep reports whether a container's own preStop leaves room for a sleep.
+func takesSleep(container *corev1.Container) bool {
+	own := preStop(container)
+	return own.Exec == nil && own.HTTPGet == nil && own.TCPSocket == nil
+}
+
+// injectSleep puts it in every container, since a request may need a sidecar too. Each keeps the time that it had to
+// exit in.
+func injectSleep(pod *corev1.Pod, wait time.Duration, hook settings.StopHook) {
+	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	for i := range pod.Spec.Containers {
+		if container := &pod.Spec.Containers[i]; takesSleep(container) {
+			own, _ := Sleep(container)
+			sleep := max(wait, own)
+			setPreStop(container, corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: seconds(sleep)}})
+			raiseGrace(pod, max(grace+seconds(sleep-own), seconds(sleep+ShutdownGrace(container)+hook.ExitAllowance)))
+		}
+	}
+}
+
+func injectScript(pod *corev1.Pod, container *corev1.Container, hook settings.StopHook, fallback time.Duration) {
+	own := preStop(container)
+	ownWait, _ := Sleep(container)
+	command := []string{
+		cmp.Or(shellOf(own), "sh"), "-c", script, marker,
+		strings.TrimRight(hook.URL, "/"), wholeSeconds(hook.KubeProxyLag), wholeSeconds(fallback), wholeSeconds(hook.Cap),
+	}
+	setPreStop(container, corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: append(command, commandOf(own)...)}})
+	container.Env = append(container.Env, corev1.EnvVar{
+		Name: uidVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
+	})
+	// The pod's own waits must still fit after ours.
+	raiseGrace(pod, seconds(hook.Cap+ownWait+ShutdownGrace(container)+hook.ExitAllowance))
+}
+
+func setPreStop(container *corev1.Container, handler corev1.LifecycleHandler) {
 	container.Lifecycle = cmp.Or(container.Lifecycle, &corev1.Lifecycle{})
 	container.Lifecycle.PreStop = &handler
-	// The pod's own waits must still fit after ours.
-	// A sleep that outlasts the grace period would make the pod invalid, too.
-	needed := seconds(longest + ShutdownGrace(container) + hook.ExitAllowance)
+}
+
+func raiseGrace(pod *corev1.Pod, needed int64) {
 	if grace := pod.Spec.TerminationGracePeriodSeconds; grace == nil || *grace < needed {
 		pod.Spec.TerminationGracePeriodSeconds = &needed
 	}

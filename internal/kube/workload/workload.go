@@ -4,6 +4,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/kube/marks"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
@@ -51,10 +53,7 @@ func Of(ctx context.Context, observer *snapshot.Observer, pod *corev1.Pod) (Work
 	if err != nil || ending || owner == nil {
 		return Workload{Ending: ending}, err
 	}
-	siblings, err := census(ctx, observer, owner)
-	if err != nil {
-		return Workload{}, err
-	}
+	siblings := census(observer.Pods.ControlledBy(owner.GetUID()))
 	switch owner := owner.(type) {
 	case *appsv1.DaemonSet:
 		return daemonSet(owner, siblings), nil
@@ -65,7 +64,8 @@ func Of(ctx context.Context, observer *snapshot.Observer, pod *corev1.Pod) (Work
 		deployment, _ := above.(*appsv1.Deployment)
 		w := replicaSet(owner, deployment, siblings)
 		// Another controller of ReplicaSets, such as Argo Rollouts, takes the old one to zero in every rollout.
-		rolled := deployment == nil && (metav1.GetControllerOf(owner) != nil || siblings.succeeded)
+		rolled := deployment == nil && (metav1.GetControllerOf(owner) != nil ||
+			slices.ContainsFunc(observer.Pods.In(pod.Namespace), func(other *corev1.Pod) bool { return succeeds(other, owner) }))
 		w.Ending = w.Ending && !rolled || ending
 		return w, err
 	}
@@ -116,34 +116,23 @@ func controllerOf(
 }
 
 // pods counts a controller's pods as it does: without those that are terminating.
-type pods struct {
-	running, ready int
-	// succeeded is set if another revision has a pod too.
-	succeeded bool
-}
+type pods struct{ running, ready int }
 
-func census(ctx context.Context, observer *snapshot.Observer, owner client.Object) (found pods, err error) {
-	all, err := observer.Pods.List(ctx, client.InNamespace(owner.GetNamespace()))
-	for _, pod := range all {
-		if pod.DeletionTimestamp != nil || snapshot.Stopped(pod) {
-			continue
-		}
-		if !metav1.IsControlledBy(pod, owner) {
-			found.succeeded = found.succeeded || succeeds(pod, owner)
-			continue
-		}
-		found.running++
-		if snapshot.HasCondition(pod, corev1.PodReady) {
-			found.ready++
+func running(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !snapshot.Stopped(pod) }
+
+func census(controlled []*corev1.Pod) (found pods) {
+	for _, pod := range controlled {
+		if running(pod) {
+			found.running++
+			found.ready += model.OneIf(snapshot.HasCondition(pod, corev1.PodReady))
 		}
 	}
-	return found, err
+	return found
 }
 
 // succeeds reports whether a pod is of another revision of a ReplicaSet's workload: it differs only in a template hash.
-func succeeds(pod *corev1.Pod, owner client.Object) bool {
-	set, ok := owner.(*appsv1.ReplicaSet)
-	if !ok || set.Spec.Selector == nil {
+func succeeds(pod *corev1.Pod, set *appsv1.ReplicaSet) bool {
+	if !running(pod) || metav1.IsControlledBy(pod, set) || set.Spec.Selector == nil {
 		return false
 	}
 	for key, value := range set.Spec.Selector.MatchLabels {

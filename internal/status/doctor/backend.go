@@ -8,6 +8,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -51,9 +52,9 @@ func (e *exam) stanceOf(f front) *stance {
 
 func (e *exam) indexBackends() (index byLabel) {
 	var (
-		options byName[*corev1.ConfigMap]
-		scalers byName[*autoscalingv2.HorizontalPodAutoscaler]
-		gated   byName[bool]
+		options  byName[*corev1.ConfigMap]
+		scalers  byName[*autoscalingv2.HorizontalPodAutoscaler]
+		labelled byName[labels.Set]
 	)
 	for i := range e.ConfigMaps {
 		options.add(e.ConfigMaps[i].Namespace, e.ConfigMaps[i].Name, &e.ConfigMaps[i])
@@ -62,8 +63,8 @@ func (e *exam) indexBackends() (index byLabel) {
 		target := e.Scalers[i].Spec.ScaleTargetRef
 		scalers.add(e.Scalers[i].Namespace, strings.ToLower(target.Kind)+"/"+target.Name, &e.Scalers[i])
 	}
-	for _, namespace := range e.GatedNamespaces {
-		gated.add(namespace, "", true)
+	for _, namespace := range e.Namespaces {
+		labelled.add(namespace.Name, "", namespace.Labels)
 	}
 	for i := range e.Workloads {
 		w := &backend{Workload: &e.Workloads[i]}
@@ -71,7 +72,11 @@ func (e *exam) indexBackends() (index byLabel) {
 			continue
 		}
 		w.proxy, _ = e.settings.Proxy(w.Template.Labels, w.Template.Annotations)
-		w.scaler, w.gated = scalers.first(w.Namespace, w.Kind+"/"+w.Name), gated.first(w.Namespace, "")
+		namespace := labelled.first(w.Namespace, "")
+		if protected, _ := e.settings.ProtectsNamespace(w.Namespace, namespace); protected && !w.proxy.Declines {
+			w.proxy.Protected = true
+		}
+		w.scaler, w.gated = scalers.first(w.Namespace, w.Kind+"/"+w.Name), injectsReadinessGates(namespace)
 		if named := w.nginxConfig(); named.name != "" {
 			w.options = options.first(named.namespace, named.name)
 		}

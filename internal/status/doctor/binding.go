@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -57,9 +58,9 @@ func (t *targetGroupBinding) binding() Binding {
 	return b
 }
 
-func injectsReadinessGates(namespace *corev1.Namespace) bool {
-	return namespace.Labels["elbv2.k8s.aws/pod-readiness-gate-inject"] == "enabled" ||
-		namespace.Labels["eks.amazonaws.com/pod-readiness-gate-inject"] == "enabled"
+func injectsReadinessGates(namespace labels.Set) bool {
+	return namespace["elbv2.k8s.aws/pod-readiness-gate-inject"] == "enabled" ||
+		namespace["eks.amazonaws.com/pod-readiness-gate-inject"] == "enabled"
 }
 
 // boundFronts has one for each kind of target group that is bound to a Service, and is not its own.

@@ -3,6 +3,8 @@ package doctor
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/kube/stophook"
 	"github.com/offramp-dev/offramp/internal/status/view"
@@ -21,7 +23,7 @@ const (
 	recreates    gap = "the strategy Recreate stops every pod at once"
 	neverHeld    gap = "webhooks.holdDeletes is off, and no stop hook fits the pods"
 	// unlabelled is reported only if there is no other, so that the label is then a fix.
-	unlabelled gap = "the pods match no preset, and lack the label " + v1alpha1.ProtectLabel + "=true"
+	unlabelled gap = "the pods match no preset, and neither they nor their namespace have the label " + v1alpha1.ProtectLabel + "=true"
 )
 
 func (e *exam) gap(f front, w *backend) gap {
@@ -49,7 +51,7 @@ func (e *exam) gap(f front, w *backend) gap {
 // hookFits reports whether the container that takes a front's traffic would get a stop hook.
 func (w *backend) hookFits(f front) bool {
 	pod := w.pod()
-	return stophook.Fits(pod, w.proxy) && slices.Contains(w.serving(f), stophook.Serving(pod, w.proxy))
+	return slices.ContainsFunc(w.serving(f), func(c *corev1.Container) bool { return stophook.FitsIn(pod, w.proxy, c) })
 }
 
 func (e *exam) protects(f front, w *backend) bool { return e.gap(f, w) == noGap }

@@ -12,6 +12,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -28,8 +29,7 @@ type Inventory struct {
 	Budgets    []policyv1.PodDisruptionBudget
 	Scalers    []autoscalingv2.HorizontalPodAutoscaler
 	Bindings   []Binding
-	// GatedNamespaces are those in which the Load Balancer Controller gives pods a readiness gate.
-	GatedNamespaces []string
+	Namespaces []metav1.ObjectMeta
 	// Balancers has AWS's own word, which counts above any annotation.
 	Balancers []v1alpha1.BalancerSpec
 	Lags      map[v1alpha1.BalancerRef][]v1alpha1.Lag

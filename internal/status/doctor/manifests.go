@@ -192,9 +192,7 @@ func (i *Inventory) add(object client.Object) {
 	case *corev1.Service:
 		i.Services = append(i.Services, *o)
 	case *corev1.Namespace:
-		if injectsReadinessGates(o) {
-			i.GatedNamespaces = append(i.GatedNamespaces, o.Name)
-		}
+		i.Namespaces = append(i.Namespaces, metav1.ObjectMeta{Name: o.Name, Labels: o.Labels})
 	case *targetGroupBinding:
 		i.Bindings = append(i.Bindings, o.binding())
 	case *policyv1.PodDisruptionBudget:

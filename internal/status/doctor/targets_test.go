@@ -140,7 +140,7 @@ func TestItClaimsOnlyWhatOfframpCovers(t *testing.T) {
 		return patched("deployment/cart", "spec: {template: {metadata: {labels: {offramp.dev/protect: '"+value+"'}}}}")
 	}
 	for says, all := range map[string]changes{
-		"lack the label offramp.dev/protect=true": nil,
+		"have the label offramp.dev/protect=true": nil,
 		"offramp.dev/protect=false":               {label("false")},
 		"ingressNamespaces":                       {label("true"), func(w *world) { w.rest.Offramp.IngressNamespaces = []string{"web"} }},
 		"Recreate":                                {label("true"), patched("deployment/cart", "spec: {strategy: {type: Recreate}}")},

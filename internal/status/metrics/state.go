@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,7 +22,8 @@ type stateMetrics struct {
 	from Source
 	all  []*prometheus.Desc
 
-	departures, holds, oldest, healthy, floor, out, observed, owed, restoring, paused, findings *prometheus.Desc
+	departures, holds, oldest, healthy, floor, out, observed, owed, restoring, paused *prometheus.Desc
+	findings, workloads                                                               *prometheus.Desc
 }
 
 func (m *Metrics) newState(from Source) (s stateMetrics) {
@@ -44,6 +46,8 @@ func (m *Metrics) newState(from Source) (s stateMetrics) {
 		"For how long offramp has been trying to register a target again. 0 with none.")
 	s.paused = gauge("offramp_paused", "1 while offramp is paused, else 0.")
 	s.findings = gauge("offramp_findings", "The doctor's findings.", "id", "severity")
+	s.workloads = gauge("offramp_workloads", "Workloads behind a balancer, by whether they are protected in a rollout "+
+		"and an eviction, and by the gap that `offramp coverage` names. That is empty for none.", "protected", "gap")
 	return s
 }
 
@@ -65,6 +69,14 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 	}
 	for labels, n := range findings {
 		set(s.findings, n, labels[:]...)
+	}
+	coverage := snapshot.Coverage()
+	workloads := map[[2]string]float64{{"true", ""}: float64(coverage.Omitted)}
+	for _, w := range coverage.Items {
+		workloads[[2]string{strconv.FormatBool(w.Protected), string(w.Gap)}]++
+	}
+	for labels, n := range workloads {
+		set(s.workloads, n, labels[:]...)
 	}
 	for _, b := range snapshot.OfBalancers() {
 		if b.Read {

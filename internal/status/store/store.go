@@ -13,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,6 +48,9 @@ func (r Reader) Snapshot(ctx context.Context) (view.Snapshot, error) {
 		return view.Snapshot{}, fmt.Errorf("list balancers: %w", err)
 	}
 	s := view.Snapshot{Now: time.Now(), Namespace: r.Namespace, Departures: departures.Items, Balancers: balancers.Items}
+	var histories v1alpha1.HistoryList
+	historiesErr := r.Kube.List(ctx, &histories, client.UnsafeDisableDeepCopy)
+	s.Histories = histories.Items
 	var report corev1.ConfigMap
 	var lease coordinationv1.Lease
 	var pauseErr, leaseErr error
@@ -62,11 +66,11 @@ func (r Reader) Snapshot(ctx context.Context) (view.Snapshot, error) {
 		s.Leaderless = s.Now.Sub(renewed.Time) > staleLeases*time.Duration(
 			max(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0), 5))*time.Second
 	}
-	return s, errors.Join(unlessAbsent(pauseErr), unlessAbsent(reportErr), unlessAbsent(leaseErr))
+	return s, errors.Join(unlessAbsent(pauseErr), unlessAbsent(reportErr), unlessAbsent(leaseErr), unlessAbsent(historiesErr))
 }
 
 func unlessAbsent(err error) error {
-	if apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) || meta.IsNoMatchError(err) {
 		return nil
 	}
 	return client.IgnoreNotFound(err)

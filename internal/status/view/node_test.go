@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/history"
 )
 
 func TestANodeIsSafeOnlyWithoutTargetPodsAndHolds(t *testing.T) {
@@ -53,7 +54,7 @@ func TestAFinishedDepartureWithNoStoredVerdictHasOne(t *testing.T) {
 		v1alpha1.VerdictCancelled: {Phase: v1alpha1.PhaseCancelled, FinishedAt: finished},
 		"":                        {Phase: v1alpha1.PhaseDraining},
 	} {
-		if got, risk := Verdict(&v1alpha1.Departure{Status: status}); got != want || (risk != nil) != (want == v1alpha1.VerdictAtRisk) {
+		if got, risk := history.Verdict(&v1alpha1.Departure{Status: status}); got != want || (risk != nil) != (want == v1alpha1.VerdictAtRisk) {
 			t.Errorf("got %q and %v in place of %q", got, risk, want)
 		}
 	}

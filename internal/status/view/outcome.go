@@ -31,24 +31,6 @@ func Outcome(d *v1alpha1.Departure) string {
 	return ""
 }
 
-// Verdict returns a departure's verdict, if it has one yet, and the reason for AtRisk.
-// One that finished with none stored, as before there were verdicts, is judged by its release.
-func Verdict(d *v1alpha1.Departure) (v1alpha1.Verdict, *v1alpha1.Moment) {
-	switch status := &d.Status; {
-	case status.Verdict != "" || !d.Finished():
-		return status.Verdict, status.Risk
-	case Forced(d):
-		return v1alpha1.VerdictAtRisk, status.Release
-	case status.Phase == v1alpha1.PhaseCancelled:
-		return v1alpha1.VerdictCancelled, nil
-	case status.Exposure != nil && status.FinishedAt != nil:
-		return v1alpha1.VerdictAtRisk, &v1alpha1.Moment{
-			At: *status.FinishedAt, Reason: status.Reason, Message: status.Message,
-		}
-	}
-	return v1alpha1.VerdictClean, nil
-}
-
 // HeldSince returns when a departure began to keep a remover waiting, if it does. A bare cordon keeps nobody.
 func HeldSince(d *v1alpha1.Departure) (since time.Time, held bool) {
 	for _, cause := range d.Spec.Causes {

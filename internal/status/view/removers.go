@@ -3,9 +3,11 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/words"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
@@ -13,7 +15,7 @@ import (
 type Gaps struct {
 	// WebhooksUnreachable is set if the last self-check failed.
 	WebhooksUnreachable bool
-	UnhookedPods        int
+	Workloads           []Covered
 	// Groups counts the cluster's Auto Scaling groups, and Hookless names those that lack our hook.
 	Groups   int
 	Hookless []string
@@ -40,8 +42,11 @@ func Removers(s *settings.Settings, gaps Gaps) []Remover {
 	if !s.Webhooks.HoldDeletes {
 		deletes = "Turn webhooks.holdDeletes on."
 	}
-	if gaps.UnhookedPods > 0 {
-		stopHook = fmt.Sprintf("Pods with no stop hook: %d. Restart each ingress once.", gaps.UnhookedPods)
+	// A workload that nobody has asked offramp to protect is no gap in what it does.
+	if n := len(slices.DeleteFunc(slices.Clone(gaps.Workloads), func(c Covered) bool {
+		return c.Delete || !c.Rollout && !c.Eviction
+	})); n > 0 {
+		stopHook = fmt.Sprintf("Not for %s. offramp coverage says why.", words.Plural(n, "workload"))
 	}
 	switch {
 	case !s.AutoScaling.Enabled:

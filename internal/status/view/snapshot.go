@@ -15,6 +15,7 @@ type Snapshot struct {
 	Namespace  string
 	Departures []v1alpha1.Departure
 	Balancers  []v1alpha1.Balancer
+	Histories  []v1alpha1.History
 	// PausedUntil is zero, or past, unless offramp is paused.
 	PausedUntil time.Time
 	// Leaderless is set if there is a lease, and nobody has renewed it lately.
@@ -26,6 +27,10 @@ type Snapshot struct {
 type Report struct {
 	Removers []Remover `json:"removers"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Workloads has the least protected first, and OmittedWorkloads counts those that do not fit.
+	Workloads           []Covered `json:"workloads,omitempty"`
+	OmittedWorkloads    int       `json:"omittedWorkloads,omitempty"`
+	WebhooksUnreachable bool      `json:"webhooksUnreachable,omitempty"`
 	// Settings lets the commands tell what it covers.
 	Settings *settings.Settings `json:"settings,omitempty"`
 }
@@ -53,19 +58,9 @@ func (s Snapshot) Paused() bool { return s.Now.Before(s.PausedUntil) }
 // Status returns the view of it all.
 func (s Snapshot) Status() Status {
 	status := Status{
-		Now: s.Now.UTC().Truncate(time.Millisecond), Balancers: s.OfBalancers(),
+		Now: s.Now.UTC().Truncate(time.Millisecond), Balancers: s.OfBalancers(), Warning: s.warning(),
 		Removers:   append([]Remover{}, s.Report.Removers...),
 		Departures: s.OfDepartures(func(d *v1alpha1.Departure) bool { return !d.Finished() }),
-	}
-	switch {
-	case s.Leaderless:
-		status.Warning = "offramp has no leader, so nothing is held, and what follows may be out of date."
-	case s.Paused():
-		status.Warning = "offramp is paused until " + clock(s.PausedUntil) + ", so nothing is held."
-	case s.Report.Settings != nil && s.Report.Settings.ReadOnly():
-		status.Warning = "offramp only observes, so nothing is held."
-	case len(status.Removers) == 0:
-		status.Warning = "offramp has stored no report in the namespace " + s.Namespace + ". It may not be running."
 	}
 	if s.Paused() {
 		status.PausedUntil = s.PausedUntil.UTC()
@@ -74,6 +69,21 @@ func (s Snapshot) Status() Status {
 		status.Removers[i].Protected = status.Removers[i].Protected && status.Warning == ""
 	}
 	return status
+}
+
+// warning says why nothing is held, if that is so.
+func (s Snapshot) warning() string {
+	switch {
+	case s.Leaderless:
+		return "offramp has no leader, so nothing is held, and what follows may be out of date."
+	case s.Paused():
+		return "offramp is paused until " + clock(s.PausedUntil) + ", so nothing is held."
+	case s.Report.Settings != nil && s.Report.Settings.ReadOnly():
+		return "offramp only observes, so nothing is held."
+	case len(s.Report.Removers) == 0:
+		return "offramp has stored no report in the namespace " + s.Namespace + ". It may not be running."
+	}
+	return ""
 }
 
 // OfDepartures returns the views of some, newest first.

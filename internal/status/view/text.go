@@ -122,7 +122,7 @@ func (s Status) String() string {
 	parts = append(parts, DepartureTable(s.Departures, s.Now), BalancerTable(s.Balancers))
 	var rows [][]string
 	for _, r := range s.Removers {
-		rows = append(rows, []string{r.Name, map[bool]string{true: "yes", false: "NO"}[r.Protected], r.Note})
+		rows = append(rows, []string{r.Name, yesOrNo(r.Protected), r.Note})
 	}
 	if len(rows) > 0 {
 		parts = append(parts, Table([]string{"REMOVER", "PROTECTED", "NOTE"}, rows))

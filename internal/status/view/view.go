@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/history"
 )
 
 // Departure is one node or pod on its way out.
@@ -120,7 +121,7 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 		StartedAt: d.CreationTimestamp.UTC(), Deadline: utc(status.Deadline), FinishedAt: microUTC(status.FinishedAt),
 		Causes: []Cause{}, Targets: []Target{}, Timeline: []Moment{},
 	}
-	verdict, risk := Verdict(d)
+	verdict, risk := history.Verdict(d)
 	if v.Verdict = string(verdict); risk != nil {
 		v.Risk = new(ofMoment(*risk))
 	}

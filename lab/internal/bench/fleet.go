@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -81,6 +82,8 @@ func bareNode(name, id string) *corev1.Node {
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: cloud.Zone, corev1.LabelHostname: name}, Annotations: map[string]string{}},
 		Spec:       corev1.NodeSpec{ProviderID: "aws:///" + cloud.Zone + "/" + id},
 	}
+	node.Status.Allocatable = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourcePods: resource.MustParse("58")}
+	node.Status.Capacity = node.Status.Allocatable
 	for i := range 18 {
 		node.Labels[fmt.Sprint("example.com/label-", i)] = fmt.Sprint("value-", i)
 	}

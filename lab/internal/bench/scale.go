@@ -78,19 +78,29 @@ func (f *fleet) idle(ctx context.Context, period time.Duration) (c cost, err err
 	if err := errors.Join(f.Offramp.StopLeader(ctx), f.Offramp.Restart(ctx), f.awaitRest(ctx)); err != nil {
 		return c, err
 	}
+	return f.rest(ctx, period)
+}
+
+func (f *fleet) rest(ctx context.Context, period time.Duration) (c cost, err error) {
 	began := time.Now()
 	before, beforeErr := f.Offramp.Usage()
 	sleepErr := sandbox.Sleep(ctx, period)
 	after, afterErr := f.Offramp.Usage()
-	writes, err := f.Writes()
-	for _, write := range writes {
-		if write.At.After(began) && write.Resource != "leases" {
-			c.writes++
-		}
-	}
+	c.writes, err = f.writesSince(began)
 	c.callsPerSecond = float64(countCalls(f.Cloud.CallsSince(began), balancing)) / period.Seconds()
 	c.millicores, c.resident, c.peak = 1000*(after.CPU-before.CPU).Seconds()/period.Seconds(), after.ResidentMiB, after.PeakMiB
 	return c, errors.Join(beforeErr, sleepErr, afterErr, err)
+}
+
+// writesSince leaves out those of the lease.
+func (f *fleet) writesSince(since time.Time) (count int, err error) {
+	writes, err := f.Writes()
+	for _, write := range writes {
+		if write.At.After(since) && write.Resource != "leases" {
+			count++
+		}
+	}
+	return count, err
 }
 
 // massDeparture scales the first nodes in, so that each has a lifecycle hook to be kept alive. The clock starts at the scale-in.
@@ -152,8 +162,8 @@ func (r *run) memory(ctx context.Context, f *fleet) error {
 			return err
 		}
 		r.keepProfile(ctx, f.Stage, "heap", fmt.Sprint("heap-", size.nodes))
-		r.atMost("Resident memory at "+size.name+" nodes and 30,000 pods", c.resident, size.target, "MiB")
-		r.note("Idle at "+size.name+" nodes and 30,000 pods", fmt.Sprintf("%s, at most %.3g", c, c.peak))
+		r.atMost("Peak memory at "+size.name+" nodes and 30,000 pods", c.peak, size.target, "MiB")
+		r.note("Idle at "+size.name+" nodes and 30,000 pods", c.String())
 	}
 	return nil
 }

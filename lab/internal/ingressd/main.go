@@ -1,5 +1,6 @@
 // Command ingressd is the controller of the lab's ingress image. It runs real
 // nginx, and stops it in the order in which ingress-nginx's controller does.
+// Under the name plain-proxy, it is an application that serves by itself.
 package main
 
 import (
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -32,6 +34,10 @@ http {
 }`
 
 func main() {
+	if filepath.Base(os.Args[0]) == "plain-proxy" {
+		plain()
+		return
+	}
 	before := flag.Int("shutdown-grace-period", 0, "seconds from SIGTERM until nginx is told to quit")
 	after := flag.Int("post-shutdown-grace-period", 10, "seconds from the end of nginx to the exit")
 	flag.Parse()

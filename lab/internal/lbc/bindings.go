@@ -91,8 +91,12 @@ func (b *Bindings) Bound() (all []Bound) {
 
 func (b *Bindings) define(ctx context.Context) error {
 	resource := b.config.Flavour.Bindings
+	return b.applyDefinition(ctx, fmt.Appendf(nil, definition, resource.Group, resource.Version))
+}
+
+func (b *Bindings) applyDefinition(ctx context.Context, text []byte) error {
 	var crd unstructured.Unstructured
-	if err := crd.UnmarshalJSON(fmt.Appendf(nil, definition, resource.Group, resource.Version)); err != nil {
+	if err := crd.UnmarshalJSON(text); err != nil {
 		return err
 	}
 	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
@@ -102,29 +106,38 @@ func (b *Bindings) define(ctx context.Context) error {
 
 func (b *Bindings) watching() bool { return b.store.Load() != nil }
 
-// watch returns once the CRD is served.
 func (b *Bindings) watch(ctx context.Context) error {
-	resource := b.config.Flavour.Bindings
+	store, err := b.storeOf(ctx, b.config.Flavour.Bindings)
+	if err == nil {
+		b.store.Store(&store)
+	}
+	return err
+}
+
+// storeOf returns once the CRD is served.
+func (b *Bindings) storeOf(ctx context.Context, resource schema.GroupVersionResource) (cache.Store, error) {
 	err := sandbox.Eventually(ctx, time.Minute, func(ctx context.Context) error {
 		_, err := b.config.Dynamic.Resource(resource).List(ctx, metav1.ListOptions{})
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	informer := dynamicinformer.NewFilteredDynamicInformer(b.config.Dynamic, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 	go informer.RunWithContext(ctx)
-	b.store.Store(new(informer.GetStore()))
+	return informer.GetStore(), nil
+}
+
+func (b *Bindings) list() []binding {
+	if store := b.store.Load(); store != nil {
+		return decodeAll[binding](*store)
+	}
 	return nil
 }
 
-func (b *Bindings) list() (all []binding) {
-	store := b.store.Load()
-	if store == nil {
-		return nil
-	}
-	for _, object := range (*store).List() {
-		var one binding
+func decodeAll[T binding | gatewayObject](store cache.Store) (all []T) {
+	for _, object := range store.List() {
+		var one T
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.(*unstructured.Unstructured).Object, &one) == nil {
 			all = append(all, one)
 		}

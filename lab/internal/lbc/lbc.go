@@ -1,5 +1,5 @@
 // Package lbc imitates the AWS Load Balancer Controller, and EKS Auto Mode, which behaves like it
-// under other names. It makes balancers and bindings for Services and Ingresses, and keeps the
+// under other names. It makes balancers and bindings for Services, Ingresses and Gateways, and keeps the
 // members of every binding's target group. It can also run the real controller.
 package lbc
 
@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -34,6 +35,8 @@ type Config struct {
 	// Informers must be started by the caller, after Start.
 	Informers informers.SharedInformerFactory
 	Log       *slog.Logger
+	// Gateways has Install add the CRDs of the Gateway API too.
+	Gateways bool
 }
 
 // Controller is the imitation. Its CRD is absent until Install, or until it first has a balancer to make.
@@ -47,6 +50,8 @@ type Controller struct {
 	endpoints discoverylisters.EndpointSliceLister
 	ingresses networkinglisters.IngressLister
 	classes   networkinglisters.IngressClassLister
+
+	gateways atomic.Pointer[gatewayAPI]
 
 	// installing keeps a second caller from starting a second watch.
 	installing sync.Mutex
@@ -89,6 +94,11 @@ func (c *Controller) Install(ctx context.Context) error {
 	}
 	if err := c.define(ctx); err != nil {
 		return err
+	}
+	if c.config.Gateways {
+		if err := c.watchGateways(ctx); err != nil {
+			return err
+		}
 	}
 	return c.watch(ctx)
 }

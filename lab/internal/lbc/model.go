@@ -19,12 +19,14 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 )
 
-// model is the balancer that one Service or Ingress asks for.
+// model is the balancer that one Service, Ingress or Gateway asks for.
 type model struct {
 	owner     *metav1.ObjectMeta
 	balancer  cloud.BalancerSpec
 	crossZone bool
 	listeners []listener
+	// gateway is set for one whose address the imitation does not publish.
+	gateway bool
 }
 
 type listener struct {
@@ -82,7 +84,7 @@ func (c *Controller) models() (all []model) {
 			all = append(all, c.ingressModel(ingress))
 		}
 	}
-	return all
+	return append(all, c.gatewayModels()...)
 }
 
 func (c *Controller) takesService(service *corev1.Service) bool {

@@ -2,7 +2,9 @@ package lbc
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 
@@ -14,9 +16,9 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
 
-// Real is the AWS Load Balancer Controller itself. Its webhooks are not registered, so it takes only
-// Services that ask for it and injects no readiness gate. Their server listens on every address all
-// the same, and no flag changes that: run it only in a network namespace of the lab's own.
+// Real is the AWS Load Balancer Controller itself. Only its webhooks for readiness gates and for a binding's defaults
+// are registered, so it takes only Services that ask for it. Their server listens on every address, and no flag
+// changes that: run it only in a network namespace of the lab's own.
 type Real struct {
 	*Bindings
 	program binaries.BalancerControllerFiles
@@ -60,9 +62,40 @@ func (r *Real) Install(ctx context.Context) error {
 		"--enable-waf=false", "--enable-wafv2=false", "--enable-shield=false")
 	cmd.Env = r.config.Cloud.OwnerEnv()
 	process, err := r.box.Start("balancer-controller", cmd)
-	r.process.Store(process)
+	if r.process.Store(process); err != nil {
+		return err
+	}
+	err = process.Await(ctx, controlplane.StartLimit, func(ctx context.Context) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", "localhost:"+webhookPort)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	manifest, writeErr := r.box.Write("balancer-controller/webhooks.yaml", fmt.Appendf(nil, webhooks, webhookPort, base64.StdEncoding.EncodeToString(certificate)))
+	if err = errors.Join(err, writeErr); err == nil {
+		_, err = r.plane.Kubectl(ctx, "apply", "--filename", manifest)
+	}
 	return err
 }
+
+const webhooks = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: aws-load-balancer-webhook}
+webhooks:
+  - name: mpod.elbv2.k8s.aws
+    clientConfig: {url: "https://localhost:%[1]s/mutate-v1-pod", caBundle: %[2]s}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    namespaceSelector: {matchLabels: {elbv2.k8s.aws/pod-readiness-gate-inject: enabled}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  - name: mtargetgroupbinding.elbv2.k8s.aws
+    clientConfig: {url: "https://localhost:%[1]s/mutate-elbv2-k8s-aws-v1beta1-targetgroupbinding", caBundle: %[2]s}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    rules: [{apiGroups: [elbv2.k8s.aws], apiVersions: [v1beta1], operations: [CREATE], resources: [targetgroupbindings]}]
+`
 
 // Err is nil unless the process has ended.
 func (r *Real) Err() error {

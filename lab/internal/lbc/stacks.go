@@ -60,7 +60,7 @@ func (c *Controller) deploy(ctx context.Context, m model) error {
 	for _, l := range m.listeners {
 		err = errors.Join(err, c.deployListener(ctx, s, l))
 	}
-	if err == nil {
+	if err == nil && !m.gateway {
 		err = c.publish(ctx, owner, m.balancer.Application, s.balancer.DNSName())
 	}
 	if err == nil {

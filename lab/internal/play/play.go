@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,8 @@ type Result struct {
 	// Seconds is the time that the steps took.
 	Seconds  float64 `json:"seconds"`
 	AWSCalls int     `json:"awsCalls"`
+	// RolloutSeconds has, for each rollout step, the time until kubectl rollout status returned.
+	RolloutSeconds []float64 `json:"rolloutSeconds,omitempty"`
 	*Release
 	// OK is set if no request was dropped, unless the scenario is tagged so, and there is neither Harm nor a Problem.
 	OK bool `json:"ok"`
@@ -73,6 +76,8 @@ type Play struct {
 	referee    Referee
 	leaderNode string
 	firstDrain atomic.Pointer[completedDrain]
+	rolloutsMu sync.Mutex
+	rollouts   []float64
 	// shifted is the zone of the zonal shift, if there is one.
 	shifted string
 	// failedOpenBefore is the count from the lab's own start.
@@ -162,7 +167,7 @@ func (p *Play) End(took time.Duration, problem error) Result {
 	p.Traffic.Stop()
 	result := Result{
 		Scenario: p.Scenario.Name, With: p.With, Counts: p.Traffic.Counts(),
-		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), FewestReady: p.fewestReady, Release: p.release(),
+		Seconds: math.Round(took.Seconds()*10) / 10, AWSCalls: p.Cloud.Calls(), RolloutSeconds: p.rollouts, FewestReady: p.fewestReady, Release: p.release(),
 	}
 	heldUp := p.meter.Worst(time.Now())
 	result.HeldUp = heldUp.Round(10 * time.Millisecond).Seconds()

@@ -26,11 +26,15 @@ func (p *Play) rollout(ctx context.Context, name string) error {
 	if name != scenario.Every {
 		workloads += "/" + name
 	}
+	began := time.Now()
 	for _, verb := range []string{"restart", "status"} {
 		if _, err := p.Kubectl(ctx, "--namespace", stage.IngressNamespace, "rollout", verb, workloads); err != nil {
 			return err
 		}
 	}
+	p.rolloutsMu.Lock()
+	defer p.rolloutsMu.Unlock()
+	p.rollouts = append(p.rollouts, time.Since(began).Round(100*time.Millisecond).Seconds())
 	return nil
 }
 

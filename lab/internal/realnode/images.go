@@ -23,6 +23,7 @@ const (
 	OfframpTag        = "lab"
 	PauseImage        = "localhost/pause:lab"
 	ingressImage      = "localhost/ingress-nginx:lab"
+	plainImage        = "localhost/plain-proxy:lab"
 )
 
 // Like ingress-nginx's, it delays nothing: it sends SIGTERM at once, and waits for nginx to be gone.
@@ -81,26 +82,29 @@ func buildImages(ctx context.Context, box *sandbox.Sandbox, root string, env []s
 	if err != nil {
 		return err
 	}
-	pause, ingress := newFiles(), newFiles()
+	pause, ingress, plain := newFiles(), newFiles(), newFiles()
 	pause.addBusyBox(root)
 	ingress.addBusyBox(root)
 	ingress.write("wait-shutdown", waitShutdown)
 	ingress.write("etc/passwd", "root:x:0:0::/:\nnobody:x:65534:65534::/:\n")
 	ingress.write("etc/group", "root:x:0:\nnogroup:x:65534:\n")
 	ingress.add(tar.Header{Name: "tmp/", Mode: 0o1777}, nil)
-	for name, program := range map[string]string{"nginx-ingress-controller": ingressd, "bin/nginx": filepath.Join(root, "usr", "sbin", "nginx")} {
-		ingress.copy(name, program)
+	addProgram := func(image *files, name, program string) {
+		image.copy(name, program)
 		ldd := box.Command(ctx, "ldd", program)
 		ldd.Env = env
 		// It fails for a static program, which needs nothing.
 		output, _ := ldd.Output()
 		for _, match := range library.FindAllStringSubmatch(string(output), -1) {
-			ingress.copy(strings.TrimPrefix(match[1], root), match[1])
+			image.copy(strings.TrimPrefix(match[1], root), match[1])
 		}
 	}
+	addProgram(ingress, "nginx-ingress-controller", ingressd)
+	addProgram(ingress, "bin/nginx", filepath.Join(root, "usr", "sbin", "nginx"))
+	addProgram(plain, "plain-proxy", ingressd)
 	// As process 1, sleep itself would ignore SIGTERM.
 	const idle = `["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]`
-	if err := errors.Join(pause.save(box, "pause", PauseImage, idle), ingress.save(box, "ingress", ingressImage, "[]")); err != nil {
+	if err := errors.Join(pause.save(box, "pause", PauseImage, idle), ingress.save(box, "ingress", ingressImage, "[]"), plain.save(box, "plain", plainImage, `["/plain-proxy"]`)); err != nil {
 		return fmt.Errorf("build the lab's images: %w", err)
 	}
 	progress("Building offramp's image.")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -24,6 +25,10 @@ type Ingress struct {
 	Placement      Placement         `yaml:"placement"`
 	Network        Network           `yaml:"network"`
 	PodLabels      map[string]string `yaml:"podLabels"`
+	// NamespaceLabels go on the pods' namespace.
+	NamespaceLabels map[string]string `yaml:"namespaceLabels"`
+	// OwnPreStop names the one plain ingress whose image has a program that its preStop runs.
+	OwnPreStop string `yaml:"ownPreStop"`
 	// MinAvailable is the PodDisruptionBudget's. With 0 there is none.
 	MinAvailable *int `yaml:"minAvailable"`
 	// Older starts the pods before offramp, so that they have no stop hook.
@@ -33,6 +38,8 @@ type Ingress struct {
 	Owner    Owner    `yaml:"owner"`
 	Targets  Targets  `yaml:"targets"`
 	Policy   Policy   `yaml:"policy"`
+	// Gateway makes the ALB from a Gateway and an HTTPRoute, in place of an Ingress.
+	Gateway bool `yaml:"gateway"`
 	// Internal adds a second Service over the same pods, with a balancer from the cloud controller.
 	Internal  Balancer `yaml:"internal"`
 	CrossZone bool     `yaml:"crossZone"`
@@ -250,6 +257,10 @@ func (i *Ingress) validateTogether(nodes int) error {
 		return fmt.Errorf("the owner %s has no %s targets here; change ingress.owner or targets", i.Owner, i.Targets)
 	case !i.HasService() && (!onHost || i.Internal != "" || len(i.Annotations) > 0):
 		return fmt.Errorf("with the owner %s there is no Service; set ingress.network to hostNetwork or hostPort, and remove internal and annotations", i.Owner)
+	case i.OwnPreStop != "" && (i.Proxy != Plain || !slices.Contains(i.Names(), i.OwnPreStop)):
+		return errors.New("ingress.ownPreStop takes the name of one ingress, whose proxy is plain")
+	case i.Gateway && (i.Balancer != ALB || i.Owner != ByBalancerController || i.Targets != IPv4):
+		return errors.New("ingress.gateway is for an alb with ip targets, whose owner is balancer-controller")
 	case onHost && (i.Count > 1 || i.Hosts() < i.Replicas || i.Targets == IPv6):
 		return errors.New("a node's port takes one pod, on IPv4; remove ingress.count, placement or targets")
 	}

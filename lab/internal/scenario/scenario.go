@@ -201,7 +201,9 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	}):
 		return "reboots, or a record of how programs end"
 	case i == nil:
-	case i.Proxy != IngressNginx:
+	case i.Gateway:
+		return "a Gateway"
+	case i.Proxy != IngressNginx && i.Proxy != Plain:
 		return "the proxy " + string(i.Proxy)
 	case i.Targets == IPv6:
 		return "IPv6"

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -53,6 +54,8 @@ func (c *container) exec(ctx context.Context, command []string) error {
 	switch {
 	case c.program == shutdownManager && isEnvoyShutdown(command):
 		return c.drainEnvoy(ctx, command)
+	case c.program == plainProxy && command[0] == "/plain-proxy":
+		return sandbox.Sleep(ctx, time.Second)
 	case !c.program.hasShell():
 		return fmt.Errorf("the image has no program %q", command[0])
 	}

@@ -37,6 +37,7 @@ func (st *Stage) startBalancerControllers(ctx context.Context, factory informers
 	st.balancerControllers = map[lbc.Flavour]balancerController{}
 	for _, flavour := range []lbc.Flavour{lbc.OpenSource, lbc.AutoMode} {
 		config := lbc.Config{Flavour: flavour, Cloud: st.Cloud, ClusterName: ClusterName, Kube: st.clientset, Dynamic: untyped, Informers: factory, Log: st.Log}
+		config.Gateways = flavour == lbc.OpenSource && st.Scenario.Ingress != nil && st.Scenario.Ingress.Gateway
 		if flavour != lbc.OpenSource || st.BalancerControllerKind == Imitated {
 			st.balancerControllers[flavour] = lbc.Start(ctx, config)
 			continue

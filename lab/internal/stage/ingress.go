@@ -14,17 +14,56 @@ import (
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/controlplane"
+	"github.com/offramp-dev/offramp/lab/internal/lbc"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/traffic"
 )
 
 const startLimit = controlplane.StartLimit
 
+const gateway = `---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: %[1]s-alb}
+spec: {controllerName: %[2]s}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: %[1]s, namespace: ingress}
+spec: {gatewayClassName: %[1]s-alb, listeners: [{name: http, protocol: HTTP, port: 80}]}
+---
+apiVersion: gateway.k8s.aws/v1beta1
+kind: TargetGroupConfiguration
+metadata: {name: %[1]s, namespace: ingress}
+spec:
+  targetReference: {name: %[1]s}
+  defaultConfiguration:
+    targetType: ip
+    healthCheckConfig: {healthCheckInterval: %[3]v, healthCheckTimeout: %[4]d, healthyThresholdCount: %[5]d, unhealthyThresholdCount: %[6]d}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: %[1]s, namespace: ingress}
+spec: {parentRefs: [{name: %[1]s}], rules: [{backendRefs: [{name: %[1]s, port: 80}]}]}
+`
+
 // Serves reports whether a pod is Ready and is not on its way out.
 func Serves(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+}
+
+func (st *Stage) labelNamespace(ctx context.Context) error {
+	if st.Scenario.Ingress == nil || len(st.Scenario.Ingress.NamespaceLabels) == 0 {
+		return nil
+	}
+	args := []string{"label", "namespace", IngressNamespace}
+	for key, value := range st.Scenario.Ingress.NamespaceLabels {
+		args = append(args, key+"="+value)
+	}
+	_, err := st.Kubectl(ctx, args...)
+	return err
 }
 
 // startPods returns once every workload has rolled out.
@@ -57,6 +96,10 @@ func (st *Stage) expose(ctx context.Context, bindings string) error {
 			if err := st.Kube.Create(ctx, object); err != nil {
 				return err
 			}
+		}
+		if i.Gateway {
+			check := i.HealthCheck
+			bindings += fmt.Sprintf(gateway, i.Name, lbc.GatewayController, check.Interval.Seconds(), checkTimeout, check.Healthy, check.Unhealthy)
 		}
 	}
 	if bindings == "" {

@@ -36,7 +36,7 @@ func (st *Stage) prepare(ctx context.Context) error {
 	if err := st.Apply(ctx, fmt.Sprintf(namespaces, level)); err != nil {
 		return err
 	}
-	if err := st.putHooks(); err != nil {
+	if err := errors.Join(st.labelNamespace(ctx), st.putHooks()); err != nil {
 		return err
 	}
 	if st.Scenario.Offramp.Queue {
@@ -61,7 +61,7 @@ func (st *Stage) applyCRDs(ctx context.Context) error {
 		if err := st.Kube.List(ctx, &v1alpha1.BalancerList{}); err != nil {
 			return err
 		}
-		return errors.Join(st.Kube.List(ctx, &v1alpha1.DepartureList{}), st.Kube.List(ctx, &v1alpha1.WitnessList{}))
+		return errors.Join(st.Kube.List(ctx, &v1alpha1.DepartureList{}), st.Kube.List(ctx, &v1alpha1.WitnessList{}), st.Kube.List(ctx, &v1alpha1.HistoryList{}))
 	})
 }
 

@@ -86,7 +86,7 @@ func (i ingress) workload() (string, error) {
 func (i ingress) exposure() (objects []client.Object) {
 	switch {
 	case !i.HasService():
-	case i.Owner == scenario.ByBinding:
+	case i.Owner == scenario.ByBinding, i.Gateway:
 		objects = append(objects, i.service(i.Name, corev1.ServiceTypeClusterIP, nil))
 	case i.Balancer == scenario.ALB && i.Targets == scenario.Instances:
 		objects = append(objects, i.service(i.Name, corev1.ServiceTypeNodePort, nil), i.ingressClass(), i.applicationIngress())

@@ -71,9 +71,14 @@ type Offramp struct {
 // URL is that of the HTTP API.
 func (o *Offramp) URL() string { return "http://" + o.fronts[apiPort] }
 
+// Metrics is the text of /metrics.
+func (o *Offramp) Metrics(ctx context.Context) (string, error) {
+	return get(ctx, o.fronts[apiPort], "/metrics")
+}
+
 // Metric returns the value of one sample, which is named as /metrics writes it. One that is not there is 0.
 func (o *Offramp) Metric(ctx context.Context, sample string) (float64, error) {
-	metrics, err := get(ctx, o.fronts[apiPort], "/metrics")
+	metrics, err := o.Metrics(ctx)
 	for line := range strings.Lines(metrics) {
 		if value, found := strings.CutPrefix(line, sample+" "); found {
 			return strconv.ParseFloat(strings.TrimSpace(value), 64)

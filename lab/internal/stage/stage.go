@@ -150,6 +150,9 @@ func (st *Stage) Close() {
 	}
 }
 
+// OnClose has Close call a function, before it ends the lab.
+func (st *Stage) OnClose(cleanup func()) { st.cleanups = append(st.cleanups, cleanup) }
+
 // Err says which of the lab's programs have ended, or misbehaved, by themselves.
 func (st *Stage) Err() error {
 	errs := []error{st.ClusterErr()}

@@ -99,7 +99,9 @@ spec:
             initialDelaySeconds: 1
             periodSeconds: 1
             failureThreshold: 1
-          {{- if .Sleep}}
+          {{- if eq .OwnPreStop .Name}}
+          lifecycle: {preStop: {exec: {command: [/plain-proxy, goodbye]}}}
+          {{- else if .Sleep}}
           lifecycle: {preStop: {sleep: {seconds: {{.Sleep}}}}}
           {{- end}}
       {{- end}}

@@ -1,0 +1,232 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/gate"
+	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/core/route"
+	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/kube/stophook"
+	"github.com/offramp-dev/offramp/internal/settings"
+	"github.com/offramp-dev/offramp/internal/status/view"
+)
+
+// survey finds out what each workload behind a balancer is protected against. A workload is as well off as its worst pod.
+type survey struct {
+	*snapshot.Observer
+	view       *model.View
+	strategies *strategies
+
+	workloads map[client.ObjectKey]*view.Covered
+	// hookGaps are by workload and revision, since those pods are alike.
+	hookGaps map[string]view.Gap
+	// unhooked has the pods that a restart would give a stop hook, by workload.
+	unhooked map[client.ObjectKey][]*corev1.Pod
+}
+
+func (a *Auditor) survey(ctx context.Context) (*survey, error) {
+	snap, err := a.Snapshot(ctx, snapshot.Everything)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{
+		Observer: a.Observer, view: snap.View(), strategies: &a.strategies, workloads: map[client.ObjectKey]*view.Covered{},
+		hookGaps: map[string]view.Gap{}, unhooked: map[client.ObjectKey][]*corev1.Pod{},
+	}
+	pods := slices.DeleteFunc(a.Pods.All(), func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || snapshot.Stopped(pod)
+	})
+	reduced, err := a.Reduce(ctx, pods...)
+	for i := 0; i < len(reduced) && err == nil; i++ {
+		err = s.addPod(ctx, pods[i], &reduced[i])
+	}
+	for _, r := range route.All(s.view, &model.Subject{}) {
+		if service := r.Service; service.Name != "" && !a.Settings.Covers(service.Namespace) {
+			s.add(client.ObjectKey{Namespace: service.Namespace, Name: "service/" + service.Name}, route.Routes{r},
+				view.Protection{Gap: view.GapNotWatched})
+		}
+	}
+	return s, err
+}
+
+func (s *survey) covered() (all []view.Covered) {
+	for covered := range maps.Values(s.workloads) {
+		slices.Sort(covered.Balancers)
+		all = append(all, *covered)
+	}
+	slices.SortFunc(all, view.Covered.Compare)
+	return all
+}
+
+func (s *survey) add(key client.ObjectKey, routes route.Routes, protection view.Protection) {
+	if s.workloads[key] == nil {
+		s.workloads[key] = &view.Covered{Namespace: key.Namespace, Workload: key.Name, Protection: protection}
+	}
+	covered := s.workloads[key]
+	covered.Protection = covered.And(protection)
+	for _, r := range routes {
+		if name := balancerName(r.Balancer); !slices.Contains(covered.Balancers, name) {
+			covered.Balancers = append(covered.Balancers, name)
+		}
+	}
+}
+
+// balancerName is the name in AWS. A target group's ARN ends in NAME/ID.
+func balancerName(b *model.Balancer) string {
+	switch {
+	case !b.Found():
+		return b.Name()
+	case b.Kind == v1alpha1.KindCLB:
+		return fmt.Sprintf("%s %s", b.Kind, b.ID)
+	}
+	return fmt.Sprintf("%s %s", b.Kind, path.Base(path.Dir(b.ID)))
+}
+
+func (s *survey) addPod(ctx context.Context, object *corev1.Pod, pod *model.Pod) error {
+	routes := route.ToPod(s.view, pod)
+	// One that is on its way out says nothing of its workload.
+	if len(routes) == 0 || s.view.BeingRemoved(pod.UID) {
+		return nil
+	}
+	key := client.ObjectKey{Namespace: pod.Namespace, Name: pod.Workload}
+	if gap := s.barrier(object, pod, routes); gap != "" {
+		s.add(key, routes, view.Protection{Gap: gap})
+		return nil
+	}
+	recreates, err := s.strategies.recreates(ctx, s.Uncached, key, s.view.Now)
+	if err != nil {
+		return err
+	}
+	hookGap, err := s.hookGap(ctx, object, pod, routes)
+	if hookGap == view.GapNoStopHook && pod.Ready {
+		s.unhooked[key] = append(s.unhooked[key], object)
+	}
+	protection := view.Protection{Rollout: true, Eviction: true, Delete: hookGap == "", Gap: hookGap}
+	alone := routes.Any(func(r route.Route) bool {
+		return !r.AnyPod(func(other *model.Pod) bool { return other.UID != pod.UID && !other.Terminating })
+	})
+	if alone {
+		// offramp starts the replacement of a Deployment's pod before its eviction.
+		protection = protection.And(
+			view.Protection{Rollout: !pod.ReplacedInPlace(), Eviction: pod.Replaceable, Gap: view.GapSinglePod})
+	}
+	if !s.Settings.Webhooks.HoldDeletes && !protection.Delete {
+		protection = protection.And(view.Protection{Eviction: true, Gap: view.GapDeletesNotHeld})
+	}
+	if recreates {
+		protection = protection.And(view.Protection{Eviction: !alone, Delete: true, Gap: view.GapRecreate})
+	}
+	s.add(key, routes, protection)
+	return err
+}
+
+// barrier is what keeps offramp from protecting a pod at all.
+func (s *survey) barrier(object *corev1.Pod, pod *model.Pod, routes route.Routes) view.Gap {
+	switch proxy, _ := s.Settings.Proxy(object.Labels, object.Annotations); {
+	case proxy.Declines:
+		return view.GapOptedOut
+	case pod.Observed:
+		return view.GapObserved
+	case pod.OptedOut:
+		return view.GapNotEnabled
+	case !s.Settings.Webhooks.Enabled:
+		return view.GapWebhooksOff
+	case pod.Released:
+		return view.GapReleased
+	case len(routes.Unfound()) > 0:
+		return view.GapBalancerNotFound
+	}
+	return ""
+}
+
+// hookGap tries each remedy on a copy of the pod, so that it advises none that would not help.
+func (s *survey) hookGap(
+	ctx context.Context, object *corev1.Pod, pod *model.Pod, routes route.Routes,
+) (view.Gap, error) {
+	if gate.SurvivesDelete(s.view, pod) {
+		return "", nil
+	}
+	if routes.Any(route.Route.TerminationCuts) {
+		return view.GapTerminationCuts, nil
+	}
+	revision := pod.Namespace + "/" + pod.Workload + "/" + object.GenerateName
+	if gap, known := s.hookGaps[revision]; known {
+		return gap, nil
+	}
+	s.hookGaps[revision] = view.GapOwnPreStop
+	for _, remedy := range []struct {
+		gap  view.Gap
+		hook settings.HookKind
+	}{
+		{view.GapNoStopHook, settings.HookKind(object.Annotations[v1alpha1.StopHookAnnotation])},
+		{view.GapHookTurnedOff, ""}, {view.GapNeedsShellHook, settings.HookShell},
+	} {
+		if helps, err := s.survivesWith(ctx, object, pod, remedy.hook); helps || err != nil {
+			s.hookGaps[revision] = remedy.gap
+			return remedy.gap, err
+		}
+	}
+	return view.GapOwnPreStop, nil
+}
+
+// survivesWith reports whether a new pod would survive a delete, with that value of the annotation.
+func (s *survey) survivesWith(
+	ctx context.Context, object *corev1.Pod, pod *model.Pod, hook settings.HookKind,
+) (bool, error) {
+	next := object.DeepCopy()
+	if delete(next.Annotations, v1alpha1.StopHookAnnotation); hook != "" {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha1.StopHookAnnotation, string(hook))
+	}
+	proxy, _ := s.Settings.Proxy(next.Labels, next.Annotations)
+	stophook.Inject(next, proxy, s.Settings.StopHook, gate.HookWaitsOf(s.view.Snapshot, *pod))
+	reduced, err := s.Reduce(ctx, next)
+	return err == nil && gate.SurvivesDelete(s.view, &reduced[0]), err
+}
+
+// strategies remembers the Deployments that roll, since offramp does not watch them.
+type strategies struct {
+	rolling map[client.ObjectKey]time.Time
+	// recreating is asked again at each look: someone may be putting it right.
+	recreating map[client.ObjectKey]bool
+}
+
+const strategyKept = 15 * time.Minute
+
+func (s *strategies) forget(now time.Time) {
+	if s.recreating = map[client.ObjectKey]bool{}; s.rolling == nil {
+		s.rolling = map[client.ObjectKey]time.Time{}
+	}
+	maps.DeleteFunc(s.rolling, func(_ client.ObjectKey, at time.Time) bool { return now.Sub(at) >= strategyKept })
+}
+
+func (s *strategies) recreates(
+	ctx context.Context, kube client.Reader, workload client.ObjectKey, now time.Time,
+) (bool, error) {
+	name, isDeployment := strings.CutPrefix(workload.Name, "deployment/")
+	if _, rolls := s.rolling[workload]; rolls || !isDeployment || s.recreating[workload] {
+		return s.recreating[workload], nil
+	}
+	var d appsv1.Deployment
+	if err := kube.Get(ctx, client.ObjectKey{Namespace: workload.Namespace, Name: name}, &d); client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("read %s: %w", workload, err)
+	}
+	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		s.recreating[workload] = true
+	} else {
+		s.rolling[workload] = now
+	}
+	return s.recreating[workload], nil
+}
