@@ -67,6 +67,7 @@ func newManager(
 		Scheme: scheme,
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer: true,
+			NewInformer:                 newInformer,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Node{}:                  {Transform: snapshot.SlimNode},

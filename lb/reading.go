@@ -25,7 +25,7 @@ func nextMembers(
 		}
 		switch {
 		case health.Registered():
-			member.LeftAt = time.Time{}
+			member.LeftAt, member.SeenRegisteredAt = time.Time{}, now
 		case known && member.Health.Registered():
 			member.LeftAt = now
 		// It was registered, and left again, between two reads.

@@ -46,6 +46,11 @@ func TestMemberKeepsTheTimesThatAWSDoesNotReport(t *testing.T) {
 				reading.At = read(time.Duration(n))
 				reading.Members = nextMembers(reading.Members, seen, reading.At)
 			}
+			for n, health := range test.reads {
+				if health == healthy && !test.want.Since.IsZero() {
+					test.want.SeenRegisteredAt = read(time.Duration(n))
+				}
+			}
 			equal(t, test.want, reading.Member(target))
 		})
 	}

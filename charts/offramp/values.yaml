@@ -2,7 +2,7 @@
 clusterName: ""
 # -- `enforce`; `observe`: only record; or `off`: protect nothing, undo everything, and become Ready once it is safe to remove.
 mode: enforce
-# -- The only namespaces whose ingress pods offramp may watch and change. Empty means all. The doctor reads ingress-nginx's ConfigMap only in those that are named.
+# -- The only namespaces whose pods offramp may watch and change. Empty means all. The doctor reads ingress-nginx's ConfigMap only in those that are named.
 ingressNamespaces: []
 # -- Further settings, as in docs/reference.md. RBAC and the webhooks follow them.
 settings: {}
@@ -102,13 +102,13 @@ hostNetwork: false
 ports:
   # -- The HTTP API and the metrics.
   api: 8080
-  # -- Where stopping ingress pods ask whether they may go on. Running pods keep the port that they were given.
+  # -- Where stopping pods ask whether they may go on. Running pods keep the port that they were given.
   stopHook: 8081
   # -- The webhooks. The control plane must reach this port on offramp's pods.
   webhook: 9443
 
 networkPolicy:
-  # -- Limit who may connect to offramp. The stop hook's port then takes only ingress pods.
+  # -- Limit who may connect to offramp. The stop hook's port then takes only protected pods.
   enabled: false
   # -- Peers that may use the API and the metrics. Empty means any.
   apiFrom: []
@@ -116,7 +116,7 @@ networkPolicy:
   webhookFrom: []
   # -- Further peers for the stop hook, such as the nodes' `ipBlock` for ingress pods with `hostNetwork`.
   stopHookFrom: []
-  # -- Namespaces in which to let ingress pods reach the stop hook. List only those that already deny egress: in any other, this would cut the pods off from their backends.
+  # -- Namespaces in which to let pods with a preset's labels, or `offramp.dev/protect=true`, reach the stop hook. List only those that already deny egress: in any other, this would cut the pods off from their backends.
   stopHookEgressNamespaces: []
 
 # -- Every replica serves the webhooks, and one leads.

@@ -159,3 +159,19 @@ func TestATargetIsNotWatchedWhereTheClustersCallersWouldCount(t *testing.T) {
 		t.Errorf("it is watched: %+v", m.watches)
 	}
 }
+
+func TestASleepingPodWhoseDeregistrationIsReadLateIsQuietOnlyBeforeAWitness(t *testing.T) {
+	const late = 10 * time.Second
+	for _, blind := range []bool{false, true} {
+		m := withAgent(t, albIP)
+		applications(m, albSettle+3*time.Second)
+		m.roll("p1")
+		m.witness("p1", traffic{ends: time.Minute, blind: blind}, slack)
+		m.startStopping("p1")
+		m.cloudSync()
+		m.pass(late)
+		if released := m.witness("p1", traffic{ends: time.Second, blind: blind}, albSettle-late+3*time.Second); (released == 0) != blind {
+			t.Errorf("with a blind witness: %t, it is released after %s: %s", blind, released, m.of("p1").Status.Message)
+		}
+	}
+}

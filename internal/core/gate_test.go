@@ -19,7 +19,7 @@ func TestGateSaysWhatItWaitsForAndOpensByItself(t *testing.T) {
 	m.run(slack)
 	d := m.of("n1")
 	cause := *d.Cause(v1alpha1.CauseEviction)
-	want := gate.Answer{Departure: "00-n1", Message: "offramp is taking Node n1 out of its load balancers (departure 00-n1). " +
+	want := gate.Answer{Departure: "00-n1", Subject: d.Spec.Subject, Message: "offramp is taking Node n1 out of its load balancers. " +
 		"Waiting until 12:12:01Z for the NLB of ingress/web1 to stop sending new connections. Release is expected by 12:15:01Z. The hold ends by 12:20:00Z."}
 	if diff := cmp.Diff(want, gate.For(d, cause, cause.Ceiling.Add(-time.Second))); diff != "" {
 		t.Errorf("before the ceiling (-want +got)\n%s", diff)

@@ -180,7 +180,7 @@ func (m *cluster) checkRelease(d *v1alpha1.Departure, next v1alpha1.DepartureSta
 			m.t.Fatalf("%s was released for a pause that is over", d.Name)
 		}
 	case v1alpha1.ReasonReleasedByHand:
-		if !slices.ContainsFunc(m.departures, func(other v1alpha1.Departure) bool {
+		if !m.pods[d.Spec.Subject.UID].Released && !slices.ContainsFunc(m.departures, func(other v1alpha1.Departure) bool {
 			return len(other.Annotations) > 0 && m.nodeOf(&other) == m.nodeOf(d)
 		}) {
 			m.t.Fatalf("%s was released by nobody's hand", d.Name)

@@ -206,7 +206,7 @@ func (b *balancer) read(now time.Time) {
 		case !known && t.health == v1alpha1.HealthGone:
 			continue
 		case t.health.Registered():
-			member.LeftAt, t.unread = time.Time{}, false
+			member.LeftAt, member.SeenRegisteredAt, t.unread = time.Time{}, now, false
 			t.missedHealthy = t.missedHealthy && t.health != v1alpha1.HealthHealthy
 		case known && member.Health.Registered(), !b.reading.At.IsZero() && t.health == v1alpha1.HealthDraining && member.Health != t.health:
 			member.LeftAt = now

@@ -221,7 +221,7 @@ func (m *cluster) changePod(uid types.UID, change func(*model.Pod)) {
 func samePod(a, b *model.Pod) bool {
 	return a.UID == b.UID && a.IsolatedAt.Equal(b.IsolatedAt) && a.NodeName == b.NodeName && a.Ready == b.Ready && a.ReadySince.Equal(b.ReadySince) && a.Trouble == b.Trouble && a.LacksRoom == b.LacksRoom &&
 		a.Terminating == b.Terminating && a.Replaced == b.Replaced && a.Surplus == b.Surplus && len(a.Behind) == len(b.Behind) &&
-		a.Hooked == b.Hooked && a.Replaceable == b.Replaceable && a.DaemonSet == b.DaemonSet && a.Stateful == b.Stateful && a.OptedOut == b.OptedOut
+		a.Hooked == b.Hooked && a.Released == b.Released && a.Replaceable == b.Replaceable && a.DaemonSet == b.DaemonSet && a.Stateful == b.Stateful && a.OptedOut == b.OptedOut
 }
 
 func (m *cluster) setReady(uid types.UID, ready bool) {

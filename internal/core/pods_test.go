@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -21,6 +22,133 @@ const (
 func unhooked(m *cluster) {
 	for uid := range m.pods {
 		m.changePod(uid, func(p *model.Pod) { p.Hooked = false })
+	}
+}
+
+// applications have no hook that asks. They sleep for so long, and can be isolated.
+func applications(m *cluster, sleep time.Duration) {
+	m.changePods(func(p *model.Pod) { p.Hooked, p.Sleeps, p.Isolable = false, sleep, true })
+}
+
+func (m *cluster) isIsolated(pod types.UID, want bool) {
+	m.t.Helper()
+	if m.pods[pod].IsolatedAt.IsZero() == want {
+		m.t.Fatalf("%s should be isolated: %t. It says: %s", pod, want, m.of(string(pod)).Status.Message)
+	}
+}
+
+func TestApplications(t *testing.T) {
+	const enough = albSettle + 3*time.Second
+	// heldAndKept is for a pod that can neither sleep through its settle, nor spend it outside its Service.
+	heldAndKept := func(change func(*cluster)) func(*cluster) {
+		return func(m *cluster) {
+			applications(m, 0)
+			change(m)
+			m.roll("p1")
+			m.run(slack)
+			m.gateIsOpen("p1", false)
+			m.isIsolated("p1", false)
+		}
+	}
+	settling := reasons{"p1": v1alpha1.ReasonSettling}
+	tell(t, map[string]story{
+		"a pod that sleeps for long enough may terminate at once": {
+			2, 2, []shape{albIP},
+			func(m *cluster) {
+				applications(m, enough)
+				m.roll("p1")
+				m.run(slack)
+				m.gateIsOpen("p1", true)
+				m.isIsolated("p1", false)
+			},
+			[]string{"p1", "p2"}, reasons{"p1": v1alpha1.ReasonAwaitingTermination},
+		},
+		"one that sleeps for less settles outside its Service": {
+			2, 2, []shape{albIP},
+			func(m *cluster) {
+				applications(m, enough-time.Second)
+				m.roll("p1")
+				m.run(slack)
+				m.gateIsOpen("p1", false)
+				m.isIsolated("p1", true)
+			},
+			[]string{"p2"}, settling,
+		},
+		"and is deleted once it is quiet": {
+			2, 2, []shape{albIP},
+			func(m *cluster) {
+				applications(m, 0)
+				m.roll("p1")
+				if m.run(albSettle + slack); !m.pods["p1"].Terminating {
+					m.t.Fatalf("nobody has deleted the pod")
+				}
+			},
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonQuiet},
+		},
+		"no sleep is relied on beside a balancer that needs the gate": {
+			2, 2, []shape{albIP, nlbLocal}, heldAndKept(func(m *cluster) { applications(m, time.Hour) }), []string{"p2"}, settling,
+		},
+		"nor beside a Classic balancer under Local": {
+			2, 2, []shape{albIP, clbLocal},
+			func(m *cluster) {
+				applications(m, time.Hour)
+				m.roll("p1")
+				m.run(slack)
+				m.gateIsOpen("p1", false)
+			},
+			[]string{"p2"}, settling,
+		},
+		"a NetworkPolicy keeps a pod in its Service": {
+			2, 2, []shape{albIP},
+			heldAndKept(func(m *cluster) { m.changePods(func(p *model.Pod) { p.Isolable = false }) }), []string{"p2"}, settling,
+		},
+		"so does being a StatefulSet's": {
+			2, 2, []shape{albIP},
+			heldAndKept(func(m *cluster) { m.changePods(func(p *model.Pod) { p.Stateful = true }) }), []string{"p2"}, settling,
+		},
+		"and a data plane with policies of its own": {
+			2, 2, []shape{albIP},
+			heldAndKept(func(m *cluster) { m.changeNode("n1", func(n *model.Node) { n.SkipsTerminating = true }) }), []string{"p2"}, settling,
+		},
+		"the last pod stays in its Service": {
+			2, 1, []shape{albIP}, heldAndKept(func(*cluster) {}), []string{"p1"}, reasons{"p1": v1alpha1.ReasonAwaitingCapacity},
+		},
+		"a pod's own annotation ends its hold": {
+			2, 1, []shape{albIP},
+			func(m *cluster) {
+				heldAndKept(func(*cluster) {})(m)
+				m.changePod("p1", func(p *model.Pod) { p.Released = true })
+				m.run(slack)
+				m.gateIsOpen("p1", true)
+			},
+			[]string{"p1"}, reasons{"p1": v1alpha1.ReasonReleasedByHand},
+		},
+		"the wait for a readiness gate counts as warming up": {
+			2, 1, []shape{albIP},
+			func(m *cluster) {
+				added := m.addPod("n2")
+				m.setReady(added, true)
+				m.run(2 * time.Minute)
+				m.changePod(added, func(p *model.Pod) { p.ReadySince, p.GatedFor = m.now, time.Minute })
+				m.roll("p1")
+				m.run(slack)
+			},
+			[]string{"p1", "p2"}, reasons{"p1": v1alpha1.ReasonAwaitingTermination},
+		},
+	})
+}
+
+func TestAPodThatHasLeftItsReplicaSetIsNotLatched(t *testing.T) {
+	m := newModel(t, 3, 3, albIP)
+	applications(m, 0)
+	m.roll("p1")
+	m.run(slack)
+	for _, disowned := range []bool{false, true} {
+		m.changePod("p1", func(p *model.Pod) { p.Disowned = disowned })
+		w := m.view(m.objects)
+		if answer := gate.Latch(&w, "p2", m.of("p1").Cause(v1alpha1.CauseRollout).Controller, 1); answer.Open != disowned {
+			t.Errorf("with a pod that is disowned: %t, the answer is %+v", disowned, answer)
+		}
 	}
 }
 

@@ -169,7 +169,7 @@ type ReleaseAt struct {
 type Holds struct {
 	// The longest that an eviction is held.
 	Eviction time.Duration `yaml:"eviction"`
-	// The longest that a workload controller's deletion of an ingress pod is held.
+	// The longest that a workload controller's deletion of a protected pod is held.
 	// Never more than four fifths of a Deployment's progress deadline.
 	Rollout time.Duration `yaml:"rollout"`
 	// The longest that our lifecycle hook holds an instance. It also ends ahead of the hook's global timeout.
@@ -198,7 +198,7 @@ type Webhooks struct {
 	Listen string `yaml:"listen"`
 	// Folder with their `tls.crt` and `tls.key`.
 	CertDir string `yaml:"certDir"`
-	// Hold a workload controller's deletion of an ingress pod. If off, only the stop hook covers a rollout.
+	// Hold a workload controller's deletion of a protected pod. If off, only the stop hook covers a rollout.
 	HoldDeletes bool `yaml:"holdDeletes"`
 
 	// The name of offramp's Service and of its two webhook configurations.

@@ -22,6 +22,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
+	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
 const chart = "../../charts/offramp"
@@ -135,38 +136,56 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 	}
 }
 
-func TestTheWebhooksAreCalledOnceForExactlyTheProtectedPods(t *testing.T) {
+func TestTheWebhooksAreCalledForExactlyTheProtectedPods(t *testing.T) {
 	t.Parallel()
 	const name, component = "app.kubernetes.io/name", "app.kubernetes.io/component"
-	for _, values := range []string{"", "settings: {presets: []}", "settings: {presets: [traefik, envoy-gateway]}"} {
+	marks := []labels.Set{{}, {v1alpha1.ProtectLabel: "true"}, {v1alpha1.ProtectLabel: "false"}, {v1alpha1.ProtectLabel: "maybe"}}
+	var pods, namespaces []labels.Set
+	for _, mark := range marks {
+		for _, proxy := range []labels.Set{{name: "ingress-nginx", component: "controller"}, {name: "ingress-nginx"}, {name: "traefik"}, {name: "envoy", component: "proxy"}, {}} {
+			pods = append(pods, labels.Merge(proxy, mark))
+		}
+		for _, namespace := range []string{"shop", "web", "kube-system", stage.Namespace} {
+			namespaces = append(namespaces, labels.Merge(labels.Set{corev1.LabelMetadataName: namespace}, mark))
+		}
+	}
+	matches := func(selector *metav1.LabelSelector, set labels.Set) bool {
+		parsed, err := metav1.LabelSelectorAsSelector(selector)
+		must(t, err)
+		return selector == nil || parsed.Matches(set)
+	}
+	for _, values := range []string{"", "settings: {presets: []}", "settings: {presets: [traefik], protect: all}", "{ingressNamespaces: [shop], settings: {protect: all}}"} {
 		manifest, err := template(t, values)
 		must(t, err)
-		s := settingsOf(t, manifest)
-		var selectors []*metav1.LabelSelector
+		s, byOperation := settingsOf(t, manifest), map[admissionv1.OperationType][][2]*metav1.LabelSelector{}
+		add := func(rule admissionv1.RuleWithOperations, object, namespace *metav1.LabelSelector) {
+			if rule.Resources[0] == "pods" {
+				byOperation[rule.Operations[0]] = append(byOperation[rule.Operations[0]], [2]*metav1.LabelSelector{object, namespace})
+			}
+		}
 		for _, object := range objects(t, manifest) {
 			switch configuration := object.(type) {
 			case *admissionv1.MutatingWebhookConfiguration:
 				for _, webhook := range configuration.Webhooks {
-					selectors = append(selectors, webhook.ObjectSelector)
+					add(webhook.Rules[0], webhook.ObjectSelector, webhook.NamespaceSelector)
 				}
 			case *admissionv1.ValidatingWebhookConfiguration:
 				for _, webhook := range configuration.Webhooks {
-					selectors = append(selectors, webhook.ObjectSelector)
+					add(webhook.Rules[0], webhook.ObjectSelector, webhook.NamespaceSelector)
 				}
 			}
 		}
-		for _, proxy := range []labels.Set{{name: "ingress-nginx", component: "controller"}, {name: "ingress-nginx"}, {name: "traefik"}, {name: "envoy", component: "proxy"}, {}} {
-			for _, protect := range []labels.Set{{}, {v1alpha1.ProtectLabel: "true"}, {v1alpha1.ProtectLabel: "false"}, {v1alpha1.ProtectLabel: "maybe"}} {
-				pod, calls := labels.Merge(proxy, protect), 0
-				for _, selector := range selectors {
-					parsed, err := metav1.LabelSelectorAsSelector(selector)
-					if must(t, err); parsed.Matches(pod) {
-						calls++
+		for _, pod := range pods {
+			for _, namespace := range namespaces {
+				proxy, _ := s.Proxy(pod, nil)
+				inherits, _ := s.ProtectsNamespace(namespace[corev1.LabelMetadataName], namespace)
+				protected := s.Covers(namespace[corev1.LabelMetadataName]) && (proxy.Protected || inherits && !proxy.Declines)
+				for _, operation := range []admissionv1.OperationType{admissionv1.Create, admissionv1.Delete} {
+					if slices.ContainsFunc(byOperation[operation], func(both [2]*metav1.LabelSelector) bool {
+						return matches(both[0], pod) && matches(both[1], namespace)
+					}) != protected {
+						t.Errorf("with %q, the %s of the pod {%s} in {%s} must reach offramp: %t", values, operation, pod, namespace, protected)
 					}
-				}
-				// Once for the stop hook, and once for the deletion.
-				if found, _ := s.Proxy(pod, nil); found.Protected && calls != 2 || !found.Protected && calls != 0 {
-					t.Errorf("with %q, the pod {%s} makes %d calls", values, pod, calls)
 				}
 			}
 		}

@@ -117,7 +117,7 @@ var guards = []guard{
 	},
 	{
 		"only a read after settle shows a target quiet", core + "target/observe.go",
-		"&& !t.reading.At.Before(t.QuietAt.Time)", "&& t.view.Reached(t.QuietAt.Time)",
+		"!t.reading.At.Before(t.QuietAt.Time) &&", "t.view.Reached(t.QuietAt.Time) &&",
 	},
 	{
 		"a target that comes back starts its wait over", core + "target/observe.go",
@@ -141,7 +141,7 @@ var guards = []guard{
 	},
 	{
 		"a pod waits for its node", core + "plan/waits.go",
-		"if node == nil || !p.Confirmed() {", "if true {",
+		"if node == nil || !p.Confirmed() || !routes.Any(route.Route.ThroughNode) {", "if true {",
 	},
 	{
 		"a pod waits for kube-proxy", core + "plan/waits.go",
@@ -185,7 +185,23 @@ var guards = []guard{
 	},
 	{
 		"a pod with no stop hook leaves its Services first", core + "plan/isolate.go",
-		"(!v.Pod.StopsAtOnce ||", "(true ||",
+		"return v.Pod.StopsAtOnce &&", "return false &&",
+	},
+	{
+		"only a sleep that outlasts settle opens the gate", core + "route/termination.go",
+		"r.subject.Pod.Sleeps >= needed &&", "needed > 0 &&",
+	},
+	{
+		"a sleep is relied on only for addresses", core + "target/target.go",
+		"route.For(v, v.Subject).Every(route.Route.BestLeftUntilTermination)", "true",
+	},
+	{
+		"a pod that a policy would cut off stays in its Services", core + "plan/isolate.go",
+		"v.Pod.Isolable && !v.Node.SkipsTerminating", "!v.Node.SkipsTerminating",
+	},
+	{
+		"a pod behind a Local balancer too stays in its Services", core + "plan/isolate.go",
+		"(r.FollowsEndpoints() || r.ForwardsClusterWide())", "true",
 	},
 	{
 		"a short grace period keeps a pod at the gate", core + "model/subject.go",

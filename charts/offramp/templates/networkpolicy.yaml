@@ -20,13 +20,10 @@ spec:
       {{- end }}
     - ports: [{port: {{ $.Values.ports.stopHook }}}]
       from:
-        {{- range include "offramp.ingressSelectors" $ | fromYaml }}
-        - podSelector: {{ toJson . }}
-          namespaceSelector:
-            {{- with $.Values.ingressNamespaces }}
-            {{- include "offramp.inNamespaces" . | nindent 12 }}
-            {{- else }} {}
-            {{- end }}
+        {{- range include "offramp.protected" $ | fromYaml }}
+        {{- $selectors := include "offramp.selectors" . | fromYaml }}
+        - podSelector: {{ toJson $selectors.objectSelector }}
+          namespaceSelector: {{ $selectors.namespaceSelector | default dict | toJson }}
         {{- end }}
         {{- with .stopHookFrom }}
         {{- toYaml . | nindent 8 }}
@@ -50,7 +47,8 @@ spec:
   egress: [{}]
 {{- end }}
 {{- range $namespace := .stopHookEgressNamespaces }}
-{{- range $name, $selector := include "offramp.ingressSelectors" $ | fromYaml }}
+{{- /* Only pods that are chosen by their own labels: this must not open a whole namespace. */}}
+{{- range $name, $selectors := omit (include "offramp.protected" $ | fromYaml) "opted-in-namespace" "all" }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -60,7 +58,7 @@ metadata:
   labels:
     {{- include "offramp.labels" $ | nindent 4 }}
 spec:
-  podSelector: {{ toJson $selector }}
+  podSelector: {{ toJson $selectors.objectSelector }}
   policyTypes: [Egress]
   egress:
     - ports: [{port: {{ $.Values.ports.stopHook }}}]

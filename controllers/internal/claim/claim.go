@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -34,12 +35,15 @@ type reconciler struct {
 	}
 }
 
+// podsWait lets one decision answer all the changes of a batch of pods.
+const podsWait = 50 * time.Millisecond
+
 // Setup adds the reconciler to the manager.
 func Setup(mgr manager.Manager, observer *snapshot.Observer, monitor *lb.Monitor) error {
-	return observer.Pods.Watch(builder.ControllerManagedBy(mgr),
-		wake.Always()).Named("admit").WithOptions(wake.Options(1)).
+	return observer.Pods.Watch(builder.ControllerManagedBy(mgr), wake.Within(podsWait)).
+		Named("admit").WithOptions(wake.Options(1)).
 		Watches(&v1alpha1.Departure{}, wake.Always()).
-		Watches(&v1alpha1.Balancer{}, wake.Always()).
+		Watches(&v1alpha1.Balancer{}, wake.Within(podsWait)).
 		Watches(&corev1.Service{}, wake.Always()).
 		Watches(&corev1.ConfigMap{}, wake.Always()).
 		Watches(&policyv1.PodDisruptionBudget{}, wake.Always()).
@@ -83,15 +87,24 @@ func (r *reconciler) admit(ctx context.Context) (time.Time, error) {
 		admission = claim.Admit(snap)
 	}
 	r.monitor.ReadAll(admission.Reads)
-	for _, d := range admission.Changed {
-		before := &snap.Departures[slices.IndexFunc(snap.Departures, func(old v1alpha1.Departure) bool {
-			return old.Name == d.Name
-		})]
+	var storing errgroup.Group
+	storing.SetLimit(batchesAtOnce)
+	for _, batch := range admission.Batches() {
+		storing.Go(func() error { return r.storeAll(ctx, snap.Departures, batch) })
+	}
+	return admission.Wake, storing.Wait()
+}
+
+const batchesAtOnce = 8
+
+func (r *reconciler) storeAll(ctx context.Context, stored, decided []v1alpha1.Departure) error {
+	for _, d := range decided {
+		before := &stored[slices.IndexFunc(stored, func(old v1alpha1.Departure) bool { return old.Name == d.Name })]
 		if err := r.store(ctx, before, &d); err != nil {
-			return time.Time{}, fmt.Errorf("store the claim of %s: %w", d.Name, err)
+			return fmt.Errorf("store the claim of %s: %w", d.Name, err)
 		}
 	}
-	return admission.Wake, nil
+	return nil
 }
 
 // store gets past a write that has only reworded a waiting departure.

@@ -25,6 +25,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/drain"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/plan"
+	"github.com/offramp-dev/offramp/internal/core/route"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
@@ -118,7 +119,7 @@ func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1al
 			r.noteIsolable(ctx, s)
 		}
 	}
-	if s.node, err = r.RefreshNode(ctx, &s.snap, nodeName); err != nil {
+	if s.node, err = r.node(ctx, &s, nodeName); err != nil {
 		return s, fmt.Errorf("read node %s: %w", nodeName, err)
 	}
 	if s.witness, err = r.witnessOf(ctx, d); s.witness != nil && metav1.IsControlledBy(s.witness, d) {
@@ -127,6 +128,19 @@ func (r *Reconciler) observe(ctx context.Context, cached model.Snapshot, d *v1al
 	s.snap.Read(r.Monitor.Reading)
 	s.snap.Now = r.Clock.Now()
 	return s, err
+}
+
+// node comes from the cache for a pod that leaves only by its address. No decision then rests on a mark of the Node,
+// and a stale one only makes a write to it conflict. The last step, which must leave no mark behind, reads it anew.
+func (r *Reconciler) node(ctx context.Context, s *scene, name string) (*corev1.Node, error) {
+	d, node := s.departure, &corev1.Node{}
+	v := s.snap.ViewOf(d)
+	byAddress := v.IsPod && !d.Finished() && !route.For(v, v.Subject).Any(route.Route.ThroughNode) &&
+		!slices.ContainsFunc(d.Status.Targets, func(t v1alpha1.TargetStatus) bool { return !t.IsAddress() })
+	if byAddress && r.Cached.Get(ctx, client.ObjectKey{Name: name}, node, client.UnsafeDisableDeepCopy) == nil {
+		return node, nil
+	}
+	return r.RefreshNode(ctx, &s.snap, name)
 }
 
 // NodeName returns the node that a departure concerns. For a pod it is known after the first step.

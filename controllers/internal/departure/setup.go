@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/wake"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
@@ -45,7 +47,7 @@ func (r *Reconciler) Setup(mgr manager.Manager, placeholders cache.Cache) error 
 	if r.Settings.Witness {
 		departures = departures.Watches(&v1alpha1.Witness{}, &handler.EnqueueRequestForObject{})
 	}
-	err := r.Pods.Watch(departures, handler.EnqueueRequestsFromMapFunc(r.concernedByPod)).
+	err := r.Pods.Watch(departures, wake.OnChange(r.onPod)).
 		Watches(&v1alpha1.Balancer{}, r.onLostEndpoints()).
 		For(&v1alpha1.Departure{}).WithOptions(wake.Options(workers)).
 		Watches(&v1alpha1.Departure{}, onNode(ofDeparture)).
@@ -101,9 +103,12 @@ func (r *Reconciler) onReading(among func(*v1alpha1.Departure) bool) source.Sour
 	})
 }
 
-// concernedByPod has the departures on a pod's node, and those of the pods beside it: it may be a replacement, or the
-// last sibling. The loss of a pod may cost requests, which the verdict of a node must show too.
-func (r *Reconciler) concernedByPod(ctx context.Context, o client.Object) []reconcile.Request {
+// siblingsWait lets one step answer all the changes of a rollout's batch of pods.
+const siblingsWait = 250 * time.Millisecond
+
+// onPod wakes a pod's own departure, its node's, and those of the pods beside it: it may be a replacement, or the last
+// sibling. The loss of a pod may cost requests, which the verdict of any node must show too.
+func (r *Reconciler) onPod(ctx context.Context, o client.Object, queue wake.Queue) {
 	pod := o.(*corev1.Pod)
 	groups, err := r.Beside(ctx, pod)
 	lost, beside := err != nil || !snapshot.FailedAt(pod).IsZero(), sets.New(pod.UID)
@@ -113,33 +118,45 @@ func (r *Reconciler) concernedByPod(ctx context.Context, o client.Object) []reco
 			beside.Insert(other.UID)
 		}
 	}
-	// One that no Service selects can be behind a balancer by its host port.
-	namespace, unknown := pod.Namespace, len(groups) == 0
-	if unknown {
+	namespace := pod.Namespace
+	if podcache.OnHostPort(pod) {
 		namespace = anywhere
 	}
-	return r.unfinished(ctx, namespace, func(d *v1alpha1.Departure) bool {
-		near := beside.Has(d.Spec.Subject.UID) || unknown && !model.IsNode(d)
-		return NodeName(d) == pod.Spec.NodeName && (near || model.IsNode(d)) || near && d.Status.Release == nil ||
-			(near || model.IsNode(d)) && lost && d.Status.Risk == nil
-	})
+	for _, d := range r.departuresIn(ctx, namespace) {
+		near, sameNode := beside.Has(d.Spec.Subject.UID), NodeName(&d) == pod.Spec.NodeName
+		switch {
+		case d.Spec.Subject.UID == pod.UID, sameNode && (near || model.IsNode(&d)),
+			lost && d.Status.Risk == nil && (near || model.IsNode(&d)):
+			queue.Add(requestFor(&d))
+		case near && d.Status.Release == nil:
+			queue.AddAfter(requestFor(&d), siblingsWait)
+		}
+	}
 }
 
 const anywhere = metav1.NamespaceAll
 
-// unfinished looks among the departures of the nodes, and those of a namespace's pods.
-func (r *Reconciler) unfinished(
-	ctx context.Context, namespace string, concerned func(*v1alpha1.Departure) bool,
-) []reconcile.Request {
+// departuresIn has the unfinished ones of the nodes, and at least those of a namespace's pods.
+func (r *Reconciler) departuresIn(ctx context.Context, namespace string) []v1alpha1.Departure {
 	departures, err := r.UnfinishedIn(ctx, namespace)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell which departures a change concerns")
 	}
-	var requests []reconcile.Request
+	return departures
+}
+
+func (r *Reconciler) unfinished(
+	ctx context.Context, namespace string, concerned func(*v1alpha1.Departure) bool,
+) (requests []reconcile.Request) {
+	departures := r.departuresIn(ctx, namespace)
 	for i := range departures {
 		if concerned(&departures[i]) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: departures[i].Name}})
+			requests = append(requests, requestFor(&departures[i]))
 		}
 	}
 	return requests
+}
+
+func requestFor(d *v1alpha1.Departure) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: d.Name}}
 }

@@ -29,6 +29,9 @@ import (
 // reminder is how long the API server keeps an Event.
 const reminder = time.Hour
 
+// A look at thousands of pods is followed by a rest that is so many times as long, since the holds need the CPU.
+const restFactor, longestRest = 100, 30 * time.Second
+
 // Auditor looks at everything at once, and tells of each finding once in a reminder's time.
 type Auditor struct {
 	*snapshot.Observer
@@ -37,6 +40,7 @@ type Auditor struct {
 
 	told       map[finding]time.Time
 	strategies strategies
+	restsUntil time.Time
 	covered    atomic.Pointer[[]view.Covered]
 }
 
@@ -63,6 +67,11 @@ func (a *Auditor) Setup(mgr manager.Manager) error {
 
 // Reconcile is part of reconcile.Reconciler.
 func (a *Auditor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	began := a.Clock.Now()
+	if began.Before(a.restsUntil) {
+		return wake.At(a.restsUntil, nil)
+	}
+	defer func() { a.restsUntil = began.Add(min(restFactor*a.Clock.Since(began), longestRest)) }()
 	var services corev1.ServiceList
 	var namespaces corev1.NamespaceList
 	for _, list := range []client.ObjectList{&services, &namespaces} {
@@ -70,7 +79,7 @@ func (a *Auditor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 			return reconcile.Result{}, fmt.Errorf("read the cache: %w", err)
 		}
 	}
-	round := round{before: a.told, told: map[finding]time.Time{}, now: a.Clock.Now()}
+	round := round{before: a.told, told: map[finding]time.Time{}, now: began}
 	a.strategies.forget(round.now)
 	survey, err := a.survey(ctx)
 	if err != nil {

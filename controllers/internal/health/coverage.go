@@ -2,14 +2,12 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,8 +29,7 @@ type survey struct {
 	strategies *strategies
 
 	workloads map[client.ObjectKey]*view.Covered
-	// hookGaps are by workload and revision, since those pods are alike.
-	hookGaps map[string]view.Gap
+	hookGaps  map[revision]view.Gap
 	// unhooked has the pods that a restart would give a stop hook, by workload.
 	unhooked map[client.ObjectKey][]*corev1.Pod
 }
@@ -44,14 +41,21 @@ func (a *Auditor) survey(ctx context.Context) (*survey, error) {
 	}
 	s := &survey{
 		Observer: a.Observer, view: snap.View(), strategies: &a.strategies, workloads: map[client.ObjectKey]*view.Covered{},
-		hookGaps: map[string]view.Gap{}, unhooked: map[client.ObjectKey][]*corev1.Pod{},
+		hookGaps: map[revision]view.Gap{}, unhooked: map[client.ObjectKey][]*corev1.Pod{},
 	}
-	pods := slices.DeleteFunc(a.Pods.All(), func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || snapshot.Stopped(pod)
-	})
-	reduced, err := a.Reduce(ctx, pods...)
+	var unprotected []*corev1.Pod
+	for _, object := range a.Pods.All() {
+		switch pod, known := snap.Pods[object.UID]; {
+		case object.DeletionTimestamp != nil, snapshot.Stopped(object), err != nil:
+		case known:
+			err = s.addPod(ctx, object, &pod)
+		default:
+			unprotected = append(unprotected, object)
+		}
+	}
+	reduced, reduceErr := a.Reduce(ctx, unprotected...)
 	for i := 0; i < len(reduced) && err == nil; i++ {
-		err = s.addPod(ctx, pods[i], &reduced[i])
+		err = s.addPod(ctx, unprotected[i], &reduced[i])
 	}
 	for _, r := range route.All(s.view, &model.Subject{}) {
 		if service := r.Service; service.Name != "" && !a.Settings.Covers(service.Namespace) {
@@ -59,7 +63,7 @@ func (a *Auditor) survey(ctx context.Context) (*survey, error) {
 				view.Protection{Gap: view.GapNotWatched})
 		}
 	}
-	return s, err
+	return s, errors.Join(err, reduceErr)
 }
 
 func (s *survey) covered() (all []view.Covered) {
@@ -106,18 +110,15 @@ func (s *survey) addPod(ctx context.Context, object *corev1.Pod, pod *model.Pod)
 		s.add(key, routes, view.Protection{Gap: gap})
 		return nil
 	}
-	recreates, err := s.strategies.recreates(ctx, s.Uncached, key, s.view.Now)
+	recreates, err := s.strategies.recreates(ctx, s.Uncached, revisionOf(object, pod), s.view.Now)
 	if err != nil {
 		return err
 	}
-	hookGap, err := s.hookGap(ctx, object, pod, routes)
-	if hookGap == view.GapNoStopHook && pod.Ready {
-		s.unhooked[key] = append(s.unhooked[key], object)
-	}
-	protection := view.Protection{Rollout: true, Eviction: true, Delete: hookGap == "", Gap: hookGap}
 	alone := routes.Any(func(r route.Route) bool {
 		return !r.AnyPod(func(other *model.Pod) bool { return other.UID != pod.UID && !other.Terminating })
 	})
+	hookGap, err := s.hookGap(ctx, object, pod, routes)
+	protection := view.Protection{Rollout: true, Eviction: true, Delete: hookGap == "", Gap: hookGap}
 	if alone {
 		// offramp starts the replacement of a Deployment's pod before its eviction.
 		protection = protection.And(
@@ -129,7 +130,9 @@ func (s *survey) addPod(ctx context.Context, object *corev1.Pod, pod *model.Pod)
 	if recreates {
 		protection = protection.And(view.Protection{Eviction: !alone, Delete: true, Gap: view.GapRecreate})
 	}
-	s.add(key, routes, protection)
+	if s.add(key, routes, protection); protection.Gap == view.GapNoStopHook && pod.Ready {
+		s.unhooked[key] = append(s.unhooked[key], object)
+	}
 	return err
 }
 
@@ -162,7 +165,7 @@ func (s *survey) hookGap(
 	if routes.Any(route.Route.TerminationCuts) {
 		return view.GapTerminationCuts, nil
 	}
-	revision := pod.Namespace + "/" + pod.Workload + "/" + object.GenerateName
+	revision := revisionOf(object, pod)
 	if gap, known := s.hookGaps[revision]; known {
 		return gap, nil
 	}
@@ -194,39 +197,4 @@ func (s *survey) survivesWith(
 	stophook.Inject(next, proxy, s.Settings.StopHook, gate.HookWaitsOf(s.view.Snapshot, *pod))
 	reduced, err := s.Reduce(ctx, next)
 	return err == nil && gate.SurvivesDelete(s.view, &reduced[0]), err
-}
-
-// strategies remembers the Deployments that roll, since offramp does not watch them.
-type strategies struct {
-	rolling map[client.ObjectKey]time.Time
-	// recreating is asked again at each look: someone may be putting it right.
-	recreating map[client.ObjectKey]bool
-}
-
-const strategyKept = 15 * time.Minute
-
-func (s *strategies) forget(now time.Time) {
-	if s.recreating = map[client.ObjectKey]bool{}; s.rolling == nil {
-		s.rolling = map[client.ObjectKey]time.Time{}
-	}
-	maps.DeleteFunc(s.rolling, func(_ client.ObjectKey, at time.Time) bool { return now.Sub(at) >= strategyKept })
-}
-
-func (s *strategies) recreates(
-	ctx context.Context, kube client.Reader, workload client.ObjectKey, now time.Time,
-) (bool, error) {
-	name, isDeployment := strings.CutPrefix(workload.Name, "deployment/")
-	if _, rolls := s.rolling[workload]; rolls || !isDeployment || s.recreating[workload] {
-		return s.recreating[workload], nil
-	}
-	var d appsv1.Deployment
-	if err := kube.Get(ctx, client.ObjectKey{Namespace: workload.Namespace, Name: name}, &d); client.IgnoreNotFound(err) != nil {
-		return false, fmt.Errorf("read %s: %w", workload, err)
-	}
-	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
-		s.recreating[workload] = true
-	} else {
-		s.rolling[workload] = now
-	}
-	return s.recreating[workload], nil
 }

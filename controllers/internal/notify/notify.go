@@ -21,15 +21,18 @@ const maxNote = 1000
 // Events has one method for each kind of Event.
 type Events struct{ Recorder events.EventRecorder }
 
-// Moment tells of a new entry in a timeline, on the Departure and on its subject.
+// Moment tells of a new entry in a timeline, on the node or pod. A node's Departure gets it too.
+// Pods are too many for that.
 func (e Events) Moment(d *v1alpha1.Departure, moment v1alpha1.Moment) {
 	eventType := severity(moment.Reason)
 	if risk := d.Status.Risk; risk != nil && risk.Reason == moment.Reason && d.Status.Exposure == nil {
 		eventType = corev1.EventTypeWarning
 	}
-	e.send(d, eventType, moment.Reason, "Depart", moment.Message)
+	switch subject := d.Spec.Subject; {
+	case subject.Kind == v1alpha1.SubjectNode:
+		e.send(d, eventType, moment.Reason, "Depart", moment.Message)
 	// A pod's owners may not be able to read Departures.
-	if subject := d.Spec.Subject; subject.Kind == v1alpha1.SubjectPod && moment.Reason == v1alpha1.ReasonOpened {
+	case moment.Reason == v1alpha1.ReasonOpened:
 		moment.Message += " " + words.ReleaseHint(subject.Namespace, subject.Name)
 	}
 	e.send(subjectOf(d), eventType, moment.Reason, "Depart", moment.Message)

@@ -63,15 +63,24 @@ func Always() handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return OneKey() })
 }
 
+// Queue is a reconciler's.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// OnChange calls a function with an object that has come or gone, and with both versions of one that has changed.
+func OnChange(changed func(context.Context, client.Object, Queue)) handler.EventHandler {
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q Queue) { changed(ctx, e.Object, q) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q Queue) { changed(ctx, e.Object, q) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q Queue) {
+			changed(ctx, e.ObjectOld, q)
+			changed(ctx, e.ObjectNew, q)
+		},
+	}
+}
+
 // Within is Always for work that can wait, so that one run answers many events.
 func Within(delay time.Duration) handler.EventHandler {
-	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	later := func(q queue) { q.AddAfter(OneKey()[0], delay) }
-	return handler.Funcs{
-		CreateFunc: func(_ context.Context, _ event.CreateEvent, q queue) { later(q) },
-		UpdateFunc: func(_ context.Context, _ event.UpdateEvent, q queue) { later(q) },
-		DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { later(q) },
-	}
+	return OnChange(func(_ context.Context, _ client.Object, q Queue) { q.AddAfter(OneKey()[0], delay) })
 }
 
 // OnReading queues requests whenever a balancer has been read.

@@ -85,6 +85,9 @@ func (h *Holds) recordRollout(ctx context.Context, pod *corev1.Pod) (gate.Answer
 	if err != nil {
 		return pass, err
 	}
+	if answer := gate.Latch(&snap, pod.UID, owner.Controller, owner.MustGo); !answer.Open {
+		return answer, nil
+	}
 	// A controller retries within milliseconds, sooner than the cache shows its last victim.
 	if err := h.RefreshRollout(ctx, &snap, owner.Controller); err != nil {
 		return pass, err

@@ -21,6 +21,8 @@ const (
 	// forgetErrand outlasts a workload controller's longest back-off.
 	forgetErrand = 30 * time.Minute
 	maxErrands   = 4096
+	// restAfterRefusal keeps a controller that asks many times a second from costing as many calls.
+	restAfterRefusal = 2 * time.Second
 )
 
 // errPending means that an errand has no outcome yet.
@@ -31,6 +33,8 @@ var errPending = errors.New("the API server has not answered yet")
 type errands struct {
 	mu    sync.Mutex
 	byKey map[string]*errand
+	// refused has when each errand of the last moments ended with a refusal.
+	refused map[string]time.Time
 }
 
 type errand struct {
@@ -86,7 +90,7 @@ func (e *errands) join(ctx context.Context, key string, do task) (*errand, error
 		return nil, fmt.Errorf("%d requests are already waiting for the API server", maxErrands)
 	}
 	if e.byKey == nil {
-		e.byKey = map[string]*errand{}
+		e.byKey, e.refused = map[string]*errand{}, map[string]time.Time{}
 	}
 	e.byKey[key] = job
 	go e.run(context.WithoutCancel(ctx), key, job, do)
@@ -103,6 +107,17 @@ func (e *errands) run(ctx context.Context, key string, job *errand, do task) {
 	if err == nil && (!answer.Open || answer.Departure != "") && e.byKey[key] == job {
 		delete(e.byKey, key)
 	}
+	if err == nil && !answer.Open {
+		maps.DeleteFunc(e.refused, func(_ string, at time.Time) bool { return job.ended.Sub(at) >= restAfterRefusal })
+		e.refused[key] = job.ended
+	}
+}
+
+// lately reports whether an errand has only just ended with a refusal.
+func (e *errands) lately(key string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Since(e.refused[key]) < restAfterRefusal
 }
 
 // persist tries again after a passing fault, until errandLimit.

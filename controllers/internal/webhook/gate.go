@@ -87,8 +87,11 @@ func (h *Holds) goOn(
 	if h.leaderless(ctx) {
 		return pass, errNoLeader
 	}
-	key, uid := client.ObjectKeyFromObject(d), d.UID
-	news, err := h.errands.await(ctx, "news/"+string(uid)+"/"+pod, glance, func(ctx context.Context) (gate.Answer, error) {
+	key, errand := client.ObjectKeyFromObject(d), "news/"+string(d.UID)+"/"+pod
+	if h.errands.lately(errand) {
+		return h.answerOf(d, cause), nil
+	}
+	news, err := h.errands.await(ctx, errand, glance, func(ctx context.Context) (gate.Answer, error) {
 		if stored := (&v1alpha1.Departure{}); h.Uncached.Get(ctx, key, stored) == nil {
 			h.memory.remember(stored)
 		}

@@ -17,11 +17,14 @@ import (
 	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
-// memory has what this replica knows and its cache may not show yet. Both maps are by the subject's UID.
+// memory has what this replica knows and its cache may not show yet.
 type memory struct {
-	mu      sync.Mutex
+	mu sync.Mutex
+	// seen and victims are by the subject's UID.
 	seen    map[types.UID]sighting
 	victims map[types.UID]victim
+	// overlapping has when a controller was last found to keep a pod serving while it replaces another.
+	overlapping map[types.UID]time.Time
 }
 
 // sighting is a departure as the API server last gave it.
@@ -104,4 +107,23 @@ func (m *memory) settle(pod types.UID) {
 	v := m.victims[pod]
 	v.settled = time.Now()
 	m.victims[pod] = v
+}
+
+// overlapKept lets the pods of one rollout share a look at their controller.
+const overlapKept = 30 * time.Second
+
+func (m *memory) overlaps(controller types.UID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return time.Since(m.overlapping[controller]) < overlapKept
+}
+
+func (m *memory) noteOverlap(controller types.UID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.overlapping == nil {
+		m.overlapping = map[types.UID]time.Time{}
+	}
+	maps.DeleteFunc(m.overlapping, func(_ types.UID, at time.Time) bool { return time.Since(at) >= overlapKept })
+	m.overlapping[controller] = time.Now()
 }

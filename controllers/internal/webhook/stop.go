@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -18,6 +19,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/kube/stophook"
+	"github.com/offramp-dev/offramp/internal/kube/workload"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/metrics"
 )
@@ -59,7 +61,22 @@ func (h *Holds) hookWaits(
 		return gate.HookWaitsOf(&model.Snapshot{Settings: h.Settings}, model.Pod{}),
 			proxy.Protected && h.Settings.Mode != settings.ModeObserve
 	}
-	return gate.HookWaitsOf(&snap, reduced[0]), true
+	return gate.HookWaitsOf(&snap, reduced[0]), !stophook.Sleeps(&pod, proxy) || !h.stopsBeforeItStarts(ctx, &pod)
+}
+
+// stopsBeforeItStarts reports whether nothing serves a workload while its pods are replaced. A sleep cannot be cut
+// short, so it would only make that outage longer.
+func (h *Holds) stopsBeforeItStarts(ctx context.Context, pod *corev1.Pod) bool {
+	controller := metav1.GetControllerOfNoCopy(pod)
+	if controller == nil || h.memory.overlaps(controller.UID) {
+		return false
+	}
+	owner, err := workload.Of(ctx, h.Observer, pod)
+	if err != nil || owner.Recreates || owner.Single {
+		return err == nil
+	}
+	h.memory.noteOverlap(controller.UID)
+	return false
 }
 
 // StopHandler answers the stop hooks, and says nothing but go or wait. At a

@@ -4,6 +4,7 @@ package claim
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -16,6 +17,21 @@ type Admission struct {
 	// it, so stop at the first write that fails.
 	Changed []v1alpha1.Departure
 	model.Schedule
+}
+
+// Batches splits Changed into lists that can be stored side by side. Decisions on pods that have only addresses for
+// targets rest on none in another namespace.
+func (a Admission) Batches() (batches [][]v1alpha1.Departure) {
+	byNamespace := map[string][]v1alpha1.Departure{}
+	for _, d := range a.Changed {
+		p := model.ProgressOf(&d)
+		shared := func(t v1alpha1.TargetStatus) bool { return !t.IsAddress() }
+		if model.IsNode(&d) || len(p.LeftOut) > 0 || p.Revoked() || slices.ContainsFunc(p.Targets, shared) {
+			return [][]v1alpha1.Departure{a.Changed}
+		}
+		byNamespace[d.Spec.Subject.Namespace] = append(byNamespace[d.Spec.Subject.Namespace], d)
+	}
+	return slices.Collect(maps.Values(byNamespace))
 }
 
 // Admit grants, blocks, refuses and takes back claims, and grants turns. A claim takes two calls: one proposes it,

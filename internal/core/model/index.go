@@ -19,6 +19,7 @@ type index struct {
 	pods           func() podIndex
 	departuresOf   func() map[types.UID][]*v1alpha1.Departure
 	balancers      func() map[v1alpha1.BalancerRef]*Balancer
+	positions      func() map[types.UID][]int
 	instances      map[v1alpha1.BalancerRef][]MemberWithNode
 	ports          map[v1alpha1.BalancerRef][]int32
 }
@@ -34,6 +35,7 @@ func newIndex(s *Snapshot) *index {
 		pods:           sync.OnceValue(func() podIndex { return indexPods(s) }),
 		departuresOf:   sync.OnceValue(func() map[types.UID][]*v1alpha1.Departure { return indexDepartures(s) }),
 		balancers:      sync.OnceValue(func() map[v1alpha1.BalancerRef]*Balancer { return indexBalancers(s) }),
+		positions:      sync.OnceValue(func() map[types.UID][]int { return indexPositions(s) }),
 		instances:      map[v1alpha1.BalancerRef][]MemberWithNode{},
 		ports:          map[v1alpha1.BalancerRef][]int32{},
 	}
@@ -77,6 +79,36 @@ func indexBalancers(s *Snapshot) map[v1alpha1.BalancerRef]*Balancer {
 		byRef[s.Balancers[i].BalancerRef] = &s.Balancers[i]
 	}
 	return byRef
+}
+
+// indexPositions counts the unfound ones after the others.
+func indexPositions(s *Snapshot) map[types.UID][]int {
+	byKey := make(map[types.UID][]int, len(s.Balancers))
+	for i := range len(s.Balancers) + len(s.Unfound) {
+		key := s.balancerAt(i).Key()
+		byKey[key] = append(byKey[key], i)
+	}
+	return byKey
+}
+
+func (s *Snapshot) balancerAt(i int) *Balancer {
+	if i < len(s.Balancers) {
+		return &s.Balancers[i]
+	}
+	return &s.Unfound[i-len(s.Balancers)]
+}
+
+// BalancersOf returns those that lead to a pod, in the snapshot's order. The unfound ones come last.
+func (v *View) BalancersOf(pod *Pod) (balancers []*Balancer) {
+	var positions []int
+	for _, key := range pod.Behind {
+		positions = append(positions, v.positions()[key]...)
+	}
+	slices.Sort(positions)
+	for _, i := range slices.Compact(positions) {
+		balancers = append(balancers, v.balancerAt(i))
+	}
+	return balancers
 }
 
 // PodsBehind returns the pods that a balancer leads to.

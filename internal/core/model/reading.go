@@ -35,6 +35,8 @@ type Member struct {
 	// LeftAt is when the target was seen to go from registered to leaving. It
 	// is zero while it is registered, and if it had left before the first read.
 	LeftAt time.Time
+	// SeenRegisteredAt is when a read last showed it registered.
+	SeenRegisteredAt time.Time
 }
 
 // Failure is a write that AWS did not take.

@@ -78,8 +78,12 @@ func collect(v *model.View, s *model.Subject, wanted func(Route) bool) (routes R
 }
 
 // ToPod returns the routes of the balancers that lead to a pod, which needs not have a node yet.
-func ToPod(v *model.View, pod *model.Pod) Routes {
-	return collect(v, v.PodSubject(pod), func(r Route) bool { return pod.IsBehind(r.Balancer) })
+func ToPod(v *model.View, pod *model.Pod) (routes Routes) {
+	subject := v.PodSubject(pod)
+	for _, b := range v.BalancersOf(pod) {
+		routes = append(routes, newRoute(v, subject, b))
+	}
+	return routes
 }
 
 // For returns the routes of the balancers that the subject's leaving takes anything from.

@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/model"
@@ -57,13 +58,27 @@ func (t target) withTimes() target {
 		// Of a target that left before this leader's first read, another departure may know when.
 		left := cmp.Or(member.LeftAt, t.view.Holders(t.TargetRef).DeregisteredAt)
 		t.DeregisteredAt = model.Stamp(model.Earliest(model.Earliest(left, member.Since), t.view.Now))
-		t.QuietAt = cmp.Or(t.QuietAt, model.Stamp(t.DeregisteredAt.Add(t.route.SettleTime(t.LastInZone))))
+		left = model.Earliest(t.DeregisteredAt.Time, t.leftAtTermination(member))
+		t.QuietAt = cmp.Or(t.QuietAt, model.Stamp(left.Add(t.route.SettleTime(t.LastInZone))))
 	}
 	// A balancer that does not exist sends nothing.
 	if t.reading.Missing && t.QuietAt.After(t.reading.At) {
 		t.QuietAt = model.Stamp(t.reading.At)
 	}
 	return t
+}
+
+// leftAtTermination is zero but for a pod that sleeps through its settle. Nothing can make that wait longer, so a read
+// that comes late for lack of budget would only call it a risk. Where a witness would tell of any late traffic, its
+// owner is taken to have been prompt, unless a read has shown otherwise.
+func (t target) leftAtTermination(member model.Member) time.Time {
+	pod := &t.view.Pod
+	sleeps := pod.Terminating && !pod.Hooked && t.route.FollowsEndpoints() && t.route.SleptThrough(t.LastInZone)
+	if !sleeps || t.Witness != v1alpha1.WitnessSeeing {
+		return time.Time{}
+	}
+	// The API server rounds the time down.
+	return model.Latest(pod.TerminatingSince.Add(time.Second), member.SeenRegisteredAt)
 }
 
 // withEvidence puts quiet off for the traffic that a witness has seen. After the stop it is too late for that.

@@ -71,13 +71,17 @@ func terms(pod *corev1.Pod) []term {
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		all = append(all, term{by: byController, value: string(owner.UID)})
 	}
-	onHost := func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 })
-	}
-	if pod.Spec.HostNetwork || slices.ContainsFunc(pod.Spec.Containers, onHost) {
+	if OnHostPort(pod) {
 		all = append(all, term{by: byHostPort})
 	}
 	return all
+}
+
+// OnHostPort reports whether a pod may listen on its node's own address.
+func OnHostPort(pod *corev1.Pod) bool {
+	return pod.Spec.HostNetwork || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 })
+	})
 }
 
 // replace gives an entry another pod, or none. It needs the lock.
@@ -154,7 +158,7 @@ func (c *Cache) ControlledBy(uid types.UID) []*corev1.Pod {
 	return c.find(term{by: byController, value: string(uid)})
 }
 
-// OnHostPorts returns those that may listen on their node's own address.
+// OnHostPorts returns those that are OnHostPort.
 func (c *Cache) OnHostPorts() []*corev1.Pod { return c.find(term{by: byHostPort}) }
 
 // Behind returns those that a Service selects, or would if they were not isolated.
@@ -168,6 +172,6 @@ func (c *Cache) Behind(service *corev1.Service) []*corev1.Pod {
 	}
 	selector := labels.ValidatedSetSelector(service.Spec.Selector)
 	return slices.DeleteFunc(c.find(wanted...), func(pod *corev1.Pod) bool {
-		return !selector.Matches(marks.OwnLabels(pod))
+		return !selector.Matches(labels.Set(pod.Labels)) && !selector.Matches(marks.OwnLabels(pod))
 	})
 }

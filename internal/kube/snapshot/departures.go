@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -112,13 +113,16 @@ func (o *Observer) RefreshDepartures(ctx context.Context, w *model.Snapshot) err
 	return s.finish()
 }
 
-// RefreshRollout brings up to date only the departures that one workload controller has caused.
+// RefreshRollout adds the departures that one workload controller has caused, and that the cache has not shown yet.
+// It asks the API server's own cache: a consistent list can cost as much as all departures, and one that is missed
+// only has a pod wait that need not.
 func (o *Observer) RefreshRollout(ctx context.Context, w *model.Snapshot, controller types.UID) error {
 	var list v1alpha1.DepartureList
-	if err := o.Uncached.List(ctx, &list, client.MatchingLabels{v1alpha1.ControllerLabel: string(controller)}); err != nil {
+	if err := o.Uncached.List(ctx, &list, client.MatchingLabels{v1alpha1.ControllerLabel: string(controller)},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}); err != nil {
 		return fmt.Errorf("list departures: %w", err)
 	}
-	setDepartures(w, merge(w.Departures, list.Items))
+	setDepartures(w, merge(list.Items, w.Departures))
 	return nil
 }
 

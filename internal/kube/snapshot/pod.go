@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -30,10 +31,10 @@ func (s *serviceIndex) proxy(pod *corev1.Pod, in *namespace, services []*corev1.
 
 // pod reduces one to what the decisions need.
 func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
-	isolatedAt := marks.IsolationOf(pod).At
-	if !isolatedAt.IsZero() {
-		pod = pod.DeepCopy()
-		marks.Rejoin(pod)
+	isolation := marks.IsolationOf(pod)
+	if len(isolation.Labels) > 0 {
+		pod = new(*pod)
+		pod.Labels = labels.Merge(isolation.Labels, pod.Labels)
 	}
 	services := s.selecting(pod)
 	proxy := s.proxy(pod, in, services)
@@ -41,7 +42,7 @@ func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, Workload: workloadOf(pod),
 		OptedOut: !proxy.Protected, Released: v1alpha1.Releases(pod.Annotations), Behind: s.behind(pod, services),
 		Budgets: in.covering(pod), Trouble: trouble(pod), LacksRoom: lacksRoom(pod), FailedAt: FailedAt(pod),
-		Terminating: pod.DeletionTimestamp != nil, IsolatedAt: isolatedAt, HasSidecar: len(pod.Spec.Containers) > 1,
+		Terminating: pod.DeletionTimestamp != nil, IsolatedAt: isolation.At, HasSidecar: len(pod.Spec.Containers) > 1,
 		Hooked: stophook.Asks(pod, proxy), Sleeps: stophook.SureSleep(pod, OwnGracePeriod(pod)),
 		StopsAtOnce: stophook.StopsWithin(pod, proxy, s.settings.StopHook.KubeProxyLag),
 	}

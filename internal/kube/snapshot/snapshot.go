@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -20,6 +21,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/aws/notice"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/marks"
 	"github.com/offramp-dev/offramp/internal/kube/podcache"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/store"
@@ -142,14 +144,18 @@ func (o *Observer) Balancers(ctx context.Context, idOrService string) ([]v1alpha
 	return list.Items, nil
 }
 
-// Beside returns, for each Service that has a balancer and selects a pod, all the pods that it selects.
+// Beside returns the pods that may share a balancer with a pod: those of each of its Services, and those on host ports.
 func (o *Observer) Beside(ctx context.Context, pod *corev1.Pod) (groups [][]*corev1.Pod, err error) {
 	index, err := o.indexServices(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, service := range index.selecting(pod) {
+	own := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: marks.OwnLabels(pod)}}
+	for _, service := range index.selecting(own) {
 		groups = append(groups, o.Pods.Behind(service))
+	}
+	if podcache.OnHostPort(pod) {
+		groups = append(groups, o.Pods.OnHostPorts())
 	}
 	return groups, nil
 }

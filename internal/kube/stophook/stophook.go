@@ -84,6 +84,11 @@ func StopsWithin(pod *corev1.Pod, proxy settings.Proxy, within time.Duration) bo
 // Fits reports whether any hook can go in front of the pod's own preStop.
 func Fits(pod *corev1.Pod, proxy settings.Proxy) bool { return FitsIn(pod, proxy, Serving(pod, proxy)) }
 
+// Sleeps reports whether the hook that fits is the one that cannot ask.
+func Sleeps(pod *corev1.Pod, proxy settings.Proxy) bool {
+	return len(pod.Spec.Containers) > 0 && kind(pod, proxy) == settings.HookSleep
+}
+
 // FitsIn reports whether one of a pod's containers would get it.
 func FitsIn(pod *corev1.Pod, proxy settings.Proxy, container *corev1.Container) bool {
 	kind := kind(pod, proxy)

@@ -192,3 +192,33 @@ func TestScript(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryContainerSleepsAndKeepsItsTimeToExit(t *testing.T) {
+	own := &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"/flush"}}}}
+	pod := &corev1.Pod{Spec: corev1.PodSpec{
+		TerminationGracePeriodSeconds: new(int64(120)), Containers: []corev1.Container{{Name: "app"}, {Name: "sidecar"}, {Name: "logs", Lifecycle: own.DeepCopy()}},
+	}}
+	// Two webhooks may select one pod.
+	for range 2 {
+		stophook.Inject(pod, settings.Proxy{Hook: settings.HookSleep}, settings.Default().StopHook, gate.HookWaits{Sleep: 33 * time.Second})
+	}
+	containers := pod.Spec.Containers
+	if grace := *pod.Spec.TerminationGracePeriodSeconds; grace != 153 || containers[2].Lifecycle.PreStop.Sleep != nil || stophook.SureSleep(pod, time.Hour) != 0 {
+		t.Errorf("the grace period is %d, and the containers are %+v", grace, containers)
+	}
+	if pod.Spec.Containers = containers[:2]; stophook.SureSleep(pod, time.Hour) != 33*time.Second || stophook.SureSleep(pod, time.Second) != time.Second {
+		t.Errorf("the containers are %+v", pod.Spec.Containers)
+	}
+}
+
+func TestOnlyAPlainSleepIsSure(t *testing.T) {
+	for command, want := range map[string]time.Duration{
+		"sleep 40": 40 * time.Second, "/bin/sh -c /bin/sleep 1m": time.Minute, "sh -c nginx -s quit; sleep 40": 0, "sh -c sleep $WAIT": 0,
+	} {
+		hook := &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: strings.SplitN(command, " ", 3)}}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Lifecycle: &corev1.Lifecycle{PreStop: hook}}}}}
+		if got := stophook.SureSleep(pod, time.Hour); got != want {
+			t.Errorf("%q surely sleeps for %s", command, got)
+		}
+	}
+}

@@ -33,6 +33,8 @@ type Workload struct {
 	Content bool
 	// Ending is set if the namespace or the workload is being deleted, or is scaled to zero.
 	Ending bool
+	// Single is set for a StatefulSet or a DaemonSet of one pod, whose successor starts only once it has gone.
+	Single bool
 
 	// The rest is set only for a Deployment's pod.
 	Deployment *metav1.OwnerReference
@@ -169,7 +171,7 @@ func daemonSet(set *appsv1.DaemonSet, have pods) Workload {
 	outdated := status.UpdatedNumberScheduled < status.CurrentNumberScheduled &&
 		set.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
 	return Workload{
-		Controller: set.UID, MustGo: have.ready - (desired - mayLack),
+		Controller: set.UID, MustGo: have.ready - (desired - mayLack), Single: desired == 1,
 		Content: status.ObservedGeneration == set.Generation && !outdated && status.NumberMisscheduled == 0 &&
 			have.running <= desired,
 	}
@@ -182,7 +184,7 @@ func statefulSet(set *appsv1.StatefulSet, pod *corev1.Pod, have pods) Workload {
 	inRange := err == nil && ordinal >= first && ordinal < first+wanted
 	current := pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision
 	return Workload{
-		Controller: set.UID, MustGo: have.running, Ending: wanted == 0,
+		Controller: set.UID, MustGo: have.running, Ending: wanted == 0, Single: wanted == 1,
 		Content: set.Status.ObservedGeneration == set.Generation && inRange && current,
 	}
 }

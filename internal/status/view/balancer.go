@@ -22,7 +22,7 @@ type Balancer struct {
 	Policy     string `json:"policy,omitempty" doc:"The Service's externalTrafficPolicy."`
 	TargetType string `json:"targetType"`
 
-	Read       bool   `json:"read" doc:"False for one that leads to no node and no ingress pod, whose counts are then 0."`
+	Read       bool   `json:"read" doc:"False for one that leads to no node and no protected pod, whose counts are then 0."`
 	Problem    string `json:"problem,omitempty" doc:"Why the last read failed."`
 	Registered int    `json:"registered"`
 	Healthy    int    `json:"healthy"`

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
@@ -82,7 +83,9 @@ func (r *run) manyRollouts(ctx context.Context, a *apps, size appsSize, c *appsC
 	if err = errors.Join(err, each(0, size.rollouts, func(i int) error { return a.restart(ctx, i) })); err != nil {
 		return err
 	}
-	r.keepProfile(ctx, a.Stage, "profile?seconds=45", fmt.Sprint("rollouts-", size.rollouts))
+	var profiling sync.WaitGroup
+	defer profiling.Wait()
+	profiling.Go(func() { r.keepProfile(ctx, a.Stage, "profile?seconds=45", fmt.Sprint("rollouts-", size.rollouts)) })
 	departures, err := a.awaitDepartures(ctx, size.rollouts*appReplicas)
 	took, calls := time.Since(began), a.Cloud.CallsSince(began)
 	after, usageErr := a.Offramp.Usage()

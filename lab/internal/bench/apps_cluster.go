@@ -1,9 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -42,12 +46,7 @@ func newApps(ctx context.Context, size appsSize) (*apps, error) {
 		func() error { return a.growNodes(ctx, size.nodes) },
 		func() error { return a.runKubelet(ctx) },
 		func() error { return each(0, size.groups, func(i int) error { return a.expose(ctx, i) }) },
-		// Pods that come after their balancers get the stop hook. Every other application's own preStop keeps it out.
-		func() error { return a.awaitGroups(ctx, size.groups, 0) },
-		func() error {
-			return each(0, size.groups, func(i int) error { return a.Kube.Create(ctx, deployment(i)) })
-		},
-		func() error { return a.awaitGroups(ctx, size.groups, appReplicas) },
+		func() error { return a.deploy(ctx, size.groups) },
 	} {
 		if err := step(); err != nil {
 			defer a.Close()
@@ -61,7 +60,7 @@ func (a *apps) expose(ctx context.Context, i int) error {
 	key := appKey(i)
 	b, balancerErr := a.Cloud.CreateBalancer(cloud.BalancerSpec{Name: key.Name, Application: true})
 	// These are the Load Balancer Controller's defaults.
-	group, err := a.Cloud.CreateTargetGroup(cloud.GroupSpec{Name: key.Name, Port: 80, HTTP: true, TargetType: cloud.IPv4Targets,
+	group, err := a.Cloud.CreateTargetGroup(cloud.GroupSpec{Name: key.Name, Tags: cloud.Tags{"elbv2.k8s.aws/cluster": stage.ClusterName}, Port: 80, HTTP: true, TargetType: cloud.IPv4Targets,
 		HealthCheck: cloud.HealthCheck{Path: "/", Interval: 15 * time.Second, Timeout: 5 * time.Second, HealthyThreshold: 2, UnhealthyThreshold: 2},
 	})
 	if err = errors.Join(balancerErr, err); err != nil {
@@ -111,21 +110,27 @@ func (a *apps) restart(ctx context.Context, i int) error {
 	return a.Kube.Patch(ctx, deployment(i), client.RawPatch(types.MergePatchType, []byte(`{"spec": {"template": {"metadata": {"annotations": {"restarted": "once"}}}}}`)))
 }
 
-// awaitGroups returns once offramp has found them all, and has seen so many healthy targets in each.
-func (a *apps) awaitGroups(ctx context.Context, groups int, healthy int32) error {
-	for began, seen := time.Now(), 0; seen < groups; {
-		var list v1alpha1.BalancerList
-		if err := errors.Join(sandbox.Sleep(ctx, 3*time.Second), a.Kube.List(ctx, &list)); err != nil {
-			return err
-		}
-		seen = 0
-		for i := range list.Items {
-			if list.Items[i].Status.Healthy >= healthy {
-				seen++
+// deploy starts each application once offramp has found its target group, so that its pods get the stop hook. Every
+// other one's own preStop keeps that out. It returns once they are all available, and offramp has seen them healthy.
+func (a *apps) deploy(ctx context.Context, groups int) error {
+	deployed := map[int]bool{}
+	for began, done := time.Now(), 0; done < 2*groups; {
+		var balancers v1alpha1.BalancerList
+		var deployments appsv1.DeploymentList
+		cached := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+		err := errors.Join(sandbox.Sleep(ctx, 5*time.Second), a.Kube.List(ctx, &balancers, cached), a.Kube.List(ctx, &deployments, cached))
+		done = len(slices.DeleteFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.Status.AvailableReplicas < appReplicas }))
+		for _, b := range balancers.Items {
+			i, _ := strconv.Atoi(strings.TrimPrefix(b.Spec.Service.Name, "app-"))
+			if !deployed[i] {
+				deployed[i], err = true, errors.Join(err, a.Kube.Create(ctx, deployment(i)))
+			}
+			if b.Status.Healthy == appReplicas {
+				done++
 			}
 		}
-		if time.Since(began) > 15*time.Minute {
-			return fmt.Errorf("after 15 minutes, offramp has seen %d groups with %d healthy targets", seen, healthy)
+		if err != nil || time.Since(began) > 20*time.Minute {
+			return cmp.Or(err, errors.New("the applications have not all started after 20 minutes"))
 		}
 	}
 	return nil

@@ -14,9 +14,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
@@ -34,7 +36,9 @@ type kubelet struct {
 }
 
 func (f *fleet) runKubelet(ctx context.Context) error {
-	kube, err := kubernetes.NewForConfig(f.Config)
+	config := rest.CopyConfig(f.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	kube, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package lbc
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +67,11 @@ type serviceRef struct {
 type Bindings struct {
 	config Config
 	store  atomic.Pointer[cache.Store]
+
+	// decoded has them as of a version of the store.
+	mu      sync.Mutex
+	version string
+	decoded []binding
 }
 
 // Bound is a listener whose target group is bound to a Service.
@@ -129,10 +135,16 @@ func (b *Bindings) storeOf(ctx context.Context, resource schema.GroupVersionReso
 }
 
 func (b *Bindings) list() []binding {
-	if store := b.store.Load(); store != nil {
-		return decodeAll[binding](*store)
+	store := b.store.Load()
+	if store == nil {
+		return nil
 	}
-	return nil
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if version := (*store).LastStoreSyncResourceVersion(); version == "" || version != b.version {
+		b.version, b.decoded = version, decodeAll[binding](*store)
+	}
+	return b.decoded
 }
 
 func decodeAll[T binding | gatewayObject](store cache.Store) (all []T) {
