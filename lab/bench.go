@@ -40,7 +40,7 @@ func benchCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list")
-	cmd.Flags().StringVar(&profiles, "profiles", "", "keep Go profiles of the parts apps and scale in this `folder`")
+	cmd.Flags().StringVar(&profiles, "profiles", "", "keep Go profiles of the parts apps, scale and memory in this `folder`")
 	return cmd
 }
 

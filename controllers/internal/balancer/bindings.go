@@ -73,7 +73,8 @@ func (w *bindingWatch) list() (found []binding, known bool) {
 			value, _, _ := unstructured.NestedString(object.Object, append([]string{"spec"}, path...)...)
 			return value
 		}
-		b := binding{client.ObjectKey{Namespace: object.GetNamespace(), Name: field("serviceRef", "name")}, field("targetGroupARN")}
+		service := client.ObjectKey{Namespace: object.GetNamespace(), Name: field("serviceRef", "name")}
+		b := binding{service, field("targetGroupARN")}
 		// We have no credentials for a group in another account.
 		if b.arn != "" && field("iamRoleArnToAssume") == "" {
 			found = append(found, b)

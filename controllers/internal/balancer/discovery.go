@@ -203,7 +203,7 @@ func (r *discovery) describeOthers(ctx context.Context, byHostname, byID []lead)
 	return followed
 }
 
-// inherit lets a new leader look an earlier one's many target groups up in turn, and keep its call budget for the holds.
+// inherit lets a new leader look an earlier one's many target groups up in turn, and keep its budget for the holds.
 func (r *discovery) inherit(ctx context.Context, l lead) {
 	if _, known := r.lookups[l.key()]; known || l.service == nil {
 		return

@@ -113,7 +113,8 @@ func (r *Reconciler) onPod(ctx context.Context, o client.Object, queue wake.Queu
 	groups, err := r.Beside(ctx, pod)
 	lost, beside := err != nil || !snapshot.FailedAt(pod).IsZero(), sets.New(pod.UID)
 	for _, group := range groups {
-		lost = lost || !slices.ContainsFunc(group, func(p *corev1.Pod) bool { return snapshot.HasCondition(p, corev1.PodReady) })
+		ready := func(other *corev1.Pod) bool { return snapshot.HasCondition(other, corev1.PodReady) }
+		lost = lost || !slices.ContainsFunc(group, ready)
 		for _, other := range group {
 			beside.Insert(other.UID)
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
-// survey finds out what each workload behind a balancer is protected against. A workload is as well off as its worst pod.
+// survey finds out what each workload behind a balancer is protected against. It is as well off as its worst pod.
 type survey struct {
 	*snapshot.Observer
 	view       *model.View

@@ -25,9 +25,9 @@ func outrunsKubeProxy(v *model.View, routes route.Routes, others model.Waits) bo
 	return v.Pod.StopsAtOnce && !others.Block(model.BlocksRelease) && routes.Found().Any(route.Route.HandsOver)
 }
 
-// settlesOutside reports whether a pod is to spend its settle outside its Services. As an endpoint, its address would be
-// registered again at every step of a rollout. Outside, it no longer counts for its ReplicaSet, so the rollout goes on.
-// Cilium and Calico have policies of their own, which may go by the label that it loses.
+// settlesOutside reports whether a pod is to spend its settle outside its Services. As an endpoint, its address would
+// be registered again at every step of a rollout. Outside, it no longer counts for its ReplicaSet, so the rollout goes
+// on. Cilium and Calico have policies of their own, which may go by the label that it loses.
 func settlesOutside(v *model.View, routes route.Routes, targets target.Result) bool {
 	return v.Pod.Isolable && !v.Node.SkipsTerminating && !v.Pod.ReplacedInPlace() && targets.MayLeave &&
 		len(targets.Targets) > 0 &&

@@ -50,6 +50,14 @@ func (e *exam) stanceOf(f front) *stance {
 	}
 }
 
+// proxyOf takes the workload to be behind a balancer, as every one is that gets examined.
+func (e *exam) proxyOf(w *Workload, namespace labels.Set) settings.Proxy {
+	proxy, _ := e.settings.Proxy(w.Template.Labels, w.Template.Annotations)
+	inherits, _ := e.settings.ProtectsNamespace(w.Namespace, namespace)
+	proxy.Protected = proxy.Protected || inherits && !proxy.Declines
+	return proxy
+}
+
 func (e *exam) indexBackends() (index byLabel) {
 	var (
 		options  byName[*corev1.ConfigMap]
@@ -71,11 +79,8 @@ func (e *exam) indexBackends() (index byLabel) {
 		if !w.rolls() {
 			continue
 		}
-		w.proxy, _ = e.settings.Proxy(w.Template.Labels, w.Template.Annotations)
 		namespace := labelled.first(w.Namespace, "")
-		if protected, _ := e.settings.ProtectsNamespace(w.Namespace, namespace); protected && !w.proxy.Declines {
-			w.proxy.Protected = true
-		}
+		w.proxy = e.proxyOf(w.Workload, namespace)
 		w.scaler, w.gated = scalers.first(w.Namespace, w.Kind+"/"+w.Name), injectsReadinessGates(namespace)
 		if named := w.nginxConfig(); named.name != "" {
 			w.options = options.first(named.namespace, named.name)

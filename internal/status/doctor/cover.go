@@ -23,7 +23,8 @@ const (
 	recreates    gap = "the strategy Recreate stops every pod at once"
 	neverHeld    gap = "webhooks.holdDeletes is off, and no stop hook fits the pods"
 	// unlabelled is reported only if there is no other, so that the label is then a fix.
-	unlabelled gap = "the pods match no preset, and neither they nor their namespace have the label " + v1alpha1.ProtectLabel + "=true"
+	unlabelled gap = "the pods match no preset, and neither they nor their namespace have the label " +
+		v1alpha1.ProtectLabel + "=true"
 )
 
 func (e *exam) gap(f front, w *backend) gap {

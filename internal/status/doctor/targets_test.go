@@ -7,7 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/doctor"
 	"github.com/offramp-dev/offramp/internal/status/manifest"
 	"github.com/offramp-dev/offramp/internal/status/view"
@@ -132,6 +135,20 @@ func TestAFixKeepsThePodsOwnShutdown(t *testing.T) {
 				t.Errorf("%s\nleaves\n%s", f.Fix, after)
 			}
 		})
+	}
+}
+
+func TestItKnowsThatANamespaceProtectsItsTargets(t *testing.T) {
+	for name, protect := range map[string]func(*world){
+		"its label": func(w *world) {
+			w.rest.Namespaces = []metav1.ObjectMeta{{Name: "shop", Labels: map[string]string{v1alpha1.ProtectLabel: "true"}}}
+		},
+		"the setting": func(w *world) { w.rest.Offramp.Protect = settings.ProtectAll },
+	} {
+		f, _ := shop(t, binding("targetType: ip")).change(changes{running, protect}).find("target-unprotected")
+		if f.Severity != view.Info || !strings.Contains(f.Message, "offramp covers this") {
+			t.Errorf("with %s the finding is %+v", name, f)
+		}
 	}
 }
 

@@ -64,7 +64,7 @@ func (w *world) findings() []view.Finding {
 	stream := bytes.Join(slices.Collect(maps.Values(w.objects)), []byte("\n"))
 	inventory := must(doctor.FromManifests(must(manifest.Read([]string{"-"}, bytes.NewReader(stream)))))
 	inventory.Balancers, inventory.Groups, inventory.Nodes, inventory.Offramp, inventory.Faults = w.rest.Balancers, w.rest.Groups, w.rest.Nodes, w.rest.Offramp, w.rest.Faults
-	inventory.Lags = w.rest.Lags
+	inventory.Lags, inventory.Namespaces = w.rest.Lags, append(inventory.Namespaces, w.rest.Namespaces...)
 	return doctor.Examine(inventory).Findings
 }
 

@@ -92,8 +92,8 @@ func New(from Source) *Metrics {
 	m.leader = m.gauge("offramp_leader", "1 on the replica that acts, else 0.")
 	m.reachable = m.gauge("offramp_webhook_reachable",
 		"1 if the API server called the gate at the last check, else 0. Only the leader reports it.")
-	m.unhooked = m.gauge("offramp_unhooked_pods", "Ready protected pods that lack a stop hook which their successors would get, "+
-		"and so are only partly protected. Only the leader reports it.")
+	m.unhooked = m.gauge("offramp_unhooked_pods", "Ready protected pods that lack a stop hook, "+
+		"which their successors would get, and so are only partly protected. Only the leader reports it.")
 
 	// A counter that began at 1 would show no increase.
 	m.leader.WithLabelValues()

@@ -66,7 +66,8 @@ func (r Reader) Snapshot(ctx context.Context) (view.Snapshot, error) {
 		s.Leaderless = s.Now.Sub(renewed.Time) > staleLeases*time.Duration(
 			max(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0), 5))*time.Second
 	}
-	return s, errors.Join(unlessAbsent(pauseErr), unlessAbsent(reportErr), unlessAbsent(leaseErr), unlessAbsent(historiesErr))
+	return s, errors.Join(
+		unlessAbsent(pauseErr), unlessAbsent(reportErr), unlessAbsent(leaseErr), unlessAbsent(historiesErr))
 }
 
 func unlessAbsent(err error) error {

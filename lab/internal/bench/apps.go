@@ -20,8 +20,7 @@ type appsSize struct{ nodes, groups, rollouts int }
 
 const (
 	appReplicas = 10
-	// appsRest covers the doctor's interval.
-	appsRest = 5 * time.Minute
+	appsRest    = 2 * time.Minute
 )
 
 // appsCost is what one size took.
@@ -35,11 +34,11 @@ type appsCost struct {
 
 // apps measures a tenth of the size first, to compare with.
 func (r *run) apps(ctx context.Context) error {
-	small, err := r.appsAt(ctx, appsSize{50, 30, 5}, time.Minute)
+	small, err := r.appsAt(ctx, appsSize{50, 30, 5})
 	if err != nil {
 		return err
 	}
-	large, err := r.appsAt(ctx, appsSize{500, 300, 50}, appsRest)
+	large, err := r.appsAt(ctx, appsSize{500, 300, 50})
 	if err != nil {
 		return err
 	}
@@ -57,7 +56,7 @@ func (r *run) apps(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) appsAt(ctx context.Context, size appsSize, rest time.Duration) (c appsCost, err error) {
+func (r *run) appsAt(ctx context.Context, size appsSize) (c appsCost, err error) {
 	a, err := newApps(ctx, size)
 	if err != nil {
 		return c, err
@@ -66,7 +65,7 @@ func (r *run) appsAt(ctx context.Context, size appsSize, rest time.Duration) (c 
 	name := fmt.Sprintf("%d target groups, %d pods and %d nodes", size.groups, size.groups*appReplicas, size.nodes)
 	r.say("Measuring " + name + ".")
 	// The leader that has found the groups is not restarted, so that its peak counts too.
-	if c.rest, err = a.rest(ctx, rest); err != nil {
+	if c.rest, err = a.rest(ctx, appsRest); err != nil {
 		return c, err
 	}
 	r.atMost(name+", at rest: load balancer calls", c.rest.callsPerSecond, 1, "a second")

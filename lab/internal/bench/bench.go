@@ -35,7 +35,7 @@ type Part struct {
 // Parts are in the order in which they run.
 var Parts = []Part{
 	{"reaction", (*run).reaction}, {"failover", (*run).failover}, {"waits", (*run).waits}, {"witness", (*run).witness}, {"agent", (*run).agent},
-	{"rollout", (*run).rollout}, {"apps", (*run).apps}, {"scale", (*run).scale},
+	{"rollout", (*run).rollout}, {"apps", (*run).apps}, {"scale", (*run).scale}, {"memory", (*run).memory},
 }
 
 type run struct {

@@ -35,7 +35,6 @@ type fleet struct {
 	// ids has the instances, by the number in their Nodes' names.
 	ids       []string
 	balancers []*cloud.Balancer
-	pods      int
 }
 
 func newFleet(ctx context.Context, replicas, nodes, balancers int) (*fleet, error) {
@@ -148,14 +147,12 @@ func (f *fleet) register(ctx context.Context, balancers ...*cloud.Balancer) erro
 	return nil
 }
 
-// growPods adds pods that are none of offramp's concern, on the nodes from first on.
-func (f *fleet) growPods(ctx context.Context, to, first int) error {
-	from := f.pods
-	f.pods = to
-	return each(from, to, func(i int) error {
+// growPods adds pods that are none of offramp's concern.
+func (f *fleet) growPods(ctx context.Context, count int) error {
+	return each(0, count, func(i int) error {
 		return f.Kube.Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("app-", i), Labels: map[string]string{"app": fmt.Sprint("app-", i%300)}},
-			Spec:       corev1.PodSpec{NodeName: nodeName(first + i%(len(f.ids)-first)), AutomountServiceAccountToken: new(false), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+			Spec:       corev1.PodSpec{NodeName: nodeName(i % len(f.ids)), AutomountServiceAccountToken: new(false), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
 		})
 	})
 }

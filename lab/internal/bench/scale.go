@@ -9,10 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/lab/internal/cloud"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 )
@@ -55,12 +52,7 @@ func (r *run) scale(ctx context.Context) error {
 	r.atMost("Idle at 1,000 nodes: CPU", bare.millicores, 20, "millicores")
 	r.note("Resident memory at 1,000 nodes and no pods", fmt.Sprintf("%.3g MiB, at most %.3g", bare.resident, bare.peak))
 	r.keepProfile(ctx, f.Stage, fmt.Sprint("profile?seconds=", largeRound.Seconds()), "rest")
-	for _, measure := range []func(context.Context, *fleet) error{r.massDeparture, r.memory} {
-		if err := measure(ctx, f); err != nil {
-			return err
-		}
-	}
-	return f.Err()
+	return errors.Join(r.massDeparture(ctx, f), f.Err())
 }
 
 type cost struct {
@@ -132,11 +124,7 @@ func (r *run) massDeparture(ctx context.Context, f *fleet) error {
 	r.atMost(name+"throttled calls", float64(countCalls(calls, func(c cloud.Call) bool { return c.Throttled })), 0, "")
 	r.atMost(name+"hooks that timed out", float64(f.CountEvents(" timed out for ")), 0, "")
 	r.note(name+"all terminated", fmt.Sprintf("%s, with %d load balancer calls, %s of CPU and at most %.3g MiB", short(took), countCalls(calls, balancing), short(after.CPU-before.CPU), after.PeakMiB))
-	return errors.Join(
-		each(0, leaving, func(i int) error {
-			return f.Kube.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}})
-		}),
-		f.growNodes(ctx, len(f.ids)+leaving))
+	return nil
 }
 
 // overBudget allows a second's worth for calls that were paid for apart and arrived together.
@@ -145,8 +133,14 @@ func overBudget(calls []cloud.Call) (over int) {
 	return countCalls(calls, func(c cloud.Call) bool { return c.Balancing && !budget.AllowN(c.At, 1) })
 }
 
-func (r *run) memory(ctx context.Context, f *fleet) error {
-	if err := errors.Join(f.Kube.DeleteAllOf(ctx, &v1alpha1.Departure{}), f.growPods(ctx, 30_000, leaving)); err != nil {
+// memory starts offramp anew at each size, since its peak comes as its caches fill.
+func (r *run) memory(ctx context.Context) error {
+	f, err := newFleet(ctx, 1, 1000, 20)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := f.growPods(ctx, 30_000); err != nil {
 		return err
 	}
 	for _, size := range []struct {
@@ -154,7 +148,7 @@ func (r *run) memory(ctx context.Context, f *fleet) error {
 		nodes  int
 		target float64
 	}{{"1,000", 1000, 80}, {"5,000", 5000, 150}} {
-		if err := f.growNodes(ctx, leaving+size.nodes); err != nil {
+		if err := f.growNodes(ctx, size.nodes); err != nil {
 			return err
 		}
 		c, err := f.idle(ctx, largeRound)
@@ -165,5 +159,5 @@ func (r *run) memory(ctx context.Context, f *fleet) error {
 		r.atMost("Peak memory at "+size.name+" nodes and 30,000 pods", c.peak, size.target, "MiB")
 		r.note("Idle at "+size.name+" nodes and 30,000 pods", c.String())
 	}
-	return nil
+	return f.Err()
 }
