@@ -254,7 +254,7 @@ type AWS struct {
 	PollInterval time.Duration `yaml:"pollInterval"`
 	// How often it is read otherwise. At least `aws.pollInterval`.
 	// While nothing departs, a balancer with over 300 targets waits this long for each 300,
-	// and target groups with ip targets wait this long for each 15 of them.
+	// and target groups with ip targets wait this long for each 12 of them.
 	IdleInterval time.Duration `yaml:"idleInterval"`
 	// The oldest read on which a check of the floor or a deregistration may rest. At least `aws.pollInterval`.
 	MaxReadAge time.Duration `yaml:"maxReadAge"`

@@ -28,7 +28,7 @@ func storeDelay(idle time.Duration, targets int) time.Duration {
 
 // At the default intervals, these keep the calls for any number of idle target groups with ip targets below one a
 // second. A lookup takes two calls. No decision rests on an idle read of such a group.
-const groupsPerRead, groupsPerLookup = 15, 50
+const groupsPerRead, groupsPerLookup = 12, 50
 
 // nextTurn is when a target group is next asked about, where only so many are in each interval. Each has a time of its
 // own in the round, so that they do not all come due together.

@@ -1,13 +1,10 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -46,7 +43,14 @@ func newApps(ctx context.Context, size appsSize) (*apps, error) {
 		func() error { return a.growNodes(ctx, size.nodes) },
 		func() error { return a.runKubelet(ctx) },
 		func() error { return each(0, size.groups, func(i int) error { return a.expose(ctx, i) }) },
-		func() error { return a.deploy(ctx, size.groups) },
+		// Pods that come after their balancers get the stop hook. Every other application's own preStop keeps it out.
+		func() error { return a.await(ctx, size.groups, 0) },
+		func() error {
+			return each(0, size.groups, func(i int) error { return a.Kube.Create(ctx, deployment(i)) })
+		},
+		func() error { return a.await(ctx, size.groups, appReplicas) },
+		// offramp looks a new group up a second time, which is no part of being at rest.
+		func() error { return sandbox.Sleep(ctx, 35*time.Second) },
 	} {
 		if err := step(); err != nil {
 			defer a.Close()
@@ -110,28 +114,22 @@ func (a *apps) restart(ctx context.Context, i int) error {
 	return a.Kube.Patch(ctx, deployment(i), client.RawPatch(types.MergePatchType, []byte(`{"spec": {"template": {"metadata": {"annotations": {"restarted": "once"}}}}}`)))
 }
 
-// deploy starts each application once offramp has found its target group, so that its pods get the stop hook. Every
-// other one's own preStop keeps that out. It returns once they are all available, and offramp has seen them healthy.
-func (a *apps) deploy(ctx context.Context, groups int) error {
-	deployed := map[int]bool{}
-	for began, done := time.Now(), 0; done < 2*groups; {
+// await returns once offramp has found every target group, and each application has so many pods that it has seen healthy.
+func (a *apps) await(ctx context.Context, groups int, pods int32) error {
+	for began := time.Now(); ; {
 		var balancers v1alpha1.BalancerList
 		var deployments appsv1.DeploymentList
 		cached := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
-		err := errors.Join(sandbox.Sleep(ctx, 5*time.Second), a.Kube.List(ctx, &balancers, cached), a.Kube.List(ctx, &deployments, cached))
-		done = len(slices.DeleteFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.Status.AvailableReplicas < appReplicas }))
-		for _, b := range balancers.Items {
-			i, _ := strconv.Atoi(strings.TrimPrefix(b.Spec.Service.Name, "app-"))
-			if !deployed[i] {
-				deployed[i], err = true, errors.Join(err, a.Kube.Create(ctx, deployment(i)))
-			}
-			if b.Status.Healthy == appReplicas {
-				done++
-			}
+		if err := errors.Join(sandbox.Sleep(ctx, 5*time.Second), a.Kube.List(ctx, &balancers, cached), a.Kube.List(ctx, &deployments, cached)); err != nil {
+			return err
 		}
-		if err != nil || time.Since(began) > 20*time.Minute {
-			return cmp.Or(err, errors.New("the applications have not all started after 20 minutes"))
+		starting := slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.Status.AvailableReplicas < pods })
+		seen := len(slices.DeleteFunc(balancers.Items, func(b v1alpha1.Balancer) bool { return b.Status.Healthy < pods }))
+		if seen == groups && !starting {
+			return nil
+		}
+		if time.Since(began) > 15*time.Minute {
+			return fmt.Errorf("after 15 minutes, offramp has seen %d groups with %d healthy targets", seen, pods)
 		}
 	}
-	return nil
 }

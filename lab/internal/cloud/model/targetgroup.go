@@ -57,7 +57,7 @@ func (c *Cloud) CreateTargetGroup(spec GroupSpec) (TargetGroup, error) {
 	defer c.lock()()
 	p := c.groupFromSpec(spec)
 	err := p.validate(p.check)
-	if slices.ContainsFunc(c.targetGroups(), func(p *pool) bool { return p.name == spec.Name }) || !balancerName.MatchString(spec.Name) {
+	if c.targetGroup(func(p *pool) bool { return p.name == spec.Name }) != nil || !balancerName.MatchString(spec.Name) {
 		err = errors.New("the name is taken or malformed")
 	}
 	if err != nil {
@@ -76,15 +76,17 @@ func (c *Cloud) groupFromSpec(spec GroupSpec) *pool {
 // TargetGroupWithARN finds a group, whoever created it.
 func (c *Cloud) TargetGroupWithARN(arn string) (TargetGroup, bool) {
 	defer c.lock()()
-	p := firstOf(c.targetGroups(), func(p *pool) bool { return p.arn == arn })
+	p := c.targetGroup(func(p *pool) bool { return p.arn == arn })
 	return TargetGroup{p}, p != nil
 }
 
-func (c *Cloud) targetGroups() (all []*pool) {
-	for _, b := range sortedByKey(c.network) {
-		all = append(all, b.pools...)
+func (c *Cloud) targetGroup(such func(*pool) bool) *pool {
+	for _, b := range c.network {
+		if p := firstOf(b.pools, such); p != nil {
+			return p
+		}
 	}
-	return append(all, c.unattached...)
+	return firstOf(c.unattached, such)
 }
 
 // ARN is the group's name in calls and bindings.
