@@ -229,9 +229,7 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 		if !slices.ContainsFunc(known.found, func(b lb.Balancer) bool { return b.TargetType != v1alpha1.TargetTypeIP }) {
 			wait = r.nextLookup(ctx, l, now).Sub(now)
 		}
-		// Few of the Services that a new leader meets have only just changed.
-		if known.version != l.version() && l.service != nil &&
-			(known.version != "" || l.service.CreationTimestamp.After(r.began.Add(-secondLook))) {
+		if r.justChanged(l, known.version) {
 			wait = min(wait, secondLook)
 		}
 	// A host name that is not AWS's belongs to some other kind of load balancer.
@@ -246,6 +244,15 @@ func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now 
 		known.deleted && finding.Err != nil && known.version == l.version()
 	known.version, known.due = l.version(), now.Add(wait)
 	r.lookups[l.key()] = known
+}
+
+// justChanged reports whether a Service's controller may still be at work on its balancer.
+func (r *discovery) justChanged(l lead, knownVersion string) bool {
+	if l.service == nil || knownVersion != "" {
+		return l.service != nil && knownVersion != l.version()
+	}
+	// A binding is made after its target group, and few of the Services that a new leader meets are new.
+	return l.source == v1alpha1.SourceService && l.service.CreationTimestamp.After(r.began.Add(-secondLook))
 }
 
 func (r *discovery) complain(ctx context.Context, l lead, err error) {

@@ -49,7 +49,7 @@ func newApps(ctx context.Context, size appsSize) (*apps, error) {
 			return each(0, size.groups, func(i int) error { return a.Kube.Create(ctx, deployment(i)) })
 		},
 		func() error { return a.await(ctx, size.groups, appReplicas) },
-		// offramp looks a new group up a second time, which is no part of being at rest.
+		// offramp reads a group that has changed once more, which is no part of being at rest.
 		func() error { return sandbox.Sleep(ctx, 35*time.Second) },
 	} {
 		if err := step(); err != nil {
