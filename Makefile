@@ -55,7 +55,7 @@ check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometh
 	go test -count=1 -v ./lab/suite -run 'TestEveryPanel|TestEveryAlert' -prometheus
 
 .PHONY: bench
-bench: ## Measure speed and cost against their targets, in about 30 minutes; JSON=1 prints a list
+bench: ## Measure speed and cost against their targets, in about an hour; JSON=1 prints a list
 	@go build -o bin/lab ./lab
 	@bin/lab bench $(if $(filter 1 true yes,$(JSON)),--json) $(PARTS)
 

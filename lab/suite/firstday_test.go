@@ -164,7 +164,7 @@ spec: {targetGroupARN: "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targ
 	const finding = "target-unprotected  deployment/default/cart"
 	var printed string
 	eventually(t, func(ctx context.Context) error {
-		if printed, _ = p.CLI(ctx, "doctor"); !strings.Contains(printed, "ERROR  "+finding) || !strings.Contains(printed, "lack the label") {
+		if printed, _ = p.CLI(ctx, "doctor"); !strings.Contains(printed, "ERROR  "+finding) || !strings.Contains(printed, "neither they nor their namespace have the label") {
 			return fmt.Errorf("it prints:\n%s", printed)
 		}
 		return nil

@@ -67,7 +67,12 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answe
 		meanwhile = gate.Recording(request.Removal(v1alpha1.CauseRollout, snap.Now, h.Settings.Holds.Rollout), snap.Now)
 	}
 	// A controller asks again within milliseconds, and has only a few workers for all its workloads.
-	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, glance, meanwhile,
+	// Its first DELETE may be of no rollout at all, though, and a refusal would show as a Warning.
+	wait := patience
+	if gate.Rolling(&snap, controller.UID) {
+		wait = glance
+	}
+	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile,
 		func(ctx context.Context) (gate.Answer, error) { return h.recordRollout(ctx, pod) })
 }
 

@@ -123,6 +123,13 @@ func Latch(s *model.Snapshot, named, controller types.UID, mustGo int) Answer {
 		"offramp is already taking %s out of its load balancers, to be deleted in this pod's place.", words.List(latched))}
 }
 
+// Rolling reports whether a pod that the workload controller wanted to delete has a departure.
+func Rolling(s *model.Snapshot, controller types.UID) bool {
+	return slices.ContainsFunc(s.Departures, func(d v1alpha1.Departure) bool {
+		return slices.ContainsFunc(d.Spec.Causes, func(c v1alpha1.Cause) bool { return c.Controller == controller })
+	})
+}
+
 // NeedsPlaceholder reports whether a drain of the node has to be held, by a pod of ours that it must evict. Any
 // instance is taken to be a target until its departure has read otherwise: it may have joined since the last read.
 // cluster-autoscaler gives up on finding a new pod.
