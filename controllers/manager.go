@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -64,7 +62,8 @@ func newManager(
 	}
 	lease := s.LeaderElection.LeaseDuration
 	mgr, err := manager.New(kube, manager.Options{
-		Scheme: scheme,
+		Scheme:   scheme,
+		NewCache: newCache,
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer: true,
 			NewInformer:                 newInformer,
@@ -110,6 +109,13 @@ func newManager(
 	return mgr, nil
 }
 
+// newCache does not share the client's RESTMapper. That is locked while it asks the API server about a kind that
+// it does not know, so a slow answer would stall the cached reads of the webhooks.
+func newCache(kube *rest.Config, options cache.Options) (cache.Cache, error) {
+	options.Mapper = nil
+	return cache.New(kube, options)
+}
+
 // onlyOurConfigMaps empties the others, in case offramp shares its namespace.
 // A pause that kubectl creates has no label to select by.
 func onlyOurConfigMaps(object any) (any, error) {
@@ -138,7 +144,6 @@ func podCache(
 ) (cache.Cache, error) {
 	pods, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 		o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
-		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
 		o.Cache = cache.Options{
 			DefaultNamespaces: inNamespaces(namespaces), DefaultLabelSelector: selector, DefaultTransform: transform,
 		}

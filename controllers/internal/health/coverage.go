@@ -130,7 +130,10 @@ func (s *survey) addPod(ctx context.Context, object *corev1.Pod, pod *model.Pod)
 	if recreates {
 		protection = protection.And(view.Protection{Eviction: !alone, Delete: true, Gap: view.GapRecreate})
 	}
-	if s.add(key, routes, protection); protection.Gap == view.GapNoStopHook && pod.Ready {
+	s.add(key, routes, protection)
+	// A pod whose replacement waits for it to go gets no sleep, so a restart would not help.
+	awaited := recreates || alone && pod.ReplacedInPlace()
+	if hookGap == view.GapNoStopHook && pod.Ready && !awaited {
 		s.unhooked[key] = append(s.unhooked[key], object)
 	}
 	return err
