@@ -30,11 +30,11 @@ type driver interface {
 // New returns a Client whose calls all draw on the budget.
 func New(config aws.Config, budget Budget) *Client {
 	p := newCallLimiter(budget)
-	limit := p.addTo
+	limit, inTurn := p.addTo, make(decoding, 1).addTo
 	return &Client{
 		callLimiter: p, region: config.Region,
-		classic: classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit))},
-		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit)), &details{}},
+		classic: classic{elb.NewFromConfig(config, elb.WithAPIOptions(limit, inTurn))},
+		groups:  targetGroups{elbv2.NewFromConfig(config, elbv2.WithAPIOptions(limit, inTurn)), &details{}},
 	}
 }
 

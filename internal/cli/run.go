@@ -26,7 +26,7 @@ import (
 )
 
 // gcPercent trades a little CPU for memory. The heap is mostly caches, which Go's default would double.
-const gcPercent = 50
+const gcPercent = 25
 
 func runCommand() *cobra.Command {
 	var flags runFlags

@@ -66,11 +66,11 @@ func (h *Holds) deletion(ctx context.Context, req admission.Request) (gate.Answe
 	if meanwhile.Open {
 		meanwhile = gate.Recording(request.Removal(v1alpha1.CauseRollout, snap.Now, h.Settings.Holds.Rollout), snap.Now)
 	}
-	// A controller asks again within milliseconds, and has only a few workers for all its workloads.
-	// Its first DELETE may be of no rollout at all, though, and a refusal would show as a Warning.
+	// A controller asks again within milliseconds. Its first DELETE may be of no rollout at all, though, and a refusal
+	// would show as a Warning.
 	wait := patience
-	if gate.Rolling(&snap, controller.UID) {
-		wait = glance
+	if gate.Rolling(&snap, controller.UID) || workload.HasSuccessor(h.Observer, pod) {
+		wait = 0
 	}
 	return h.beginFor(ctx, pod.UID, v1alpha1.CauseRollout, wait, meanwhile,
 		func(ctx context.Context) (gate.Answer, error) { return h.recordRollout(ctx, pod) })

@@ -19,7 +19,8 @@ import (
 const (
 	// patience is how long a request waits for the API server when no answer is known.
 	patience = 500 * time.Millisecond
-	// glance is how long it waits for a fresher answer than the known one. A workload controller may be slow to ask again.
+	// glance is how long an eviction waits for a fresher answer than the known one, since a drain asks again only after
+	// 5 s. A workload controller gets no such wait: it has only a few workers for all its workloads, and is nudged.
 	glance = 10 * time.Millisecond
 )
 
@@ -91,7 +92,11 @@ func (h *Holds) goOn(
 	if h.errands.lately(errand) {
 		return h.answerOf(d, cause), nil
 	}
-	news, err := h.errands.await(ctx, errand, glance, func(ctx context.Context) (gate.Answer, error) {
+	wait := glance
+	if cause == v1alpha1.CauseRollout {
+		wait = 0
+	}
+	news, err := h.errands.await(ctx, errand, wait, func(ctx context.Context) (gate.Answer, error) {
 		if stored := (&v1alpha1.Departure{}); h.Uncached.Get(ctx, key, stored) == nil {
 			h.memory.remember(stored)
 		}

@@ -82,8 +82,14 @@ func SlimNode(object any) (any, error) {
 	if !ok {
 		return object, nil
 	}
+	var conditions []corev1.NodeCondition
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady || c.Type == corev1.NodeNetworkUnavailable || c.Type == v1alpha1.NodeServing {
+			conditions = append(conditions, c)
+		}
+	}
 	node.ManagedFields, node.Status = nil, corev1.NodeStatus{
-		Conditions: slices.Clone(node.Status.Conditions), Addresses: []corev1.NodeAddress{primaryAddress(node)},
+		Conditions: conditions, Addresses: []corev1.NodeAddress{primaryAddress(node)},
 	}
 	return node, nil
 }

@@ -39,7 +39,7 @@ func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
 	services := s.selecting(pod)
 	proxy := s.proxy(pod, in, services)
 	result := model.Pod{
-		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, Workload: workloadOf(pod),
+		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, Workload: WorkloadOf(pod),
 		OptedOut: !proxy.Protected, Released: v1alpha1.Releases(pod.Annotations), Behind: s.behind(pod, services),
 		Budgets: in.covering(pod), Trouble: trouble(pod), LacksRoom: lacksRoom(pod), FailedAt: FailedAt(pod),
 		Terminating: pod.DeletionTimestamp != nil, IsolatedAt: isolation.At, HasSidecar: len(pod.Spec.Containers) > 1,
@@ -86,8 +86,8 @@ var revisionLabels = map[string]string{
 	"deployment": appsv1.DefaultDeploymentUniqueLabelKey, "rollout": "rollouts-pod-template-hash",
 }
 
-// workloadOf goes by the pod's name, which it keeps when it is taken from its ReplicaSet.
-func workloadOf(pod *corev1.Pod) string {
+// WorkloadOf goes by the pod's name, which it keeps when it is taken from its ReplicaSet.
+func WorkloadOf(pod *corev1.Pod) string {
 	for kind, key := range revisionLabels {
 		if name, found := strings.CutSuffix(pod.GenerateName, "-"+pod.Labels[key]+"-"); found && pod.Labels[key] != "" {
 			return kind + "/" + name

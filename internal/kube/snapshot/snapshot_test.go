@@ -155,7 +155,7 @@ func TestAPodsWorkload(t *testing.T) {
 		"statefulset/db":  {GenerateName: "db-", OwnerReferences: owned("StatefulSet", "db")},
 		"pod/bare":        {Name: "bare"},
 	} {
-		if got := workloadOf(&corev1.Pod{ObjectMeta: pod}); got != want {
+		if got := WorkloadOf(&corev1.Pod{ObjectMeta: pod}); got != want {
 			t.Errorf("%s is called %s", want, got)
 		}
 	}

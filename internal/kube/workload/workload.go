@@ -145,6 +145,15 @@ func succeeds(pod *corev1.Pod, set *appsv1.ReplicaSet) bool {
 	return true
 }
 
+// HasSuccessor reports whether the cache shows a pod of another of the Deployment's ReplicaSets.
+func HasSuccessor(observer *snapshot.Observer, pod *corev1.Pod) bool {
+	const hash = appsv1.DefaultDeploymentUniqueLabelKey
+	name := snapshot.WorkloadOf(pod)
+	return slices.ContainsFunc(observer.Pods.In(pod.Namespace), func(other *corev1.Pod) bool {
+		return other.Labels[hash] != pod.Labels[hash] && running(other) && snapshot.WorkloadOf(other) == name
+	})
+}
+
 func replicas(field *int32) int { return int(ptr.Deref(field, 1)) }
 
 func replicaSet(set *appsv1.ReplicaSet, deployment *appsv1.Deployment, have pods) Workload {
