@@ -22,6 +22,8 @@ type source interface {
 	Snapshot(ctx context.Context) (view.Snapshot, error)
 	// Node takes a name or an instance id, and returns nil if no Node has it.
 	Node(ctx context.Context, name string) (*view.NodeIdentity, error)
+	// Preview wraps view.ErrNotFound or view.ErrTooMany where the request is at fault.
+	Preview(ctx context.Context, request view.PreviewRequest) (view.Preview, error)
 	// Ready says why this replica should get no requests yet.
 	Ready(r *http.Request) error
 	// Authorize returns the status for a bearer token, which may be empty: 200, 401 or 403.
@@ -53,6 +55,7 @@ func New(from source, metrics prometheus.Gatherer) http.Handler {
 	config := huma.DefaultConfig("offramp", "v1")
 	// The documentation page loads outside scripts, and schema links would add a field to every answer.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.RejectUnknownQueryParameters = true
 	config.Formats = map[string]huma.Format{
 		"application/json": huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat, "text/plain": {Marshal: writeText},
 	}
@@ -62,6 +65,10 @@ func New(from source, metrics prometheus.Gatherer) http.Handler {
 	}
 	huma.Register(routes, get("get-status", "/v1/status", "What is leaving, the balancers, and what is protected"),
 		h.getStatus)
+	huma.Register(routes, get("get-preview", "/v1/preview", "What would come of draining nodes, or of a rollout"),
+		h.getPreview)
+	huma.Register(routes, get("get-history", "/v1/history", "A line for each drain or rollout, and totals"), h.getHistory)
+	huma.Register(routes, get("get-story", "/v1/history/{id}", "One of those, with its departures"), h.getStory)
 	huma.Register(routes, get("list-departures", "/v1/departures", "List departures, newest first"), h.listDepartures)
 	huma.Register(routes, get("get-departure", "/v1/departures/{name}", "One departure"), h.getDeparture)
 	huma.Register(routes, get("get-node", "/v1/nodes/{name}", "Ask whether a node is safe to terminate"), h.getNode)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -31,20 +32,36 @@ type cluster struct {
 	report     view.Report
 	// statuses has those of the tokens, and is nil where the API is open.
 	statuses map[string]int
-	err      error
+	pause    view.Pause
+	// asked has the last preview.
+	asked view.PreviewRequest
+	err   error
 }
 
 func (c *cluster) Snapshot(context.Context) (view.Snapshot, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return view.Snapshot{Now: stdcmp.Or(c.now, time.Now()), Departures: c.departures, Balancers: c.balancers, Report: c.report}, c.err
+	return view.Snapshot{Now: stdcmp.Or(c.now, time.Now()), Departures: c.departures, Balancers: c.balancers, Report: c.report, Pause: c.pause}, c.err
 }
 
 func (c *cluster) Authorize(_ context.Context, token string) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.statuses == nil {
 		return http.StatusOK, nil
 	}
 	return stdcmp.Or(c.statuses[token], http.StatusUnauthorized), nil
+}
+
+func (c *cluster) Preview(_ context.Context, request view.PreviewRequest) (view.Preview, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.asked = request; slices.Contains(request.Nodes, "unknown") {
+		return view.Preview{}, fmt.Errorf("node unknown was %w", view.ErrNotFound)
+	}
+	return view.Preview{Assumes: []string{"No node is added."}, Items: []view.Forecast{
+		{Name: "node-7", Verdict: view.AtRisk, Duration: "10m5s", OutageAfter: "10m", Reasons: []string{"shop/cart has 1 pod, and no other node has room for it"}},
+	}}, c.err
 }
 
 func (c *cluster) Ready(*http.Request) error { return c.err }
@@ -141,6 +158,16 @@ func TestErrorsAreProblems(t *testing.T) {
 		{http.MethodGet, "/v1/nodes/ec2?wait=1h", nil, http.StatusBadRequest},
 		{http.MethodGet, "/v1/departures?limit=501", nil, http.StatusUnprocessableEntity},
 		{http.MethodGet, "/v1/departures?phase=Asleep", nil, http.StatusUnprocessableEntity},
+		{http.MethodGet, "/v1/departures?sinse=1h", nil, http.StatusUnprocessableEntity},
+		{http.MethodGet, "/v1/status?since=1h", nil, http.StatusUnprocessableEntity},
+		{http.MethodGet, "/v1/history?since=yesterday", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/history?workload=cart", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/history?continue=nonsense", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/history/unknown", nil, http.StatusNotFound},
+		{http.MethodGet, "/v1/preview", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/preview?node=a&workload=deployment/cart", nil, http.StatusBadRequest},
+		{http.MethodGet, "/v1/preview?node=a&node=b,unknown", nil, http.StatusNotFound},
+		{http.MethodGet, "/v1/preview?node=a", filling, http.StatusServiceUnavailable},
 		{http.MethodGet, "/v2", nil, http.StatusNotFound},
 		{http.MethodDelete, "/v1/departures", nil, http.StatusMethodNotAllowed},
 		{http.MethodGet, "/v1/departures?limit=0", nil, http.StatusUnprocessableEntity},
@@ -199,7 +226,7 @@ func TestOnlyLocalhostAndATokenSeeTheClusterAndItsFindings(t *testing.T) {
 
 func TestFilters(t *testing.T) {
 	c := busy()
-	for query, want := range map[string]int{"": 3, "state=finished": 2, "state=unfinished": 1, "kind=Pod": 1, "phase=Done&kind=Node": 1, "cause=Rollout": 1, "cause=Spot": 0, "namespace=ingress": 1, "node=ip-10-0-2-40.ec2.internal": 1} {
+	for query, want := range map[string]int{"": 3, "state=finished": 2, "state=unfinished": 1, "kind=Pod": 1, "phase=Done&kind=Node": 1, "cause=Rollout": 1, "cause=Spot": 0, "namespace=ingress": 1, "since=30m": 2, "workload=deploy/controller": 1, "node=ip-10-0-2-40.ec2.internal": 1} {
 		if got := get[page](t, c, "/v1/departures?"+query); len(got.Items) != want {
 			t.Errorf("%q gives %v", query, got.Items)
 		}

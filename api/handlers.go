@@ -25,9 +25,13 @@ type handlers struct {
 	source
 	// waiting has a slot for each request that blocks.
 	waiting chan struct{}
+	// previewing has one for each preview, since those take the CPU that the holds need.
+	previewing chan struct{}
 }
 
-func newHandlers(from source) handlers { return handlers{from, make(chan struct{}, maxWaiting)} }
+func newHandlers(from source) handlers {
+	return handlers{from, make(chan struct{}, maxWaiting), make(chan struct{}, maxPreviews)}
+}
 
 type reply[T fmt.Stringer] struct{ Body T }
 
@@ -64,12 +68,13 @@ type summaryList struct {
 
 func (l summaryList) String() string { return view.SummaryTable(l.Items) }
 
-func (h handlers) listSummaries(ctx context.Context, _ *struct{}) (*reply[summaryList], error) {
-	s, err := h.Snapshot(ctx)
+func (h handlers) listSummaries(ctx context.Context, request *Chosen) (*reply[summaryList], error) {
+	s, filter, err := h.choose(ctx, *request)
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, err
 	}
-	return &reply[summaryList]{summaryList{s.Summaries()}}, nil
+	others := func(summary view.Summary) bool { return !filter.TakesSummary(summary) }
+	return &reply[summaryList]{summaryList{slices.DeleteFunc(s.Summaries(), others)}}, nil
 }
 
 type balancerList struct {
@@ -88,21 +93,20 @@ func (h handlers) listBalancers(ctx context.Context, _ *struct{}) (*reply[balanc
 }
 
 type listRequest struct {
-	State     string `query:"state" enum:"unfinished,finished" doc:"Finished is Done or Cancelled."`
-	Kind      string `query:"kind" enum:"Node,Pod" doc:"The kind of object that leaves."`
-	Phase     string `query:"phase" enum:"Waiting,Deregistering,Draining,Evicting,Released,Done,Cancelled" doc:"The phase."`
-	Cause     string `query:"cause" maxLength:"63" doc:"One of its causes, such as Spot."`
-	Node      string `query:"node" maxLength:"253" doc:"A node's name or instance id. Its pods count too."`
-	Namespace string `query:"namespace" maxLength:"63" doc:"A pod's namespace."`
-	Limit     int    `query:"limit" minimum:"1" maximum:"500" default:"100" doc:"The most on one page, up to 500."`
-	Continue  string `query:"continue" maxLength:"300" doc:"The continue value of the page before."`
+	State string `query:"state" enum:"unfinished,finished" doc:"Finished is Done or Cancelled."`
+	Kind  string `query:"kind" enum:"Node,Pod" doc:"The kind of object that leaves."`
+	Phase string `query:"phase" enum:"Waiting,Deregistering,Draining,Evicting,Released,Done,Cancelled" doc:"The phase."`
+	Cause string `query:"cause" maxLength:"63" doc:"One of its causes, such as Spot."`
+	Node  string `query:"node" maxLength:"253" doc:"A node's name or instance id. Its pods count too."`
+	Chosen
+	Limit    int    `query:"limit" minimum:"1" maximum:"500" default:"100" doc:"The most on one page, up to 500."`
+	Continue string `query:"continue" maxLength:"300" doc:"The continue value of the page before."`
 }
 
 func (r *listRequest) takes(d *v1alpha1.Departure) bool {
 	is := func(wanted, found string) bool { return wanted == "" || wanted == found }
 	subject := d.Spec.Subject
 	return (r.State == "" || d.Finished() == (r.State == "finished")) && is(r.Kind, string(subject.Kind)) &&
-		is(r.Namespace, subject.Namespace) &&
 		is(r.Phase, string(cmp.Or(d.Status.Phase, v1alpha1.PhaseWaiting))) &&
 		(is(r.Cause, string(d.Status.Cause)) || d.Cause(v1alpha1.CauseType(r.Cause)) != nil) &&
 		(is(r.Node, d.Status.NodeName) || r.Node == d.Status.InstanceID ||
@@ -120,7 +124,7 @@ type departureList struct {
 func (l departureList) String() string {
 	text := view.DepartureTable(l.Items, l.now)
 	if l.finished {
-		text = view.HistoryTable(l.Items)
+		text = view.FinishedTable(l.Items)
 	}
 	if l.Continue != "" {
 		text += "There are more: add continue=" + view.Plain(l.Continue) + "\n"
@@ -141,9 +145,9 @@ func (p position) compare(other position) int {
 }
 
 func (h handlers) listDepartures(ctx context.Context, request *listRequest) (*reply[departureList], error) {
-	s, err := h.Snapshot(ctx)
+	s, filter, err := h.choose(ctx, request.Chosen)
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, err
 	}
 	seconds, name, found := strings.Cut(request.Continue, "_")
 	created, err := strconv.ParseInt(seconds, 10, 64)
@@ -152,7 +156,8 @@ func (h handlers) listDepartures(ctx context.Context, request *listRequest) (*re
 	}
 	var all []*v1alpha1.Departure
 	for i := range s.Departures {
-		if d := &s.Departures[i]; request.takes(d) && (!found || positionOf(d).compare(position{created, name}) > 0) {
+		d := &s.Departures[i]
+		if request.takes(d) && filter.Takes(d) && (!found || positionOf(d).compare(position{created, name}) > 0) {
 			all = append(all, d)
 		}
 	}

@@ -36,6 +36,7 @@ import (
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
+	"github.com/offramp-dev/offramp/internal/preview"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/metrics"
 	"github.com/offramp-dev/offramp/internal/status/store"
@@ -67,7 +68,8 @@ func Setup(
 	if err = errors.Join(err, snapshot.Index(ctx, mgr.GetFieldIndexer())); err != nil {
 		return nil, fmt.Errorf("index the cache: %w", err)
 	}
-	measures := metrics.New(store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled})
+	state := store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled}
+	measures := metrics.New(state)
 	cloud.APIOptions = append(slices.Clip(cloud.APIOptions), measures.CountCalls)
 	notifier, err := notify.NewWebhook(os.Getenv(notify.URLVariable), s, measures.Notification)
 	if notifier != nil {
@@ -113,6 +115,7 @@ func Setup(
 	}
 	holds := &webhook.Holds{
 		Observer: observer, Departures: writer, Events: events, Metrics: measures, Stopping: stopping,
+		Preview:      preview.Source{Cluster: mgr.GetCache(), Live: mgr.GetAPIReader()}.OfNode(state.Snapshot),
 		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s, Anchor: anchor},
 	}
 	selfCheck := &health.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures}

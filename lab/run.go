@@ -103,7 +103,11 @@ func printResult(w io.Writer, r play.Result, asJSON bool) error {
 	if r.Release != nil {
 		drain = fmt.Sprintf("The drain returned after %g s. Its node's last connection ended after %g s.", r.ReleasedAt, r.LastConnectionEnded)
 	}
-	for _, sentence := range []string{drain, r.Starved, r.Harm, r.Problem} {
+	var preview string
+	if p := r.Preview; p != nil {
+		preview = fmt.Sprintf("The preview said %s, in %g s. The step was %s, in %g s.", p.Said, p.SaidSeconds, p.Was, p.WasSeconds)
+	}
+	for _, sentence := range []string{drain, preview, r.Starved, r.Harm, r.Problem} {
 		if err == nil && sentence != "" {
 			_, err = fmt.Fprintln(w, sentence)
 		}

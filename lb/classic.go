@@ -36,7 +36,8 @@ func classicFront(b types.LoadBalancerDescription) frontEnd {
 	front := frontEnd{id: aws.ToString(b.LoadBalancerName), hostname: aws.ToString(b.DNSName)}
 	front.traffic = classicTraffic(b)
 	if check := b.HealthCheck; check != nil {
-		front.unhealthyAfterSeconds = aws.ToInt32(check.Interval) * aws.ToInt32(check.UnhealthyThreshold)
+		front.checkSeconds = aws.ToInt32(check.Interval)
+		front.healthyChecks, front.unhealthyChecks = aws.ToInt32(check.HealthyThreshold), aws.ToInt32(check.UnhealthyThreshold)
 	}
 	return front
 }
@@ -80,7 +81,8 @@ func (c classic) balancers(ctx context.Context, front frontEnd) ([]Balancer, err
 	}
 	b := Balancer{
 		Ref: v1alpha1.BalancerRef{Kind: v1alpha1.KindCLB, ID: front.id}, TargetType: v1alpha1.TargetTypeInstance,
-		Ports: front.traffic.Ports, Traffic: &front.traffic, UnhealthyAfterSeconds: front.unhealthyAfterSeconds,
+		Ports: front.traffic.Ports, Traffic: &front.traffic, CheckSeconds: front.checkSeconds,
+		HealthyChecks: front.healthyChecks, UnhealthyAfterSeconds: front.checkSeconds * front.unhealthyChecks,
 	}
 	crossZone := reply.LoadBalancerAttributes.CrossZoneLoadBalancing
 	b.CrossZoneOff = crossZone == nil || !crossZone.Enabled

@@ -18,6 +18,8 @@ type Balancer struct {
 	DrainingSeconds int32
 	// UnhealthyAfterSeconds is the health check's interval times its unhealthy threshold.
 	UnhealthyAfterSeconds int32
+	CheckSeconds          int32
+	HealthyChecks         int32
 	ResetsUnhealthy       bool
 	CrossZoneOff          bool
 	// ProxyProtocol is read only of a target group.
@@ -34,6 +36,7 @@ func (b Balancer) Spec() v1alpha1.BalancerSpec {
 	return v1alpha1.BalancerSpec{
 		BalancerRef: b.Ref, TargetType: b.TargetType, DrainingSeconds: b.DrainingSeconds,
 		UnhealthyAfterSeconds: b.UnhealthyAfterSeconds, FailOpenBelow: b.FailOpenBelow, Traffic: b.Traffic,
+		CheckSeconds: b.CheckSeconds, HealthyChecks: b.HealthyChecks,
 		UnhealthyDrainingSeconds: b.Attributes.Group.Unhealthy.IntervalSeconds,
 		ResetsUnhealthy:          b.ResetsUnhealthy, CrossZoneOff: b.CrossZoneOff, ProxyProtocol: b.ProxyProtocol,
 	}
@@ -52,8 +55,8 @@ type Finding struct {
 type frontEnd struct {
 	id, hostname string
 	// The rest is a Classic balancer's.
-	traffic               v1alpha1.Traffic
-	unhealthyAfterSeconds int32
+	traffic                                      v1alpha1.Traffic
+	checkSeconds, healthyChecks, unhealthyChecks int32
 }
 
 // answersTo allows for Gateway Load Balancers, which have no host name.

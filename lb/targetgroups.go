@@ -112,7 +112,9 @@ func (g targetGroups) describe(ctx context.Context, group types.TargetGroup) (b 
 		CrossZoneOff: crossZone == "false", ProxyProtocol: set["proxy_protocol_v2.enabled"] == "true",
 		FailOpenBelow: set.failOpenBelow(), Traffic: groupTraffic(group, set),
 	}
-	b.UnhealthyAfterSeconds = aws.ToInt32(group.HealthCheckIntervalSeconds) * aws.ToInt32(group.UnhealthyThresholdCount)
+	b.CheckSeconds = aws.ToInt32(group.HealthCheckIntervalSeconds)
+	b.HealthyChecks = aws.ToInt32(group.HealthyThresholdCount)
+	b.UnhealthyAfterSeconds = b.CheckSeconds * aws.ToInt32(group.UnhealthyThresholdCount)
 	if b.DrainingSeconds, err = set.delay(); err != nil {
 		return Balancer{}, false, fmt.Errorf("read the deregistration delay of %s: %w", arn, err)
 	}

@@ -116,6 +116,11 @@ type BalancerSpec struct {
 	// It is 0 where that is not known.
 	// +optional
 	UnhealthyAfterSeconds int32 `json:"unhealthyAfterSeconds,omitempty"`
+	// CheckSeconds is the time between two health checks, and HealthyChecks how many in a row make a target healthy again.
+	// +optional
+	CheckSeconds int32 `json:"checkSeconds,omitempty"`
+	// +optional
+	HealthyChecks int32 `json:"healthyChecks,omitempty"`
 	// ResetsUnhealthy is set where a failing health check cuts open connections.
 	// +optional
 	ResetsUnhealthy bool `json:"resetsUnhealthy,omitempty"`

@@ -52,6 +52,12 @@ type DepartureSpec struct {
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	Causes []Cause `json:"causes,omitempty"`
+
+	// ExtendedUntil moves every earlier ceiling to this time, or to its cause's limit.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
+	ExtendedUntil *metav1.Time `json:"extendedUntil,omitempty"`
 }
 
 // SubjectKind is the kind of object that leaves.
@@ -153,6 +159,11 @@ type Cause struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
 	Ceiling *metav1.Time `json:"ceiling,omitempty"`
+	// Limit is when the remover stops waiting, if it ever does. No extension goes past it.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$`
+	Limit *metav1.Time `json:"limit,omitempty"`
 	// PostponedAt is up to when the ceiling allows for the time that a PodDisruptionBudget has blocked the departure.
 	// +optional
 	// +kubebuilder:validation:Type=string

@@ -68,3 +68,28 @@ type PodRecord struct {
 	// +optional
 	Outcome Outcome `json:"outcome,omitempty"`
 }
+
+// StuckPod is one that does not become Ready, in the namespace of the departure's pod.
+type StuckPod struct {
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// Problem follows its name, as in "is unschedulable".
+	// +required
+	// +kubebuilder:validation:MaxLength=128
+	Problem string `json:"problem"`
+	// Scheduler has the scheduler's own words, for one that is unschedulable.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Scheduler string `json:"scheduler,omitempty"`
+}
+
+// ExpectedOutage is what comes of a hold unless a replacement starts: the last pod that serves is let go.
+type ExpectedOutage struct {
+	// +required
+	At metav1.Time `json:"at"`
+	// Of is the workload that goes down, as in shop/cart.
+	// +required
+	// +kubebuilder:validation:MaxLength=320
+	Of string `json:"of"`
+}

@@ -106,6 +106,13 @@ type DepartureStatus struct {
 	// +kubebuilder:validation:MaxItems=256
 	Pods []PodRecord `json:"pods,omitempty"`
 
+	// Replacement is a pod that would take over from the held one, but cannot start.
+	// +optional
+	Replacement *StuckPod `json:"replacement,omitempty"`
+	// Outage is set while the hold is heading for one.
+	// +optional
+	Outage *ExpectedOutage `json:"outage,omitempty"`
+
 	// IsolatedAt is when offramp began to take a pod that cannot wait by itself out of its Services.
 	// +optional
 	IsolatedAt *metav1.MicroTime `json:"isolatedAt,omitempty"`

@@ -111,6 +111,7 @@ const (
 	ReasonOpened             Reason = "Opened"
 	ReasonRegisteredAgain    Reason = "RegisteredAgain"
 	ReasonReplacing          Reason = "Replacing"
+	ReasonOutageAhead        Reason = "OutageAhead"
 	ReasonPodStopped         Reason = "PodStopped"
 	ReasonNoStopHook         Reason = "NoStopHook"
 	ReasonRestoreRejected    Reason = "RestoreRejected"

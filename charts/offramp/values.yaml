@@ -77,6 +77,12 @@ monitoring:
   alerts:
     # -- Create a PrometheusRule from alerts.yaml.
     enabled: false
+    # -- Further labels for every alert, such as `team: platform`. They replace an alert's own.
+    labels: {}
+    # -- The names of the alerts to leave out, such as `OfframpCordonIsLong`.
+    disabled: []
+    # -- Where your copy of docs/troubleshooting.md is. Empty links each alert to the project's.
+    runbookURL: ""
   dashboards:
     # -- Create a ConfigMap for each dashboard, for Grafana's sidecar.
     enabled: false

@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
+	"github.com/offramp-dev/offramp/internal/preview"
 	"github.com/offramp-dev/offramp/internal/status/store"
 	"github.com/offramp-dev/offramp/internal/status/tokens"
 	"github.com/offramp-dev/offramp/internal/status/view"
@@ -19,7 +20,8 @@ const syncWait = 500 * time.Millisecond
 
 // clusterSource answers the HTTP API from the manager's cache.
 type clusterSource struct {
-	state store.Reader
+	state    store.Reader
+	previews preview.Source
 	// reviewer is nil where the API is open, and webhooksUp where the webhooks are off.
 	reviewer   *tokens.Reviewer
 	webhooksUp healthz.Checker
@@ -45,6 +47,14 @@ func (c *clusterSource) Node(ctx context.Context, name string) (*view.NodeIdenti
 	ctx, cancel := context.WithTimeout(ctx, syncWait)
 	defer cancel()
 	return c.state.Node(ctx, name)
+}
+
+func (c *clusterSource) Preview(ctx context.Context, request view.PreviewRequest) (view.Preview, error) {
+	s, err := c.Snapshot(ctx)
+	if err != nil {
+		return view.Preview{}, err
+	}
+	return c.previews.Preview(ctx, s, request)
 }
 
 func (c *clusterSource) Authorize(ctx context.Context, token string) (int, error) {

@@ -51,8 +51,8 @@ func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 		}
 	}
 	//nolint:contextcheck // cobra hands ctx on
-	group("Ask, and overrule:", statusCommand(), coverageCommand(), waitCommand(), drainCommand(), historyCommand(),
-		releaseCommand(), pauseCommand(), resumeCommand())
+	group("Ask, and overrule:", previewCommand(), statusCommand(), historyCommand(), coverageCommand(), waitCommand(),
+		drainCommand(), extendCommand(), releaseCommand(), pauseCommand(), resumeCommand())
 	//nolint:contextcheck // cobra hands ctx on
 	group("Set up, and check:", doctorCommand(), probeCommand(), iamPolicyCommand(), selfCheckCommand(),
 		explainEventCommand(), cleanupCommand())

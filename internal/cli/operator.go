@@ -35,6 +35,9 @@ type operator struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
 	output    string
+	// forWorkloads is set where --namespace is a workload's, and ownNamespace then has offramp's.
+	forWorkloads bool
+	ownNamespace string
 
 	kube  client.Client
 	state store.Reader
@@ -55,6 +58,13 @@ func (o *operator) register(cmd *cobra.Command) {
 	} {
 		_ = set.MarkHidden(rare)
 	}
+}
+
+// registerForWorkloads is register for a command whose --namespace means what it does to kubectl.
+func (o *operator) registerForWorkloads(cmd *cobra.Command, namespaceHelp string) {
+	o.register(cmd)
+	o.forWorkloads, cmd.Flag("namespace").Usage = true, namespaceHelp
+	cmd.Flags().StringVar(&o.ownNamespace, "offramp-namespace", "", "offramp's namespace (default: wherever it runs)")
 }
 
 func (o *operator) registerOutput(cmd *cobra.Command) {
@@ -85,6 +95,10 @@ func (o *operator) connect(ctx context.Context) (err error) {
 		return err
 	}
 	o.state = store.Reader{Kube: o.kube, Namespace: o.overrides.Context.Namespace}
+	flag := "--namespace"
+	if o.forWorkloads {
+		o.state.Namespace, flag = o.ownNamespace, "--offramp-namespace"
+	}
 	var reports corev1.ConfigMapList
 	switch {
 	case o.state.Namespace != "":
@@ -92,8 +106,8 @@ func (o *operator) connect(ctx context.Context) (err error) {
 		len(reports.Items) == 0:
 		o.state.Namespace = defaultNamespace
 	case len(reports.Items) > 1:
-		return fmt.Errorf("offramp has run in both %s and %s; pass --namespace",
-			reports.Items[0].Namespace, reports.Items[1].Namespace)
+		return fmt.Errorf("offramp has run in both %s and %s; pass %s",
+			reports.Items[0].Namespace, reports.Items[1].Namespace, flag)
 	default:
 		o.state.Namespace = reports.Items[0].Namespace
 	}

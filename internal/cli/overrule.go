@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,7 +33,7 @@ func (o *operator) release(cmd *cobra.Command, names []string) error {
 		}
 		patchErr := client.IgnoreNotFound(o.kube.Patch(cmd.Context(), d, patch))
 		if found, err = found+1, errors.Join(err, patchErr); patchErr == nil {
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Released %s (departure %s).\n", view.SubjectOf(d), d.Name)
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Released %s. Requests to it can be dropped.\n", view.SubjectOf(d))
 		}
 	}
 	switch {
@@ -56,17 +57,12 @@ func releaseCommand() *cobra.Command {
 	var o operator
 	var all bool
 	cmd := &cobra.Command{
-		Use: "release NAME|--all", Short: "End a hold now, for good",
-		Long: "End a hold now, for good. NAME is a departure, a node, an instance id or a pod. " +
+		Use: "release NAME|--all", Short: "End a hold now, which can drop requests",
+		Long: "End a hold now, for good. NAME is a node, an instance id or a pod. " +
 			"Requests may be dropped,\nand an instance that the lifecycle hook holds is terminated with whatever still runs " +
 			"on it.",
-		Args: takes(0, 1, "one name, or --all"),
-		ValidArgsFunction: o.completing(o.departureNames(func(d *v1alpha1.Departure) string {
-			if d.Open() && d.Status.Release == nil {
-				return d.Name
-			}
-			return ""
-		})),
+		Args:              takes(0, 1, "one name, or --all"),
+		ValidArgsFunction: o.completing(o.departureNames(heldName)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if all == (len(args) == 1) {
 				return errors.New("release takes one name, or --all")
@@ -78,15 +74,16 @@ func releaseCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd)
-	cmd.Flags().BoolVar(&all, "all", false, "end every hold that there is now")
+	cmd.Flags().BoolVar(&all, "all", false, "end every hold that there is now, which can drop requests")
 	return cmd
 }
 
 func pauseCommand() *cobra.Command {
 	var o operator
 	var length time.Duration
+	var reason string
 	cmd := &cobra.Command{
-		Use: "pause", Short: "Have offramp stand aside for a while",
+		Use: "pause", Short: "Have offramp stand aside for a while, which can drop requests",
 		Long: "Have offramp stand aside: it holds nothing and takes nothing out, " +
 			"so rollouts and drains run at full speed and may drop requests.\nOnly long jobs are still let finish.",
 		Args: takes(0, 0, "no argument; give the length with --for"),
@@ -98,31 +95,35 @@ func pauseCommand() *cobra.Command {
 			if err := o.connect(ctx); err != nil {
 				return err
 			}
-			stored := store.Pause(o.state.Namespace, length)
+			// The name only informs, so a pause does not fail for lack of it.
+			var self authenticationv1.SelfSubjectReview
+			_ = o.kube.Create(ctx, &self)
+			stored := store.ExplainedPause(o.state.Namespace, length, self.Status.UserInfo.Username, reason)
 			err := o.kube.Create(ctx, stored)
 			if apierrors.IsAlreadyExists(err) {
-				stored, err = o.renewPause(cmd, length)
+				err = o.renewPause(cmd, stored)
 			}
 			if err != nil {
 				return fmt.Errorf("store the pause in namespace %s: %w", o.state.Namespace, err)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "offramp is paused until %s. To end that sooner: %s resume\n",
+			_, err = fmt.Fprintf(cmd.OutOrStdout(),
+				"offramp is paused until %s, so requests can be dropped. To end that sooner: %s resume\n",
 				store.PauseEnd(stored).UTC().Format(time.RFC3339), cmd.Root().DisplayName())
 			return err
 		},
 	}
 	o.register(cmd)
 	cmd.Flags().DurationVar(&length, "for", store.DefaultPause, "how long, up to 24h")
+	cmd.Flags().StringVar(&reason, "reason", "", "why, for whoever finds offramp paused")
 	return cmd
 }
 
 // renewPause replaces one, whose length counts from its creation.
-func (o *operator) renewPause(cmd *cobra.Command, length time.Duration) (*corev1.ConfigMap, error) {
-	fresh := store.Pause(o.state.Namespace, length)
+func (o *operator) renewPause(cmd *cobra.Command, fresh *corev1.ConfigMap) error {
 	if err := client.IgnoreNotFound(o.kube.Delete(cmd.Context(), fresh.DeepCopy())); err != nil {
-		return nil, err
+		return err
 	}
-	return fresh, o.kube.Create(cmd.Context(), fresh)
+	return o.kube.Create(cmd.Context(), fresh)
 }
 
 func resumeCommand() *cobra.Command {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/offramp-dev/offramp/api"
 	"github.com/offramp-dev/offramp/controllers"
+	"github.com/offramp-dev/offramp/internal/preview"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/store"
 	"github.com/offramp-dev/offramp/internal/status/tokens"
@@ -125,7 +126,8 @@ func listen(ctx context.Context, address, setting string) (net.Listener, error) 
 
 func serveAPI(ctx context.Context, mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
 	from := &clusterSource{
-		state: store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled},
+		state:    store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled},
+		previews: preview.Source{Cluster: mgr.GetCache(), Live: mgr.GetAPIReader()},
 	}
 	if s.APIAuth {
 		from.reviewer = tokens.NewReviewer(mgr.GetClient())

@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 func statusCommand() *cobra.Command {
@@ -73,62 +69,6 @@ func (o *operator) watch(
 			return nil
 		}
 	}
-}
-
-// history is in the shape of the API's lists.
-type history struct {
-	Items    []view.Departure `json:"items"`
-	Continue string           `json:"continue"`
-	// Summaries stand for the departures of pods for which there is no room any more.
-	Summaries []view.Summary `json:"summaries,omitempty"`
-	inFull    bool
-}
-
-func (h history) String() string {
-	switch {
-	case !h.inFull && len(h.Summaries) > 0:
-		return view.HistoryTable(h.Items) + "\nEarlier, summed up:\n" + view.SummaryTable(h.Summaries)
-	case !h.inFull:
-		return view.HistoryTable(h.Items)
-	}
-	var stories []string
-	for _, d := range h.Items {
-		stories = append(stories, d.String())
-	}
-	return strings.Join(stories, "\n\n")
-}
-
-func historyCommand() *cobra.Command {
-	var o operator
-	cmd := &cobra.Command{
-		Use: "history [NODE|POD]", Short: "Show why nodes and pods went, and how that ended",
-		Long: "Show why nodes and pods went, and how that ended, newest first.\nWith a node, an instance id, " +
-			"a pod or a departure, it tells the whole story.",
-		Args: takes(0, 1, "at most one name"), ValidArgsFunction: o.completing(
-			o.departureNames(func(d *v1alpha1.Departure) string { return d.Spec.Subject.Name })),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := o.connect(cmd.Context()); err != nil {
-				return err
-			}
-			s, err := o.snapshot(cmd.Context())
-			if err != nil {
-				return err
-			}
-			found := s.OfDepartures(func(d *v1alpha1.Departure) bool {
-				return len(args) == 0 || view.Concerns(d, bareName(args[0]))
-			})
-			if len(args) > 0 && len(found) == 0 {
-				return fmt.Errorf("no departure of %q is on record; offramp history lists those that are", args[0])
-			}
-			if len(args) > 0 {
-				return o.print(cmd.OutOrStdout(), history{Items: found, inFull: true})
-			}
-			return o.print(cmd.OutOrStdout(), history{Items: found, Summaries: s.Summaries()})
-		},
-	}
-	o.register(cmd)
-	o.registerOutput(cmd)
-	return cmd
 }
 
 // separator comes before each new picture: it clears a terminal, or else sets the picture off from the last.

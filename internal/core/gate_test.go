@@ -19,13 +19,29 @@ func TestGateSaysWhatItWaitsForAndOpensByItself(t *testing.T) {
 	m.run(slack)
 	d := m.of("n1")
 	cause := *d.Cause(v1alpha1.CauseEviction)
-	want := gate.Answer{Departure: "00-n1", Subject: d.Spec.Subject, Message: "offramp is taking Node n1 out of its load balancers. " +
-		"Waiting until 12:12:01Z for the NLB of ingress/web1 to stop sending new connections. Release is expected by 12:15:01Z. The hold ends by 12:20:00Z."}
+	want := gate.Answer{Departure: "00-n1", Node: "n1", Message: "Waiting for new connections to stop; done at about 12:15:01Z."}
+	if diff := cmp.Diff(want, gate.For(d, cause, cause.Since.Add(slack))); diff != "" {
+		t.Errorf("at the start (-want +got)\n%s", diff)
+	}
+	want.Message = "Waiting for new connections to stop, until 12:20:00Z at the latest."
 	if diff := cmp.Diff(want, gate.For(d, cause, cause.Ceiling.Add(-time.Second))); diff != "" {
 		t.Errorf("before the ceiling (-want +got)\n%s", diff)
 	}
 	if !gate.For(d, cause, cause.Ceiling.Time).Open {
 		t.Error("the gate is shut at the ceiling")
+	}
+
+	t.Log("An extension keeps it shut, but not past the remover's limit.")
+	d.Spec.ExtendedUntil = new(*cause.Ceiling)
+	d.Spec.ExtendedUntil.Time = cause.Ceiling.Add(time.Hour)
+	if gate.For(d, cause, cause.Ceiling.Add(59*time.Minute)).Open || !gate.For(d, cause, cause.Ceiling.Add(time.Hour)).Open {
+		t.Error("the gate does not open at the end of the extension")
+	}
+	limit := *cause.Ceiling
+	limit.Time = limit.Add(time.Minute)
+	d.Cause(cause.Type).Limit = &limit
+	if gate.For(d, cause, limit.Add(-time.Second)).Open || !gate.For(d, cause, limit.Time).Open {
+		t.Error("the gate does not open at the limit")
 	}
 }
 

@@ -1,5 +1,5 @@
 description: Drain the node with all the pods of an application behind an Ingress's ALB, and then one with their successors. Only the namespace is labelled.
-tags: [ci]
+tags: [ci, preview]
 nodes: 3
 ingress:
   proxy: plain

@@ -1,5 +1,5 @@
 description: Restart an application behind a Gateway's ALB, and drain one of its nodes. Nothing is labelled, and protect is all.
-tags: [ci]
+tags: [ci, preview]
 nodes: 4
 ingress: {proxy: plain, replicas: 3, balancer: alb, targets: ip, gateway: true}
 offramp: {settings: {protect: all}}

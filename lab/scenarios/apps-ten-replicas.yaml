@@ -1,4 +1,5 @@
 description: "Restart an application of 10 replicas behind an ALB twice: first its pods with no stop hook, and then those with one."
+tags: [preview]
 nodes: 2
 ingress:
   proxy: plain

@@ -25,7 +25,7 @@ steps:
       departures: [{subject: node-5, phase: Done, released: Drained}]
   - aws: errors
   - drain: node-4
-    prints: Cannot read
+    prints: Waiting for AWS, which cannot be read
   - expect:
       departures: [{subject: node-4, released: DeadlineReached}]
       targets: {node-4: registered}

@@ -1,4 +1,5 @@
 description: The ingress is a DaemonSet under Cluster. No drain evicts its pod, so the other nodes go on forwarding to it. It must be out of use before the drain returns.
+tags: [preview]
 nodes: 3
 ingress: {balancer: clb, policy: Cluster, workload: DaemonSet}
 steps:

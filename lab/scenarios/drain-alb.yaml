@@ -1,4 +1,5 @@
 description: Drain and terminate a node behind an ALB with instance targets.
+tags: [preview]
 nodes: 3
 ingress: {balancer: alb, policy: Cluster, replicas: 2}
 steps:

@@ -1,5 +1,5 @@
 description: Drain and terminate a node that runs an ingress pod, behind a Classic balancer with policy Cluster.
-tags: [e2e]
+tags: [e2e, preview]
 nodes: 3
 ingress: {balancer: clb, policy: Cluster, replicas: 2}
 steps:

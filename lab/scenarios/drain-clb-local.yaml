@@ -1,5 +1,5 @@
 description: Drain and terminate a node that runs an ingress pod, behind a Classic balancer with policy Local.
-tags: [ci]
+tags: [ci, preview]
 nodes: 3
 ingress: {balancer: clb, policy: Local, replicas: 2}
 steps:

@@ -1,4 +1,4 @@
-description: A server-side dry run of a drain changes nothing. A real cordon then does.
+description: A server-side dry run of a drain changes nothing, and shows the forecast. A real cordon then does.
 tags: [ci, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
@@ -8,6 +8,8 @@ steps:
   - kubectl: drain node-1 --dry-run=server --ignore-daemonsets --timeout=30s
     prints: evicting pod ingress/
     neverPrints: denied the request
+  - kubectl: drain node-1 --dry-run=server --ignore-daemonsets --timeout=30s
+    prints: "Warning: offramp: node-1: clean, about"
   - expect:
       departures: [{count: 0}]
       placeholders: 0

@@ -1,4 +1,5 @@
 description: Drain and terminate a node that runs an ingress pod, behind an NLB with ip targets.
+tags: [preview]
 nodes: 3
 ingress: {balancer: nlb, targets: ip, replicas: 2}
 steps:

@@ -1,4 +1,5 @@
 description: Drain and terminate the node that runs the only ingress pod. A replacement must start first.
+tags: [preview]
 nodes: 2
 ingress: {balancer: nlb, policy: Local, replicas: 1}
 steps:

@@ -1,5 +1,5 @@
 description: Drain and terminate a node that runs an ingress pod, behind an NLB with policy Cluster.
-tags: [ci]
+tags: [ci, preview]
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 steps:

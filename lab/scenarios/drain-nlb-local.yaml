@@ -1,5 +1,5 @@
 description: Drain and terminate a node that runs an ingress pod, behind an NLB with policy Local.
-tags: [e2e]
+tags: [e2e, preview]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 steps:

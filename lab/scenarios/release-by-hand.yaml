@@ -5,7 +5,7 @@ ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 cloud: {deregistrationDelay: 1h}
 steps:
   - drain: node-3
-    prints: offramp.dev/release=true
+    prints: "See: offramp status node-3"
     within: 40s
     meanwhile:
       - expect:

@@ -1,5 +1,5 @@
 description: Restart the ingress Deployment, behind an Ingress's ALB with ip targets.
-tags: [ci]
+tags: [ci, preview]
 nodes: 3
 zones: 2
 ingress: {balancer: alb, targets: ip, replicas: 2}

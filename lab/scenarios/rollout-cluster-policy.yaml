@@ -1,5 +1,5 @@
 description: Restart the ingress Deployment, behind an NLB with policy Cluster. No node need leave.
-tags: [ci]
+tags: [ci, preview]
 nodes: 3
 ingress: {balancer: nlb, policy: Cluster, replicas: 2}
 steps:

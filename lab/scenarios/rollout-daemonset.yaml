@@ -1,4 +1,5 @@
 description: Restart a DaemonSet, behind an NLB with policy Local. Each node is without a pod for a while.
+tags: [preview]
 nodes: 2
 ingress: {balancer: nlb, policy: Local, workload: DaemonSet}
 steps:

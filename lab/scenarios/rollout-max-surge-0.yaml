@@ -1,4 +1,5 @@
 description: Restart a Deployment that deletes before it creates, behind a Classic balancer with policy Local.
+tags: [preview]
 nodes: 4
 ingress: {balancer: clb, policy: Local, replicas: 2, maxSurge: 0, maxUnavailable: 1}
 steps:

@@ -1,4 +1,5 @@
 description: Restart the ingress Deployment, behind an NLB with ip targets.
+tags: [preview]
 nodes: 3
 ingress: {balancer: nlb, targets: ip, replicas: 2}
 steps:

@@ -1,5 +1,5 @@
 description: The only ingress pod is restarted, and its replacement fits only once it has gone. The hold must not wait for that replacement.
-tags: [guard, drops]
+tags: [guard, drops, preview]
 nodes: 1
 ingress: {balancer: nlb, policy: Local, replicas: 1, maxUnavailable: 1}
 # So that no write is expected at all.

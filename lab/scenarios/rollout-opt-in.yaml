@@ -1,4 +1,5 @@
 description: Restart a proxy that no preset knows and that has no shell. A label opts it in.
+tags: [preview]
 nodes: 2
 ingress:
   proxy: plain

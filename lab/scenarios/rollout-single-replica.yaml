@@ -1,4 +1,5 @@
 description: Restart a lone replica that may go before its replacement is ready, behind an NLB with policy Local.
+tags: [preview]
 nodes: 2
 ingress: {balancer: nlb, policy: Local, replicas: 1, maxUnavailable: 1}
 steps:

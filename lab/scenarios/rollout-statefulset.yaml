@@ -1,4 +1,5 @@
 description: Restart a StatefulSet, whose new pods take the names of the old, behind an NLB with policy Local.
+tags: [preview]
 nodes: 2
 ingress: {balancer: nlb, policy: Local, workload: StatefulSet, replicas: 2}
 steps:

@@ -1,4 +1,5 @@
 description: Restart Traefik, which has no preStop and stops listening at SIGTERM.
+tags: [preview]
 nodes: 2
 ingress: {proxy: traefik, balancer: clb, policy: Local, replicas: 1}
 steps:

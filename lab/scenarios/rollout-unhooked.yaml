@@ -1,4 +1,5 @@
 description: Restart a pod that was running before offramp was installed, and so has no stop hook.
+tags: [preview]
 nodes: 2
 ingress: {balancer: clb, policy: Local, replicas: 1, older: true}
 steps:

@@ -101,7 +101,7 @@ offramp: {settings: {history: {maxCount: 1}}}`), stage.WithOfframp)
 			t.Errorf("the worker has become %+v", pod.Spec)
 		}
 	}
-	steps(t, p, `[{kubectl: -n ingress get events, neverPrints: is taking Pod worker}]`)
+	steps(t, p, `[{kubectl: -n ingress get events, neverPrints: describe pod worker}]`)
 
 	t.Log("The departures for which there is no room have left a summary.")
 	answers(t, p.Offramp.URL()+"/v1/summaries", `"verdict":"Clean","departures":2`)
@@ -153,7 +153,7 @@ ingress: {proxy: plain, replicas: 1, maxSurge: 0, maxUnavailable: 1, placement: 
 		}
 		return nil
 	})
-	steps(t, p, `[{kubectl: -n ingress get events --field-selector reason=FailedDelete, prints: "`+command+`"}]`)
+	steps(t, p, `[{kubectl: -n ingress get events --field-selector reason=FailedDelete, prints: "See: kubectl -n ingress describe pod `+held+`"}]`)
 	follow(t, p, command, "--as=team")
 	steps(t, p, `[{expect: {departures: [{subject: `+held+`, phase: Done, released: ReleasedByHand}]}}]`)
 	must(t, p.Err())

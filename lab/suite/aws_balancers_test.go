@@ -51,7 +51,7 @@ func TestAWSFind(t *testing.T) {
 		}
 		// The stand-in's default is two checks, 5 s apart.
 		return lb.Balancer{
-			Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, UnhealthyAfterSeconds: 10,
+			Ref: v1alpha1.BalancerRef{Kind: kind, ID: id}, TargetType: "instance", DrainingSeconds: seconds, UnhealthyAfterSeconds: 10, CheckSeconds: 5, HealthyChecks: 2,
 			ResetsUnhealthy: resets, CrossZoneOff: true, Ports: ports, Attributes: attributes, Traffic: traffic,
 		}
 	}

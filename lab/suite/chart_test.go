@@ -109,6 +109,10 @@ func TestChartRendersTheSameBytesAndFollowsItsValues(t *testing.T) {
 			"{monitoring: {labels: {release: mine}, serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboards: {enabled: true}}, notifications: {secretName: slack}}",
 			[]string{"release: mine", `replacement: "prod"`, "alert: OfframpNoLeader", "offramp-traffic.json", "offramp-health.json", `grafana_dashboard: "1"`, `name: "slack"`}, nil,
 		},
+		"alerts of one's own choice": {
+			"monitoring: {alerts: {enabled: true, labels: {team: edge}, disabled: [OfframpPaused], runbookURL: 'https://wiki.example.com/offramp'}}",
+			[]string{"team: edge", "severity: critical", "runbook_url: https://wiki.example.com/offramp#offrampnoleader", "{{ $labels.object }}"}, []string{"OfframpPaused"},
+		},
 		"every field of the pod": {
 			"{imagePullSecrets: [{name: a}], tolerations: [{operator: Exists}], affinity: {nodeAffinity: {}}, podLabels: {a: b, app.kubernetes.io/component: x}, podAnnotations: {c: d}, " +
 				"extraArgs: [--settle=9s], extraEnv: [{name: E, value: '1'}], topologySpreadConstraints: [{topologyKey: rack}]}",

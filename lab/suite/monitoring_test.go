@@ -41,6 +41,9 @@ type alert struct {
 	Alert, Expr string
 	For         time.Duration     `yaml:",omitempty"`
 	Labels      map[string]string `yaml:",omitempty"`
+	Annotations struct {
+		Runbook string `yaml:"runbook_url"`
+	}
 }
 
 func alerts(t *testing.T) []alert {
@@ -59,6 +62,9 @@ func TestEachAlertHasASectionAndARuleTest(t *testing.T) {
 	for _, a := range alerts(t) {
 		if !bytes.Contains(page, []byte("\n### "+a.Alert+"\n")) || !bytes.Contains(tests, []byte(`alertname="`+a.Alert+`", alertstate="firing"`)) {
 			t.Errorf("%s lacks one of them", a.Alert)
+		}
+		if !strings.HasSuffix(a.Annotations.Runbook, "/docs/troubleshooting.md#"+strings.ToLower(a.Alert)) {
+			t.Errorf("%s links to %q", a.Alert, a.Annotations.Runbook)
 		}
 	}
 }

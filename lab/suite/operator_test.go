@@ -77,7 +77,10 @@ func TestTheDrainTheCommandAndTheAPIAgree(t *testing.T) {
 	status, statusErr := p.CLI(ctx, "status")
 	table, tableErr := p.Kubectl(ctx, "get", "departures")
 	must(t, errors.Join(statusErr, tableErr))
-	for name, text := range map[string]string{"kubectl drain": drain, "offramp status": status, "kubectl get": table} {
+	if refusal := "Waiting for connection draining; done at about " + at.Format("15:04:05Z") + ". See: offramp status node-3\n"; !strings.Contains(drain, "denied the request: "+refusal) {
+		t.Errorf("kubectl drain does not say %q:\n%s", refusal, drain)
+	}
+	for name, text := range map[string]string{"offramp status": status, "kubectl get": table} {
 		if !strings.Contains(text, sentence) {
 			t.Errorf("%s does not say %q:\n%s", name, sentence, text)
 		}

@@ -21,6 +21,12 @@ var traffic = board{
 		{"Leaving now", "Unfinished departures.", "none", []line{
 			{`sum by (phase) (max by (cluster, kind, phase) (offramp_departures{HERE}))`, "{{phase}}"},
 		}},
+		{"Verdicts by workload", "Departures that ended in the 24 hours before each point. offramp history has the story of each.", "none", []line{
+			{`sum by (workload, verdict) (max by (cluster, workload, verdict) (offramp_verdicts{HERE}))`, "{{workload}}: {{verdict}}"},
+		}},
+		{"Holds by node and workload", "The age of the oldest hold of each.", "s", []line{
+			{`max by (object) (max_over_time(offramp_hold_age_seconds{HERE}[$__rate_interval]))`, "{{object}}"},
+		}},
 		{"Finished departures", "Since each replica started, by cause and outcome.", "none", []line{
 			{`sum by (cause, outcome) (offramp_departures_finished_total{HERE})`, "{{cause}}: {{outcome}}"},
 		}},

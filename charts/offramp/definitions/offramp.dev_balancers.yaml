@@ -95,6 +95,11 @@ spec:
                       it.
                     type: string
                 type: object
+              checkSeconds:
+                description: CheckSeconds is the time between two health checks, and
+                  HealthyChecks how many in a row make a target healthy again.
+                format: int32
+                type: integer
               correction:
                 description: Correction is left out where there is nothing to correct,
                   or the setting correctBalancers is off.
@@ -161,6 +166,9 @@ spec:
                     format: int32
                     type: integer
                 type: object
+              healthyChecks:
+                format: int32
+                type: integer
               id:
                 description: ID is a Classic balancer's name, or a target group's
                   ARN.

@@ -118,6 +118,12 @@ spec:
                         hook may then be cut short, so the gate holds the pod to the end.
                       format: int64
                       type: integer
+                    limit:
+                      description: Limit is when the remover stops waiting, if it
+                        ever does. No extension goes past it.
+                      format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
+                      type: string
                     postponedAt:
                       description: PostponedAt is up to when the ceiling allows for
                         the time that a PodDisruptionBudget has blocked the departure.
@@ -153,6 +159,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              extendedUntil:
+                description: ExtendedUntil moves every earlier ceiling to this time,
+                  or to its cause's limit.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)$
+                type: string
               subject:
                 description: Subject names the node or pod that leaves.
                 properties:
@@ -686,6 +698,20 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              outage:
+                description: Outage is set while the hold is heading for one.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  of:
+                    description: Of is the workload that goes down, as in shop/cart.
+                    maxLength: 320
+                    type: string
+                required:
+                - at
+                - of
+                type: object
               phase:
                 description: Phase is the step that a departure has reached.
                 enum:
@@ -779,6 +805,26 @@ spec:
                 required:
                 - at
                 - reason
+                type: object
+              replacement:
+                description: Replacement is a pod that would take over from the held
+                  one, but cannot start.
+                properties:
+                  name:
+                    maxLength: 253
+                    type: string
+                  problem:
+                    description: Problem follows its name, as in "is unschedulable".
+                    maxLength: 128
+                    type: string
+                  scheduler:
+                    description: Scheduler has the scheduler's own words, for one
+                      that is unschedulable.
+                    maxLength: 2048
+                    type: string
+                required:
+                - name
+                - problem
                 type: object
               risk:
                 description: Risk says when and why the verdict became AtRisk.

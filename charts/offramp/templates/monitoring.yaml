@@ -29,7 +29,28 @@ metadata:
   labels:
     {{- merge (include "offramp.labels" . | fromYaml) $monitoring.labels | toYaml | nindent 4 }}
 spec:
-  {{- .Files.Get "alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+  {{- $alerts := $monitoring.alerts }}
+  {{- $file := .Files.Get "alerts.yaml" | fromYaml }}
+  {{- $group := first $file.groups }}
+  {{- $names := list }}
+  {{- $rules := list }}
+  {{- range $rule := $group.rules }}
+  {{- $names = append $names $rule.alert }}
+  {{- $_ := set $rule "labels" (merge (dict) ($alerts.labels | default dict) $rule.labels) }}
+  {{- with $alerts.runbookURL }}
+  {{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" . (lower $rule.alert)) }}
+  {{- end }}
+  {{- if not (has $rule.alert ($alerts.disabled | default list)) }}
+  {{- $rules = append $rules $rule }}
+  {{- end }}
+  {{- end }}
+  {{- range $alerts.disabled }}
+  {{- if not (has . $names) }}
+  {{- fail (printf "monitoring.alerts.disabled has %q, which is no alert; choose from %s" . (join ", " $names)) }}
+  {{- end }}
+  {{- end }}
+  {{- $_ := set $group "rules" $rules }}
+  {{- toYaml $file | nindent 2 }}
 {{- end }}
 {{- if $monitoring.dashboards.enabled }}
 {{- range $path, $_ := .Files.Glob "dashboards/*.json" }}

@@ -46,6 +46,8 @@ type lookup struct {
 	found []lb.Balancer
 	// at is when that lookup ended.
 	at time.Time
+	// among is how many target groups it was given its turn among, if it was.
+	among int
 	// deleted is set if AWS's last answer was that no balancer has the host name.
 	deleted bool
 }
@@ -191,7 +193,8 @@ func (r *discovery) describeOthers(ctx context.Context, byHostname, byID []lead)
 			continue
 		}
 		known[l.id], followed = true, append(followed, l)
-		switch r.inherit(ctx, l); {
+		r.inherit(ctx, l)
+		switch r.spreadOut(ctx, l); {
 		// What has been found is published in the meantime.
 		case !r.isDue(l), r.Clock.Since(began) > longestRound:
 		case l.refusal != nil:
@@ -212,25 +215,36 @@ func (r *discovery) inherit(ctx context.Context, l lead) {
 	groups, _ := r.AddressGroups(ctx)
 	if groups > groupsPerLookup && len(stored) == 1 && stored[0].Spec.TargetType == v1alpha1.TargetTypeIP &&
 		stored[0].Spec.Service.UID == l.service.UID {
-		r.lookups[l.key()] = lookup{version: l.version(), due: r.nextLookup(ctx, l, r.Clock.Now())}
+		r.lookups[l.key()] = lookup{version: l.version(), due: r.nextLookup(l, r.Clock.Now(), groups)}
 	}
 }
 
-func (r *discovery) nextLookup(ctx context.Context, l lead, now time.Time) time.Time {
-	groups, _ := r.AddressGroups(ctx)
-	return nextTurn(l.key(), now, r.Settings.AWS.DiscoveryInterval, groups, groupsPerLookup)
+// spreadOut gives a lookup a new turn if groups have been added since it got one, as they are at a first discovery.
+func (r *discovery) spreadOut(ctx context.Context, l lead) {
+	known := r.lookups[l.key()]
+	if known.among == 0 || r.Clock.Now().Before(known.due) {
+		return
+	}
+	if groups, _ := r.AddressGroups(ctx); groups > known.among {
+		known.among, known.due = groups, r.nextLookup(l, known.at, groups)
+		r.lookups[l.key()] = known
+	}
+}
+
+func (r *discovery) nextLookup(l lead, last time.Time, groups int) time.Time {
+	return nextTurn(l.key(), last, r.Settings.AWS.DiscoveryInterval, groups, groupsPerLookup)
 }
 
 func (r *discovery) record(ctx context.Context, l lead, finding lb.Finding, now time.Time) {
 	known, wait := r.lookups[l.key()], r.Settings.AWS.DiscoveryInterval
-	switch {
+	switch known.among = 0; {
 	case finding.Err == nil:
 		known.retry, known.found, known.at = 0, finding.Balancers, now
-		if !slices.ContainsFunc(known.found, func(b lb.Balancer) bool { return b.TargetType != v1alpha1.TargetTypeIP }) {
-			wait = r.nextLookup(ctx, l, now).Sub(now)
-		}
+		ofNodes := slices.ContainsFunc(known.found, func(b lb.Balancer) bool { return b.TargetType != v1alpha1.TargetTypeIP })
 		if r.justChanged(l, known.version) {
 			wait = min(wait, secondLook)
+		} else if groups, _ := r.AddressGroups(ctx); !ofNodes {
+			known.among, wait = max(groups, 1), r.nextLookup(l, now, groups).Sub(now)
 		}
 	// A host name that is not AWS's belongs to some other kind of load balancer.
 	case l.source == v1alpha1.SourceService && !v1alpha1.IsAWSHostname(snapshot.Hostname(l.service)):

@@ -109,6 +109,7 @@ func (s *Signals) terminating(ctx context.Context, pod *corev1.Pod, open []v1alp
 	}
 	cause := request.Removal(v1alpha1.CauseTermination, snap.Pods[pod.UID].TerminatingSince,
 		min(snapshot.GracePeriod(pod), s.Settings.StopHook.Cap))
+	request.Limit(&cause, cause.Ceiling.Time)
 	_, err = s.Departures.Add(ctx, request.Pod(pod), cause)
 	return err
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -64,11 +62,11 @@ func (r *Reconciler) selectorsOn(ctx context.Context, pod *corev1.Pod) (marks.Se
 // policiesKept lets the pods of a rollout share one list. A watch would cost memory in every cluster, all the time.
 const policiesKept = 10 * time.Second
 
-// networkPolicies has their pod selectors, by the namespace that each applies to. That is empty for any.
+// networkPolicies has the last list of them.
 type networkPolicies struct {
 	mu        sync.Mutex
 	readAt    time.Time
-	selectors map[string][]labels.Selector
+	selectors marks.PolicySelectors
 	err       error
 }
 
@@ -82,38 +80,7 @@ func (n *networkPolicies) on(
 		if n.readAt, n.err = now, kube.List(ctx, &list); n.err != nil {
 			n.err = fmt.Errorf("list NetworkPolicies: %w", n.err)
 		}
-		n.selectors = podSelectors(list.Items)
+		n.selectors = marks.PolicySelectorsOf(list.Items)
 	}
-	return slices.Concat(n.selectors[namespace], n.selectors[anywhere]), n.err
-}
-
-func podSelectors(policies []networkingv1.NetworkPolicy) map[string][]labels.Selector {
-	found := map[string][]labels.Selector{}
-	add := func(namespace string, stored *metav1.LabelSelector) {
-		if selector, err := metav1.LabelSelectorAsSelector(stored); stored != nil && err == nil {
-			found[namespace] = append(found[namespace], selector)
-		}
-	}
-	for i := range policies {
-		policy := &policies[i]
-		add(policy.Namespace, &policy.Spec.PodSelector)
-		for _, peer := range peersOf(policy) {
-			if peer.NamespaceSelector == nil {
-				add(policy.Namespace, peer.PodSelector)
-			} else {
-				add(anywhere, peer.PodSelector)
-			}
-		}
-	}
-	return found
-}
-
-func peersOf(policy *networkingv1.NetworkPolicy) (peers []networkingv1.NetworkPolicyPeer) {
-	for _, rule := range policy.Spec.Ingress {
-		peers = append(peers, rule.From...)
-	}
-	for _, rule := range policy.Spec.Egress {
-		peers = append(peers, rule.To...)
-	}
-	return peers
+	return n.selectors.On(namespace), n.err
 }

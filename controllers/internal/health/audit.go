@@ -97,9 +97,9 @@ func (a *Auditor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 		_, faults := a.Settings.Proxy(pod.Labels, pod.Annotations)
 		a.tellFaults(round, pod, faults)
 	}
-	unhooked := 0
-	for _, pods := range survey.unhooked {
-		unhooked += len(pods)
+	unhooked := map[string]int{}
+	for workload, pods := range survey.unhooked {
+		unhooked[workload.String()] = len(pods)
 		// One Event stands for the workload.
 		first := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 		if round.due(first, string(v1alpha1.ReasonNoStopHook)) {

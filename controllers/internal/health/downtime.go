@@ -46,7 +46,7 @@ func (a *Downtime) Start(ctx context.Context) error {
 	}
 	why := fmt.Errorf("offramp was not called, and no replica had led since %s", a.LastLed.UTC().Format(time.RFC3339))
 	for _, m := range t.missed() {
-		a.Metrics.Unchecked(m.request, metrics.Down)
+		a.Metrics.Unchecked(m.request, metrics.Down, &m.subject)
 		a.Events.PassedUnchecked(&m.subject, string(m.request), why)
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,6 +78,9 @@ func (r *Reporter) report(ctx context.Context) error {
 		return err
 	}
 	report := view.Report{Findings: findings, Settings: r.Settings, WebhooksUnreachable: gaps.WebhooksUnreachable}
+	report.DeregistrationDenied = slices.ContainsFunc(r.Metrics.Denied(), func(action string) bool {
+		return strings.HasPrefix(action, "elasticloadbalancing:Deregister")
+	})
 	report.Workloads, report.OmittedWorkloads = r.workloads(stored)
 	gaps.Workloads = report.Workloads
 	report.Removers = view.Removers(r.Settings, gaps)

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -32,6 +33,18 @@ type heartbeats struct {
 
 	mu    sync.Mutex
 	waits map[string]autoscaling.Action
+	// extended has the deadlines that an operator has moved, by instance id.
+	extended map[string]time.Time
+}
+
+// extend has an instance's heartbeats go on until a time, even if they have stopped.
+func (h *heartbeats) extend(id string, until time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.extended[id].Equal(until) {
+		h.extended[id] = until
+		h.queue.Add(id)
+	}
 }
 
 // keepAlive replaces the actions that get heartbeats. A new one's is due at once: AWS does not say when its wait began.
@@ -44,6 +57,7 @@ func (h *heartbeats) keepAlive(waits map[string]autoscaling.Action) {
 		}
 	}
 	h.waits = waits
+	maps.DeleteFunc(h.extended, func(id string, _ time.Time) bool { return waits[id].InstanceID == "" })
 }
 
 func (h *heartbeats) run(ctx context.Context) {
@@ -62,8 +76,9 @@ func (h *heartbeats) send(ctx context.Context, id string) {
 	defer h.queue.Done(id)
 	h.mu.Lock()
 	action, waiting := h.waits[id]
+	extended := h.extended[id]
 	h.mu.Unlock()
-	if !waiting || h.clock.Now().After(h.ceiling(action)) {
+	if now := h.clock.Now(); !waiting || now.After(h.ceiling(action)) && now.After(extended) {
 		return
 	}
 	next := h.clock.Now().Add(action.HeartbeatTimeout / heartbeatsPerTimeout)

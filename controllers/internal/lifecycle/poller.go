@@ -19,6 +19,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/internal/aws/autoscaling"
+	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/plan"
 	"github.com/offramp-dev/offramp/internal/kube/marks"
 	"github.com/offramp-dev/offramp/internal/kube/request"
@@ -60,7 +61,8 @@ func (p *Poller) Setup(mgr manager.Manager) error {
 	p.freed = map[autoscaling.Action]bool{}
 	p.heartbeats = &heartbeats{
 		hooks: p.Hooks, clock: p.Clock, queue: workqueue.NewTypedDelayingQueue[string](),
-		ceiling: func(action autoscaling.Action) time.Time { return p.end(action, p.longestHold(action)) },
+		extended: map[string]time.Time{},
+		ceiling:  func(action autoscaling.Action) time.Time { return p.end(action, p.longestHold(action)) },
 	}
 	if !p.Settings.EnforcesNodes() || !p.Settings.AutoScaling.Enabled {
 		return nil
@@ -124,10 +126,14 @@ func (p *Poller) addCause(ctx context.Context, node *corev1.Node, action autosca
 		// It was drained on its way into a warm pool, and is now terminated from there.
 		return p.complete(ctx, action)
 	}
+	if d != nil && d.Spec.ExtendedUntil != nil {
+		p.heartbeats.extend(action.InstanceID, model.Deadline(d))
+	}
 	if d != nil || err != nil {
 		return err
 	}
 	cause := request.OwnDrain(v1alpha1.CauseLifecycleHook, action.SeenAt, p.end(action, p.Settings.Holds.LifecycleHook))
+	request.Limit(&cause, p.end(action, action.GlobalTimeout))
 	if len(p.Settings.LongJobs.Namespaces) > 0 {
 		cause.FinishBy = &metav1.Time{Time: p.end(action, p.Settings.LongJobs.Limit)}
 	}

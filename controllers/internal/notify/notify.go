@@ -139,7 +139,7 @@ func severity(reason v1alpha1.Reason) string {
 		v1alpha1.ReasonHardDeadline, v1alpha1.ReasonWriteFailed, v1alpha1.ReasonPodsUnreadable, v1alpha1.ReasonLastTarget,
 		v1alpha1.ReasonDeadlineReached, v1alpha1.ReasonSubjectGone, v1alpha1.ReasonRestoreRejected,
 		v1alpha1.ReasonReleasedByHand, v1alpha1.ReasonPaused,
-		v1alpha1.ReasonNoTraffic:
+		v1alpha1.ReasonNoTraffic, v1alpha1.ReasonOutageAhead:
 		return corev1.EventTypeWarning
 	default:
 		return corev1.EventTypeNormal

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/words"
 	"github.com/offramp-dev/offramp/internal/settings"
 	"github.com/offramp-dev/offramp/internal/status/view"
 )
@@ -62,7 +63,7 @@ func NewWebhook(address string, s *settings.Settings, count func(result string))
 	return &Webhook{url: address, settings: s, count: count, waiting: make(chan Notification, backlog)}, nil
 }
 
-// Moved tells of a departure's start, and of its finish or forced release.
+// Moved tells of a departure's start, of an outage that it is heading for, and of its finish or forced release.
 func (w *Webhook) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) {
 	if w == nil || d.Status.Exposure != nil {
 		return
@@ -70,6 +71,9 @@ func (w *Webhook) Moved(before v1alpha1.DepartureStatus, d *v1alpha1.Departure) 
 	status, routine := d.Status, d.Spec.Subject.Kind == v1alpha1.SubjectNode || w.settings.NotifyOfPods
 	if before.Phase == "" && routine {
 		w.queue(d, "start", fmt.Sprintf("is leaving its load balancers. Cause: %s.", status.Cause))
+	}
+	if status.Outage != nil && before.Outage == nil {
+		w.queue(d, "outage-ahead", "is held. "+words.OutageIn(d, time.Now())+" "+status.Message)
 	}
 	switch released := before.Release == nil && status.Release != nil; {
 	case released && view.Forced(d):

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,15 +21,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/controllers/internal/notify"
 	"github.com/offramp-dev/offramp/internal/core/gate"
-	"github.com/offramp-dev/offramp/internal/core/words"
 	"github.com/offramp-dev/offramp/internal/kube/placeholder"
 	"github.com/offramp-dev/offramp/internal/kube/remover"
 	"github.com/offramp-dev/offramp/internal/kube/request"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 	"github.com/offramp-dev/offramp/internal/status/metrics"
+	"github.com/offramp-dev/offramp/internal/status/view"
 )
 
 const (
@@ -51,11 +51,14 @@ type Holds struct {
 	Metrics      *metrics.Metrics
 	// Account is the name by which the API server knows offramp.
 	Account string
+	// Preview forecasts the drain of a node. It may be nil.
+	Preview func(ctx context.Context, node string) (view.Forecast, error)
 	// Stopping is closed once this replica has been told to stop. It goes on serving for a while.
 	Stopping <-chan struct{}
 
-	errands errands
-	memory  memory
+	errands   errands
+	forecasts forecasts
+	memory    memory
 	// unled is the API server's last word on a lease that has lapsed in the cache.
 	unled atomic.Bool
 }
@@ -123,9 +126,9 @@ func (h *Holds) failOpen(
 			h.unchecked(ctx, kind, req, err)
 		}
 		if err != nil || answer.Open {
-			return admission.Allowed("")
+			return admission.Allowed("").WithWarnings(h.forecast(ctx, kind, req)...)
 		}
-		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message+wayOut(answer)))
+		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message+" "+h.pointer(kind, req, answer)))
 		// Not for everyone: client-go then tries ten times before it shows the sentence.
 		if remover.Impatient(req.UserInfo.Username) {
 			refusal.Result.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
@@ -134,16 +137,16 @@ func (h *Holds) failOpen(
 	}
 }
 
-// wayOut needs no more rights than those that the held request did.
-func wayOut(answer gate.Answer) string {
-	switch answer.Subject.Kind {
-	case v1alpha1.SubjectPod:
-		return " " + words.ReleaseHint(answer.Subject.Namespace, answer.Subject.Name)
-	case v1alpha1.SubjectNode:
-		return fmt.Sprintf(" To end the hold now, which can drop requests: kubectl annotate departure %s %s=true",
-			answer.Departure, v1alpha1.ReleaseAnnotation)
+// pointer names the command that tells more. A controller's refusal shows in its namespace's Events, whose readers
+// may have no rights elsewhere.
+func (h *Holds) pointer(kind metrics.Request, req admission.Request, answer gate.Answer) string {
+	if kind == metrics.Deletion {
+		return fmt.Sprintf("See: kubectl -n %s describe pod %s", req.Namespace, req.Name)
 	}
-	return ""
+	if pod := h.Pods.Get(client.ObjectKey{Namespace: req.Namespace, Name: req.Name}); pod != nil {
+		answer.Node = pod.Spec.NodeName
+	}
+	return strings.TrimSpace("See: offramp status " + answer.Node)
 }
 
 // unchecked tells of a request that passes, though it may have had to be held.
@@ -156,8 +159,6 @@ func (h *Holds) unchecked(ctx context.Context, kind metrics.Request, req admissi
 	if errors.Is(why, errNoLeader) {
 		lapse = metrics.NoLeader
 	}
-	h.Metrics.Unchecked(kind, lapse)
-
 	subject := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: req.Namespace, Name: req.Name}
 	if kind == metrics.Cordon {
 		subject.Kind = "Node"
@@ -168,6 +169,7 @@ func (h *Holds) unchecked(ctx context.Context, kind metrics.Request, req admissi
 	} else if pod := h.Pods.Get(client.ObjectKey{Namespace: req.Namespace, Name: req.Name}); pod != nil {
 		subject.UID = pod.UID
 	}
+	h.Metrics.Unchecked(kind, lapse, subject)
 	h.Events.PassedUnchecked(subject, string(kind), why)
 }
 

@@ -128,7 +128,7 @@ func (q request) prefersMore(r route.Route, c route.Counts) *denial {
 		return nil
 	}
 	return q.awaitCapacity(r, route.EveryZone, "Waiting for more capacity: %s would be left with %d of %d targets, "+
-		"and its floor is %d.", r.Name(), c.Capacity, c.Total, r.FloorOf(c.Total))
+		"and a removal waits for %d.", r.Name(), c.Capacity, c.Total, r.FloorOf(c.Total))
 }
 
 // prefersZone holds the last target of a zone while another is on its way there.

@@ -89,8 +89,7 @@ func (q request) beforeReading() *denial {
 	for _, other := range q.DeparturesOf(q.Departure.Spec.Subject.UID) {
 		if other.Name != q.Departure.Name &&
 			other.Status.Claim.Is(v1alpha1.ClaimProposed, v1alpha1.ClaimConfirmed, v1alpha1.ClaimRevoked) {
-			return deny(v1alpha1.ReasonAwaitingTurn,
-				"Waiting for departure %s, of the same %s, to finish.", other.Name, q.Noun())
+			return deny(v1alpha1.ReasonAwaitingTurn, "Waiting for an earlier departure of the %s to finish.", q.Noun())
 		}
 	}
 	// It would have to wait for its node, and meanwhile keep others from what the node is waiting for.

@@ -4,7 +4,6 @@
 package gate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
-	"github.com/offramp-dev/offramp/internal/core/claim"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
 	"github.com/offramp-dev/offramp/internal/core/words"
@@ -39,9 +37,8 @@ func (a Attempt) Exempt() bool { return a.DryRun || a.Own || a.Forced || a.Disru
 type Answer struct {
 	Open    bool
 	Message string
-	// Departure names the one that the answer rests on, if any, and Subject is that one's.
-	Departure string
-	Subject   v1alpha1.Subject
+	// Departure names the one that the answer rests on, if any. Node is that one's, if it is known.
+	Departure, Node string
 }
 
 // Guards reports whether a pod is protected, and behind a balancer that can send it traffic.
@@ -68,8 +65,8 @@ func AwaitsEviction(s *model.Snapshot, pod model.Pod) bool {
 func For(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	ceiling := model.Deadline(d)
 	// The deadline of our own drain leaves the other evictors' ceilings out.
-	if cause.Ceiling != nil && slices.ContainsFunc(model.Causes(d), model.ByOfframp) {
-		ceiling = model.Earliest(ceiling, cause.Ceiling.Time)
+	if slices.ContainsFunc(model.Causes(d), model.ByOfframp) {
+		ceiling = model.Earliest(ceiling, model.Ceiling(d, cause))
 	}
 	if cause.GateBy != nil {
 		ceiling = model.Earliest(ceiling, cause.GateBy.Time)
@@ -78,10 +75,11 @@ func For(d *v1alpha1.Departure, cause v1alpha1.Cause, now time.Time) Answer {
 	if opened || !d.Open() || model.ReleasedByHand(d) || !now.Before(ceiling) {
 		return Answer{Open: true}
 	}
-	subject, waiting := d.Spec.Subject, cmp.Or(d.Status.Message, claim.ReadingMessage)
-	return Answer{Departure: d.Name, Subject: subject, Message: fmt.Sprintf(
-		"offramp is taking %s %s out of its load balancers. %s The hold ends by %s.",
-		subject.Kind, subject.Name, waiting, words.Clock(ceiling))}
+	answer := Answer{Departure: d.Name, Node: d.Status.NodeName, Message: refusal(d, ceiling, now)}
+	if model.IsNode(d) {
+		answer.Node = d.Spec.Subject.Name
+	}
+	return answer
 }
 
 // Recording answers a request whose cause is not stored yet. One that has no time to wait does not wait for that.
@@ -89,7 +87,7 @@ func Recording(cause v1alpha1.Cause, now time.Time) Answer {
 	if For(&v1alpha1.Departure{Spec: v1alpha1.DepartureSpec{Causes: []v1alpha1.Cause{cause}}}, cause, now).Open {
 		return Answer{Open: true}
 	}
-	return Answer{Message: "offramp is finding out whether this pod has to wait. Try again."}
+	return Answer{Message: "Finding out whether this pod has to wait."}
 }
 
 // RolloutHold is how long a rollout's pod may be held. It ends with a fifth of the Deployment's progress deadline to
@@ -119,8 +117,7 @@ func Latch(s *model.Snapshot, named, controller types.UID, mustGo int) Answer {
 	if len(latched) < max(mustGo, 1) {
 		return Answer{Open: true}
 	}
-	return Answer{Message: fmt.Sprintf(
-		"offramp is already taking %s out of its load balancers, to be deleted in this pod's place.", words.List(latched))}
+	return Answer{Message: fmt.Sprintf("Waiting for %s, which goes in this pod's place.", words.List(latched))}
 }
 
 // Rolling reports whether a pod that the workload controller wanted to delete has a departure.

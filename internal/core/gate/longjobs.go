@@ -22,11 +22,11 @@ func ForJob(d *v1alpha1.Departure, s *settings.Settings, now time.Time) Answer {
 	switch end, node := model.FinishBy(d, s), d.Spec.Subject.Name; {
 	case !d.Open(), model.ReleasedByHand(d):
 	case now.Before(end) && (d.Status.Release == nil || d.Status.Hook == nil):
-		return Answer{Departure: d.Name, Message: fmt.Sprintf("offramp holds node %s so that this pod can finish "+
-			"(departure %s). The hold ends by %s.", node, d.Name, words.Clock(end))}
+		return Answer{Departure: d.Name, Node: node,
+			Message: fmt.Sprintf("Waiting for this pod to finish, until %s at the latest.", words.Clock(end))}
 	case end.IsZero() && now.Before(cordoned.Add(s.AutoScaling.PollInterval+s.Holds.CauseGrace)):
-		return Answer{Departure: d.Name, Message: fmt.Sprintf("offramp is finding out whether Auto Scaling is "+
-			"terminating node %s. If so, this pod may finish first.", node)}
+		return Answer{Departure: d.Name, Node: node,
+			Message: "Finding out whether Auto Scaling is terminating the node. If so, this pod may finish first."}
 	}
 	return Answer{Open: true}
 }

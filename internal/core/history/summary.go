@@ -11,8 +11,8 @@ import (
 	"github.com/offramp-dev/offramp/internal/core/model"
 )
 
-// pause is the longest time between two departures of one rollout: that in which a new pod becomes Ready.
-const pause = 2 * time.Minute
+// Pause is the longest time between two departures of one rollout: that in which a new pod becomes Ready.
+const Pause = 2 * time.Minute
 
 // Verdict returns a departure's verdict, if it has one yet, and the reason for AtRisk.
 // One that finished with none stored, as before there were verdicts, is judged by its release.
@@ -64,14 +64,14 @@ func summaryOf(d *v1alpha1.Departure) v1alpha1.Summary {
 	default:
 	}
 	for _, receipt := range d.Status.Receipts() {
-		s.ArrivedAfterStop = sum(s.ArrivedAfterStop, receipt.ArrivedAfterStop)
+		s.ArrivedAfterStop = Sum(s.ArrivedAfterStop, receipt.ArrivedAfterStop)
 	}
 	return s
 }
 
 func add(summaries []v1alpha1.Summary, one v1alpha1.Summary) []v1alpha1.Summary {
 	for i, s := range slices.Backward(summaries) {
-		if s.Cause == one.Cause && !one.StartedAt.After(s.FinishedAt.Add(pause)) {
+		if s.Cause == one.Cause && !one.StartedAt.After(s.FinishedAt.Add(Pause)) {
 			summaries[i] = join(s, one)
 			return summaries
 		}
@@ -88,12 +88,12 @@ func join(a, b v1alpha1.Summary) v1alpha1.Summary {
 		StartedAt:  metav1.NewTime(model.Earliest(a.StartedAt.Time, b.StartedAt.Time)),
 		FinishedAt: metav1.NewTime(model.Latest(a.FinishedAt.Time, b.FinishedAt.Time)),
 		Departures: a.Departures + b.Departures, AtRisk: a.AtRisk + b.AtRisk, Cancelled: a.Cancelled + b.Cancelled,
-		Risk: cmp.Or(a.Risk, b.Risk), ArrivedAfterStop: sum(a.ArrivedAfterStop, b.ArrivedAfterStop),
+		Risk: cmp.Or(a.Risk, b.Risk), ArrivedAfterStop: Sum(a.ArrivedAfterStop, b.ArrivedAfterStop),
 	}
 }
 
-// sum is nil if nothing was counted.
-func sum(a, b *int32) *int32 {
+// Sum is nil if nothing was counted.
+func Sum(a, b *int32) *int32 {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -83,17 +85,41 @@ func FinishBy(d *v1alpha1.Departure, s *settings.Settings) (at time.Time) {
 	return at
 }
 
+// Ceiling is that of one cause, after any extension. It is zero for a cause that has none.
+func Ceiling(d *v1alpha1.Departure, cause v1alpha1.Cause) time.Time {
+	switch extended := d.Spec.ExtendedUntil; {
+	case cause.Ceiling == nil:
+		return time.Time{}
+	case extended == nil:
+		return cause.Ceiling.Time
+	case cause.Limit != nil:
+		return Latest(cause.Ceiling.Time, Earliest(extended.Time, cause.Limit.Time))
+	default:
+		return Latest(cause.Ceiling.Time, extended.Time)
+	}
+}
+
+// Limit is how far an extension can move the end of a departure's holds, and the cause that says so. Zero is any time.
+func Limit(d *v1alpha1.Departure) (at time.Time, of v1alpha1.CauseType) {
+	for _, cause := range Causes(d) {
+		for _, limit := range []*metav1.Time{cause.Limit, cause.GateBy} {
+			// Where offramp evicts, it does not matter when another evictor gives up.
+			if limit != nil && (ByOfframp(cause) || !Evicts(d)) && (at.IsZero() || limit.Time.Before(at)) {
+				at, of = limit.Time, cause.Type
+			}
+		}
+	}
+	return at, of
+}
+
 // Deadline is when the departure is released whatever has happened. It is zero for a bare cordon, which holds
 // nobody. Where offramp evicts, another evictor's ceiling opens the gate for it, but does not cut our drain short.
 func Deadline(d *v1alpha1.Departure) time.Time {
 	var first, own time.Time
 	for _, cause := range Causes(d) {
-		if cause.Ceiling == nil {
-			continue
-		}
-		first = Earliest(first, cause.Ceiling.Time)
+		first = Earliest(first, Ceiling(d, cause))
 		if ByOfframp(cause) {
-			own = Earliest(own, cause.Ceiling.Time)
+			own = Earliest(own, Ceiling(d, cause))
 		}
 	}
 	if !own.IsZero() {

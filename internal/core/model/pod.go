@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -36,6 +38,8 @@ type Pod struct {
 	FailedAt time.Time
 	// Trouble says why it does not become Ready, if that is known, as in "is unschedulable".
 	Trouble string
+	// Scheduler has the scheduler's own words, if it is unschedulable.
+	Scheduler string
 	// LacksRoom is set if it is unschedulable because of other pods: their resources, host ports or anti-affinity.
 	LacksRoom        bool
 	Terminating      bool
@@ -73,6 +77,12 @@ func (p Pod) Serves() bool { return p.Ready && !p.Terminating }
 
 // ReplacedInPlace reports whether the pod's successor is created only once it has gone.
 func (p Pod) ReplacedInPlace() bool { return p.DaemonSet != "" || p.Stateful }
+
+// WorkloadName is as in shop/cart.
+func (p Pod) WorkloadName() string {
+	_, name, _ := strings.Cut(p.Workload, "/")
+	return p.Namespace + "/" + cmp.Or(name, p.Name)
+}
 
 // IsBehind reports whether a balancer leads to the pod.
 func (p Pod) IsBehind(b *Balancer) bool { return slices.Contains(p.Behind, b.Key()) }

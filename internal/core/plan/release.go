@@ -74,7 +74,7 @@ func byOperator(v *model.View, letsFinish bool) *v1alpha1.Moment {
 	case v.Pod.Released:
 		return v.Moment(v1alpha1.ReasonReleasedByHand, "The pod's annotation %s ended the hold.", v1alpha1.ReleaseAnnotation)
 	case v.Paused() && !letsFinish:
-		return v.Moment(v1alpha1.ReasonPaused, "offramp is paused until %s, so nothing is held.", words.Clock(v.PausedUntil))
+		return v.Moment(v1alpha1.ReasonPaused, "offramp is paused until %s, so nothing is held.", words.Date(v.PausedUntil))
 	}
 	return nil
 }

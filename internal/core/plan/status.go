@@ -26,6 +26,7 @@ type decision struct {
 	hold    hold
 	seen    evidence.Result
 	verdict verdict.Result
+	outlook outlook
 }
 
 // render writes a decision into the status. It decides nothing.
@@ -36,6 +37,7 @@ func render(v *model.View, d decision) Step {
 	status.Pods, status.Turn, status.Hook, status.Exposure = d.pods.Records, d.pods.Turn, d.hold.hook, nil
 	status.Release, status.GateOpenedAt = d.hold.release, d.hold.gateOpenedAt
 	status.Verdict, status.Risk = d.verdict.Verdict, d.verdict.Risk
+	status.Replacement, status.Outage = d.outlook.replacement, d.outlook.outage
 	if deadline := model.Deadline(v.Departure); !deadline.IsZero() {
 		status.Deadline = &metav1.Time{Time: deadline}
 	}

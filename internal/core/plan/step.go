@@ -85,7 +85,7 @@ func nodeStep(v *model.View, instance drain.Instance) Step {
 	seen := evidence.Follow(v, targets.Progress, held.release)
 	judged := verdict.Judge(v, held.facts(v, seen.Progress))
 
-	step := render(v, decision{targets, pods, waits, held, seen, judged})
+	step := render(v, decision{targets, pods, waits, held, seen, judged, outlook{}})
 	step.Marks = nodeMarks(v, &step.Status, excludes(v, routes, targets), pods.Taint)
 	step.BatchWindow = batchWindow(v, step.Deregister)
 	checks := slices.Concat(targets.Checks, pods.Checks, reads.If(held.release == nil), due, seen.Checks, judged.Checks)
@@ -113,7 +113,7 @@ func podStep(v *model.View) Step {
 	seen := evidence.Follow(v, targets.Progress, held.release)
 	judged := verdict.Judge(v, held.facts(v, seen.Progress))
 
-	step := render(v, decision{targets, drain.Result{}, waits, held, seen, judged})
+	step := render(v, decision{targets, drain.Result{}, waits, held, seen, judged, lookAhead(v, routes, held)})
 	marks, marksDue := podMarks(v, routes, &step.Status)
 	marks.Isolate, step.Status.IsolatedAt = isolated.mark, isolated.since
 	evict, evictDue := finishEviction(v, held)

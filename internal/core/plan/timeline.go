@@ -39,6 +39,15 @@ func newsOf(v *model.View, status *v1alpha1.DepartureStatus, d decision) (news [
 	if changed && !justTold && status.Reason != v1alpha1.ReasonReadingBalancers {
 		news = append(news, v1alpha1.Moment{At: *model.Stamp(v.Now), Reason: status.Reason, Message: status.Message})
 	}
+	return append(news, outageAhead(v, d.outlook)...)
+}
+
+func outageAhead(v *model.View, o outlook) (news []v1alpha1.Moment) {
+	if before := v.Departure.Status.Outage; o.outage != nil && (before == nil || !before.At.Equal(&o.outage.At)) {
+		news = append(news, *v.Moment(v1alpha1.ReasonOutageAhead, "%s Its replacement %s %s. %s",
+			words.Outage(v.Departure, o.outage, "At "+words.Clock(o.outage.At.Time)),
+			o.replacement.Name, o.replacement.Problem, o.replacement.Scheduler))
+	}
 	return news
 }
 

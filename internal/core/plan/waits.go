@@ -66,7 +66,7 @@ func afterNode(v *model.View, routes route.Routes, p model.Progress, waits model
 	// It would be misleading to say that the pod may terminate.
 	waits = slices.DeleteFunc(waits, func(w model.Wait) bool { return w.Reason == v1alpha1.ReasonAwaitingTermination })
 	return append(waits, model.NewWait(blocks, v1alpha1.PhaseDraining, v1alpha1.ReasonAwaitingNode,
-		"Waiting for node %s to be quiet (departure %s).", v.Node.Name, node.Name))
+		"Waiting for node %s to be quiet.", v.Node.Name))
 }
 
 // awaitedNode returns the departure of a pod's node while that is being removed and is not yet quiet. A disruption

@@ -24,6 +24,39 @@ func Clip(message string) string {
 // Clock gives a time of day, not a time left, so that an unchanged world causes no write.
 func Clock(t time.Time) string { return t.UTC().Format("15:04:05Z") }
 
+// Date is for a time that may be on another day.
+func Date(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Span gives a length of time with no unit that is zero, as in 2m15s or 10m.
+func Span(d time.Duration) string {
+	text := max(0, d).Round(time.Second).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// Outage says what becomes of a departure that is heading for one. when is as in "At 03:10:00Z".
+func Outage(d *v1alpha1.Departure, outage *v1alpha1.ExpectedOutage, when string) string {
+	verb := "evicted"
+	if d.Cause(v1alpha1.CauseRollout) != nil {
+		verb = "deleted"
+	}
+	return fmt.Sprintf("%s this pod is %s anyway, and %s goes down.", when, verb, outage.Of)
+}
+
+// OutageIn is Outage for a reader of this moment. It never promises more time than there is.
+func OutageIn(d *v1alpha1.Departure, now time.Time) string {
+	left := d.Status.Outage.At.Sub(now)
+	if left > 2*time.Minute {
+		left = left.Truncate(time.Minute)
+	}
+	return Outage(d, d.Status.Outage, "In "+Span(left.Truncate(time.Second)))
+}
+
 // Plural gives a number and its noun.
 func Plural(n int, noun string) string {
 	if n == 1 {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 const terminationHandler = "aws-node-termination-handler"
@@ -19,6 +20,6 @@ func (r *reader) fitTerminationHandler(cause *v1alpha1.Cause, user string) {
 	})
 	if labelled || tainted || r.node.Labels[corev1.LabelNodeExcludeBalancers] == terminationHandler ||
 		strings.Contains(user, "node-termination-handler") {
-		lowerCeiling(cause, r.now.Add(r.settings.Holds.TerminationHandler))
+		request.Limit(cause, r.now.Add(r.settings.Holds.TerminationHandler))
 	}
 }

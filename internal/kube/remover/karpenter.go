@@ -56,7 +56,7 @@ func KarpenterDeadline(ctx context.Context, kube client.Reader, node *corev1.Nod
 func (s Signs) FitKarpenter(end time.Time, exitAllowance time.Duration) {
 	for i := range s.Causes {
 		if cause := &s.Causes[i]; cause.Type == v1alpha1.CauseNodeDeletion && !end.IsZero() {
-			lowerCeiling(cause, end.Add(-min(exitAllowance, max(0, end.Sub(cause.Since.Time))/4)).Truncate(time.Second))
+			request.Limit(cause, end.Add(-min(exitAllowance, max(0, end.Sub(cause.Since.Time))/4)).Truncate(time.Second))
 		}
 	}
 }

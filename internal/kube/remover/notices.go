@@ -78,7 +78,9 @@ func (r *reader) between(from, until time.Time) bool {
 
 func (r *reader) drain(causeType v1alpha1.CauseType, ceiling time.Time) {
 	if !slices.ContainsFunc(r.Causes, func(c v1alpha1.Cause) bool { return c.Type == causeType }) {
-		r.Causes = append(r.Causes, request.OwnDrain(causeType, r.now, ceiling))
+		cause := request.OwnDrain(causeType, r.now, ceiling)
+		request.Limit(&cause, ceiling)
+		r.Causes = append(r.Causes, cause)
 	}
 }
 
@@ -87,6 +89,6 @@ func (r *reader) drain(causeType v1alpha1.CauseType, ceiling time.Time) {
 func (r *reader) fitUnwatchedSpot(cause *v1alpha1.Cause) {
 	if _, watched := r.annotated(v1alpha1.NoticesAnnotation); marks.IsSpot(r.node) && !watched &&
 		r.settings.Queue.URL == "" && r.settings.Holds.UnwatchedSpot > 0 {
-		lowerCeiling(cause, cause.Since.Add(r.settings.Holds.UnwatchedSpot))
+		request.Limit(cause, cause.Since.Add(r.settings.Holds.UnwatchedSpot))
 	}
 }

@@ -57,6 +57,7 @@ func Eviction(node *corev1.Node, user string, s *settings.Settings, now time.Tim
 	cause := r.removal(v1alpha1.CauseEviction, now)
 	r.fitAutoscaler(&cause)
 	r.fitTerminationHandler(&cause, user)
+	r.fitManagedGroup(&cause, user)
 	return cause
 }
 
@@ -80,11 +81,5 @@ func (r *reader) hasTaint(key string) bool {
 func (r *reader) changesAt(at time.Time) {
 	if at.After(r.now) && (r.Again.IsZero() || at.Before(r.Again)) {
 		r.Again = at
-	}
-}
-
-func lowerCeiling(cause *v1alpha1.Cause, to time.Time) {
-	if to.Before(cause.Ceiling.Time) {
-		cause.Ceiling.Time = to
 	}
 }

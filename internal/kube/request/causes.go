@@ -37,3 +37,13 @@ func WithNode(since, ceiling time.Time) v1alpha1.Cause {
 	cause.WithNode = true
 	return cause
 }
+
+// Limit records when a removal's remover stops waiting, and ends its hold by then.
+func Limit(cause *v1alpha1.Cause, at time.Time) {
+	if cause.Limit == nil || at.Before(cause.Limit.Time) {
+		cause.Limit = &metav1.Time{Time: at}
+	}
+	if at.Before(cause.Ceiling.Time) {
+		cause.Ceiling.Time = at
+	}
+}

@@ -34,10 +34,10 @@ func Node(name string, uid types.UID, instanceID string) Subject {
 	return Subject{v1alpha1.Subject{Kind: v1alpha1.SubjectNode, Name: name, UID: uid}, instanceID}
 }
 
-// Pod returns the subject for a pod.
+// Pod returns the subject for a pod. The start of its UID tells it from the earlier pods of a StatefulSet.
 func Pod(pod *corev1.Pod) Subject {
 	return Subject{v1alpha1.Subject{Kind: v1alpha1.SubjectPod, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
-		string(pod.UID)}
+		fmt.Sprintf("%s.%s-%.4s", pod.Namespace, strings.TrimRight(fmt.Sprintf("%.160s", pod.Name), ".-"), pod.UID)}
 }
 
 // Writer takes requests. Any number of them, on any replica, may write at once.

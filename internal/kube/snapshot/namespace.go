@@ -50,18 +50,22 @@ func (o *Observer) namespace(ctx context.Context, name string) (*namespace, erro
 	return in, err
 }
 
-func (o *Observer) readBudgets(ctx context.Context, namespace string) (budgets []budget, err error) {
+func (o *Observer) readBudgets(ctx context.Context, namespace string) ([]budget, error) {
 	var list policyv1.PodDisruptionBudgetList
 	if err := o.Cached.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list PodDisruptionBudgets: %w", err)
 	}
-	for i := range list.Items {
-		pdb := &list.Items[i]
+	return budgetsOf(list.Items), nil
+}
+
+func budgetsOf(all []policyv1.PodDisruptionBudget) (budgets []budget) {
+	for i := range all {
+		pdb := &all[i]
 		// The API server, too, takes a selector that it cannot read to match nothing.
 		if selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector); err == nil {
 			found := model.Budget{Name: pdb.Namespace + "/" + pdb.Name, Allowed: int(pdb.Status.DisruptionsAllowed)}
 			budgets = append(budgets, budget{found, pdb.UID, selector})
 		}
 	}
-	return budgets, nil
+	return budgets
 }

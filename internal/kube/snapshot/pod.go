@@ -52,6 +52,9 @@ func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
 			result.GatedFor = max(0, result.ReadySince.Sub(probed.Time))
 		}
 	}
+	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+		result.Scheduler = scheduled.Message
+	}
 	if result.Terminating {
 		result.TerminatingSince = pod.DeletionTimestamp.Add(-GracePeriod(pod))
 		result.Sleeps = min(result.Sleeps, GracePeriod(pod))

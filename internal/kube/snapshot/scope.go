@@ -138,14 +138,15 @@ func (s *scope) reduce(pod *corev1.Pod) model.Pod {
 // add leaves out the pods that are watched only to be listed as unprotected.
 func (s *scope) add(pods ...*corev1.Pod) {
 	for _, pod := range pods {
-		if _, added := s.w.Pods[pod.UID]; !added && !Stopped(pod) && (s.namespace(pod.Namespace).protected || s.marked(pod)) {
+		_, added := s.w.Pods[pod.UID]
+		if !added && !Stopped(pod) && (s.namespace(pod.Namespace).protected || s.index.marked(pod)) {
 			s.w.Pods[pod.UID] = s.reduce(pod)
 		}
 	}
 }
 
-func (s *scope) marked(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(s.index.marks, func(selector labels.Selector) bool {
+func (s *serviceIndex) marked(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(s.marks, func(selector labels.Selector) bool {
 		return selector.Matches(labels.Set(pod.Labels))
 	})
 }

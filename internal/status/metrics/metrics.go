@@ -1,4 +1,5 @@
-// Package metrics has offramp's own Prometheus metrics. Every label has a bounded set of values.
+// Package metrics has offramp's own Prometheus metrics. A label that names an object is only on gauges, whose series
+// go with what they tell of.
 package metrics
 
 import (
@@ -24,8 +25,12 @@ type Metrics struct {
 	// Descriptions has every metric, in the reference's order.
 	Descriptions []Description
 	collectors   []prometheus.Collector
+	scraped      []*prometheus.Desc
 
-	state stateMetrics
+	state  stateMetrics
+	lapses lapses
+	// hadUnhooked belongs to the one caller of Unhooked.
+	hadUnhooked map[string]int
 	// denied has the IAM actions whose last call was denied.
 	denied sync.Map
 
@@ -33,7 +38,7 @@ type Metrics struct {
 	unchecked, afterStop *prometheus.CounterVec
 	waits, phases, webhooks,
 	messageAge *prometheus.HistogramVec
-	leader, reachable, unhooked *prometheus.GaugeVec
+	leader, reachable, unhooked, unhookedOf *prometheus.GaugeVec
 }
 
 var (
@@ -94,6 +99,9 @@ func New(from Source) *Metrics {
 		"1 if the API server called the gate at the last check, else 0. Only the leader reports it.")
 	m.unhooked = m.gauge("offramp_unhooked_pods", "Ready protected pods that lack a stop hook, "+
 		"which their successors would get, and so are only partly protected. Only the leader reports it.")
+	m.unhookedOf = m.gauge("offramp_workload_unhooked_pods", "The same, for each workload that has any.", "object")
+	m.lapses.desc = m.newGauge("offramp_recent_unchecked_requests",
+		"Requests that passed unchecked in the last 5 minutes, up to 20, with their node or pod.", "request", "reason", "object")
 
 	// A counter that began at 1 would show no increase.
 	m.leader.WithLabelValues()
@@ -123,10 +131,18 @@ func (m *Metrics) counter(name, help string, labels ...string) *prometheus.Count
 }
 
 // gauge is a vector even with no label, so that a replica which has not set it reports nothing.
-func (m *Metrics) gauge(name, help string) *prometheus.GaugeVec {
-	vec := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, nil)
-	m.collectors, m.Descriptions = append(m.collectors, vec), append(m.Descriptions, Description{name, "gauge", help, nil})
+func (m *Metrics) gauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	vec := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	m.collectors, m.Descriptions = append(m.collectors, vec),
+		append(m.Descriptions, Description{name, "gauge", help, labels})
 	return vec
+}
+
+// newGauge is for one that is worked out at each scrape.
+func (m *Metrics) newGauge(name, help string, labels ...string) *prometheus.Desc {
+	desc := prometheus.NewDesc(name, help, labels, nil)
+	m.scraped, m.Descriptions = append(m.scraped, desc), append(m.Descriptions, Description{name, "gauge", help, labels})
+	return desc
 }
 
 func (m *Metrics) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
@@ -193,8 +209,21 @@ func (m *Metrics) Leading() { m.leader.WithLabelValues().Set(1) }
 // WebhookChecked records the outcome of the latest check.
 func (m *Metrics) WebhookChecked(reachable bool) { m.reachable.WithLabelValues().Set(oneIf(reachable)) }
 
-// Unhooked records how many pods only the gate protects.
-func (m *Metrics) Unhooked(pods int) { m.unhooked.WithLabelValues().Set(float64(pods)) }
+// Unhooked records how many pods of each workload only the gate protects.
+func (m *Metrics) Unhooked(byWorkload map[string]int) {
+	var all int
+	for workload := range m.hadUnhooked {
+		if byWorkload[workload] == 0 {
+			m.unhookedOf.DeleteLabelValues(workload)
+		}
+	}
+	for workload, pods := range byWorkload {
+		all += pods
+		m.unhookedOf.WithLabelValues(workload).Set(float64(pods))
+	}
+	m.hadUnhooked = byWorkload
+	m.unhooked.WithLabelValues().Set(float64(all))
+}
 
 func oneIf(holds bool) float64 {
 	if holds {
@@ -208,7 +237,7 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, c := range m.collectors {
 		c.Describe(descriptions)
 	}
-	for _, d := range m.state.all {
+	for _, d := range m.scraped {
 		descriptions <- d
 	}
 }
@@ -219,6 +248,7 @@ func (m *Metrics) Collect(samples chan<- prometheus.Metric) {
 		c.Collect(samples)
 	}
 	m.state.collect(samples)
+	m.lapses.collect(samples)
 }
 
 func (m *Metrics) ended(d *v1alpha1.Departure) {

@@ -19,19 +19,15 @@ type Source interface {
 }
 
 type stateMetrics struct {
-	from Source
-	all  []*prometheus.Desc
+	from    Source
+	objects objectMetrics
 
 	departures, holds, oldest, healthy, floor, out, observed, owed, restoring, paused *prometheus.Desc
 	findings, workloads                                                               *prometheus.Desc
 }
 
 func (m *Metrics) newState(from Source) (s stateMetrics) {
-	gauge := func(name, help string, labels ...string) *prometheus.Desc {
-		desc := prometheus.NewDesc(name, help, labels, nil)
-		s.all, m.Descriptions = append(s.all, desc), append(m.Descriptions, Description{name, "gauge", help, labels})
-		return desc
-	}
+	gauge := m.newGauge
 	s.from = from
 	s.departures = gauge("offramp_departures", "Unfinished departures.", "kind", "phase")
 	s.holds = gauge("offramp_holds", "Departures that are keeping a drain, a rollout or a scale-in waiting.", "kind")
@@ -48,6 +44,7 @@ func (m *Metrics) newState(from Source) (s stateMetrics) {
 	s.findings = gauge("offramp_findings", "The doctor's findings.", "id", "severity")
 	s.workloads = gauge("offramp_workloads", "Workloads behind a balancer, by whether they are protected in a rollout "+
 		"and an eviction, and by the gap that `offramp coverage` names. That is empty for none.", "protected", "gap")
+	s.objects = m.newObjects()
 	return s
 }
 
@@ -88,6 +85,7 @@ func (s stateMetrics) collect(samples chan<- prometheus.Metric) {
 	}
 	s.collectDepartures(snapshot, set)
 	s.collectUndos(snapshot, set)
+	s.objects.collect(snapshot, set)
 }
 
 // setter emits one sample.

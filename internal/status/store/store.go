@@ -54,7 +54,7 @@ func (r Reader) Snapshot(ctx context.Context) (view.Snapshot, error) {
 	var report corev1.ConfigMap
 	var lease coordinationv1.Lease
 	var pauseErr, leaseErr error
-	s.PausedUntil, pauseErr = r.PausedUntil(ctx)
+	s.Pause, pauseErr = r.pause(ctx)
 	reportErr := r.Kube.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: v1alpha1.ReportName}, &report)
 	// One that cannot be read is as none, and the leader replaces it.
 	_ = json.Unmarshal([]byte(report.Data[ReportKey]), &s.Report)

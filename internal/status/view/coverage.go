@@ -133,9 +133,6 @@ type Coverage struct {
 // Coverage calls nothing protected while nothing is held.
 func (s Snapshot) Coverage() Coverage {
 	coverage := Coverage{Items: []Workload{}, Omitted: s.Report.OmittedWorkloads, Warning: s.warning()}
-	if s.Report.WebhooksUnreachable {
-		coverage.Warning = cmp.Or(coverage.Warning, "The API server does not call offramp's webhooks, so nothing is held.")
-	}
 	for _, covered := range s.Report.Workloads {
 		w := Workload{Covered: covered}
 		if i := w.Gap.rank(); i >= 0 && w.Gap != "" {

@@ -20,16 +20,39 @@ type NodeIdentity struct {
 
 // Node says whether a node's instance can go.
 type Node struct {
-	Name            string     `json:"name"`
-	InstanceID      string     `json:"instanceID,omitempty"`
-	SafeToTerminate bool       `json:"safeToTerminate" doc:"No load balancer uses the node or a pod on it, and offramp holds nothing on it."`
-	Message         string     `json:"message"`
-	Departure       *Departure `json:"departure,omitempty" doc:"The node's unfinished departure."`
+	Name            string      `json:"name"`
+	InstanceID      string      `json:"instanceID,omitempty"`
+	SafeToTerminate bool        `json:"safeToTerminate" doc:"No load balancer uses the node or a pod on it, and offramp holds nothing on it."`
+	Message         string      `json:"message"`
+	Departure       *Departure  `json:"departure,omitempty" doc:"The node's unfinished departure."`
+	HeldPods        []Departure `json:"heldPods,omitempty" doc:"The departures of its pods that are held."`
+	Advice          []Advice    `json:"advice,omitempty" doc:"What to do about the holds, the best first."`
 }
 
-// OfNode returns the view of a node. A release alone is
-// not enough for safety: a hold also ends at its deadline, and for a last target.
+// OfNode returns the view of a node, with its held pods.
 func (s Snapshot) OfNode(node NodeIdentity) Node {
+	v := s.safety(node)
+	var held []*v1alpha1.Departure
+	for i := range s.Departures {
+		d := &s.Departures[i]
+		ofPod := d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.NodeName == node.Name
+		if _, isHeld := HeldSince(d); !isHeld || !ofPod && d.Spec.Subject.UID != node.UID {
+			continue
+		}
+		if held = append(held, d); ofPod {
+			v.HeldPods = append(v.HeldPods, s.OfDeparture(d))
+		}
+	}
+	slices.SortFunc(v.HeldPods, func(a, b Departure) int { return cmp.Compare(a.Subject.String(), b.Subject.String()) })
+	slices.SortFunc(held, func(a, b *v1alpha1.Departure) int { return cmp.Compare(a.Name, b.Name) })
+	if len(held) > 0 {
+		v.Advice = s.advise(node.Name, held...)
+	}
+	return v
+}
+
+// safety does not go by a release alone: a hold also ends at its deadline, and for a last target.
+func (s Snapshot) safety(node NodeIdentity) Node {
 	v := Node{Name: node.Name, InstanceID: node.InstanceID,
 		Message: "The node is not leaving its load balancers. Cordon or drain it first."}
 	var drained []v1alpha1.TargetStatus
@@ -63,8 +86,8 @@ func (s Snapshot) heldPod(nodeName string) string {
 	for i := range s.Departures {
 		d := &s.Departures[i]
 		if _, held := HeldSince(d); held && d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.NodeName == nodeName {
-			return fmt.Sprintf("offramp still holds its pod %s/%s (departure %s). %s",
-				d.Spec.Subject.Namespace, d.Spec.Subject.Name, d.Name, d.Status.Message)
+			return fmt.Sprintf("offramp still holds its pod %s/%s. %s",
+				d.Spec.Subject.Namespace, d.Spec.Subject.Name, d.Status.Message)
 		}
 	}
 	return ""

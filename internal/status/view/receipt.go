@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/history"
 )
 
 // Receipt is what the agent on a target's node saw of its traffic. What it has not seen is left out.
@@ -61,15 +62,9 @@ func (d Departure) exposed() string {
 
 // Total adds the receipts of a departure's targets up. It is decided by evidence if any of them is.
 func (d Departure) Total() (total Receipt) {
-	add := func(sum, n *int32) *int32 {
-		if sum == nil || n == nil {
-			return cmp.Or(sum, n)
-		}
-		return new(*sum + *n)
-	}
 	for _, t := range d.Targets {
-		total.OpenAtStop = add(total.OpenAtStop, t.OpenAtStop)
-		total.ArrivedAfterStop = add(total.ArrivedAfterStop, t.ArrivedAfterStop)
+		total.OpenAtStop = history.Sum(total.OpenAtStop, t.OpenAtStop)
+		total.ArrivedAfterStop = history.Sum(total.ArrivedAfterStop, t.ArrivedAfterStop)
 		if t.LastTrafficAt.After(total.LastTrafficAt) {
 			total.LastTrafficAt = t.LastTrafficAt
 		}

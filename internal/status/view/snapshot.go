@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/settings"
 )
@@ -16,11 +18,18 @@ type Snapshot struct {
 	Departures []v1alpha1.Departure
 	Balancers  []v1alpha1.Balancer
 	Histories  []v1alpha1.History
-	// PausedUntil is zero, or past, unless offramp is paused.
-	PausedUntil time.Time
+	Pause      Pause
 	// Leaderless is set if there is a lease, and nobody has renewed it lately.
 	Leaderless bool
 	Report     Report
+}
+
+// Pause is an operator's wish that offramp stand aside.
+type Pause struct {
+	// Until is zero, or past, unless offramp is paused.
+	Until time.Time
+	// By and Reason are as its maker gave them, and may be empty.
+	By, Reason string
 }
 
 // Report is what only the leader can tell. It stores it as JSON.
@@ -31,6 +40,8 @@ type Report struct {
 	Workloads           []Covered `json:"workloads,omitempty"`
 	OmittedWorkloads    int       `json:"omittedWorkloads,omitempty"`
 	WebhooksUnreachable bool      `json:"webhooksUnreachable,omitempty"`
+	// DeregistrationDenied is set if IAM denied the last try at one.
+	DeregistrationDenied bool `json:"deregistrationDenied,omitempty"`
 	// Settings lets the commands tell what it covers.
 	Settings *settings.Settings `json:"settings,omitempty"`
 }
@@ -45,15 +56,17 @@ type Remover struct {
 // Status is the state at a glance.
 type Status struct {
 	Now         time.Time   `json:"now"`
-	Warning     string      `json:"warning,omitempty" doc:"Why nothing is being held, if that is so."`
+	Warning     string      `json:"warning,omitempty" doc:"Why nothing is being held, or holds cannot work, if that is so."`
 	PausedUntil time.Time   `json:"pausedUntil,omitzero"`
+	PausedBy    string      `json:"pausedBy,omitempty"`
+	PauseReason string      `json:"pauseReason,omitempty"`
 	Departures  []Departure `json:"departures" nullable:"false" doc:"The unfinished ones, newest first."`
 	Balancers   []Balancer  `json:"balancers" nullable:"false"`
 	Removers    []Remover   `json:"removers" nullable:"false"`
 }
 
 // Paused reports whether offramp stands aside.
-func (s Snapshot) Paused() bool { return s.Now.Before(s.PausedUntil) }
+func (s Snapshot) Paused() bool { return s.Now.Before(s.Pause.Until) }
 
 // Status returns the view of it all.
 func (s Snapshot) Status() Status {
@@ -63,27 +76,18 @@ func (s Snapshot) Status() Status {
 		Departures: s.OfDepartures(func(d *v1alpha1.Departure) bool { return !d.Finished() }),
 	}
 	if s.Paused() {
-		status.PausedUntil = s.PausedUntil.UTC()
+		status.PausedUntil, status.PausedBy, status.PauseReason = s.Pause.Until.UTC(), s.Pause.By, s.Pause.Reason
+	}
+	for i, d := range status.Departures {
+		if d.Subject.Kind == string(v1alpha1.SubjectNode) && d.Release != nil {
+			node := s.safety(NodeIdentity{d.Subject.Name, types.UID(d.Subject.UID), d.InstanceID})
+			status.Departures[i].SafeToTerminate = node.SafeToTerminate && d.InstanceID != ""
+		}
 	}
 	for i := range status.Removers {
 		status.Removers[i].Protected = status.Removers[i].Protected && status.Warning == ""
 	}
 	return status
-}
-
-// warning says why nothing is held, if that is so.
-func (s Snapshot) warning() string {
-	switch {
-	case s.Leaderless:
-		return "offramp has no leader, so nothing is held, and what follows may be out of date."
-	case s.Paused():
-		return "offramp is paused until " + clock(s.PausedUntil) + ", so nothing is held."
-	case s.Report.Settings != nil && s.Report.Settings.ReadOnly():
-		return "offramp only observes, so nothing is held."
-	case len(s.Report.Removers) == 0:
-		return "offramp has stored no report in the namespace " + s.Namespace + ". It may not be running."
-	}
-	return ""
 }
 
 // OfDepartures returns the views of some, newest first.

@@ -62,35 +62,26 @@ func DepartureTable(departures []Departure, now time.Time) string {
 		if d.Release != nil {
 			release = d.Release.At
 		}
-		rows = append(rows, []string{d.Name, d.Subject.String(), d.Cause, d.Phase,
+		rows = append(rows, []string{d.Subject.String(), d.Cause, d.Phase,
 			duration.HumanDuration(now.Sub(d.StartedAt)), clock(release), clock(d.Deadline), d.Message})
 	}
-	return Table([]string{"NAME", "SUBJECT", "CAUSE", "PHASE", "AGE", "RELEASE", "DEADLINE", "MESSAGE"}, rows)
+	return Table([]string{"SUBJECT", "CAUSE", "PHASE", "AGE", "RELEASE", "DEADLINE", "MESSAGE"}, rows)
 }
 
-// HistoryTable says why each went, and how that ended.
-func HistoryTable(departures []Departure) string {
+// FinishedTable says why each went, and how that ended.
+func FinishedTable(departures []Departure) string {
 	if len(departures) == 0 {
 		return "No departure is on record.\n"
 	}
 	var rows [][]string
-	var exposed time.Duration
 	for _, d := range departures {
 		receipt := d.Total()
 		rows = append(rows, []string{d.StartedAt.Format(time.RFC3339), d.Subject.String(), d.Cause,
-			cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.exposed(), count(receipt.ArrivedAfterStop), receipt.DecidedBy,
-			d.Name})
-		exposure, _ := time.ParseDuration(d.Exposure)
-		exposed += exposure
+			cmp.Or(d.Outcome, d.Phase), d.Verdict, d.Waited, d.exposed(), count(receipt.ArrivedAfterStop), receipt.DecidedBy})
 	}
-	text := Table([]string{
-		"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "VERDICT", "WAITED", "EXPOSED", "AFTER STOP", "DECIDED BY", "NAME",
+	return Table([]string{
+		"STARTED", "SUBJECT", "CAUSE", "OUTCOME", "VERDICT", "WAITED", "EXPOSED", "AFTER STOP", "DECIDED BY",
 	}, rows)
-	if exposed > 0 {
-		text += fmt.Sprintf(
-			"\nBalancers went on using stopped targets for up to %s in all. Enforcing is meant to save that.\n", exposed)
-	}
-	return text
 }
 
 // BalancerTable shows their headroom.
@@ -119,6 +110,11 @@ func (s Status) String() string {
 	if s.Warning != "" {
 		parts = append(parts, Plain(s.Warning)+"\n")
 	}
+	for _, d := range s.Departures {
+		if d.Outage != nil {
+			parts = append(parts, Plain(fmt.Sprintf("%s: %s See: offramp status %s", d.Subject, d.Outage.Message, d.NodeName))+"\n")
+		}
+	}
 	parts = append(parts, DepartureTable(s.Departures, s.Now), BalancerTable(s.Balancers))
 	var rows [][]string
 	for _, r := range s.Removers {
@@ -136,10 +132,34 @@ func (n Node) String() string {
 		verdict = "is safe"
 	}
 	text := Plain(fmt.Sprintf("%s %s to terminate. %s", n.Name, verdict, n.Message)) + "\n"
+	if len(n.HeldPods) > 0 {
+		text += "\nHeld pods:\n"
+	}
+	for _, d := range n.HeldPods {
+		text += d.held()
+	}
+	if len(n.Advice) > 0 {
+		text += "\n" + adviceText(n.Advice)
+	}
 	if n.Departure != nil {
 		text += "\n" + n.Departure.String()
 	}
 	return text
+}
+
+// held says what a pod waits for, and what keeps its replacement from starting.
+func (d Departure) held() string {
+	lines := []string{d.Subject.Namespace + "/" + d.Subject.Name, d.Message}
+	if d.Outage != nil {
+		lines = []string{lines[0], d.Outage.Message, d.Message}
+	}
+	if r := d.Replacement; r != nil && r.Scheduler != "" {
+		lines = append(lines, fmt.Sprintf("The scheduler says of %s: %s", r.Name, r.Scheduler))
+	}
+	for i := range lines {
+		lines[i] = Plain(lines[i])
+	}
+	return "  " + strings.Join(lines, "\n    ") + "\n"
 }
 
 // String is the whole story.
@@ -154,7 +174,6 @@ func (d Departure) String() string {
 	for _, c := range d.Causes {
 		causes = append(causes, c.Type)
 	}
-	line("Departure", d.Name)
 	line("Subject", d.Subject.String())
 	line("Instance", d.InstanceID)
 	line("Started", d.StartedAt.Format(time.RFC3339))

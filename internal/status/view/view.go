@@ -14,36 +14,42 @@ import (
 
 // Departure is one node or pod on its way out.
 type Departure struct {
-	Name            string    `json:"name"`
-	Subject         Subject   `json:"subject"`
-	NodeName        string    `json:"nodeName,omitempty"`
-	InstanceID      string    `json:"instanceID,omitempty"`
-	Cause           string    `json:"cause,omitempty" doc:"The one that says most. It outlasts the causes' withdrawal."`
-	ScalingCause    string    `json:"scalingCause,omitempty" doc:"Why Auto Scaling terminates the instance, in its own words."`
-	Causes          []Cause   `json:"causes"`
-	Phase           string    `json:"phase"`
-	Reason          string    `json:"reason,omitempty" doc:"What it waits for, or how it ended."`
-	Message         string    `json:"message,omitempty"`
-	Quiet           bool      `json:"quiet" doc:"No balancer sends new connections."`
-	Drained         bool      `json:"drained" doc:"Quiet, and connection draining has ended."`
-	StartedAt       time.Time `json:"startedAt"`
-	Deadline        time.Time `json:"deadline,omitzero" doc:"When it is released at the latest."`
-	HardDeadline    time.Time `json:"hardDeadline,omitzero" doc:"When AWS takes the instance."`
-	ExpectedRelease time.Time `json:"expectedRelease,omitzero" doc:"Left out while it is not known."`
-	Outcome         string    `json:"outcome,omitempty" doc:"The reason of the release, or Cancelled or Observed."`
-	Verdict         string    `json:"verdict,omitempty" doc:"Clean, AtRisk if requests may have been lost, or Cancelled. Every finished departure has one."`
-	Risk            *Moment   `json:"risk,omitempty" doc:"When and why the verdict became AtRisk."`
-	Forced          bool      `json:"forced,omitempty" doc:"It was released without waiting for everything."`
-	Early           bool      `json:"early,omitempty" doc:"It was released before quiet, so requests may have been dropped."`
-	Release         *Moment   `json:"release,omitempty"`
-	Waited          string    `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
-	Exposure        string    `json:"exposure,omitempty" doc:"In observe mode, for how long a balancer still sent to it once it had stopped. Left out where that is not known."`
-	ExposureBy      string    `json:"exposureBy,omitempty" doc:"Evidence if a witness measured that, Timer if it allows for settle, or Unknown."`
-	FinishedAt      time.Time `json:"finishedAt,omitzero"`
-	Targets         []Target  `json:"targets"`
-	StaysIn         []StaysIn `json:"staysIn,omitempty" doc:"The balancers that it has not left with the others."`
-	Pods            []Pod     `json:"pods,omitempty" doc:"Those of a node that offramp drained itself."`
-	Timeline        []Moment  `json:"timeline"`
+	Name            string       `json:"name"`
+	Subject         Subject      `json:"subject"`
+	NodeName        string       `json:"nodeName,omitempty"`
+	InstanceID      string       `json:"instanceID,omitempty"`
+	Workload        string       `json:"workload,omitempty" doc:"That of a pod, as in deployment/cart."`
+	Held            bool         `json:"held" doc:"It keeps a drain, a rollout or a scale-in waiting. A bare cordon does not, nor does observe mode."`
+	SafeToTerminate bool         `json:"safeToTerminate,omitempty" doc:"As for its node. Only /v1/status has it."`
+	Replacement     *Replacement `json:"replacement,omitempty" doc:"A pod that would take over, but cannot start."`
+	Outage          *Outage      `json:"outage,omitempty" doc:"Set while the hold is heading for one."`
+	Advice          []Advice     `json:"advice,omitempty" doc:"What to do about the hold, the best first."`
+	Cause           string       `json:"cause,omitempty" doc:"The one that says most. It outlasts the causes' withdrawal."`
+	ScalingCause    string       `json:"scalingCause,omitempty" doc:"Why Auto Scaling terminates the instance, in its own words."`
+	Causes          []Cause      `json:"causes"`
+	Phase           string       `json:"phase"`
+	Reason          string       `json:"reason,omitempty" doc:"What it waits for, or how it ended."`
+	Message         string       `json:"message,omitempty"`
+	Quiet           bool         `json:"quiet" doc:"No balancer sends new connections."`
+	Drained         bool         `json:"drained" doc:"Quiet, and connection draining has ended."`
+	StartedAt       time.Time    `json:"startedAt"`
+	Deadline        time.Time    `json:"deadline,omitzero" doc:"When it is released at the latest."`
+	HardDeadline    time.Time    `json:"hardDeadline,omitzero" doc:"When AWS takes the instance."`
+	ExpectedRelease time.Time    `json:"expectedRelease,omitzero" doc:"Left out while it is not known."`
+	Outcome         string       `json:"outcome,omitempty" doc:"The reason of the release, or Cancelled or Observed."`
+	Verdict         string       `json:"verdict,omitempty" doc:"Clean, AtRisk if requests may have been lost, or Cancelled. Every finished departure has one."`
+	Risk            *Moment      `json:"risk,omitempty" doc:"When and why the verdict became AtRisk."`
+	Forced          bool         `json:"forced,omitempty" doc:"It was released without waiting for everything."`
+	Early           bool         `json:"early,omitempty" doc:"It was released before quiet, so requests may have been dropped."`
+	Release         *Moment      `json:"release,omitempty"`
+	Waited          string       `json:"waited,omitempty" doc:"From the start to the release, such as 2m5s."`
+	Exposure        string       `json:"exposure,omitempty" doc:"In observe mode, for how long a balancer still sent to it once it had stopped. Left out where that is not known."`
+	ExposureBy      string       `json:"exposureBy,omitempty" doc:"Evidence if a witness measured that, Timer if it allows for settle, or Unknown."`
+	FinishedAt      time.Time    `json:"finishedAt,omitzero"`
+	Targets         []Target     `json:"targets"`
+	StaysIn         []StaysIn    `json:"staysIn,omitempty" doc:"The balancers that it has not left with the others."`
+	Pods            []Pod        `json:"pods,omitempty" doc:"Those of a node that offramp drained itself."`
+	Timeline        []Moment     `json:"timeline"`
 }
 
 // Subject is what leaves.
@@ -83,6 +89,20 @@ type StaysIn struct {
 	Message  string `json:"message"`
 }
 
+// Replacement is a pod in the namespace of the one that leaves.
+type Replacement struct {
+	Name      string `json:"name"`
+	Problem   string `json:"problem" doc:"It follows the name, as in: is unschedulable."`
+	Scheduler string `json:"scheduler,omitempty" doc:"The scheduler's own words."`
+}
+
+// Outage is what comes of a hold, unless a replacement starts.
+type Outage struct {
+	At      time.Time `json:"at"`
+	Of      string    `json:"of" doc:"The workload that goes down, as in shop/cart."`
+	Message string    `json:"message"`
+}
+
 // Pod is what became of one.
 type Pod struct {
 	Namespace    string    `json:"namespace"`
@@ -114,7 +134,7 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 		Name:    d.Name,
 		Subject: SubjectOf(d), Cause: string(status.Cause), Outcome: Outcome(d), Forced: Forced(d), Early: Early(d),
 		HardDeadline: utc(status.HardDeadline), ExpectedRelease: status.ExpectedRelease().UTC(),
-		NodeName: status.NodeName, InstanceID: status.InstanceID,
+		NodeName: status.NodeName, InstanceID: status.InstanceID, Workload: status.Workload,
 		Phase: string(cmp.Or(status.Phase, v1alpha1.PhaseWaiting)), Reason: string(status.Reason), Message: status.Message,
 		Quiet:     meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuiet),
 		Drained:   meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionDrained),
@@ -153,6 +173,7 @@ func (s Snapshot) OfDeparture(d *v1alpha1.Departure) Departure {
 	if status.Hook != nil {
 		v.ScalingCause = status.Hook.Cause
 	}
+	s.addHold(&v, d)
 	for _, p := range status.Pods {
 		pod := Pod{Namespace: p.Namespace, Name: p.Name, LongJob: p.LongJob, ToldToStopAt: utc(p.ToldToStopAt),
 			EndedAt: utc(p.EndedAt), Outcome: string(p.Outcome)}

@@ -70,6 +70,7 @@ func (r *run) appsAt(ctx context.Context, size appsSize) (c appsCost, err error)
 	}
 	r.atMost(name+", at rest: load balancer calls", c.rest.callsPerSecond, 1, "a second")
 	r.note(name+", at rest", c.rest.String())
+	r.say(fmt.Sprint("Those calls were: ", c.rest.actions))
 	r.keepProfile(ctx, a.Stage, "heap", fmt.Sprint("heap-apps-", size.groups))
 	err = r.manyRollouts(ctx, a, size, &c)
 	r.atMost(name+": peak memory", c.peak, 150, "MiB")
@@ -102,6 +103,7 @@ func (r *run) manyRollouts(ctx context.Context, a *apps, size appsSize, c *appsC
 		return s.Release != nil && s.Release.Reason == v1alpha1.ReasonDeadlineReached
 	}), 0, "")
 	r.atMost(name+"answers of the gate that took over 25 ms", 100*(1-within), 1, "%")
+	r.say(gateTimes(ctx, a))
 	r.note(name+"all old pods gone", fmt.Sprintf("%s, with %g of %d departures at risk, %d load balancer calls, %d writes and %s of CPU", short(took),
 		count(func(s *v1alpha1.DepartureStatus) bool { return s.Verdict == v1alpha1.VerdictAtRisk }), len(departures), c.calls, c.writes, short(c.cpu)))
 	return nil
@@ -141,4 +143,15 @@ func (a *apps) gateShareWithin(ctx context.Context, seconds string) (float64, er
 		err = errors.Join(err, errors.New("the gate has not been asked"))
 	}
 	return within / all, errors.Join(withinErr, err)
+}
+
+var gateBucket = regexp.MustCompile(`(?m)^offramp_webhook_duration_seconds_bucket{webhook="gate/deletion",le="(.+)"} (.+)$`)
+
+func gateTimes(ctx context.Context, a *apps) string {
+	metrics, _ := a.Offramp.Metrics(ctx)
+	text := "The gate's answers within so many seconds:"
+	for _, bucket := range gateBucket.FindAllStringSubmatch(metrics, -1) {
+		text += fmt.Sprintf(" %s: %s;", bucket[1], bucket[2])
+	}
+	return text
 }

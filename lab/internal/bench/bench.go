@@ -35,6 +35,7 @@ type Part struct {
 // Parts are in the order in which they run.
 var Parts = []Part{
 	{"reaction", (*run).reaction}, {"failover", (*run).failover}, {"waits", (*run).waits}, {"witness", (*run).witness}, {"agent", (*run).agent},
+	{"preview", (*run).previews}, {"preview-speed", (*run).previewSpeed},
 	{"rollout", (*run).rollout}, {"apps", (*run).apps}, {"scale", (*run).scale}, {"memory", (*run).memory},
 }
 
@@ -58,7 +59,11 @@ func (p Part) Run(ctx context.Context, say func(string), profiles string) ([]Row
 func (r *run) add(row Row) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.say(row.Measure + ": " + row.Value)
+	if row.Met {
+		r.say(row.Measure + ": " + row.Value)
+	} else {
+		r.say(row.Measure + ": " + row.Value + ", which misses " + row.Target)
+	}
 	r.rows = append(r.rows, row)
 }
 

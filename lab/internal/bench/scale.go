@@ -58,6 +58,8 @@ func (r *run) scale(ctx context.Context) error {
 type cost struct {
 	callsPerSecond, millicores float64
 	writes                     int
+	// actions counts the load balancer calls of each kind.
+	actions map[string]int
 	// resident and peak are in MiB.
 	resident, peak float64
 }
@@ -80,6 +82,12 @@ func (f *fleet) rest(ctx context.Context, period time.Duration) (c cost, err err
 	after, afterErr := f.Offramp.Usage()
 	c.writes, err = f.writesSince(began)
 	c.callsPerSecond = float64(countCalls(f.Cloud.CallsSince(began), balancing)) / period.Seconds()
+	c.actions = map[string]int{}
+	for _, call := range f.Cloud.CallsSince(began) {
+		if call.Balancing {
+			c.actions[call.Action]++
+		}
+	}
 	c.millicores, c.resident, c.peak = 1000*(after.CPU-before.CPU).Seconds()/period.Seconds(), after.ResidentMiB, after.PeakMiB
 	return c, errors.Join(beforeErr, sleepErr, afterErr, err)
 }

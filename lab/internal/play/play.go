@@ -44,6 +44,8 @@ type Result struct {
 	// RolloutSeconds has, for each rollout step, the time until kubectl rollout status returned.
 	RolloutSeconds []float64 `json:"rolloutSeconds,omitempty"`
 	*Release
+	// Preview is there under the tag preview.
+	Preview *Previewed `json:"preview,omitempty"`
 	// OK is set if no request was dropped, unless the scenario is tagged so, and there is neither Harm nor a Problem.
 	OK bool `json:"ok"`
 	// Harm is what was lost besides requests.
@@ -76,6 +78,7 @@ type Play struct {
 	referee    Referee
 	leaderNode string
 	firstDrain atomic.Pointer[completedDrain]
+	previewed  atomic.Pointer[Previewed]
 	rolloutsMu sync.Mutex
 	rollouts   []float64
 	// shifted is the zone of the zonal shift, if there is one.
@@ -174,6 +177,8 @@ func (p *Play) End(took time.Duration, problem error) Result {
 	if err := starvation.Judge(heldUp); err != nil {
 		result.Starved = err.Error()
 	}
+	result.Preview = p.previewed.Load()
+	problem = errors.Join(problem, result.Preview.judge(p.record.departures(), p.Traffic.Drops()))
 	if problem = errors.Join(problem, p.record.judge(p.Traffic.Drops()), p.Err()); problem != nil {
 		result.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
 	}

@@ -83,14 +83,21 @@ func (r *record) deleted(balancer v1alpha1.BalancerRef) bool {
 	return !isGroup && !slices.ContainsFunc(r.stage.Cloud.DescribeClassic(), func(b model.BalancerInfo) bool { return b.Name() == balancer.ID })
 }
 
-// judge names the first deadline that moved, and a verdict that the drops belie.
-func (r *record) judge(drops []traffic.Drop) error {
+// departures has the last version of each.
+func (r *record) departures() (all []*v1alpha1.Departure) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var departures []*v1alpha1.Departure
 	for _, f := range r.followed {
-		departures = append(departures, f.latest)
+		all = append(all, f.latest)
 	}
-	slices.SortFunc(departures, func(a, b *v1alpha1.Departure) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, func(a, b *v1alpha1.Departure) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+// judge names the first deadline that moved, and a verdict that the drops belie.
+func (r *record) judge(drops []traffic.Drop) error {
+	departures := r.departures()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return errors.Join(r.moved, falselyClean(departures, drops))
 }

@@ -2,6 +2,7 @@ package play
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,7 +29,9 @@ func (p *Play) rollout(ctx context.Context, name string) error {
 	}
 	began := time.Now()
 	for _, verb := range []string{"restart", "status"} {
-		if _, err := p.Kubectl(ctx, "--namespace", stage.IngressNamespace, "rollout", verb, workloads); err != nil {
+		if _, err := p.Kubectl(ctx, "--namespace", stage.IngressNamespace, "rollout", verb, workloads); errors.Is(err, errInterrupted) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

@@ -73,12 +73,28 @@ func (p *Play) take(ctx context.Context, step scenario.Step) error {
 	if step.Expect != nil {
 		return p.expect(ctx, step)
 	}
+	previewed, err := p.preview(ctx, step)
+	if err != nil {
+		return err
+	}
 	p.Tell("> %s", &step)
 	limit := cmp.Or(step.Within, p.Scenario.Patience(patience)+step.Wait+step.Outage+step.Chaos+2*p.Sleep)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took over %s", limit))
 	defer cancel()
 	p.lookBeforeActing(ctx)
-	return p.act(ctx, step)
+	if step.InterruptAfter > 0 {
+		// With sleeps, a drain begins only after one.
+		after := step.InterruptAfter
+		if p.With == stage.WithSleep && step.Drain != "" {
+			after += p.Sleep
+		}
+		ctx, cancel = context.WithTimeoutCause(ctx, after, errInterrupted)
+		defer cancel()
+	}
+	began := time.Now()
+	err = p.act(ctx, step)
+	previewed.took(began, errors.Is(context.Cause(ctx), errInterrupted))
+	return err
 }
 
 func (p *Play) act(ctx context.Context, step scenario.Step) error {
@@ -174,11 +190,6 @@ func (p *Play) drain(ctx context.Context, step scenario.Step, node string) error
 		if err := sandbox.Sleep(ctx, p.Sleep); err != nil {
 			return err
 		}
-	}
-	if step.InterruptAfter > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, step.InterruptAfter, errInterrupted)
-		defer cancel()
 	}
 	output, err := p.Kubectl(ctx, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data")
 	if err == nil {

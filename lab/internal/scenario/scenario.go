@@ -51,6 +51,8 @@ const (
 	TagReal Tag = "real"
 	// TagE2E marks a scenario that make e2e runs on real nodes, though it does not need them.
 	TagE2E Tag = "e2e"
+	// TagPreview marks a scenario whose first drain or rollout is previewed, and must then end as offramp said.
+	TagPreview Tag = "preview"
 )
 
 // ForeignNode is a node that is not an EC2 instance.

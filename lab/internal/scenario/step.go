@@ -100,7 +100,7 @@ type Step struct {
 	For    time.Duration `yaml:"for"`
 	// Every makes an evictor take a refusal as final, until its next round so much later.
 	Every time.Duration `yaml:"every"`
-	// InterruptAfter ends a drain that is still running, as Ctrl-C would.
+	// InterruptAfter ends a drain, or the wait for a rollout, that is still running, as Ctrl-C would.
 	InterruptAfter time.Duration `yaml:"interruptAfter"`
 	// Prints and NeverPrints check kubectl's output.
 	Prints      string `yaml:"prints"`

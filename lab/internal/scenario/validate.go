@@ -36,7 +36,7 @@ func (s *Scenario) validate() error {
 		s.Cloud.validate(), s.validateIngress(), s.validateSettings(),
 	}
 	for _, tag := range s.Tags {
-		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagDrops, TagReal, TagE2E))
+		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagDrops, TagReal, TagE2E, TagPreview))
 	}
 	names := s.ec2Nodes()
 	for node := range s.Cloud.SecurityGroups {
@@ -152,8 +152,8 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict, crash, depose and the removers; make its steps ordinary ones")
 	case step.Every != 0 && step.Evict == "":
 		return errors.New("every goes only with evict; remove it")
-	case step.InterruptAfter != 0 && step.Drain == "":
-		return errors.New("interruptAfter goes only with drain; remove it")
+	case step.InterruptAfter != 0 && step.Drain+step.Rollout == "":
+		return errors.New("interruptAfter goes only with drain and rollout; remove it")
 	case !s.Has(TagReal) && (len(step.Helm) > 0 || cmp.Or(step.Drain, step.Terminate) == Leader || slices.Contains(step.ScaleIn, Leader)):
 		return errors.New("the step needs offramp's pods; add the tag real")
 	}

@@ -71,6 +71,11 @@ type Offramp struct {
 // URL is that of the HTTP API.
 func (o *Offramp) URL() string { return "http://" + o.fronts[apiPort] }
 
+// Get returns the body of one of the API's answers.
+func (o *Offramp) Get(ctx context.Context, path string) (string, error) {
+	return get(ctx, o.fronts[apiPort], path)
+}
+
 // Metrics is the text of /metrics.
 func (o *Offramp) Metrics(ctx context.Context) (string, error) {
 	return get(ctx, o.fronts[apiPort], "/metrics")

@@ -3,15 +3,14 @@ rule_files: [../../../charts/offramp/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'offramp_early_releases_total{reason="LastTarget"}', values: 0x10 1x10}
-      - {series: 'offramp_early_releases_total{reason="Paused"}', values: 0x10 1x10}
+      - {series: 'offramp_recent_early_releases{object="node/a", reason="LastTarget"}', values: _x10 1x10}
+      - {series: 'offramp_recent_early_releases{object="node/b", reason="Paused"}', values: _x10 1x10}
     promql_expr_test:
       - {expr: &ReleasedBeforeQuiet 'count(ALERTS{alertname="OfframpReleasedBeforeQuiet", alertstate="firing"})', eval_time: 9m}
       - {expr: *ReleasedBeforeQuiet, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
   - interval: 1m
     input_series:
-      - {series: 'offramp_connections_after_stop_total{kind="Pod", mode="enforce"}', values: 0x10 3x10}
-      - {series: 'offramp_connections_after_stop_total{kind="Node", mode="observe"}', values: 0+5x20}
+      - {series: 'offramp_recent_connections_after_stop{kind="Pod", object="shop/deployment/cart"}', values: _x10 3x10}
     promql_expr_test:
       - {expr: &TrafficAfterStop 'count(ALERTS{alertname="OfframpTrafficAfterStop", alertstate="firing"})', eval_time: 9m}
       - {expr: *TrafficAfterStop, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
@@ -26,7 +25,7 @@ tests:
       - {expr: *BalancerEmpty, eval_time: 8m, exp_samples: [{labels: '{}', value: 1}]}
   - interval: 1m
     input_series:
-      - {series: 'offramp_oldest_restoration_age_seconds', values: 0+60x15}
+      - {series: 'offramp_restoration_age_seconds{object="node/a"}', values: 0+60x15}
     promql_expr_test:
       - {expr: &RegistrationOverdue 'count(ALERTS{alertname="OfframpRegistrationOverdue", alertstate="firing"})', eval_time: 9m}
       - {expr: *RegistrationOverdue, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
@@ -60,7 +59,7 @@ tests:
       - {expr: *QueueIsBehind, eval_time: 35m, exp_samples: [{labels: '{}', value: 1}]}
   - interval: 1m
     input_series:
-      - {series: 'offramp_unhooked_pods', values: 2x70}
+      - {series: 'offramp_workload_unhooked_pods{object="shop/deployment/cart"}', values: 2x70}
     promql_expr_test:
       - {expr: &UnprotectedPods 'count(ALERTS{alertname="OfframpUnprotectedPods", alertstate="firing"})', eval_time: 50m}
       - {expr: *UnprotectedPods, eval_time: 65m, exp_samples: [{labels: '{}', value: 1}]}
@@ -72,25 +71,37 @@ tests:
       - {expr: *Paused, eval_time: 125m, exp_samples: [{labels: '{}', value: 1}]}
   - interval: 1m
     input_series:
-      - {series: 'offramp_oldest_hold_age_seconds', values: 0+60x25}
+      - {series: 'offramp_hold_age_seconds{object="node/a"}', values: 0+60x25}
     promql_expr_test:
       - {expr: &HoldIsLong 'count(ALERTS{alertname="OfframpHoldIsLong", alertstate="firing"})', eval_time: 15m}
       - {expr: *HoldIsLong, eval_time: 22m, exp_samples: [{labels: '{}', value: 1}]}
   - interval: 1m
     input_series:
-      - {series: 'offramp_unchecked_requests_total{request="eviction",reason="Fault"}', values: 0x10 1x20}
-      - {series: 'offramp_unchecked_requests_total{request="cordon",reason="Fault"}', values: 0x30}
+      - {series: 'offramp_recent_unchecked_requests{request="eviction",reason="Fault",object="pod/shop/cart-1"}', values: _x10 1x5 stale}
     promql_expr_test:
       - {expr: &PassedUnchecked 'count(ALERTS{alertname="OfframpPassedUnchecked", alertstate="firing"})', eval_time: 9m}
       - {expr: *PassedUnchecked, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
       - {expr: *PassedUnchecked, eval_time: 20m}
-  # A new replica has counted before its first scrape.
   - interval: 1m
     input_series:
-      - {series: 'offramp_unchecked_requests_total{request="eviction",reason="Down"}', values: _x10 1x20}
+      - {series: 'offramp_cordon_age_seconds{object="node/a"}', values: 0+60x70}
     promql_expr_test:
-      - {expr: *PassedUnchecked, eval_time: 12m, exp_samples: [{labels: '{}', value: 1}]}
-      - {expr: *PassedUnchecked, eval_time: 20m}
+      - {expr: &CordonIsLong 'count(ALERTS{alertname="OfframpCordonIsLong", alertstate="firing"})', eval_time: 59m}
+      - {expr: *CordonIsLong, eval_time: 62m, exp_samples: [{labels: '{}', value: 1}]}
+  # It fires with most of the hold left.
+  - interval: 1m
+    input_series:
+      - {series: 'offramp_outage_ahead_seconds{object="shop/deployment/cart", node="node-7"}', values: 600-60x9}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="OfframpOutageAhead", alertstate="firing"})', eval_time: 0m}
+    alert_rule_test:
+      - alertname: OfframpOutageAhead
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, object: shop/deployment/cart, node: node-7}
+            exp_annotations:
+              summary: "shop/deployment/cart goes down in 9m 0s, unless a replacement starts. See: offramp status node-7"
+              runbook_url: https://github.com/offramp-dev/offramp/blob/main/docs/troubleshooting.md#offrampoutageahead
   - interval: 1m
     input_series:
       - {series: 'apiserver_admission_webhook_fail_open_count{name="evictions.offramp.dev"}', values: _x10 1x15 2x10}
