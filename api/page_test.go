@@ -208,7 +208,7 @@ func pageSelection(v *visit) {
 	v.Until(`window.copied === "offramp release other"`)
 }
 
-// The number in a card's message has another name: see the core's tests.
+// A card's message calls its number what "a removal waits for".
 func pageFloor(v *visit) {
 	v.Click("#balancers summary")
 	v.Shows("#balancers", "5 healthy of 5. A cordon must leave 3.")

@@ -115,7 +115,7 @@ func Setup(
 	}
 	holds := &webhook.Holds{
 		Observer: observer, Departures: writer, Events: events, Metrics: measures, Stopping: stopping,
-		Preview:      preview.Source{Cluster: mgr.GetCache(), Live: mgr.GetAPIReader()}.OfNode(state.Snapshot),
+		Preview:      preview.Source{Cluster: mgr.GetCache(), Live: mgr.GetAPIReader(), Cached: true}.OfNode(state.Snapshot),
 		Placeholders: placeholder.Keeper{Kube: mgr.GetAPIReader(), Writer: mgr.GetClient(), Settings: s, Anchor: anchor},
 	}
 	selfCheck := &health.Watchdog{Kube: mgr.GetClient(), Settings: s, Events: events, Metrics: measures}

@@ -127,7 +127,7 @@ func listen(ctx context.Context, address, setting string) (net.Listener, error) 
 func serveAPI(ctx context.Context, mgr manager.Manager, listener net.Listener, s *settings.Settings) error {
 	from := &clusterSource{
 		state:    store.Reader{Kube: mgr.GetCache(), Namespace: s.Namespace, NoLease: !s.LeaderElection.Enabled},
-		previews: preview.Source{Cluster: mgr.GetCache(), Live: mgr.GetAPIReader()},
+		previews: preview.Source{Cluster: mgr.GetCache(), Live: mgr.GetAPIReader(), Cached: true},
 	}
 	if s.APIAuth {
 		from.reviewer = tokens.NewReviewer(mgr.GetClient())

@@ -48,7 +48,7 @@ func TestCapacity(t *testing.T) {
 				m.addPod("n3")
 				m.roll("p1")
 				m.run(5 * time.Minute)
-				m.says("p1", "its floor is 2")
+				m.says("p1", "a removal waits for 2")
 				m.run(time.Minute + nlbSettle - 15*time.Second)
 			},
 			[]string{"n2", "n3"}, reasons{"p1": v1alpha1.ReasonQuiet},
@@ -214,4 +214,22 @@ func TestALastPodWaitsForTheRoomThatAnotherIsMaking(t *testing.T) {
 	m.gateIsOpen("p2", false)
 	m.run(5 * time.Second)
 	m.gateIsOpen("p2", true)
+}
+
+func TestAHoldSaysFromItsStartThatItIsHeadingForAnOutage(t *testing.T) {
+	m := newModel(t, 2, 1, nlbLocal)
+	stuck := m.addPod("")
+	m.changePod(stuck, func(p *model.Pod) { p.Trouble, p.Scheduler = "is unschedulable", "0/2 nodes are available." })
+	m.roll("p1")
+	m.run(slack)
+	status := m.of("p1").Status
+	if status.Outage == nil || !status.Outage.At.Equal(status.Deadline) || status.Replacement.Scheduler != "0/2 nodes are available." {
+		t.Fatalf("the outage is %+v, and the replacement %+v", status.Outage, status.Replacement)
+	}
+
+	m.addPod("n2")
+	m.run(slack)
+	if outage := m.of("p1").Status.Outage; outage != nil {
+		t.Errorf("beside a pod that is starting, the outage is %+v", outage)
+	}
 }

@@ -28,6 +28,8 @@ type Source struct {
 	Cluster client.Reader
 	// Live is the API server.
 	Live client.Reader
+	// Cached is set where Cluster is offramp's cache, which keeps to ingressNamespaces.
+	Cached bool
 }
 
 // Preview takes what offramp has stored, and changes nothing.
@@ -77,6 +79,9 @@ func (s Source) OfNode(
 func (r *reading) drains(ctx context.Context, names []string) ([]view.Forecast, error) {
 	r.assume("The nodes are cordoned, drained in turn by kubectl drain --ignore-daemonsets --delete-emptydir-data, " +
 		"and then terminated.")
+	if r.Cached && len(r.settings.IngressNamespaces) > 0 {
+		r.assume("No PodDisruptionBudget outside ingressNamespaces refuses. offramp preview sees those too.")
+	}
 	var drains []forecast.Drain
 	var lists []podList
 	for _, name := range names {

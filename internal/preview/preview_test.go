@@ -177,7 +177,7 @@ func TestPreview(t *testing.T) {
 		"AWS cannot be read": {3, 2, func(s *shop) {
 			s.stored.Balancers[0].Status.Conditions[0] = metav1.Condition{Type: v1alpha1.ConditionObserved, Reason: string(v1alpha1.ReasonBalancerUnreadable), Message: "no answer"}
 		}, drain, "AT RISK, about 10m", "a hold ends at its ceiling, after 10m"},
-		"a rollout":                       {4, 4, func(*shop) {}, rollout, "clean, about 1m", "waits for the ALB of shop/cart"},
+		"a rollout":                       {4, 4, func(*shop) {}, rollout, "clean, about 5", "waits for the ALB of shop/cart"},
 		"a rollout with no room to surge": {2, 2, func(s *shop) { s.keepApart(corev1.LabelHostname) }, rollout, "BLOCKED", "a new pod of shop/cart cannot start"},
 		"a rollout that recreates":        {2, 2, func(s *shop) { s.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }, rollout, "OUTAGE after 0s", "shop/cart has 2 pods"},
 		"a long rollout is worked out from its start": {40, 60, func(s *shop) {

@@ -207,15 +207,16 @@ func TestHelmTemplateHasNoHookForKubectlToRun(t *testing.T) {
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"replicas: 3":                                         "replicas",
-		"settings: {settle: {nbl: 1s}}":                       "nbl",
-		"settings: {settle: {nlb: 90}}":                       "nlb",
-		"mode: on":                                            "mode",
-		"ports: {api: 9443}":                                  "Two of the ports are the same",
-		"settings: {leaderElection: {enabled: false}}":        "needs leader election",
-		"{hostNetwork: true, networkPolicy: {enabled: true}}": "turn one of them off",
-		"certManager: {issuerRef: {name: mine}}":              "set certManager.enabled",
-		"serviceAccount: {create: false}":                     "serviceAccount.name",
+		"replicas: 3":                                             "replicas",
+		"settings: {settle: {nbl: 1s}}":                           "nbl",
+		"settings: {settle: {nlb: 90}}":                           "nlb",
+		"mode: on":                                                "mode",
+		"ports: {api: 9443}":                                      "Two of the ports are the same",
+		"settings: {leaderElection: {enabled: false}}":            "needs leader election",
+		"{hostNetwork: true, networkPolicy: {enabled: true}}":     "turn one of them off",
+		"certManager: {issuerRef: {name: mine}}":                  "set certManager.enabled",
+		"monitoring: {alerts: {enabled: true, disabled: [Nope]}}": "is no alert",
+		"serviceAccount: {create: false}":                         "serviceAccount.name",
 	} {
 		if output, err := template(t, values); err == nil || !strings.Contains(output, want) {
 			t.Errorf("%s gives %v: %.300s", values, err, output)

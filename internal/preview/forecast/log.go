@@ -42,12 +42,15 @@ type log struct {
 	// waiting has what is waited for in this round, and waited for how long each has been in all.
 	waiting map[string]bool
 	waited  map[string]time.Duration
+	// wording has the first message for each reason. The later ones differ in little but their counts.
+	wording map[v1alpha1.Reason]string
 }
 
 func newLog(w *world, name, standsAside string) *log {
 	return &log{
 		w: w, name: name, standsAside: standsAside, began: w.Now, moved: map[types.UID]bool{},
 		left: map[string]time.Duration{}, waiting: map[string]bool{}, waited: map[string]time.Duration{},
+		wording: map[v1alpha1.Reason]string{},
 	}
 }
 
@@ -165,9 +168,9 @@ func (l *log) saw(d *v1alpha1.Departure) {
 	}
 	if blocked := model.ProgressOf(d).First(v1alpha1.ClaimBlocked); blocked != nil && status.Release == nil &&
 		blocked.Reason != v1alpha1.ReasonDisruptionBudget {
-		// Only the first sentence is the same for every pod.
 		what, _, _ := strings.Cut(blocked.Message, ". ")
-		l.waiting[fragment(what)] = true
+		l.wording[blocked.Reason] = cmp.Or(l.wording[blocked.Reason], fragment(what))
+		l.waiting[l.wording[blocked.Reason]] = true
 	}
 }
 
