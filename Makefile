@@ -3,8 +3,9 @@ SHELL := /bin/sh
 
 # The race detector needs a C compiler. Without one, the tests still run.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md charts/offramp/dashboards docs/reference.md
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go charts/offramp/definitions charts/offramp/README.md charts/offramp/ranges.yaml charts/offramp/dashboards docs/reference.md
 IMAGE ?= offramp
+REGISTRY ?= ghcr.io/offramp-dev
 
 .PHONY: help
 help: ## List the targets
@@ -19,8 +20,12 @@ image: ## Build dist/offramp-image.tar for amd64 and arm64; with IMAGE=REGISTRY/
 	go -C tools/release run . -image '$(IMAGE)' $(if $(filter 1 true yes,$(PUSH)),-push) image
 
 .PHONY: dist
-dist: bin/lab ## Put the binaries and the packaged chart in dist
-	go -C tools/release run . -helm "$$(bin/lab helm)" dist
+dist: ## Put the binaries and the packaged chart in dist
+	go -C tools/release run . dist
+
+.PHONY: release
+release: bin/lab ## Build a whole release into dist/VERSION, with VERSION=v0.1.0; with REGISTRY=HOST/PATH PUSH=1, push its image and chart
+	go -C tools/release run . -helm "$$(bin/lab helm)" -version '$(VERSION)' -registry '$(REGISTRY)' $(if $(filter 1 true yes,$(PUSH)),-push) release
 
 .PHONY: demo
 demo: bin/lab ## Run a drain, a rollout and a scale-in, without and with offramp
@@ -33,12 +38,16 @@ test: ## Run the unit tests, the API server tests and the scenarios tagged ci
 	@echo "Building the lab. The first time takes a few minutes."
 	@go run $(RACE) ./lab binaries
 	go test $(RACE) -shuffle=on $$(go list ./... | grep -v '/lab/suite$$')
-	go -C tools/release test $(RACE) .
+	HELM="$$(go run $(RACE) ./lab helm)" go -C tools/release test $(RACE) .
 	go test $(RACE) -count=1 -parallel=4 -timeout=30m -v ./lab/suite
 
 .PHONY: e2e
 e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes, or with ONLY=ci those also tagged ci; needs root and Linux
 	go test -count=1 -parallel=2 -timeout=40m -v ./lab/suite -run TestRealNodes -real-nodes "$(CURDIR)/bin/lab" $(if $(filter ci,$(ONLY)),-ci)
+
+.PHONY: e2e-upgrade
+e2e-upgrade: bin/lab ## Upgrade the first release in mid-hold, and roll back to it; needs root, Linux and the git history
+	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^release-' -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
 scenarios: bin/lab ## Run every scenario, several at a time, in about 50 minutes

@@ -25,7 +25,7 @@ func benchCommand() *cobra.Command {
 		Use: "bench [PART...]", Short: "Measure speed and cost: " + strings.Join(names, ", "), ValidArgs: names, Args: cobra.OnlyValidArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			say := narrator(cmd.ErrOrStderr())
-			if err := prepare(cmd.Context(), say); err != nil {
+			if err := prepare(cmd.Context(), "", say); err != nil {
 				return err
 			}
 			rows, faults := []bench.Row{}, []error{}

@@ -30,7 +30,7 @@ func compareCommand() *cobra.Command {
 				}
 			}
 			say := narrator(cmd.ErrOrStderr())
-			if err := prepare(cmd.Context(), say); err != nil {
+			if err := prepare(cmd.Context(), "", say); err != nil {
 				return err
 			}
 			var total tally

@@ -1,18 +1,17 @@
 package main
 
 import (
-	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/play"
@@ -20,28 +19,49 @@ import (
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
-const lookLimit = 10 * time.Minute
+const lookAround = `
+The receipt is offramp's own record: its verdict, and the connections that its agent saw arrive after a stop.
 
-var (
-	demoScenarios = []string{"drain-clb-cluster", "rollout-nlb-local", "scale-in-hook"}
-	sides         = []stage.With{stage.WithNone, stage.WithOfframp}
-)
+To try it yourself, on a lab that stays up:
+  go run ./lab up drain-nlb-cluster
+Paste the lines that it prints into another shell, open $OFFRAMP_URL in a browser, and run:
+  kubectl drain node-1 --ignore-daemonsets
+`
+
+// act is one row of the demo's table.
+type act struct {
+	title, scenario string
+	without, with   play.Result
+	receipt         string
+}
 
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Run a drain, a rollout and a scale-in, each without and with offramp", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := prepare(cmd.Context(), narrator(os.Stdout)); err != nil {
+			if err := prepare(cmd.Context(), "", func(sentence string) { fmt.Println(sentence) }); err != nil {
 				return err
 			}
-			fmt.Println("Starting six clusters on this machine. Nothing here reaches AWS.")
-			return demo(cmd.Context(), os.Stdout)
+			acts := []act{
+				{title: "A node is drained, behind an NLB", scenario: "drain-nlb-cluster"},
+				{title: "An application rolls out, behind an ALB", scenario: "apps-alb-rollout"},
+				{title: "An Auto Scaling group scales in", scenario: "scale-in-hook"},
+			}
+			fmt.Println("Sending requests through six clusters on this machine. Nothing here reaches AWS.")
+			if err := (&show{runs: 2 * len(acts)}).playAll(cmd.Context(), acts); err != nil {
+				return err
+			}
+			if err := printTable(os.Stdout, acts); err != nil {
+				return err
+			}
+			fmt.Print(lookAround)
+			return nil
 		},
 	}
 }
 
-func prepare(ctx context.Context, progress binaries.Progress) error {
-	if _, err := binaries.FindControlPlane(ctx, progress); err != nil {
+func prepare(ctx context.Context, kubernetes binaries.Version, progress binaries.Progress) error {
+	if _, err := binaries.FindControlPlane(ctx, kubernetes, progress); err != nil {
 		return err
 	}
 	if _, err := binaries.Helm(ctx, progress); err != nil {
@@ -55,95 +75,97 @@ func prepare(ctx context.Context, progress binaries.Progress) error {
 	return err
 }
 
-func demo(ctx context.Context, out *os.File) error {
-	labs := make([]*stage.Stage, len(demoScenarios)*len(sides))
-	defer func() {
-		for _, st := range labs {
-			if st != nil {
-				st.Close()
-			}
-		}
-	}()
-	results, err := runAll(ctx, newBoard(out), labs)
-	if err != nil {
-		return err
-	}
-	if err := printTable(out, results); err != nil {
-		return err
-	}
-	url := labs[len(labs)-1].Offramp.URL()
-	_, _ = fmt.Fprintf(out, "\nThe status page of the last run is at %s/ for as long as the demo runs. Or ask:\n  curl -H 'Accept: text/plain' %[1]s/v1/departures\n", url)
-	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(out.Fd())) {
-		for i, st := range labs[:len(labs)-1] {
-			st.Close()
-			labs[i] = nil
-		}
-		_, _ = fmt.Fprintf(out, "It stays up for a look, for %s. Enter ends it.\n", lookLimit)
-		awaitEnter(ctx)
-	}
-	return nil
+// show has none of its runs play before the last is up: starting one takes the whole of a small machine.
+type show struct {
+	runs         int
+	starting     sync.WaitGroup
+	up, finished atomic.Int32
 }
 
-func awaitEnter(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
-	go func() {
-		defer cancel()
-		_, _ = bufio.NewReader(os.Stdin).ReadString('\n')
-	}()
-	<-ctx.Done()
+func (s *show) progress() string {
+	if up := int(s.up.Load()); up < s.runs {
+		return fmt.Sprintf("Starting the clusters: %d of %d are up.", up, s.runs)
+	}
+	return fmt.Sprintf("Draining, rolling out and scaling in: %d of %d have finished.", s.finished.Load(), s.runs)
 }
 
-// runAll fills labs, and leaves them up. None plays before the last is up: starting one takes the whole of a small machine.
-func runAll(ctx context.Context, b *board, labs []*stage.Stage) ([]play.Result, error) {
-	results := make([]play.Result, len(labs))
-	var starting sync.WaitGroup
-	starting.Add(len(labs))
-	defer b.show(ctx)()
+func (s *show) playAll(ctx context.Context, acts []act) error {
+	s.starting.Add(s.runs)
+	defer showProgress(ctx, os.Stdout, s.progress)()
 	var runs errgroup.Group
-	for i := range labs {
-		name, with := demoScenarios[i/len(sides)], sides[i%len(sides)]
-		row := b.add(name, with)
-		runs.Go(func() (err error) {
-			labs[i], err = startNamed(ctx, name, stage.Options{With: with, Say: row.say})
-			starting.Done()
-			if err != nil {
-				return err
-			}
-			starting.Wait()
-			p, err := play.Begin(ctx, labs[i])
-			if err != nil {
-				return err
-			}
-			row.count(p.Traffic)
-			if results[i], err = p.Run(ctx); err == nil {
-				row.say("Finished.")
-			}
-			return err
-		})
+	for i := range acts {
+		a := &acts[i]
+		runs.Go(func() (err error) { a.without, _, err = s.play(ctx, a.scenario, stage.WithNone); return err })
+		runs.Go(func() (err error) { a.with, a.receipt, err = s.play(ctx, a.scenario, stage.WithOfframp); return err })
 	}
-	return results, runs.Wait()
+	return runs.Wait()
 }
 
-func startNamed(ctx context.Context, name string, options stage.Options) (*stage.Stage, error) {
+func (s *show) play(ctx context.Context, name string, with stage.With) (result play.Result, receipt string, err error) {
+	defer s.finished.Add(1)
+	st, err := startWithAgent(ctx, name, with)
+	s.up.Add(1)
+	if s.starting.Done(); err != nil {
+		return result, "", err
+	}
+	defer st.Close()
+	s.starting.Wait()
+	p, err := play.Begin(ctx, st)
+	if err != nil {
+		return result, "", err
+	}
+	if result, err = p.Run(ctx); err != nil || st.Offramp == nil {
+		return result, "", err
+	}
+	history, err := st.Offramp.Get(ctx, "/v1/history")
+	if err != nil {
+		return result, "", err
+	}
+	receipt, err = receiptOf(history)
+	return result, receipt, err
+}
+
+func startWithAgent(ctx context.Context, name string, with stage.With) (*stage.Stage, error) {
 	s, err := scenario.Load(name)
 	if err != nil {
 		return nil, err
 	}
-	return stage.Start(ctx, s, options)
+	s.Offramp.Agent = true
+	return stage.Start(ctx, s, stage.Options{With: with, Say: func(string) {}})
+}
+
+func receiptOf(history string) (string, error) {
+	var answer struct {
+		Totals struct {
+			AtRisk           int
+			ArrivedAfterStop *int
+		}
+	}
+	err := json.Unmarshal([]byte(history), &answer)
+	receipt := "Clean"
+	if answer.Totals.AtRisk > 0 {
+		receipt = "AtRisk"
+	}
+	if late := answer.Totals.ArrivedAfterStop; late != nil {
+		receipt += fmt.Sprintf(", %d after the stop", *late)
+	}
+	return receipt, err
 }
 
 // printTable fails if offramp dropped a request, or if any run went wrong. It shows no figures of a starved lab.
-func printTable(w io.Writer, results []play.Result) error {
+func printTable(w io.Writer, acts []act) error {
+	var results []play.Result
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "\nREQUESTS DROPPED WHEN\tWITHOUT OFFRAMP\tWITH IT\tITS RECEIPT")
+	for _, a := range acts {
+		results = append(results, a.without, a.with)
+		_, _ = fmt.Fprintf(table, "%s\t%d of %d\t%d of %d\t%s\n", a.title, a.without.Dropped, a.without.Sent, a.with.Dropped, a.with.Sent, a.receipt)
+	}
 	for _, r := range results {
 		if r.Starved != "" {
 			_, _ = fmt.Fprintf(w, "\n%s with %s: %s.\n%s\n", r.Scenario, r.With, r.Starved, starvedAdvice)
 			return errNotMade
 		}
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "\nSCENARIO\tWITH\tSENT\tDROPPED\tSECONDS")
-	for _, r := range results {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%.0f\n", r.Scenario, r.With, r.Sent, r.Dropped, r.Seconds)
 	}
 	err := table.Flush()
 	for _, r := range results {

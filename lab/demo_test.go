@@ -21,7 +21,7 @@ func TestTheDemoFailsOnlyForOfframpsDropsOrABrokenRun(t *testing.T) {
 		"a step that failed":     {play.Result{With: stage.WithOfframp, Problem: "line 5"}, errFailed},
 		"drops in a starved lab": {play.Result{With: stage.WithOfframp, Counts: traffic.Counts{Counts: probe.Counts{Dropped: 300}}, Starved: "held up"}, errNotMade},
 	} {
-		if err := printTable(io.Discard, []play.Result{test.result}); !errors.Is(err, test.want) {
+		if err := printTable(io.Discard, []act{{with: test.result}}); !errors.Is(err, test.want) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

@@ -64,7 +64,7 @@ func (e *explorer) run(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("%w; give --out a folder that you can write to", err)
 	}
 	say := narrator(cmd.ErrOrStderr())
-	if err := prepare(cmd.Context(), say); err != nil {
+	if err := prepare(cmd.Context(), "", say); err != nil {
 		return err
 	}
 	var (

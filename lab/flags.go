@@ -30,6 +30,7 @@ type stageFlags struct {
 
 	cloudController, balancerController stage.ControllerKind
 	unverified                          cloud.Unverified
+	kubernetes                          binaries.Version
 }
 
 func (f *stageFlags) register(cmd *cobra.Command) {
@@ -47,13 +48,14 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 
 func (f *stageFlags) registerNodes(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.nodes, "nodes", "sim", "the kind of node: sim, or real, which needs root")
+	cmd.Flags().Var(&f.kubernetes, "kubernetes", "the version of Kubernetes: 1.30 to 1.34 from conda-forge, or 1.37 from Go modules")
 }
 
 // options also returns the arguments before "--".
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
 	options := stage.Options{
 		With: stage.With(f.with), RealNodes: f.nodes == "real", Say: narrator(cmd.ErrOrStderr()),
-		CloudControllerKind: f.cloudController, BalancerControllerKind: f.balancerController, Unverified: f.unverified,
+		CloudControllerKind: f.cloudController, BalancerControllerKind: f.balancerController, Unverified: f.unverified, Kubernetes: f.kubernetes,
 	}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
@@ -92,11 +94,11 @@ func (f *stageFlags) applied(cmd *cobra.Command, s scenario.Scenario) scenario.S
 
 // enterSite returns nil if this process is to run the lab. For real nodes it
 // runs the whole command again in a site, and returns that one's exit code.
-func enterSite(ctx context.Context, options stage.Options) error {
+func enterSite(ctx context.Context, options stage.Options, from string) error {
 	if !options.RealNodes || realnode.Inside() {
 		return nil
 	}
-	if err := prepare(ctx, options.Say); err != nil {
+	if err := prepare(ctx, options.Kubernetes, options.Say); err != nil {
 		return err
 	}
 	if options.CloudControllerKind == stage.Real {
@@ -109,7 +111,7 @@ func enterSite(ctx context.Context, options stage.Options) error {
 			return err
 		}
 	}
-	code, err := realnode.Enter(ctx, options.Say)
+	code, err := realnode.Enter(ctx, realnode.Versions{Kubernetes: options.Kubernetes, Earlier: from}, options.Say)
 	if err != nil {
 		return err
 	}

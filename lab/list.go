@@ -32,7 +32,7 @@ func binariesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "binaries", Short: "Find, install or build the control plane and helm", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			found, err := binaries.FindControlPlane(cmd.Context(), narrator(cmd.ErrOrStderr()))
+			found, err := binaries.FindControlPlane(cmd.Context(), "", narrator(cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}

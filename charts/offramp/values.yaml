@@ -6,9 +6,13 @@ mode: enforce
 ingressNamespaces: []
 # -- Further settings, as in docs/reference.md. RBAC and the webhooks follow them.
 settings: {}
+# -- `debug`, `info` or `error`. At `debug`, the Kubernetes libraries log too.
+logLevel: info
+# -- Labels for every object of the chart, and for its pods. The placeholder pods take `settings.placeholder.labels`.
+commonLabels: {}
 
 image:
-  # -- Where you pushed the image that `make image` builds.
+  # -- The image. A released chart names its own; with a checkout's, name the one that `make image` has pushed.
   repository: offramp
   # -- Empty means the chart's appVersion.
   tag: ""
@@ -63,6 +67,10 @@ agent:
     requests:
       cpu: 5m
       memory: 32Mi
+  # -- Fields to set in its pod's security context.
+  podSecurityContext: {}
+  # -- Fields to set in its container's security context.
+  securityContext: {}
   # -- Further environment variables, such as `AWS_EC2_METADATA_SERVICE_ENDPOINT` on an IPv6-only node.
   extraEnv: []
 
@@ -132,6 +140,12 @@ podDisruptionBudget:
   enabled: true
   # -- How many replicas may be evicted at once.
   maxUnavailable: 1
+# -- How many old revisions the Deployment and the agent's DaemonSet keep.
+revisionHistoryLimit: 10
+# -- Fields to set in the pods' security context. Left alone, it meets Pod Security `restricted`.
+podSecurityContext: {}
+# -- The same for the container's.
+securityContext: {}
 # -- The pods' priority class.
 priorityClassName: system-cluster-critical
 # -- The container's resources.
@@ -157,6 +171,10 @@ podLabels: {}
 extraArgs: []
 # -- Further environment variables, such as `AWS_REGION` or `HTTPS_PROXY`.
 extraEnv: []
+# -- Further volumes for the controller and the cleanup, such as a proxy's certificate authority.
+extraVolumes: []
+# -- Where to mount them.
+extraVolumeMounts: []
 
 # -- Replaces the chart's name in the names of its objects.
 nameOverride: ""

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -29,6 +30,7 @@ func cleanupCommand() *cobra.Command {
 	var flags runFlags
 	var namespace, deployment string
 	var timeout time.Duration
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Undo everything that offramp has done",
@@ -51,23 +53,33 @@ func cleanupCommand() *cobra.Command {
 			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			if deployment != "" {
-				if err := c.StopController(ctx, deployment); err != nil {
-					return err
-				}
-			}
-			if err := c.Run(ctx); err != nil {
-				return err
-			}
-			c.Say(safeToRemove)
-			return nil
+			return cleanUp(ctx, c, deployment, dryRun)
 		},
 	}
 	flags.registerCommon(cmd.Flags())
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "offramp's `namespace` (default: look in all)")
 	cmd.Flags().StringVar(&deployment, "deployment", "", "first scale offramp's Deployment of this `name` to zero")
 	cmd.Flags().DurationVar(&timeout, "timeout", cleanupTimeout, "how long to keep trying")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only list what would be undone; offramp may go on running")
 	return cmd
+}
+
+func cleanUp(ctx context.Context, c *cleanup.Cleanup, deployment string, dryRun bool) error {
+	last := safeToRemove
+	if dryRun {
+		c.DryRun()
+		last = "This was a dry run, and nothing was changed."
+	}
+	if deployment != "" {
+		if err := c.StopController(ctx, deployment); err != nil {
+			return err
+		}
+	}
+	if err := c.Run(ctx); err != nil {
+		return err
+	}
+	c.Say(last)
+	return nil
 }
 
 // validateForCleanup fills a copy with what only the controller needs.
@@ -91,9 +103,8 @@ func newCleanup(kubeconfig clientcmd.ClientConfig, s *settings.Settings, say fun
 }
 
 // runOff is Ready only while it is safe to remove, so that any tool which waits for a Deployment waits for that.
-func runOff(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.Settings, logs io.Writer) error {
+func runOff(ctx context.Context, kubeconfig clientcmd.ClientConfig, s *settings.Settings, logger logr.Logger) error {
 	const retryInterval, recheckInterval = 5 * time.Second, time.Minute
-	logger := startLogging(logs)
 	c, err := newCleanup(kubeconfig, s, func(sentence string) { logger.Info(sentence) })
 	if err != nil {
 		return err

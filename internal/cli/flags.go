@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -19,6 +20,7 @@ type runFlags struct {
 	config, kubeconfig, queueURL, mode   string
 	clusterName, listen, settle, certDir string
 	webhooks, leaderElect                bool
+	logLevel                             slog.Level
 }
 
 // registerCommon adds the flags of every command that speaks to the cluster.
@@ -44,6 +46,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 		"serve the webhooks; without them no drain or rollout is held")
 	set.BoolVar(&f.leaderElect, "leader-elect", defaults.LeaderElection.Enabled,
 		"elect a leader, as more than one replica must")
+	set.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `level` to log: debug, info or error")
 }
 
 func (f *runFlags) registerQueue(set *pflag.FlagSet) {

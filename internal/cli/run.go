@@ -53,7 +53,7 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 		return err
 	}
 	if s.Mode == settings.ModeOff {
-		return runOff(ctx, kubeconfig, s, logs)
+		return runOff(ctx, kubeconfig, s, startLogging(logs, flags.logLevel))
 	}
 	cloud, err := loadAWS(ctx, s)
 	if err != nil {
@@ -82,7 +82,7 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	logger := startLogging(logs)
+	logger := startLogging(logs, flags.logLevel)
 	if passing != nil {
 		logger.Error(passing, "AWS does not answer; starting all the same")
 	}
@@ -101,8 +101,8 @@ func run(ctx context.Context, flags *runFlags, logs io.Writer) error {
 	return mgr.Start(ctx)
 }
 
-func startLogging(logs io.Writer) logr.Logger {
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(logs, nil))
+func startLogging(logs io.Writer, level slog.Level) logr.Logger {
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(logs, &slog.HandlerOptions{Level: level}))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return logger

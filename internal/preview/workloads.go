@@ -98,7 +98,7 @@ func (r *reading) readWorkloads(ctx context.Context, snap *model.Snapshot, movin
 	return calls.Wait()
 }
 
-// startsIn is half a second more than the API server's whole seconds say.
+// startsIn is at least half a second, where the API server's whole seconds say none.
 func startsIn(pod *corev1.Pod) time.Duration {
 	restarted := func(s corev1.ContainerStatus) bool { return s.RestartCount > 0 }
 	for _, c := range pod.Status.Conditions {
@@ -107,7 +107,7 @@ func startsIn(pod *corev1.Pod) time.Duration {
 		}
 		if took := c.LastTransitionTime.Sub(pod.Status.StartTime.Time); took <= longestStart &&
 			!slices.ContainsFunc(pod.Status.ContainerStatuses, restarted) {
-			return max(0, took) + time.Second/2
+			return max(took, time.Second/2)
 		}
 	}
 	return usualStart

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -138,59 +137,6 @@ func SplitAddress(value string) (host string, port int, err error) {
 	return host, int(number), err
 }
 
-func (s *Settings) validateDurations() error {
-	const (
-		moment = 100 * time.Millisecond
-		day    = 24 * time.Hour
-	)
-	return cmp.Or(
-		within("settle.clb", s.Settle.CLB, 0, time.Hour),
-		within("settle.nlb", s.Settle.NLB, 0, time.Hour),
-		within("settle.alb", s.Settle.ALB, 0, time.Hour),
-		within("settle.dnsTTL", s.Settle.DNSTTL, 0, time.Hour),
-		within("warmUp", s.WarmUp, 0, time.Hour),
-		within("serviceLimits.minSettle", s.ServiceLimits.MinSettle, 0, time.Hour),
-		within("serviceLimits.maxSettle", s.ServiceLimits.MaxSettle, s.ServiceLimits.MinSettle, time.Hour),
-		within("holds.eviction", s.Holds.Eviction, time.Second, day),
-		within("holds.rollout", s.Holds.Rollout, time.Second, day),
-		within("holds.lifecycleHook", s.Holds.LifecycleHook, time.Second, 2*day),
-		within("longJobs.limit", s.LongJobs.Limit, time.Second, 2*day),
-		within("serving.launchLimit", s.Serving.LaunchLimit, time.Second, 2*day),
-		within("holds.autoscaler", s.Holds.Autoscaler, time.Second, day),
-		within("holds.terminationHandler", s.Holds.TerminationHandler, time.Second, day),
-		within("holds.unwatchedSpot", s.Holds.UnwatchedSpot, 0, day),
-		within("notices.maintenanceLead", s.Notices.MaintenanceLead, time.Second, 30*day),
-		within("notices.rebalanceLimit", s.Notices.RebalanceLimit, time.Second, day),
-		within("autoScaling.heartbeatTimeout", s.AutoScaling.HeartbeatTimeout, 30*time.Second, 2*time.Hour),
-		within("holds.causeGrace", s.Holds.CauseGrace, time.Second, time.Hour),
-		within("holds.replacementGrace", s.Holds.ReplacementGrace, 0, time.Hour),
-		within("holds.withdrawAfter", s.Holds.WithdrawAfter, time.Second, time.Hour),
-		within("shutdownDelay", s.ShutdownDelay, 0, 15*time.Second),
-		within("webhooks.certLifetime", s.Webhooks.CertLifetime, time.Hour, 365*day),
-		within("webhooks.checkInterval", s.Webhooks.CheckInterval, time.Second, day),
-		within("stopHook.cap", s.StopHook.Cap, time.Second, day),
-		within("stopHook.kubeProxyLag", s.StopHook.KubeProxyLag, 0, time.Minute),
-		within("stopHook.exitAllowance", s.StopHook.ExitAllowance, 0, day),
-		within("aws.callTimeout", s.AWS.CallTimeout, moment, time.Minute),
-		within("aws.pollInterval", s.AWS.PollInterval, moment, time.Minute),
-		within("aws.idleInterval", s.AWS.IdleInterval, s.AWS.PollInterval, 30*time.Minute),
-		within("aws.maxReadAge", s.AWS.MaxReadAge, s.AWS.PollInterval, time.Hour),
-		within("aws.discoveryInterval", s.AWS.DiscoveryInterval, time.Second, day),
-		// The shortest heartbeat timeout that AWS allows is 30 s.
-		within("autoScaling.pollInterval", s.AutoScaling.PollInterval, moment, 15*time.Second),
-		within("doctor.interval", s.Doctor.Interval, time.Second, day),
-		within("history.maxAge", s.History.MaxAge, time.Second, 365*day),
-		within("leaderElection.leaseDuration", s.LeaderElection.LeaseDuration, 2*time.Second, 10*time.Minute),
-	)
-}
-
-func within(name string, value, least, most time.Duration) error {
-	if value < least || value > most {
-		return fmt.Errorf("%s cannot be %s; write a duration from %s to %s", name, value, least, most)
-	}
-	return nil
-}
-
 func (s *Settings) validateLimits() error {
 	switch {
 	case !(s.AWS.CallsPerSecond > 0 && s.AWS.CallsPerSecond <= 1000):
@@ -201,20 +147,6 @@ func (s *Settings) validateLimits() error {
 		return fmt.Errorf("notices.rebalanceAtOnce cannot be %d; write 1 or more", s.Notices.RebalanceAtOnce)
 	case s.History.MaxCount < 1:
 		return fmt.Errorf("history.maxCount cannot be %d; write 1 or more", s.History.MaxCount)
-	}
-	settle := s.Settle.Longest()
-	return cmp.Or(
-		outlasts("holds.eviction", s.Holds.Eviction, settle),
-		outlasts("holds.rollout", s.Holds.Rollout, settle),
-		outlasts("holds.lifecycleHook", s.Holds.LifecycleHook, settle),
-		outlasts("stopHook.cap", s.StopHook.Cap, settle),
-	)
-}
-
-func outlasts(name string, ceiling, settle time.Duration) error {
-	if ceiling <= settle {
-		return fmt.Errorf("%s (%s) would end before the longest settle (%s); raise it, or lower settle",
-			name, ceiling, settle)
 	}
 	return nil
 }

@@ -1,9 +1,10 @@
 description: Drain the node of a lone pod that no other node has room for. The preview, kubectl and an Event tell of the outage ahead.
 tags: [ci, guard, drops, preview]
-nodes: 1
+nodes: 2
 ingress: {balancer: alb, targets: ip, replicas: 1}
 offramp: {settings: {holds: {eviction: 25s}}}
 steps:
+  - kubectl: 'patch node node-2 --subresource=status --type=merge --patch={"status":{"allocatable":{"pods":"0"}}}'
   - drain: node-1
     prints: "this pod is evicted anyway, and ingress/ingress goes down. See: offramp status node-1"
     meanwhile:

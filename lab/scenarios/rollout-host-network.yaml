@@ -1,5 +1,5 @@
 description: Restart a DaemonSet on the host's network, behind an NLB that is attached to the Auto Scaling group.
-tags: [ci, preview]
+tags: [ci]
 nodes: 2
 ingress: {balancer: nlb, owner: group, workload: DaemonSet, network: hostNetwork}
 steps:

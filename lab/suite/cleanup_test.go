@@ -90,3 +90,40 @@ func says(t *testing.T, p *play.Play, part string, succeeds bool, args ...string
 	}
 	t.Logf("%s", output)
 }
+
+func TestADryRunOfTheCleanupListsAllAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := start(t, parse(t, `
+nodes: 5
+ingress: {balancer: nlb, policy: Local, replicas: 4}
+cloud: {deregistrationDelay: 5m}
+offramp: {settings: {settle: {nlb: 2m}}}`), stage.WithOfframp)
+	p.Traffic.Stop()
+	steps(t, p, `
+  - kubectl: cordon node-1
+  - scaleIn: node-2
+  - expect: {targets: {node-1: deregistered, node-2: deregistered}, labelled: 2, placeholders: 1}
+  - kubectl: -n offramp wait --for=create configmap/offramp-corrections`)
+	output, err := p.CLI(t.Context(), "cleanup", "--dry-run", "--cluster-name", stage.ClusterName)
+	must(t, err)
+	for _, line := range []string{
+		"Would complete the lifecycle hook of " + p.InstanceID("node-2"), "Would delete the validating webhooks offramp.", "Would delete the placeholder",
+		"Would take offramp's marks off node-1.", "Would register " + p.InstanceID("node-1"), "Would undo the correction of the NLB of ingress/ingress.",
+		"Would delete the departure", "nothing was changed",
+	} {
+		if !strings.Contains(output, line) {
+			t.Errorf("it lacks %q:\n%s", line, output)
+		}
+	}
+	steps(t, p, `
+  - expect:
+      targets: {node-1: deregistered, node-2: deregistered}
+      labelled: 2
+      placeholders: 1
+      running: [node-2]
+      departures: [{kind: Node, count: 2}]
+      attributes: {target_health_state.unhealthy.connection_termination.enabled: "false"}
+      for: 3s
+  - kubectl: get validatingwebhookconfiguration offramp`)
+	must(t, p.Err())
+}

@@ -27,9 +27,10 @@ func TestAStuckDrainLeadsToItsCauseAndTheWayOut(t *testing.T) {
 		result, ever string
 	}{
 		"no room": {
-			"{nodes: 1, ingress: {balancer: alb, targets: ip, replicas: 1}}", "[]",
+			"{nodes: 2, ingress: {balancer: alb, targets: ip, replicas: 1}}",
+			`[{kubectl: 'patch node node-2 --subresource=status --type=merge --patch={"status":{"allocatable":{"pods":"0"}}}'}]`,
 			"In 9m this pod is evicted anyway, and ingress/ingress goes down.",
-			[]string{"Held pods:", "In 9m this pod is evicted anyway", "The scheduler says of ingress-", "0/1 nodes are available", "Make room", "offramp extend node-1 --for 30m"},
+			[]string{"Held pods:", "In 9m this pod is evicted anyway", "The scheduler says of ingress-", "Too many pods", "Make room", "offramp extend node-1 --for 30m"},
 			"is held until", `offramp_outage_ahead_seconds{node="node-1",object="ingress/deployment/ingress"}`,
 		},
 		"a budget": {

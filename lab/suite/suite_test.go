@@ -3,6 +3,7 @@ package suite_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"sync"
@@ -13,13 +14,17 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/play"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
 	"github.com/offramp-dev/offramp/lab/internal/scenario"
 	"github.com/offramp-dev/offramp/lab/internal/stage"
 )
 
+var kubernetes binaries.Version
+
 func TestMain(m *testing.M) {
+	flag.Var(&kubernetes, "kubernetes", "the version of Kubernetes")
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	os.Exit(m.Run())
@@ -38,7 +43,7 @@ func startWith(t *testing.T, s scenario.Scenario, options stage.Options) *play.P
 	t.Helper()
 	starting.Lock()
 	defer starting.Unlock()
-	options.Say = func(string) {}
+	options.Say, options.Kubernetes = func(string) {}, kubernetes
 	st, err := stage.Start(t.Context(), s, options)
 	must(t, err)
 	t.Cleanup(func() {

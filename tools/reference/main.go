@@ -1,4 +1,4 @@
-// Command reference rewrites the generated parts of the docs from the code. Run it in the checkout's root.
+// Command reference rewrites the generated parts of the docs, and the chart's ranges, from the code. Run it in the checkout's root.
 package main
 
 import (
@@ -16,7 +16,7 @@ const (
 )
 
 func main() {
-	if err := errors.Join(rewrite("settings", settingsTable), rewrite("routes", apiTables), rewrite("metrics", metricsTable)); err != nil {
+	if err := errors.Join(rewrite("settings", settingsTable), rewrite("routes", apiTables), rewrite("metrics", metricsTable), writeRanges()); err != nil {
 		fmt.Fprintln(os.Stderr, "reference:", err)
 		os.Exit(1)
 	}

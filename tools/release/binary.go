@@ -11,7 +11,8 @@ import (
 
 // binary is one of the programs, built statically.
 type binary struct {
-	program, path, arch string
+	program, path, system, arch string
+	info                        *buildinfo.BuildInfo
 	// version is read back from the binary, so that nothing is labelled with another.
 	version string
 }
@@ -30,7 +31,7 @@ func (r release) build(ctx context.Context, program, goos, arch, path string) (b
 	if err != nil {
 		return binary{}, err
 	}
-	b := binary{program: program, path: path, arch: arch, version: info.Main.Version}
+	b := binary{program: program, path: path, system: goos, arch: arch, info: info, version: info.Main.Version}
 	// Outside a git checkout there is none, and neither a tag nor a chart may be called "(devel)".
 	if b.version == "(devel)" {
 		b.version = "v0.0.0-devel"

@@ -3,41 +3,56 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
-func (r release) dist(ctx context.Context, helm string) error {
-	var files []string
-	var version string
-	for _, goos := range []string{"linux", "darwin"} {
-		for _, arch := range []string{"amd64", "arm64"} {
-			b, err := r.build(ctx, "offramp", goos, arch, filepath.Join(r.out, fmt.Sprintf("offramp-%s-%s", goos, arch)))
-			if err != nil {
-				return err
-			}
-			files, version = append(files, b.path), b.version
-		}
+// dist has whatever version the checkout has.
+func (r release) dist(ctx context.Context) error {
+	binaries, err := r.commands(ctx, r.out)
+	if err != nil {
+		return err
 	}
-	chartVersion := strings.TrimPrefix(version, "v")
-	//nolint:gosec // the user names helm
-	cmd := exec.CommandContext(ctx, helm, "package", filepath.Join(r.checkout, "charts", "offramp"), "--version", chartVersion, "--app-version", version, "--destination", r.out)
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("package the chart: %w", err)
+	chart, err := r.chart(binaries[0].version, "offramp")
+	if err != nil {
+		return err
 	}
+	names := []string{chart}
+	for _, b := range binaries {
+		names = append(names, filepath.Base(b.path))
+	}
+	return r.writeSums(names)
+}
 
-	var sums []byte
-	for _, path := range append(files, filepath.Join(r.out, "offramp-"+chartVersion+".tgz")) {
-		content, err := os.ReadFile(path) //nolint:gosec // just written
-		if err != nil {
-			return err
+// commands builds offramp for each platform.
+func (r release) commands(ctx context.Context, dir string) (binaries []binary, err error) {
+	for _, system := range r.systems {
+		for _, arch := range r.architectures {
+			b, err := r.build(ctx, "offramp", system, arch, filepath.Join(dir, fmt.Sprintf("offramp-%s-%s", system, arch)))
+			if err != nil {
+				return nil, err
+			}
+			binaries = append(binaries, b)
 		}
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(content), filepath.Base(path))
+	}
+	return binaries, nil
+}
+
+func (r release) write(name string, content []byte) error {
+	return os.WriteFile(filepath.Join(r.out, name), content, 0o644) //nolint:gosec // it is published
+}
+
+func (r release) writeSums(names []string) (err error) {
+	var sums []byte
+	for _, name := range names {
+		content, readErr := os.ReadFile(filepath.Join(r.out, name)) //nolint:gosec // just written
+		sums, err = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(content), name), errors.Join(err, readErr)
+	}
+	if err != nil {
+		return err
 	}
 	fmt.Print(string(sums))
-	return os.WriteFile(filepath.Join(r.out, "SHA256SUMS"), sums, 0o644) //nolint:gosec // it is published
+	return r.write("SHA256SUMS", sums)
 }

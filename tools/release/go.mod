@@ -3,6 +3,7 @@ module github.com/offramp-dev/offramp/tools/release
 go 1.26.8
 
 require (
+	github.com/CycloneDX/cyclonedx-go v0.12.0
 	github.com/google/go-containerregistry v0.22.1
 	golang.org/x/crypto/x509roots/fallback v0.0.0-20261202032733-168022f7de66
 )

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"encoding/pem"
@@ -24,15 +23,15 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-func (r release) image(ctx context.Context, reference string, architectures []string, push bool) error {
+func (r release) image(ctx context.Context, reference string) error {
 	if _, err := name.NewTag(reference); err != nil {
 		return fmt.Errorf("the image cannot be called %q; write REGISTRY/REPOSITORY or REGISTRY/REPOSITORY:TAG", reference)
 	}
-	if push && !strings.Contains(reference, "/") {
+	if r.push && !strings.Contains(reference, "/") {
 		return errors.New("pushing needs a registry; pass IMAGE=REGISTRY/REPOSITORY")
 	}
-	contents := make([][]binary, len(architectures))
-	for i, arch := range architectures {
+	contents := make([][]binary, len(r.architectures))
+	for i, arch := range r.architectures {
 		for _, program := range programs {
 			b, err := r.build(ctx, program, "linux", arch, filepath.Join(r.scratch, program+"-"+arch))
 			if err != nil {
@@ -41,14 +40,14 @@ func (r release) image(ctx context.Context, reference string, architectures []st
 			contents[i] = append(contents[i], b)
 		}
 	}
-	return r.publish(ctx, reference, contents, push)
+	return r.publish(ctx, reference, contents)
 }
 
 // programs are in the image.
 var programs = []string{"offramp", "offramp-agent"}
 
 // publish takes the binaries of each architecture.
-func (r release) publish(ctx context.Context, reference string, contents [][]binary, push bool) error {
+func (r release) publish(ctx context.Context, reference string, contents [][]binary) error {
 	// A tag cannot hold a plus sign. The chart makes the same change.
 	tag, err := name.NewTag(reference, name.WithDefaultTag(strings.ReplaceAll(contents[0][0].version, "+", "_")))
 	if err != nil {
@@ -65,7 +64,7 @@ func (r release) publish(ctx context.Context, reference string, contents [][]bin
 	if err := r.save(index, tag); err != nil {
 		return fmt.Errorf("write the image: %w", err)
 	}
-	if push {
+	if r.push {
 		if err := remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
 			return fmt.Errorf("push %s: %w", tag.Name(), err)
 		}
@@ -79,24 +78,19 @@ func (r release) publish(ctx context.Context, reference string, contents [][]bin
 
 // imageOf has no times in it, so the same source gives the same digest.
 func imageOf(binaries []binary) (v1.Image, error) {
-	var files bytes.Buffer
-	archive := tar.NewWriter(&files)
-	add := func(path string, mode int64, content []byte) error {
-		err := archive.WriteHeader(&tar.Header{Name: path, Mode: mode, Size: int64(len(content))})
-		if err == nil {
-			_, err = archive.Write(content)
-		}
-		return err
+	contents := []file{
+		{name: "etc/", mode: 0o755}, {name: "etc/ssl/", mode: 0o755}, {name: "etc/ssl/certs/", mode: 0o755},
+		{"etc/ssl/certs/ca-certificates.crt", 0o644, roots()},
 	}
-	err := errors.Join(
-		add("etc/", 0o755, nil), add("etc/ssl/", 0o755, nil), add("etc/ssl/certs/", 0o755, nil),
-		add("etc/ssl/certs/ca-certificates.crt", 0o644, roots()),
-	)
 	for _, b := range binaries {
-		program, readErr := os.ReadFile(b.path)
-		err = errors.Join(err, readErr, add(b.program, 0o755, program))
+		program, err := os.ReadFile(b.path)
+		if err != nil {
+			return nil, err
+		}
+		contents = append(contents, file{b.program, 0o755, program})
 	}
-	if err = errors.Join(err, archive.Close()); err != nil {
+	var files bytes.Buffer
+	if err := writeTar(&files, contents); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }
@@ -136,10 +130,10 @@ func (r release) save(index v1.ImageIndex, tag name.Tag) error {
 	if err := dir.AppendIndex(index, layout.WithAnnotations(names)); err != nil {
 		return err
 	}
-	file, err := os.Create(filepath.Join(r.out, "offramp-image.tar"))
+	archive, err := os.Create(filepath.Join(r.out, "offramp-image.tar"))
 	if err != nil {
 		return err
 	}
-	archive := tar.NewWriter(file)
-	return errors.Join(archive.AddFS(os.DirFS(string(dir))), archive.Close(), file.Close())
+	files, err := filesIn(string(dir), "")
+	return errors.Join(err, writeTar(archive, files), archive.Close())
 }

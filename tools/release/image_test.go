@@ -30,7 +30,7 @@ func TestAPushedImageHasEachArchitectureItsRootsAndNoRoot(t *testing.T) {
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
-	r := release{out: t.TempDir(), scratch: t.TempDir()}
+	r := release{out: t.TempDir(), scratch: t.TempDir(), push: true}
 	contents := make([][]binary, 2)
 	for i, arch := range []string{"amd64", "arm64"} {
 		for _, program := range programs {
@@ -42,7 +42,7 @@ func TestAPushedImageHasEachArchitectureItsRootsAndNoRoot(t *testing.T) {
 		}
 	}
 	repository := strings.TrimPrefix(server.URL, "http://") + "/offramp"
-	if err := r.publish(t.Context(), repository, contents, true); err != nil {
+	if err := r.publish(t.Context(), repository, contents); err != nil {
 		t.Fatal(err)
 	}
 

@@ -26,6 +26,23 @@ app.kubernetes.io/component: hook
 {{- end -}}
 
 {{- define "offramp.labels" -}}
+{{- merge (include "offramp.ownLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml -}}
+{{- end -}}
+
+{{/* Takes the root, and the name of the template with the labels that select the pod. */}}
+{{- define "offramp.podLabels" -}}
+{{- $root := index . 0 -}}
+{{- merge (include (index . 1) $root | fromYaml) $root.Values.podLabels ($root.Values.commonLabels | default dict) | toYaml -}}
+{{- end -}}
+
+{{/* Takes the defaults, and the fields that replace theirs. They are not in values.yaml, where --reuse-values would lose them. */}}
+{{- define "offramp.overlaid" -}}
+{{- $fields := first . -}}
+{{- range $field, $value := last . }}{{ $_ := set $fields $field $value }}{{ end -}}
+{{- toJson $fields -}}
+{{- end -}}
+
+{{- define "offramp.ownLabels" -}}
 app.kubernetes.io/name: {{ include "offramp.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | trunc 63 | quote }}
@@ -171,13 +188,9 @@ Helm and Argo CD list the cluster's kinds, and helm template lists only API grou
 serviceAccountName: {{ include "offramp.serviceAccountName" . | quote }}
 automountServiceAccountToken: true
 enableServiceLinks: false
-securityContext:
-  runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
-  # Lets that user read a projected token.
-  fsGroup: 65532
-  seccompProfile: {type: RuntimeDefault}
+{{- /* fsGroup lets that user read a projected token. */}}
+{{- $defaults := dict "runAsNonRoot" true "runAsUser" 65532 "runAsGroup" 65532 "fsGroup" 65532 "seccompProfile" (dict "type" "RuntimeDefault") }}
+securityContext: {{ include "offramp.overlaid" (list $defaults .Values.podSecurityContext) }}
 {{- range $field := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" }}
 {{- with get $.Values $field }}
 {{ dict $field . | toYaml }}
@@ -195,10 +208,8 @@ terminationMessagePolicy: FallbackToLogsOnError
 
 {{- define "offramp.container" -}}
 {{ include "offramp.image" . }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
+{{- $defaults := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+securityContext: {{ include "offramp.overlaid" (list $defaults .Values.securityContext) }}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 env:
   - name: POD_NAME

@@ -64,6 +64,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
 spec:
+  revisionHistoryLimit: {{ dig "revisionHistoryLimit" 10 .Values.AsMap }}
   selector:
     matchLabels:
       {{- include "offramp.agentLabels" . | nindent 6 }}
@@ -72,22 +73,20 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "offramp.agentLabels" . | nindent 8 }}
+        {{- merge (include "offramp.agentLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
       hostNetwork: {{ .Values.agent.hostNetwork }}
-      securityContext:
-        {{- if $witness }}
-        # Kubernetes gives an added capability to no other user.
-        runAsUser: 0
-        {{- else }}
-        runAsNonRoot: true
-        runAsUser: 65532
-        {{- end }}
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- $user := dict "runAsNonRoot" true "runAsUser" 65532 }}
+      {{- $capabilities := dict "drop" (list "ALL") }}
+      {{- if $witness }}
+      {{- /* Kubernetes gives an added capability to no other user than root. */}}
+      {{- $user = dict "runAsUser" 0 }}
+      {{- $_ := set $capabilities "add" (list "NET_ADMIN") }}
+      {{- end }}
+      {{- $defaults := merge $user (dict "runAsGroup" 65532 "fsGroup" 65532 "seccompProfile" (dict "type" "RuntimeDefault")) }}
+      securityContext: {{ include "offramp.overlaid" (list $defaults .Values.agent.podSecurityContext) }}
       {{- range $field, $value := pick .Values.agent "priorityClassName" "nodeSelector" "tolerations" | merge (pick .Values "imagePullSecrets") }}
       {{- with $value }}
       {{ $field }}: {{ toJson . }}
@@ -103,10 +102,8 @@ spec:
           {{- include "offramp.image" . | nindent 10 }}
           command: [/offramp-agent]
           args: [--keep-trying{{ if $witness }}, --witness{{ end }}{{ if not $notices }}, --notices=false{{ end }}]
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]{{ if $witness }}, add: [NET_ADMIN]{{ end }}}
+          {{- $defaults = dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" $capabilities }}
+          securityContext: {{ include "offramp.overlaid" (list $defaults .Values.agent.securityContext) }}
           resources: {{ toJson .Values.agent.resources }}
           env:
             - name: NODE_NAME

@@ -16,7 +16,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "offramp.hookLabels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- include "offramp.podLabels" (list . "offramp.hookLabels") | nindent 8 }}
     spec:
       {{- include "offramp.pod" . | nindent 6 }}
       restartPolicy: Never
@@ -26,7 +26,13 @@ spec:
           args: [cleanup, --config=/etc/offramp/settings/settings.yaml, --deployment={{ $name }}]
           volumeMounts:
             - {name: settings, mountPath: /etc/offramp/settings, readOnly: true}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         - name: settings
           configMap: {name: {{ $name }}}
 {{- end }}

@@ -1,12 +1,15 @@
 {{- $name := include "offramp.fullname" . }}
 {{- $running := not (include "offramp.off" .) }}
 {{- $mountsCertificate := and (include "offramp.webhooks" .) .Values.certManager.enabled }}
+{{- $logLevel := list }}
+{{- if ne (.Values.logLevel | default "info") "info" }}{{ $logLevel = list (printf "--log-level=%s" .Values.logLevel) }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "offramp.metadata" . | nindent 2 }}
 spec:
   replicas: {{ if $running }}{{ .Values.replicaCount }}{{ else }}1{{ end }}
+  revisionHistoryLimit: {{ dig "revisionHistoryLimit" 10 .Values.AsMap }}
   selector:
     matchLabels:
       {{- include "offramp.selectorLabels" . | nindent 6 }}
@@ -24,7 +27,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "offramp.selectorLabels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- include "offramp.podLabels" (list . "offramp.selectorLabels") | nindent 8 }}
       annotations:
         {{- merge (dict "checksum/settings" (include "offramp.settings" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
@@ -53,7 +56,7 @@ spec:
       containers:
         - name: offramp
           {{- include "offramp.container" . | nindent 10 }}
-          args: {{- concat (list "run" "--config=/etc/offramp/settings/settings.yaml") .Values.extraArgs | toYaml | nindent 12 }}
+          args: {{- concat (list "run" "--config=/etc/offramp/settings/settings.yaml") $logLevel .Values.extraArgs | toYaml | nindent 12 }}
           ports:
             - {name: api, containerPort: {{ .Values.ports.api }}}
             - {name: stop-hook, containerPort: {{ .Values.ports.stopHook }}}
@@ -74,7 +77,13 @@ spec:
             {{- if $mountsCertificate }}
             - {name: certificate, mountPath: /etc/offramp/certs, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         - name: settings
           configMap: {name: {{ $name }}}
         {{- if $mountsCertificate }}

@@ -12,7 +12,7 @@ spec:
     matchLabels: &labels {offramp.dev/runs-nowhere: "true"}
   template:
     metadata:
-      labels: *labels
+      labels: {{ merge (dict "offramp.dev/runs-nowhere" "true") (.Values.commonLabels | default dict) | toJson }}
     spec:
       nodeSelector: *labels
       automountServiceAccountToken: false

@@ -52,17 +52,24 @@ func isOwn(hook types.LifecycleHook) bool {
 	return aws.ToString(hook.NotificationMetadata) == ownMetadata
 }
 
+// Own names the hooks that Ensure has put on a group.
+func (h *Hooks) Own(ctx context.Context, group string) (names []string, err error) {
+	hooks, err := h.describe(ctx, group)
+	for _, hook := range hooks {
+		if name := aws.ToString(hook.LifecycleHookName); isOwn(hook) && (name == h.names.Termination || name == h.names.Launch) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
 // Remove undoes Ensure, and names the hooks that it deleted. Complete their waits first:
 // AWS abandons a launch whose hook is deleted.
 func (h *Hooks) Remove(ctx context.Context, group string) (deleted []string, err error) {
-	hooks, err := h.describe(ctx, group)
+	names, err := h.Own(ctx, group)
 	ctx, cancel := context.WithTimeout(ctx, h.callTimeout)
 	defer cancel()
-	for _, hook := range hooks {
-		name := aws.ToString(hook.LifecycleHookName)
-		if !isOwn(hook) || name != h.names.Termination && name != h.names.Launch {
-			continue
-		}
+	for _, name := range names {
 		if _, err := h.api.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &group,
 			LifecycleHookName: &name}); err != nil && !over(err) {
 			return deleted, fmt.Errorf("delete the hook %s of %s: %w", name, group, err)

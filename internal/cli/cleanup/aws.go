@@ -38,9 +38,9 @@ func (c *Cleanup) leaveGroups(ctx context.Context) *autoscaling.Hooks {
 		autoscaling.HookNames{Termination: s.AutoScaling.HookName, Launch: s.Serving.LaunchHook}, s.AWS.CallTimeout)
 	held, err := hooks.Poll(ctx)
 	for id, action := range held {
-		completion := hooks.Complete(ctx, action)
+		completion := c.inAWS(func() error { return hooks.Complete(ctx, action) })
 		if err = errors.Join(err, completion); completion == nil {
-			c.say("Completed the lifecycle hook of %s.", id)
+			c.did("Completed", "complete", "the lifecycle hook of %s.", id)
 		}
 	}
 	if err != nil {
@@ -67,7 +67,11 @@ func (c *Cleanup) unprotect(ctx context.Context, groups *autoscaling.Hooks, node
 	}
 	if groups != nil {
 		if member, listed := groups.Member(notice.InstanceID(node.Spec.ProviderID)); listed {
-			return groups.Protect(ctx, member, false)
+			err := c.inAWS(func() error { return groups.Protect(ctx, member, false) })
+			if err == nil {
+				c.did("Ended", "end", "the scale-in protection of %s.", node.Name)
+			}
+			return err
 		}
 	}
 	return fmt.Errorf("%s is protected from scale-in, and its group is not known; "+
@@ -76,10 +80,14 @@ func (c *Cleanup) unprotect(ctx context.Context, groups *autoscaling.Hooks, node
 
 // removeHooks only tells of a fault, since a hook that is left delays a scale-in by no more than its timeout.
 func (c *Cleanup) removeHooks(ctx context.Context, hooks *autoscaling.Hooks) {
+	remove := hooks.Remove
+	if c.dry {
+		remove = hooks.Own
+	}
 	for _, group := range hooks.Groups() {
-		deleted, err := hooks.Remove(ctx, group)
+		deleted, err := remove(ctx, group)
 		for _, hook := range deleted {
-			c.say("Deleted the lifecycle hook %s, which offramp put on %s.", hook, group)
+			c.did("Deleted", "delete", "the lifecycle hook %s, which offramp put on %s.", hook, group)
 		}
 		if err != nil {
 			c.say("A lifecycle hook of offramp's may be left: %v.", err)
@@ -98,7 +106,14 @@ func (c *Cleanup) balancerClient(ctx context.Context) (*lb.Client, error) {
 
 // register returns once every target reads as registered, or can never be.
 func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) error {
-	if len(targets) == 0 {
+	owed := map[v1alpha1.TargetRef]bool{}
+	for _, t := range targets {
+		if c.dry && !owed[t] {
+			c.say("Would register %s with %s.", t.ID, t.Balancer.ID)
+		}
+		owed[t] = true
+	}
+	if len(owed) == 0 || c.dry {
 		return nil
 	}
 	balancers, err := c.balancerClient(ctx)
@@ -108,10 +123,6 @@ func (c *Cleanup) register(ctx context.Context, targets []v1alpha1.TargetRef) er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	monitor := balancers.Monitor(ctx)
-	owed := map[v1alpha1.TargetRef]bool{}
-	for _, t := range targets {
-		owed[t] = true
-	}
 	return await(ctx, func() (complaint, fault error) {
 		for t := range maps.Clone(owed) {
 			reading := monitor.Reading(t.Balancer)

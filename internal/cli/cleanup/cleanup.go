@@ -28,7 +28,12 @@ type Cleanup struct {
 	AWS func(context.Context) (aws.Config, error)
 	// Say is told of each change.
 	Say func(sentence string)
+
+	dry bool
 }
+
+// DryRun has the cleanup only say what it would do. The API server still checks each write, and so the caller's rights.
+func (c *Cleanup) DryRun() { c.Kube, c.dry = client.NewDryRunClient(c.Kube), true }
 
 // Run returns nil once nothing of offramp's is left.
 func (c *Cleanup) Run(ctx context.Context) error {
@@ -59,6 +64,22 @@ func again(step func() error) error {
 }
 
 func (c *Cleanup) say(format string, args ...any) { c.Say(fmt.Sprintf(format, args...)) }
+
+// did tells of a change. Its verb is given as in "Deleted" and "delete".
+func (c *Cleanup) did(past, plain, format string, args ...any) {
+	if c.dry {
+		past = "Would " + plain
+	}
+	c.say(past+" "+format, args...)
+}
+
+// inAWS makes a change there, where a call has no dry run of its own.
+func (c *Cleanup) inAWS(change func() error) error {
+	if c.dry {
+		return nil
+	}
+	return change()
+}
 
 // await returns check's last complaint if ctx ends first.
 func await(ctx context.Context, check func() (complaint, fault error)) error {

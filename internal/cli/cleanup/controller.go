@@ -31,7 +31,9 @@ func (c *Cleanup) StopController(ctx context.Context, name string) error {
 		client.WithSubResourceBody(&autoscalingv1.Scale{})); err != nil {
 		return fmt.Errorf("scale Deployment %s to zero: %w", name, err)
 	}
-	c.say("Scaled Deployment %s to zero.", name)
+	if c.did("Scaled", "scale", "Deployment %s to zero.", name); c.dry {
+		return nil
+	}
 	// A pod on a lost node stays for ever, though its process has ended. The lease has the last word.
 	return await(ctx, func() (complaint, fault error) {
 		var pods corev1.PodList
@@ -51,6 +53,9 @@ func mayRun(pod corev1.Pod) bool {
 
 // awaitNoLeader refuses to fight a controller, which would redo whatever is undone.
 func (c *Cleanup) awaitNoLeader(ctx context.Context) error {
+	if c.dry {
+		return nil
+	}
 	// A replica that is stopping needs this long, and one that takes over from it a little longer.
 	const patience, vacancy = 30 * time.Second, 3 * time.Second
 	patient, cancel := context.WithTimeout(ctx, patience)

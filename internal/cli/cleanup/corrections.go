@@ -25,12 +25,13 @@ func (c *Cleanup) undoCorrections(ctx context.Context) error {
 			}
 			corrector.AWS = balancers
 		}
-		if exists, err := corrector.Undo(ctx, r); err != nil {
+		exists := true
+		if err := c.inAWS(func() (err error) { exists, err = corrector.Undo(ctx, r); return err }); err != nil {
 			faults = append(faults, fmt.Errorf("cannot undo the correction of %s: %w; run this again with the rights that "+
 				"offramp iam-policy prints, or keep the correction by deleting ConfigMap %s",
 				r.Balancer.ID, err, v1alpha1.CorrectionsName))
 		} else if exists {
-			c.say("Undid the correction of the %s of %s/%s.", r.Balancer.Kind, r.Service.Namespace, r.Service.Name)
+			c.did("Undid", "undo", "the correction of the %s of %s/%s.", r.Balancer.Kind, r.Service.Namespace, r.Service.Name)
 		}
 	}
 	return errors.Join(faults...)

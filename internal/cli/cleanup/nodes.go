@@ -36,7 +36,7 @@ func (c *Cleanup) restoreNodes(ctx context.Context, groups *autoscaling.Hooks) e
 	faults := []error{unknown}
 	for _, node := range nodes.Items {
 		if terminating(groups, notice.InstanceID(node.Spec.ProviderID)) {
-			c.say("Left %s as it is: Auto Scaling is terminating it.", node.Name)
+			c.did("Left", "leave", "%s as it is: Auto Scaling is terminating it.", node.Name)
 			continue
 		}
 		targets, err := known.owedTo(&node, departures)
@@ -127,7 +127,7 @@ func (c *Cleanup) unmark(ctx context.Context, groups *autoscaling.Hooks, node *c
 		if storeErr := marks.Store(ctx, c.Kube, node, bare); storeErr != nil {
 			return storeErr
 		}
-		c.say("Took offramp's marks off %s.", node.Name)
+		c.did("Took", "take", "offramp's marks off %s.", node.Name)
 	}
 	if marks.Condition(node, v1alpha1.NodeServing).Type != "" {
 		err = errors.Join(err, marks.StoreServing(ctx, c.Kube, node, nil))

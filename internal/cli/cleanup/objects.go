@@ -9,6 +9,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +24,7 @@ func (c *Cleanup) delete(ctx context.Context, what string, object client.Object)
 	if err := c.Kube.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete %s %s: %w", what, object.GetName(), err)
 	}
-	c.say("Deleted %s %s.", what, object.GetName())
+	c.did("Deleted", "delete", "%s %s.", what, object.GetName())
 	return nil
 }
 
@@ -91,7 +92,9 @@ func (c *Cleanup) unmarkPods(ctx context.Context) error {
 		marks.GiveBack(bare)
 		marks.Rejoin(bare)
 		if _, replaced := pod.Annotations[v1alpha1.ReplacedAnnotation]; replaced {
-			c.say("Gave pod %s/%s back to its ReplicaSet.", pod.Namespace, pod.Name)
+			c.did("Gave", "give", "pod %s/%s back to its ReplicaSet.", pod.Namespace, pod.Name)
+		} else if !equality.Semantic.DeepEqual(pod, bare) {
+			c.did("Took", "take", "offramp's marks off pod %s/%s.", pod.Namespace, pod.Name)
 		}
 		return marks.Store(ctx, c.Kube, pod, bare)
 	})
@@ -130,7 +133,7 @@ func (c *Cleanup) deleteDepartures(ctx context.Context) error {
 	balancers, listErr := c.balancers(ctx)
 	err = errors.Join(err, listErr)
 	for _, b := range balancers {
-		err = errors.Join(err, client.IgnoreNotFound(c.Kube.Delete(ctx, &b)))
+		err = errors.Join(err, c.delete(ctx, "the Balancer resource", &b))
 	}
 	return errors.Join(err, c.deleteConfigMaps(ctx))
 }
@@ -141,7 +144,7 @@ func (c *Cleanup) deleteConfigMaps(ctx context.Context) (err error) {
 		err = errors.Join(err, c.Kube.List(ctx, &found, client.InNamespace(c.Settings.Namespace),
 			client.MatchingFields{"metadata.name": name}))
 		for _, object := range found.Items {
-			err = errors.Join(err, client.IgnoreNotFound(c.Kube.Delete(ctx, &object)))
+			err = errors.Join(err, c.delete(ctx, "the ConfigMap", &object))
 		}
 	}
 	return err

@@ -108,6 +108,9 @@ func (k *Writer) write(
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(known, func(d v1alpha1.Departure) bool { return sawThrough(&d, cause) }); i >= 0 {
+		return &known[i], nil
+	}
 	name, sequence := firstName(subject.key, known)
 	for range maxTries {
 		d := &v1alpha1.Departure{}
@@ -117,7 +120,7 @@ func (k *Writer) write(
 			d.ObjectMeta = metav1.ObjectMeta{Name: name, Finalizers: []string{v1alpha1.Finalizer}}
 			d.Spec = v1alpha1.DepartureSpec{Subject: subject.Subject, Causes: []v1alpha1.Cause{cause}}
 			err = k.cached.Create(ctx, labelled(d, cause))
-		case err != nil:
+		case err != nil, d.Spec.Subject.UID == subject.UID && sawThrough(d, cause):
 		case !d.Open() || d.Spec.Subject.UID != subject.UID:
 			sequence++
 			name, err = numbered(subject.key, sequence), fmt.Errorf("%s is taken", name)
@@ -140,6 +143,13 @@ func (k *Writer) write(
 		}
 	}
 	return nil, fmt.Errorf("record the %s of %s %s: %w", cause.Type, subject.Kind, subject.Name, err)
+}
+
+// sawThrough reports whether a departure has followed a termination to its end. A pod that stops at once can be gone
+// before its termination is recorded, and a second departure would then call it unprotected.
+func sawThrough(d *v1alpha1.Departure, cause v1alpha1.Cause) bool {
+	return cause.Type == v1alpha1.CauseTermination && d.Status.Phase == v1alpha1.PhaseDone &&
+		d.Status.FinishedAt != nil && !d.Status.FinishedAt.Time.Before(cause.Since.Time)
 }
 
 // labelled lets the gate list one rollout's departures.

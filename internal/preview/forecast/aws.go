@@ -161,16 +161,22 @@ func (a aws) follow(pod *Pod, endpointsChanged bool) {
 
 func (a aws) followEndpoints(b *model.Balancer, changed *Pod) {
 	for _, ref := range a.targetsOf(b, changed.Addresses...) {
-		if !changed.counts() {
+		switch {
+		case !changed.counts():
 			a.deregister(ref)
-		} else if changed.GatedFor > 0 {
+		case changed.GatedFor > 0:
 			// Its readiness gate has waited for that.
 			a.set(ref, v1alpha1.HealthHealthy)
+		case !a.health(ref).Registered():
+			// A rollout asks for the next old pod before any read has shown the new one.
+			a.coming[ref] = change{v1alpha1.HealthInitial, a.w.Now.Add(shortestLook)}
 		}
 	}
 	for _, pod := range a.w.pods {
 		refs := a.targetsOf(b, pod.Addresses...)
-		registered := func(ref v1alpha1.TargetRef) bool { return a.health(ref).Registered() }
+		registered := func(ref v1alpha1.TargetRef) bool {
+			return a.health(ref).Registered() || a.coming[ref].to == v1alpha1.HealthInitial
+		}
 		if pod.counts() && pod.IsBehind(b) && len(refs) > 0 && !slices.ContainsFunc(refs, registered) {
 			a.register(refs[0])
 		}
@@ -218,7 +224,12 @@ func (a aws) followLabel(node model.Node) {
 
 func (a aws) advance() {
 	for ref, next := range a.coming {
-		if a.w.reached(next.at) {
+		switch {
+		case !a.w.reached(next.at):
+		case next.to == v1alpha1.HealthInitial:
+			delete(a.coming, ref)
+			a.register(ref)
+		default:
 			a.set(ref, next.to)
 		}
 	}

@@ -189,6 +189,7 @@ func (d Departure) String() string {
 	} else {
 		line("Verdict", d.Verdict)
 	}
+	line("Exposure", d.exposed())
 	line("Deadline", clock(d.Deadline))
 	line("Hard deadline", clock(d.HardDeadline))
 

@@ -60,7 +60,9 @@ func (r *run) preview(ctx context.Context, s scenario.Scenario) error {
 		row.Value, row.Target = fmt.Sprintf("%s in %g s", v.Said, v.SaidSeconds), fmt.Sprintf("%s in %g s", v.Was, v.WasSeconds)
 		row.Met = row.Met && math.Abs(v.SaidSeconds-v.WasSeconds) <= max(5, v.WasSeconds/5)
 	}
-	r.add(row)
+	if r.add(row); !row.Met {
+		r.say(fmt.Sprintf("Its logs are in %s. %s %s", st.KeepLogs(), result.Problem, result.Starved))
+	}
 	return nil
 }
 

@@ -2,10 +2,12 @@ package binaries
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -46,13 +48,56 @@ type route struct {
 }
 
 var (
-	condaRoute  = route{"conda-forge-" + condaVersion, "conda-forge", installFromConda}
+	condaRoute  = condaRouteTo(condaVersion)
 	sourceRoute = route{"source-" + sourceVersion, "Go modules", buildFromSource}
 )
 
-// FindControlPlane takes the programs from KUBEBUILDER_ASSETS, PATH or the
+func condaRouteTo(version string) route {
+	return route{"conda-forge-" + version, "conda-forge", func(ctx context.Context, dir string, progress Progress) error {
+		return conda(ctx, dir, progress, "kubernetes-server="+version, "kubernetes-client="+version, "etcd")
+	}}
+}
+
+// Version is one of Kubernetes, as in 1.30 or 1.30.14. Empty is whichever is at hand. It is a flag's value.
+type Version string
+
+var versionText = regexp.MustCompile(`^v?(1\.[0-9]{2}(\.[0-9]{1,2})?)$`)
+
+// Set takes a leading v too.
+func (v *Version) Set(text string) error {
+	parts := versionText.FindStringSubmatch(text)
+	if parts == nil {
+		return errors.New("write a version such as 1.30")
+	}
+	*v = Version(parts[1])
+	// A pinned version has been tried, and may be in the cache.
+	for _, pinned := range []Version{condaVersion, sourceVersion} {
+		if strings.HasPrefix(string(pinned), parts[1]+".") {
+			*v = pinned
+		}
+	}
+	return nil
+}
+
+func (v *Version) String() string { return string(*v) }
+
+// Type is for the flag's help.
+func (*Version) Type() string { return "version" }
+
+// FindControlPlane builds the newest version from Go modules, and takes any other from conda-forge.
+func FindControlPlane(ctx context.Context, version Version, progress Progress) (ControlPlane, error) {
+	switch version {
+	case "":
+		return anyControlPlane(ctx, progress)
+	case sourceVersion:
+		return sourceRoute.fill(ctx, progress)
+	}
+	return condaRouteTo(string(version)).fill(ctx, progress)
+}
+
+// anyControlPlane takes the programs from KUBEBUILDER_ASSETS, PATH or the
 // cache. Failing that it installs them with micromamba, or else builds them.
-func FindControlPlane(ctx context.Context, progress Progress) (ControlPlane, error) {
+func anyControlPlane(ctx context.Context, progress Progress) (ControlPlane, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
 		found, missing := inDir(dir, "KUBEBUILDER_ASSETS")
 		if len(missing) == 0 {
@@ -130,10 +175,6 @@ func (r route) fill(ctx context.Context, progress Progress) (ControlPlane, error
 		return ControlPlane{}, fmt.Errorf("%s did not provide %s", r.origin, strings.Join(missing, ", "))
 	}
 	return found, nil
-}
-
-func installFromConda(ctx context.Context, dir string, progress Progress) error {
-	return conda(ctx, dir, progress, "kubernetes-server="+condaVersion, "kubernetes-client="+condaVersion, "etcd")
 }
 
 func buildFromSource(ctx context.Context, dir string, progress Progress) error {

@@ -1,6 +1,7 @@
 package binaries
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,14 +18,18 @@ var debianPackages = []string{
 }
 
 // Kubelet returns the folder of kubelet and kube-proxy.
-func Kubelet(ctx context.Context, progress Progress) (string, error) {
-	if path, err := exec.LookPath("kubelet"); err == nil {
+func Kubelet(ctx context.Context, version Version, progress Progress) (string, error) {
+	if version == sourceVersion {
+		return "", fmt.Errorf("conda-forge has no kubelet %s; pass --nodes sim", version)
+	}
+	if path, err := exec.LookPath("kubelet"); err == nil && version == "" {
 		return filepath.Dir(path), nil
 	}
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		return "", errors.New("real nodes need kubelet and kube-proxy; put them on PATH, or install micromamba")
 	}
-	return Conda(ctx, "kubelet-"+condaVersion, progress, "kubernetes-node="+condaVersion)
+	wanted := string(cmp.Or(version, condaVersion))
+	return Conda(ctx, "kubelet-"+wanted, progress, "kubernetes-node="+wanted)
 }
 
 // Debian returns a tree with the rest of a node's programs, and the libraries that
@@ -72,9 +77,21 @@ func Ingressd(ctx context.Context, progress Progress) (string, error) {
 	return build(ctx, progress, "ingressd", "./lab/internal/ingressd")
 }
 
-// Image builds offramp's image as make image does, for this machine only, into a folder.
-func Image(ctx context.Context, progress Progress, reference, dir string) error {
+// Source returns the tree of a commit of offramp's, or the checkout if none is given.
+func Source(ctx context.Context, commit string, progress Progress) (string, error) {
 	checkout, err := Checkout()
+	if err != nil || commit == "" {
+		return checkout, err
+	}
+	return once(ctx, "commit-"+commit, progress, func(dir string) error {
+		const export = `mkdir "$3" && git -C "$1" archive --output "$3/tar" "$2" && tar -xf "$3/tar" -C "$3" && rm "$3/tar"`
+		return runTool(ctx, progress, "exporting commit "+commit, nil, "sh", "-c", export, "export", checkout, commit, dir)
+	})
+}
+
+// Image builds the image of that Source as make image does, for this machine only, into a folder.
+func Image(ctx context.Context, commit string, progress Progress, reference, dir string) error {
+	checkout, err := Source(ctx, commit, progress)
 	if err != nil {
 		return err
 	}

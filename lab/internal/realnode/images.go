@@ -108,7 +108,17 @@ func buildImages(ctx context.Context, box *sandbox.Sandbox, root string, env []s
 		return fmt.Errorf("build the lab's images: %w", err)
 	}
 	progress("Building offramp's image.")
-	return binaries.Image(ctx, progress, OfframpRepository+":"+OfframpTag, box.Path("images"))
+	return binaries.Image(ctx, "", progress, OfframpRepository+":"+OfframpTag, box.Path("images"))
+}
+
+// buildEarlierImage tags it with its commit.
+func buildEarlierImage(ctx context.Context, box *sandbox.Sandbox, commit string, progress binaries.Progress) error {
+	progress("Building the image of commit " + commit + ".")
+	dir := box.Path("earlier")
+	if err := errors.Join(os.Mkdir(dir, 0o750), binaries.Image(ctx, commit, progress, OfframpRepository+":"+commit, dir)); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(dir, "offramp-image.tar"), box.Path("images", "earlier.tar"))
 }
 
 // save writes the archive that docker save would.

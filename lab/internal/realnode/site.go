@@ -55,14 +55,21 @@ func WithSite(ctx context.Context) context.Context {
 	return ctx
 }
 
+// Versions are those that a site's nodes need.
+type Versions struct {
+	Kubernetes binaries.Version
+	// Earlier is a commit of offramp's, whose image they have beside the checkout's. It may be empty.
+	Earlier string
+}
+
 // Enter runs this program again, with the same arguments, in a new site, and returns its exit code.
-func Enter(ctx context.Context, progress binaries.Progress) (int, error) {
+func Enter(ctx context.Context, versions Versions, progress binaries.Progress) (int, error) {
 	box, err := sandbox.New()
 	if err != nil {
 		return 0, err
 	}
 	defer box.Close()
-	env, err := prepare(ctx, box, progress)
+	env, err := prepare(ctx, box, versions, progress)
 	if err != nil {
 		return 0, err
 	}
@@ -85,12 +92,12 @@ func Enter(ctx context.Context, progress binaries.Progress) (int, error) {
 }
 
 // prepare does all that needs the network, and returns the site's environment.
-func prepare(ctx context.Context, box *sandbox.Sandbox, progress binaries.Progress) ([]string, error) {
+func prepare(ctx context.Context, box *sandbox.Sandbox, versions Versions, progress binaries.Progress) ([]string, error) {
 	hierarchies, err := checkMachine(ctx, filepath.Base(box.Path()))
 	if err != nil {
 		return nil, fmt.Errorf("real nodes cannot run here: %w; use --nodes sim", err)
 	}
-	kubelet, err := binaries.Kubelet(ctx, progress)
+	kubelet, err := binaries.Kubelet(ctx, versions.Kubernetes, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +108,11 @@ func prepare(ctx context.Context, box *sandbox.Sandbox, progress binaries.Progre
 	env := environment(box, kubelet, root)
 	if err := buildImages(ctx, box, root, env, progress); err != nil {
 		return nil, err
+	}
+	if versions.Earlier != "" {
+		if err := buildEarlierImage(ctx, box, versions.Earlier, progress); err != nil {
+			return nil, err
+		}
 	}
 	_, listErr := box.Write("hierarchies", []byte(hierarchies))
 	_, scriptErr := box.Write(scriptFile, namespacesScript)

@@ -166,6 +166,8 @@ type Offramp struct {
 	Agent bool `yaml:"agent"`
 	// WithKubectl installs it on real nodes as helm template | kubectl apply does.
 	WithKubectl bool `yaml:"withKubectl"`
+	// From is a commit to install on real nodes, in place of the checkout. A helm step can then upgrade it.
+	From string `yaml:"from"`
 	// These are laid over the lab's values for the chart.
 	Mode              string    `yaml:"mode"`
 	Settings          yaml.Node `yaml:"settings"`

@@ -38,6 +38,9 @@ func (s *Scenario) validate() error {
 	for _, tag := range s.Tags {
 		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagDrops, TagReal, TagE2E, TagPreview))
 	}
+	if from := s.Offramp.From; from != "" && (!commit.MatchString(from) || !s.Has(TagReal)) {
+		errs = append(errs, fmt.Errorf("offramp.from cannot be %.50q; write a commit's hash, and give the scenario the tag real", from))
+	}
 	names := s.ec2Nodes()
 	for node := range s.Cloud.SecurityGroups {
 		errs = append(errs, oneOf("a node of cloud.securityGroups", node, names...))
@@ -50,6 +53,8 @@ func (s *Scenario) validate() error {
 	}
 	return cmp.Or(append(errs, s.validateSteps(s.Steps, names))...)
 }
+
+var commit = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 
 func (s *Scenario) validateSteps(steps []Step, allNodes []string) error {
 	for _, step := range steps {

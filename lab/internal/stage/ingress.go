@@ -135,12 +135,20 @@ func (st *Stage) warmUp(ctx context.Context) error {
 	for _, route := range routes {
 		if !slices.ContainsFunc(found.Items, func(b v1alpha1.Balancer) bool {
 			observed := meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionObserved)
-			return b.Spec.ID == route.ID() && observed && int(b.Status.Healthy) == len(route.Healthy())
+			// offramp does not read a group of pods that it does not protect.
+			return b.Spec.ID == route.ID() && (observed && int(b.Status.Healthy) == len(route.Healthy()) || route.ByAddress() && !st.protectsIngress())
 		}) {
 			return fmt.Errorf("offramp has not seen the healthy targets of %s", route.ID())
 		}
 	}
 	return nil
+}
+
+func (st *Stage) protectsIngress() bool {
+	i := st.Scenario.Ingress
+	var settings struct{ Protect string }
+	_ = st.Scenario.Offramp.Settings.Decode(&settings)
+	return i.Proxy != scenario.Plain || settings.Protect == "all" || i.PodLabels[v1alpha1.ProtectLabel]+i.NamespaceLabels[v1alpha1.ProtectLabel] != ""
 }
 
 func (st *Stage) warmRoute(ctx context.Context, route traffic.Route) error {

@@ -126,8 +126,11 @@ func (st *Stage) startOfframp(ctx context.Context) (err error) {
 	if err := o.install(ctx, release, chart); err != nil {
 		return err
 	}
-	if err := sandbox.Eventually(ctx, startLimit, st.policiesApply); err != nil {
-		return err
+	// An earlier chart may have none.
+	if st.Scenario.Offramp.From == "" {
+		if err := sandbox.Eventually(ctx, startLimit, st.policiesApply); err != nil {
+			return err
+		}
 	}
 	if st.Scenario.Offramp.Mode == "observe" {
 		return o.awaitWebhooks(ctx, chart)

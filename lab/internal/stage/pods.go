@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/realnode"
 )
 
@@ -37,7 +38,10 @@ func (p *pods) values(ctx context.Context) (string, error) {
 }
 
 func (p *pods) install(ctx context.Context, release []string, _ rendering) error {
-	var err error
+	release, err := p.from(ctx, release)
+	if err != nil {
+		return err
+	}
 	if p.stage.Scenario.Offramp.WithKubectl {
 		err = p.apply(ctx, release)
 	} else {
@@ -47,6 +51,18 @@ func (p *pods) install(ctx context.Context, release []string, _ rendering) error
 		_, err = awaitLeader(ctx, p)
 	}
 	return err
+}
+
+// from turns the release into that of the scenario's earlier commit, if it has one.
+func (p *pods) from(ctx context.Context, release []string) ([]string, error) {
+	commit := p.stage.Scenario.Offramp.From
+	if commit == "" {
+		return release, nil
+	}
+	source, err := binaries.Source(ctx, commit, p.stage.Say)
+	earlier := slices.Clone(release)
+	earlier[slices.Index(earlier, chart)] = filepath.Join(source, chart)
+	return append(earlier, "--set-string", "image.tag="+commit), err
 }
 
 // apply does what helm template | kubectl apply does, and waits as helm --wait would.

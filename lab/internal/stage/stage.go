@@ -54,7 +54,8 @@ const (
 type Options struct {
 	With With
 	// RealNodes works only inside a site: see realnode.Enter.
-	RealNodes bool
+	RealNodes  bool
+	Kubernetes binaries.Version
 	// Sleep is every fixed wait of WithSleep.
 	Sleep time.Duration
 	// Command is the program of WithExternal. Without one, its place is only made ready.
@@ -253,7 +254,7 @@ func lag(wanted *time.Duration) time.Duration {
 }
 
 func (st *Stage) startCluster(ctx context.Context) (err error) {
-	if st.Programs, err = binaries.FindControlPlane(ctx, st.Say); err != nil {
+	if st.Programs, err = binaries.FindControlPlane(ctx, st.Kubernetes, st.Say); err != nil {
 		return err
 	}
 	if _, err := binaries.Helm(ctx, st.Say); err != nil {

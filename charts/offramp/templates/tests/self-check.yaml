@@ -5,7 +5,7 @@ metadata:
   name: {{ include "offramp.fullname" . }}-test
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "offramp.hookLabels" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
+    {{- include "offramp.podLabels" (list . "offramp.hookLabels") | nindent 4 }}
   annotations:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
