@@ -49,6 +49,12 @@ e2e: bin/lab ## Run the scenarios tagged e2e or real on real nodes, or with ONLY
 e2e-upgrade: bin/lab ## Upgrade the first release in mid-hold, and roll back to it; needs root, Linux and the git history
 	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^release-' -real-nodes "$(CURDIR)/bin/lab"
 
+.PHONY: e2e-neighbours
+e2e-neighbours: bin/lab ## Test with the real Traefik and HAProxy, and on the oldest and the newest Kubernetes; needs micromamba, root and Linux
+	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^real-' -real-nodes "$(CURDIR)/bin/lab"
+	go test -count=1 -parallel=4 -timeout=30m -v ./lab/suite -run TestScenarios -kubernetes 1.30
+	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -kubernetes 1.37
+
 .PHONY: scenarios
 scenarios: bin/lab ## Run every scenario, several at a time, in about 50 minutes
 	@bin/lab binaries

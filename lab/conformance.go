@@ -17,7 +17,7 @@ func conformanceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := enterSite(cmd.Context(), options, ""); err != nil {
+			if err := enterSite(cmd.Context(), options, scenario.Scenario{}); err != nil {
 				return err
 			}
 			s := scenario.Bare()

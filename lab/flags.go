@@ -94,7 +94,7 @@ func (f *stageFlags) applied(cmd *cobra.Command, s scenario.Scenario) scenario.S
 
 // enterSite returns nil if this process is to run the lab. For real nodes it
 // runs the whole command again in a site, and returns that one's exit code.
-func enterSite(ctx context.Context, options stage.Options, from string) error {
+func enterSite(ctx context.Context, options stage.Options, s scenario.Scenario) error {
 	if !options.RealNodes || realnode.Inside() {
 		return nil
 	}
@@ -111,7 +111,11 @@ func enterSite(ctx context.Context, options stage.Options, from string) error {
 			return err
 		}
 	}
-	code, err := realnode.Enter(ctx, realnode.Versions{Kubernetes: options.Kubernetes, Earlier: from}, options.Say)
+	needs := realnode.Needs{Kubernetes: options.Kubernetes, Earlier: s.Offramp.From}
+	if s.Ingress != nil {
+		needs.Proxy = s.Ingress.Proxy
+	}
+	code, err := realnode.Enter(ctx, needs, options.Say)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func runCommand() *cobra.Command {
 			if s.Has(scenario.TagReal) && !options.RealNodes {
 				return fmt.Errorf("%s needs offramp's pods; pass --nodes real", s.Name)
 			}
-			if err := enterSite(cmd.Context(), options, s.Offramp.From); err != nil {
+			if err := enterSite(cmd.Context(), options, s); err != nil {
 				return err
 			}
 			result, err := runScenario(cmd.Context(), flags.applied(cmd, s), options)

@@ -41,7 +41,7 @@ func upCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := enterSite(cmd.Context(), options, s.Offramp.From); err != nil {
+			if err := enterSite(cmd.Context(), options, s); err != nil {
 				return err
 			}
 			exports := cmd.OutOrStdout()

@@ -37,7 +37,8 @@ func classicFront(b types.LoadBalancerDescription) frontEnd {
 	front.traffic = classicTraffic(b)
 	if check := b.HealthCheck; check != nil {
 		front.checkSeconds = aws.ToInt32(check.Interval)
-		front.healthyChecks, front.unhealthyChecks = aws.ToInt32(check.HealthyThreshold), aws.ToInt32(check.UnhealthyThreshold)
+		front.healthyChecks = aws.ToInt32(check.HealthyThreshold)
+		front.unhealthyChecks = aws.ToInt32(check.UnhealthyThreshold)
 	}
 	return front
 }

@@ -111,7 +111,8 @@ func (r *reading) drains(ctx context.Context, names []string) ([]view.Forecast, 
 
 func (r *reading) drainOf(node *corev1.Node) forecast.Drain {
 	cause := remover.Eviction(node, "", r.settings, r.stored.Now)
-	r.assume(fmt.Sprintf("A hold ends after %s at the latest, which is the remover's ceiling. A budget can block for longer.",
+	r.assume(fmt.Sprintf(
+		"A hold ends after %s at the latest, which is the remover's ceiling. A budget can block for longer.",
 		words.Span(cause.Ceiling.Sub(cause.Since.Time))))
 	if node.Labels[remover.ManagedGroupLabel] != "" {
 		r.assume(fmt.Sprintf("You drain it yourself. EKS gives up on a node after %s.", words.Span(remover.ManagedDrain)))

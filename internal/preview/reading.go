@@ -73,7 +73,8 @@ func (s Source) newReading(ctx context.Context, stored view.Snapshot) (*reading,
 		return nil, fmt.Errorf("read the cluster: %w", err)
 	}
 	r.nodes, r.services, r.namespaces, r.budgets = nodes.Items, services.Items, namespaces.Items, budgets.Items
-	r.policies, r.listed = marks.PolicySelectorsOf(policies.Items), snapshot.NewListed(r.settings, r.services, stored.Balancers)
+	r.policies = marks.PolicySelectorsOf(policies.Items)
+	r.listed = snapshot.NewListed(r.settings, r.services, stored.Balancers)
 	byNamespace := map[string][]policyv1.PodDisruptionBudget{}
 	for _, budget := range r.budgets {
 		byNamespace[budget.Namespace] = append(byNamespace[budget.Namespace], budget)
@@ -146,7 +147,9 @@ func (r *reading) list(ctx context.Context, l podList) ([]corev1.Pod, error) {
 }
 
 // cluster takes the pods that are to move, and adds all that bears on them.
-func (r *reading) cluster(ctx context.Context, moving []*corev1.Pod, ofNodes bool) (forecast.Cluster, *scheduler, error) {
+func (r *reading) cluster(
+	ctx context.Context, moving []*corev1.Pod, ofNodes bool,
+) (forecast.Cluster, *scheduler, error) {
 	c := forecast.Cluster{
 		Snapshot: model.Snapshot{
 			Now: r.stored.Now, Settings: r.settings, Nodes: make(map[string]model.Node, len(r.nodes)),

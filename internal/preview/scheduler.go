@@ -67,7 +67,9 @@ func (s *scheduler) add(pods ...*corev1.Pod) {
 
 func (s *scheduler) Free(pod *forecast.Pod) {
 	s.gone.Insert(pod.UID)
-	s.on[pod.NodeName] = slices.DeleteFunc(s.on[pod.NodeName], func(other *corev1.Pod) bool { return other.UID == pod.UID })
+	s.on[pod.NodeName] = slices.DeleteFunc(s.on[pod.NodeName], func(other *corev1.Pod) bool {
+		return other.UID == pod.UID
+	})
 }
 
 func (s *scheduler) Place(pod *forecast.Pod, open func(string) bool) (node, why string) {

@@ -1,5 +1,5 @@
 description: Scale in the node that runs offramp's leader. It moves last, and its successor completes the hook.
-tags: [real]
+tags: [real, guard]
 nodes: 3
 ingress: {balancer: nlb, policy: Local, replicas: 2}
 steps:

@@ -123,7 +123,7 @@ offramp: {settings: {settle: {nlb: 2m}}}`), stage.WithOfframp)
       running: [node-2]
       departures: [{kind: Node, count: 2}]
       attributes: {target_health_state.unhealthy.connection_termination.enabled: "false"}
-      for: 3s
+    for: 3s
   - kubectl: get validatingwebhookconfiguration offramp`)
 	must(t, p.Err())
 }

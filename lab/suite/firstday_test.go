@@ -35,7 +35,8 @@ func TestTheProbeMeasuresTheLag(t *testing.T) {
 	for _, lag := range []time.Duration{0, 10 * time.Second, 40 * time.Second} {
 		balancer, ids := laggingNLB(t, lag)
 		signal := filepath.Join(t.TempDir(), "deregister")
-		cmd := exec.CommandContext(t.Context(), offramp, "probe", balancer.Addr(80), "--json", "--rate=20", "--timeout=30s", "--measure-settle=X-Served-By", //nolint:gosec // the lab's own
+		// Only a request that meets both that target and the slowest balancer node shows the whole lag, so it takes many.
+		cmd := exec.CommandContext(t.Context(), offramp, "probe", balancer.Addr(80), "--json", "--rate=100", "--timeout=30s", "--measure-settle=X-Served-By", //nolint:gosec // the lab's own
 			"--before=3s", "--after="+(lag+20*time.Second).String(), "--", "touch", signal)
 		cmd.Env = []string{"KUBECONFIG=" + os.DevNull, "PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true"}
 		var deregistered time.Time

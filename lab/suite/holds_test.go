@@ -36,7 +36,7 @@ func TestWhatTheGateHoldsAndWhatItLetsPass(t *testing.T) {
 	steps(t, p, `[{expect: {departures: [{count: 0}]}}]`)
 
 	t.Log("A real eviction is held, with a sentence.")
-	if err := evict(t, p, first, metav1.DeleteOptions{}); !apierrors.IsTooManyRequests(err) || !strings.Contains(err.Error(), "The hold ends by") {
+	if err := evict(t, p, first, metav1.DeleteOptions{}); !apierrors.IsTooManyRequests(err) || !strings.Contains(err.Error(), "See: offramp status node-1") {
 		t.Fatalf("the eviction gives %v", err)
 	}
 	steps(t, p, `[{expect: {targets: {node-1: deregistered}, labelled: 0}}]`)

@@ -52,7 +52,7 @@ func TestRealNodes(t *testing.T) {
 			t.Parallel()
 			runReal(t, s, "offramp", func(r play.Result) bool { return r.OK })
 		})
-		if !s.Has(scenario.TagGuard) && !s.Has(scenario.TagReal) && !*onlyCI {
+		if !s.Has(scenario.TagGuard) && !*onlyCI {
 			t.Run(s.Name+"-none", func(t *testing.T) {
 				t.Parallel()
 				runReal(t, s, "none", play.Result.Hurt)

@@ -30,7 +30,7 @@ func TestAStuckDrainLeadsToItsCauseAndTheWayOut(t *testing.T) {
 			"{nodes: 2, ingress: {balancer: alb, targets: ip, replicas: 1}}",
 			`[{kubectl: 'patch node node-2 --subresource=status --type=merge --patch={"status":{"allocatable":{"pods":"0"}}}'}]`,
 			"In 9m this pod is evicted anyway, and ingress/ingress goes down.",
-			[]string{"Held pods:", "In 9m this pod is evicted anyway", "The scheduler says of ingress-", "Too many pods", "Make room", "offramp extend node-1 --for 30m"},
+			[]string{"Held pods:", "In 9m this pod is evicted anyway", "The scheduler says of ingress-", "Too many pods", "Make room", "kubectl uncordon node-1", "offramp extend node-1 --for 30m"},
 			"is held until", `offramp_outage_ahead_seconds{node="node-1",object="ingress/deployment/ingress"}`,
 		},
 		"a budget": {
@@ -109,7 +109,7 @@ cloud: {deregistrationDelay: 5m}`), stage.WithOfframp)
 		text string
 	}{
 		"preview node-3":                  {2, "pod default/bare has no controller"},
-		"preview node-1 node-2 node-3":    {3, "OUTAGE after"},
+		"preview node-1 node-2 node-3":    {2, "PodDisruptionBudget ingress/ingress does not allow evicting"},
 		"preview node-9":                  {1, `node "node-9" was not found`},
 		"preview deployment/ingress":      {1, `in the namespace "default"`},
 		"preview node-1 deployment/other": {1, "takes nodes, or one workload"},

@@ -56,7 +56,8 @@ func isOwn(hook types.LifecycleHook) bool {
 func (h *Hooks) Own(ctx context.Context, group string) (names []string, err error) {
 	hooks, err := h.describe(ctx, group)
 	for _, hook := range hooks {
-		if name := aws.ToString(hook.LifecycleHookName); isOwn(hook) && (name == h.names.Termination || name == h.names.Launch) {
+		name := aws.ToString(hook.LifecycleHookName)
+		if isOwn(hook) && (name == h.names.Termination || name == h.names.Launch) {
 			names = append(names, name)
 		}
 	}

@@ -48,7 +48,9 @@ type drain struct {
 
 func (w *world) newDrain(d Drain) *drain {
 	kubectl := &drain{world: w, Drain: d}
-	kubectl.evicting = w.podsWhere(func(pod *Pod) bool { return pod.NodeName == d.Node && pod.DaemonSet == "" && !pod.Static })
+	kubectl.evicting = w.podsWhere(func(pod *Pod) bool {
+		return pod.NodeName == d.Node && pod.DaemonSet == "" && !pod.Static
+	})
 	if w.placeholders[d.Node] {
 		kubectl.placeholder = &Pod{}
 	}
@@ -113,7 +115,9 @@ func (d *drain) mayEvict(pod *Pod) bool {
 }
 
 func (w *world) budgetsAllow(pod *Pod) bool {
-	return !pod.counts() || !slices.ContainsFunc(pod.Budgets, func(uid types.UID) bool { return w.budgets[uid].Spare <= 0 })
+	return !pod.counts() || !slices.ContainsFunc(pod.Budgets, func(uid types.UID) bool {
+		return w.budgets[uid].Spare <= 0
+	})
 }
 
 // conclude looks at what would be lost if the node were terminated now.
@@ -127,7 +131,9 @@ func (d *drain) conclude() {
 			d.log.risk("nothing takes the node out of %s", r.Name())
 		}
 	}
-	for _, pod := range d.podsWhere(func(pod *Pod) bool { return pod.NodeName == d.Node && pod.Serves() && pod.OptedOut }) {
+	for _, pod := range d.podsWhere(func(pod *Pod) bool {
+		return pod.NodeName == d.Node && pod.Serves() && pod.OptedOut
+	}) {
 		for _, r := range route.ToPod(v, &pod.Pod).Where(route.Route.FollowsEndpoints) {
 			d.log.risk("%s is an unprotected target of %s, and stays on the node", pod.WorkloadName(), r.Name())
 		}

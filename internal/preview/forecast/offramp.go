@@ -44,7 +44,9 @@ func (w *world) adoptDepartures() {
 
 // addCause returns a departure that is good until the next is added.
 func (w *world) addCause(subject v1alpha1.Subject, cause v1alpha1.Cause) *v1alpha1.Departure {
-	i := slices.IndexFunc(w.Departures, func(d v1alpha1.Departure) bool { return d.Spec.Subject.UID == subject.UID && d.Open() })
+	i := slices.IndexFunc(w.Departures, func(d v1alpha1.Departure) bool {
+		return d.Spec.Subject.UID == subject.UID && d.Open()
+	})
 	if i < 0 {
 		w.created++
 		i, w.Departures = len(w.Departures), append(w.Departures, v1alpha1.Departure{

@@ -70,7 +70,7 @@ type rollout struct {
 	*world
 	*Workload
 	replicas int
-	// sample is after how many pods the rest are taken to go alike, so that a large rollout costs no more than a small one.
+	// sample is after how many pods the rest are taken to go alike, which bounds the cost of a large rollout.
 	sample int
 }
 

@@ -101,7 +101,8 @@ func New(from Source) *Metrics {
 		"which their successors would get, and so are only partly protected. Only the leader reports it.")
 	m.unhookedOf = m.gauge("offramp_workload_unhooked_pods", "The same, for each workload that has any.", "object")
 	m.lapses.desc = m.newGauge("offramp_recent_unchecked_requests",
-		"Requests that passed unchecked in the last 5 minutes, up to 20, with their node or pod.", "request", "reason", "object")
+		"Requests that passed unchecked in the last 5 minutes, up to 20, with their node or pod.",
+		"request", "reason", "object")
 
 	// A counter that began at 1 would show no increase.
 	m.leader.WithLabelValues()

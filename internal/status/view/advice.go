@@ -27,12 +27,12 @@ func (s Snapshot) addHold(v *Departure, d *v1alpha1.Departure) {
 		v.Outage = &Outage{At: outage.At.UTC(), Of: outage.Of, Message: words.OutageIn(d, s.Now)}
 	}
 	name := strings.TrimPrefix(d.Spec.Subject.Namespace+"/"+d.Spec.Subject.Name, "/")
-	v.Advice = s.advise(name, d)
+	v.Advice = s.advise(name, d.Cause(v1alpha1.CauseCordon) != nil, d)
 }
 
 // advise is for the holds that one name stands for: a pod's, or a node's and those of its pods.
-func (s Snapshot) advise(name string, held ...*v1alpha1.Departure) (advice []Advice) {
-	var runsOut, drained bool
+func (s Snapshot) advise(name string, cordoned bool, held ...*v1alpha1.Departure) (advice []Advice) {
+	var runsOut bool
 	var budgets int
 	for _, d := range held {
 		cure, ends := s.cure(d)
@@ -41,7 +41,6 @@ func (s Snapshot) advise(name string, held ...*v1alpha1.Departure) (advice []Adv
 		}
 		limit, _ := model.Limit(d)
 		runsOut = runsOut || ends && (limit.IsZero() || limit.After(model.Deadline(d)))
-		drained = drained || d.Cause(v1alpha1.CauseCordon) != nil
 		budgets += model.OneIf(d.Status.Reason == v1alpha1.ReasonDisruptionBudget)
 	}
 	troubled := len(advice) > 0 || budgets > 0
@@ -51,7 +50,7 @@ func (s Snapshot) advise(name string, held ...*v1alpha1.Departure) (advice []Adv
 	if runsOut {
 		advice = append(advice, Advice{"If that takes longer than the hold lasts:", "offramp extend " + name + " --for 30m"})
 	}
-	if troubled && drained {
+	if troubled && cordoned {
 		advice = append(advice, Advice{"To call it off, stop the drain, and then:", "kubectl uncordon " + name})
 	}
 	// The budget itself would refuse the eviction next.

@@ -162,7 +162,9 @@ func (s Snapshot) entries() []*Entry {
 	for _, summary := range s.Summaries() {
 		pods = append(pods, entryOfSummary(summary))
 	}
-	slices.SortFunc(pods, func(a, b Entry) int { return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(pods, func(a, b Entry) int {
+		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.ID, b.ID))
+	})
 	for _, pod := range pods {
 		if home := homeOf(pod, drains, runs[pod.Name]); home != nil {
 			home.add(pod)

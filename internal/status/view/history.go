@@ -138,7 +138,9 @@ func (h History) String() string {
 		rows = append(rows, []string{ended, e.Name, e.Cause, e.Verdict, e.Duration, strconv.Itoa(e.Pods),
 			count(e.OpenAtStop), count(e.ArrivedAfterStop), note})
 	}
-	text := Table([]string{"ENDED", "WHAT", "CAUSE", "VERDICT", "TOOK", "PODS", "OPEN AT STOP", "AFTER STOP", "RISK"}, rows)
+	text := Table([]string{
+		"ENDED", "WHAT", "CAUSE", "VERDICT", "TOOK", "PODS", "OPEN AT STOP", "AFTER STOP", "RISK",
+	}, rows)
 	if h.Continue != "" {
 		text += "There are more: add continue=" + Plain(h.Continue) + "\n"
 	}
@@ -154,7 +156,8 @@ func (t Totals) String() string {
 		text += fmt.Sprintf("Connections that the agent saw arrive after a stop: %d.\n", *t.ArrivedAfterStop)
 	}
 	if t.Exposure != "" {
-		text += "Balancers went on using stopped targets for up to " + t.Exposure + " in all. Enforcing is meant to save that.\n"
+		text += "Balancers went on using stopped targets for up to " + t.Exposure +
+			" in all. Enforcing is meant to save that.\n"
 	}
 	return text
 }

@@ -33,9 +33,11 @@ type Node struct {
 func (s Snapshot) OfNode(node NodeIdentity) Node {
 	v := s.safety(node)
 	var held []*v1alpha1.Departure
+	var cordoned bool
 	for i := range s.Departures {
 		d := &s.Departures[i]
 		ofPod := d.Spec.Subject.Kind == v1alpha1.SubjectPod && d.Status.NodeName == node.Name
+		cordoned = cordoned || d.Spec.Subject.UID == node.UID && d.Open() && d.Cause(v1alpha1.CauseCordon) != nil
 		if _, isHeld := HeldSince(d); !isHeld || !ofPod && d.Spec.Subject.UID != node.UID {
 			continue
 		}
@@ -46,7 +48,7 @@ func (s Snapshot) OfNode(node NodeIdentity) Node {
 	slices.SortFunc(v.HeldPods, func(a, b Departure) int { return cmp.Compare(a.Subject.String(), b.Subject.String()) })
 	slices.SortFunc(held, func(a, b *v1alpha1.Departure) int { return cmp.Compare(a.Name, b.Name) })
 	if len(held) > 0 {
-		v.Advice = s.advise(node.Name, held...)
+		v.Advice = s.advise(node.Name, cordoned, held...)
 	}
 	return v
 }

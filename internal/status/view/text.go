@@ -112,7 +112,8 @@ func (s Status) String() string {
 	}
 	for _, d := range s.Departures {
 		if d.Outage != nil {
-			parts = append(parts, Plain(fmt.Sprintf("%s: %s See: offramp status %s", d.Subject, d.Outage.Message, d.NodeName))+"\n")
+			parts = append(parts,
+				Plain(fmt.Sprintf("%s: %s See: offramp status %s", d.Subject, d.Outage.Message, d.NodeName))+"\n")
 		}
 	}
 	parts = append(parts, DepartureTable(s.Departures, s.Now), BalancerTable(s.Balancers))
@@ -131,20 +132,21 @@ func (n Node) String() string {
 	if n.SafeToTerminate {
 		verdict = "is safe"
 	}
-	text := Plain(fmt.Sprintf("%s %s to terminate. %s", n.Name, verdict, n.Message)) + "\n"
+	var text strings.Builder
+	text.WriteString(Plain(fmt.Sprintf("%s %s to terminate. %s", n.Name, verdict, n.Message)) + "\n")
 	if len(n.HeldPods) > 0 {
-		text += "\nHeld pods:\n"
+		text.WriteString("\nHeld pods:\n")
 	}
 	for _, d := range n.HeldPods {
-		text += d.held()
+		text.WriteString(d.held())
 	}
 	if len(n.Advice) > 0 {
-		text += "\n" + adviceText(n.Advice)
+		text.WriteString("\n" + adviceText(n.Advice))
 	}
 	if n.Departure != nil {
-		text += "\n" + n.Departure.String()
+		text.WriteString("\n" + n.Departure.String())
 	}
-	return text
+	return text.String()
 }
 
 // held says what a pod waits for, and what keeps its replacement from starting.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -149,9 +150,9 @@ var gateBucket = regexp.MustCompile(`(?m)^offramp_webhook_duration_seconds_bucke
 
 func gateTimes(ctx context.Context, a *apps) string {
 	metrics, _ := a.Offramp.Metrics(ctx)
-	text := "The gate's answers within so many seconds:"
+	var buckets []string
 	for _, bucket := range gateBucket.FindAllStringSubmatch(metrics, -1) {
-		text += fmt.Sprintf(" %s: %s;", bucket[1], bucket[2])
+		buckets = append(buckets, bucket[1]+": "+bucket[2])
 	}
-	return text
+	return "The gate's answers within so many seconds: " + strings.Join(buckets, "; ")
 }

@@ -98,3 +98,15 @@ func Image(ctx context.Context, commit string, progress Progress, reference, dir
 	return runTool(ctx, progress, "building offramp's image", []string{"GOWORK=off", "TMPDIR=" + dir}, "go", "-C", filepath.Join(checkout, "tools", "release"),
 		"run", ".", "-arch", runtime.GOARCH, "-image", reference, "-out", dir, "image")
 }
+
+// Traefik returns the program's path.
+func Traefik(ctx context.Context, progress Progress) (string, error) {
+	const version = "3.7.1"
+	dir, err := Conda(ctx, "traefik-"+version, progress, "traefik="+version)
+	return filepath.Join(dir, "traefik"), err
+}
+
+// HAProxy returns a tree with the program, and the libraries that this machine lacks.
+func HAProxy(ctx context.Context, progress Progress) (string, error) {
+	return fromDebian(ctx, "haproxy", progress, []string{"haproxy"}, "")
+}

@@ -1,6 +1,7 @@
 // Command ingressd is the controller of the lab's ingress image. It runs real
 // nginx, and stops it in the order in which ingress-nginx's controller does.
-// Under the name plain-proxy, it is an application that serves by itself.
+// Under the name plain-proxy, it is an application that serves by itself. Under the name backend, it is what
+// another proxy forwards to.
 package main
 
 import (
@@ -34,10 +35,23 @@ http {
 }`
 
 func main() {
-	if filepath.Base(os.Args[0]) == "plain-proxy" {
+	switch filepath.Base(os.Args[0]) {
+	case "plain-proxy":
 		plain()
-		return
+	case "backend":
+		handleRequests()
+		check((&http.Server{Addr: "127.0.0.1:8000", ReadHeaderTimeout: time.Minute}).ListenAndServe())
+	default:
+		controlNginx()
 	}
+}
+
+func handleRequests() {
+	http.HandleFunc("/slow", slow)
+	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+}
+
+func controlNginx() {
 	before := flag.Int("shutdown-grace-period", 0, "seconds from SIGTERM until nginx is told to quit")
 	after := flag.Int("post-shutdown-grace-period", 10, "seconds from the end of nginx to the exit")
 	flag.Parse()

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"os"
 	"os/signal"
@@ -19,8 +18,7 @@ func plain() {
 		return
 	}
 	terminated, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	http.HandleFunc("/slow", slow)
-	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	handleRequests()
 	serve := func(address string) *http.Server {
 		server := &http.Server{Addr: address, ReadHeaderTimeout: time.Minute}
 		go func() {

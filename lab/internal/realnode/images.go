@@ -40,6 +40,8 @@ type files struct {
 	archive *tar.Writer
 	seen    map[string]bool
 	err     error
+	// stopSignal is empty for SIGTERM.
+	stopSignal string
 }
 
 func newFiles() *files {
@@ -77,7 +79,19 @@ func (f *files) addBusyBox(root string) {
 	}
 }
 
-func buildImages(ctx context.Context, box *sandbox.Sandbox, root string, env []string, progress binaries.Progress) error {
+// addProgram adds its libraries too, from the machine or from a tree of Debian's packages.
+func (f *files) addProgram(ctx context.Context, box *sandbox.Sandbox, root, name, program string) {
+	f.copy(name, program)
+	ldd := box.Command(ctx, "ldd", program)
+	ldd.Env = environment(box, "", root)
+	// It fails for a static program, which needs nothing.
+	output, _ := ldd.Output()
+	for _, match := range library.FindAllStringSubmatch(string(output), -1) {
+		f.copy(strings.TrimPrefix(match[1], root), match[1])
+	}
+}
+
+func buildImages(ctx context.Context, box *sandbox.Sandbox, root string, progress binaries.Progress) error {
 	ingressd, err := binaries.Ingressd(ctx, progress)
 	if err != nil {
 		return err
@@ -89,19 +103,9 @@ func buildImages(ctx context.Context, box *sandbox.Sandbox, root string, env []s
 	ingress.write("etc/passwd", "root:x:0:0::/:\nnobody:x:65534:65534::/:\n")
 	ingress.write("etc/group", "root:x:0:\nnogroup:x:65534:\n")
 	ingress.add(tar.Header{Name: "tmp/", Mode: 0o1777}, nil)
-	addProgram := func(image *files, name, program string) {
-		image.copy(name, program)
-		ldd := box.Command(ctx, "ldd", program)
-		ldd.Env = env
-		// It fails for a static program, which needs nothing.
-		output, _ := ldd.Output()
-		for _, match := range library.FindAllStringSubmatch(string(output), -1) {
-			image.copy(strings.TrimPrefix(match[1], root), match[1])
-		}
-	}
-	addProgram(ingress, "nginx-ingress-controller", ingressd)
-	addProgram(ingress, "bin/nginx", filepath.Join(root, "usr", "sbin", "nginx"))
-	addProgram(plain, "plain-proxy", ingressd)
+	ingress.addProgram(ctx, box, root, "nginx-ingress-controller", ingressd)
+	ingress.addProgram(ctx, box, root, "bin/nginx", filepath.Join(root, "usr", "sbin", "nginx"))
+	plain.addProgram(ctx, box, root, "plain-proxy", ingressd)
 	// As process 1, sleep itself would ignore SIGTERM.
 	const idle = `["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]`
 	if err := errors.Join(pause.save(box, "pause", PauseImage, idle), ingress.save(box, "ingress", ingressImage, "[]"), plain.save(box, "plain", plainImage, `["/plain-proxy"]`)); err != nil {
@@ -126,8 +130,8 @@ func (f *files) save(box *sandbox.Sandbox, file, reference, command string) erro
 	err := errors.Join(f.err, f.archive.Close())
 	image := newFiles()
 	image.write("layer.tar", f.tarball.String())
-	image.write("config.json", fmt.Sprintf(`{"os": "linux", "architecture": %q, "config": {"Cmd": %s, "Env": ["PATH=/bin"]}, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`,
-		runtime.GOARCH, command, sha256.Sum256(f.tarball.Bytes())))
+	image.write("config.json", fmt.Sprintf(`{"os": "linux", "architecture": %q, "config": {"Cmd": %s, "StopSignal": %q, "Env": ["PATH=/bin"]}, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`,
+		runtime.GOARCH, command, f.stopSignal, sha256.Sum256(f.tarball.Bytes())))
 	image.write("manifest.json", fmt.Sprintf(`[{"Config": "config.json", "RepoTags": [%q], "Layers": ["layer.tar"]}]`, reference))
 	if err := errors.Join(err, image.err, image.archive.Close()); err != nil {
 		return err

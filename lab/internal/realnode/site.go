@@ -18,6 +18,7 @@ import (
 
 	"github.com/offramp-dev/offramp/lab/internal/binaries"
 	"github.com/offramp-dev/offramp/lab/internal/sandbox"
+	"github.com/offramp-dev/offramp/lab/internal/scenario"
 )
 
 // Gateway is the site's own address, which nodes and pods can reach.
@@ -55,21 +56,22 @@ func WithSite(ctx context.Context) context.Context {
 	return ctx
 }
 
-// Versions are those that a site's nodes need.
-type Versions struct {
+// Needs are the programs that a site's nodes get.
+type Needs struct {
+	Proxy      scenario.Proxy
 	Kubernetes binaries.Version
 	// Earlier is a commit of offramp's, whose image they have beside the checkout's. It may be empty.
 	Earlier string
 }
 
 // Enter runs this program again, with the same arguments, in a new site, and returns its exit code.
-func Enter(ctx context.Context, versions Versions, progress binaries.Progress) (int, error) {
+func Enter(ctx context.Context, needs Needs, progress binaries.Progress) (int, error) {
 	box, err := sandbox.New()
 	if err != nil {
 		return 0, err
 	}
 	defer box.Close()
-	env, err := prepare(ctx, box, versions, progress)
+	env, err := prepare(ctx, box, needs, progress)
 	if err != nil {
 		return 0, err
 	}
@@ -92,12 +94,12 @@ func Enter(ctx context.Context, versions Versions, progress binaries.Progress) (
 }
 
 // prepare does all that needs the network, and returns the site's environment.
-func prepare(ctx context.Context, box *sandbox.Sandbox, versions Versions, progress binaries.Progress) ([]string, error) {
+func prepare(ctx context.Context, box *sandbox.Sandbox, needs Needs, progress binaries.Progress) ([]string, error) {
 	hierarchies, err := checkMachine(ctx, filepath.Base(box.Path()))
 	if err != nil {
 		return nil, fmt.Errorf("real nodes cannot run here: %w; use --nodes sim", err)
 	}
-	kubelet, err := binaries.Kubelet(ctx, versions.Kubernetes, progress)
+	kubelet, err := binaries.Kubelet(ctx, needs.Kubernetes, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -105,18 +107,17 @@ func prepare(ctx context.Context, box *sandbox.Sandbox, versions Versions, progr
 	if err != nil {
 		return nil, err
 	}
-	env := environment(box, kubelet, root)
-	if err := buildImages(ctx, box, root, env, progress); err != nil {
+	if err := errors.Join(buildImages(ctx, box, root, progress), buildProxyImage(ctx, box, root, needs.Proxy, progress)); err != nil {
 		return nil, err
 	}
-	if versions.Earlier != "" {
-		if err := buildEarlierImage(ctx, box, versions.Earlier, progress); err != nil {
+	if needs.Earlier != "" {
+		if err := buildEarlierImage(ctx, box, needs.Earlier, progress); err != nil {
 			return nil, err
 		}
 	}
 	_, listErr := box.Write("hierarchies", []byte(hierarchies))
 	_, scriptErr := box.Write(scriptFile, namespacesScript)
-	return env, errors.Join(listErr, scriptErr, box.SweepWith(sweepScript))
+	return environment(box, kubelet, root), errors.Join(listErr, scriptErr, box.SweepWith(sweepScript))
 }
 
 func checkMachine(ctx context.Context, cgroup string) (hierarchies string, err error) {

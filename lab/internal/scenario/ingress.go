@@ -69,6 +69,8 @@ const (
 	Traefik      Proxy = "traefik"
 	EnvoyGateway Proxy = "envoy-gateway"
 	Plain        Proxy = "plain"
+	// HAProxy runs only on real nodes.
+	HAProxy Proxy = "haproxy"
 )
 
 // Workload is the kind of the pods' controller.
@@ -223,7 +225,7 @@ func (i *Ingress) validate(nodes int) error {
 		oneOf("ingress.owner", i.Owner, ByCloudController, ByBalancerController, ByAutoMode, ByBinding, ByGroup, ByNobody),
 		oneOf("ingress.targets", i.Targets, Instances, IPv4, IPv6),
 		oneOf("ingress.policy", i.Policy, Cluster, Local),
-		oneOf("ingress.proxy", i.Proxy, IngressNginx, Traefik, EnvoyGateway, Plain),
+		oneOf("ingress.proxy", i.Proxy, IngressNginx, Traefik, EnvoyGateway, Plain, HAProxy),
 		oneOf("ingress.workload", i.Workload, Deployment, DaemonSet, StatefulSet),
 		oneOf("ingress.placement", i.Placement, Apart, ByZone, Together, Pinned),
 		oneOf("ingress.network", i.Network, PodNetwork, HostNetwork, HostPort),

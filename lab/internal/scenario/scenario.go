@@ -207,7 +207,7 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	case i == nil:
 	case i.Gateway:
 		return "a Gateway"
-	case i.Proxy != IngressNginx && i.Proxy != Plain:
+	case i.Proxy == EnvoyGateway:
 		return "the proxy " + string(i.Proxy)
 	case i.Targets == IPv6:
 		return "IPv6"

@@ -38,6 +38,9 @@ func (s *Scenario) validate() error {
 	for _, tag := range s.Tags {
 		errs = append(errs, oneOf("a tag", tag, TagCI, TagGuard, TagDrops, TagReal, TagE2E, TagPreview))
 	}
+	if s.Ingress != nil && s.Ingress.Proxy == HAProxy && !s.Has(TagReal) {
+		errs = append(errs, errors.New("simulated nodes have no haproxy; give the scenario the tag real"))
+	}
 	if from := s.Offramp.From; from != "" && (!commit.MatchString(from) || !s.Has(TagReal)) {
 		errs = append(errs, fmt.Errorf("offramp.from cannot be %.50q; write a commit's hash, and give the scenario the tag real", from))
 	}

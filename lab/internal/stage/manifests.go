@@ -44,6 +44,7 @@ var workloadTemplate = template.Must(template.New("workload").Funcs(template.Fun
 
 var proxyLabels = map[scenario.Proxy]map[string]string{
 	scenario.IngressNginx: IngressLabels,
+	scenario.HAProxy:      {"app.kubernetes.io/name": "haproxy"},
 	scenario.Traefik:      {"app.kubernetes.io/name": "traefik"},
 	scenario.EnvoyGateway: {"app.kubernetes.io/name": "envoy", "app.kubernetes.io/component": "proxy"},
 	scenario.Plain:        {"app.kubernetes.io/name": "plain-proxy"},

@@ -92,7 +92,7 @@ spec:
       terminationGracePeriodSeconds: {{if eq .Proxy "traefik"}}{{add 60 .Sleep}}{{else}}{{add 30 .Sleep}}{{end}}
       containers:
         - name: {{if eq .Proxy "traefik"}}traefik{{else}}proxy{{end}}
-          image: localhost/{{if eq .Proxy "traefik"}}traefik{{else}}plain-proxy{{end}}:lab
+          image: localhost/{{if eq .Proxy "plain"}}plain-proxy{{else}}{{.Proxy}}{{end}}:lab
           ports: [{{template "port" .}}]
           readinessProbe:
             httpGet: {path: /ping, port: 8080}
