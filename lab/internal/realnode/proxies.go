@@ -21,9 +21,10 @@ exec /traefik --entrypoints.web.address=:80 --entrypoints.traefik.address=:8080 
   routers: {all: {entryPoints: [web], rule: 'PathPrefix("/")', service: backend}}
   services: {backend: {loadBalancer: {servers: [{url: "http://127.0.0.1:8000"}]}}}
 `
+	// With -W, its master would wait for the backend to exit too.
 	haproxyStart = `#!/bin/sh
 /backend &
-exec /haproxy -W -db -f /haproxy.cfg
+exec /haproxy -db -f /haproxy.cfg
 `
 	haproxyConfig = `global
   maxconn 1000
