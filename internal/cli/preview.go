@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ func previewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// It makes much garbage, and is about to exit.
+			debug.SetGCPercent(400)
 			if err := o.connect(cmd.Context()); err != nil {
 				return err
 			}
