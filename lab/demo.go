@@ -20,7 +20,7 @@ import (
 )
 
 const lookAround = `
-The receipt is offramp's own record: its verdict, and the connections that its agent saw arrive after a stop.
+The receipt is offramp's own record: its verdict, and where its agent ran, the connections that arrived after a stop.
 
 To try it yourself, on a lab that stays up:
   go run ./lab up drain-nlb-cluster
@@ -31,6 +31,7 @@ Paste the lines that it prints into another shell, open $OFFRAMP_URL in a browse
 // act is one row of the demo's table.
 type act struct {
 	title, scenario string
+	agent           bool
 	without, with   play.Result
 	receipt         string
 }
@@ -43,9 +44,10 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			acts := []act{
-				{title: "A node is drained, behind an NLB", scenario: "drain-nlb-cluster"},
+				{title: "A node is drained, behind an NLB", scenario: "drain-nlb-cluster", agent: true},
+				// At the lab's short times, its pods' sleep ends before an agent could call their traffic stopped.
 				{title: "An application rolls out, behind an ALB", scenario: "apps-alb-rollout"},
-				{title: "An Auto Scaling group scales in", scenario: "scale-in-hook"},
+				{title: "An Auto Scaling group scales in", scenario: "scale-in-hook", agent: true},
 			}
 			fmt.Println("Sending requests through six clusters on this machine. Nothing here reaches AWS.")
 			if err := (&show{runs: 2 * len(acts)}).playAll(cmd.Context(), acts); err != nil {
@@ -95,15 +97,15 @@ func (s *show) playAll(ctx context.Context, acts []act) error {
 	var runs errgroup.Group
 	for i := range acts {
 		a := &acts[i]
-		runs.Go(func() (err error) { a.without, _, err = s.play(ctx, a.scenario, stage.WithNone); return err })
-		runs.Go(func() (err error) { a.with, a.receipt, err = s.play(ctx, a.scenario, stage.WithOfframp); return err })
+		runs.Go(func() (err error) { a.without, _, err = s.play(ctx, a, stage.WithNone); return err })
+		runs.Go(func() (err error) { a.with, a.receipt, err = s.play(ctx, a, stage.WithOfframp); return err })
 	}
 	return runs.Wait()
 }
 
-func (s *show) play(ctx context.Context, name string, with stage.With) (result play.Result, receipt string, err error) {
+func (s *show) play(ctx context.Context, a *act, with stage.With) (result play.Result, receipt string, err error) {
 	defer s.finished.Add(1)
-	st, err := startWithAgent(ctx, name, with)
+	st, err := a.start(ctx, with)
 	s.up.Add(1)
 	if s.starting.Done(); err != nil {
 		return result, "", err
@@ -125,12 +127,12 @@ func (s *show) play(ctx context.Context, name string, with stage.With) (result p
 	return result, receipt, err
 }
 
-func startWithAgent(ctx context.Context, name string, with stage.With) (*stage.Stage, error) {
-	s, err := scenario.Load(name)
+func (a *act) start(ctx context.Context, with stage.With) (*stage.Stage, error) {
+	s, err := scenario.Load(a.scenario)
 	if err != nil {
 		return nil, err
 	}
-	s.Offramp.Agent = true
+	s.Offramp.Agent = a.agent
 	return stage.Start(ctx, s, stage.Options{With: with, Say: func(string) {}})
 }
 
