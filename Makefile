@@ -50,8 +50,9 @@ e2e-upgrade: bin/lab ## Upgrade the first release in mid-hold, and roll back to 
 	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^release-' -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: e2e-neighbours
-e2e-neighbours: bin/lab ## Test with the real Traefik and HAProxy, and on the oldest and the newest Kubernetes; needs micromamba, root and Linux
+e2e-neighbours: bin/lab ## Test with the real proxies and removers, and on the oldest and the newest Kubernetes; needs micromamba, root and Linux
 	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^real-' -real-nodes "$(CURDIR)/bin/lab"
+	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run 'TestTheImitation|TestTheRealRemovers' -neighbours
 	go test -count=1 -parallel=4 -timeout=30m -v ./lab/suite -run TestScenarios -kubernetes 1.30
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -kubernetes 1.37
 
@@ -88,6 +89,7 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint
 	bin/golangci-lint run
 	cd tools/release && go vet . && ../../bin/golangci-lint run
 	cd tools/dashboards && go vet . && ../../bin/golangci-lint run
+	cd tools/karpenter && go vet . && ../../bin/golangci-lint run
 
 .PHONY: generate
 generate: bin/controller-gen bin/helm-docs ## Write the deep copies, the CRDs, the dashboards and the references
@@ -101,6 +103,7 @@ verify: ## Fail if a generated file or go.mod is stale
 	go mod tidy -diff
 	go -C tools/release mod tidy -diff
 	go -C tools/dashboards mod tidy -diff
+	go -C tools/karpenter mod tidy -diff
 	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && \
 	tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \
 	$(MAKE) --no-print-directory generate && \

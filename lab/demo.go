@@ -20,7 +20,7 @@ import (
 )
 
 const lookAround = `
-The receipt is offramp's own record: its verdict, and where its agent ran, the connections that arrived after a stop.
+The receipt is offramp's own record: its verdict, and the connections that its agent saw arrive after a stop.
 
 To try it yourself, on a lab that stays up:
   go run ./lab up drain-nlb-cluster
@@ -31,7 +31,6 @@ Paste the lines that it prints into another shell, open $OFFRAMP_URL in a browse
 // act is one row of the demo's table.
 type act struct {
 	title, scenario string
-	agent           bool
 	without, with   play.Result
 	receipt         string
 }
@@ -44,10 +43,9 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			acts := []act{
-				{title: "A node is drained, behind an NLB", scenario: "drain-nlb-cluster", agent: true},
-				// At the lab's short times, its pods' sleep ends before an agent could call their traffic stopped.
+				{title: "A node is drained, behind an NLB", scenario: "drain-nlb-cluster"},
 				{title: "An application rolls out, behind an ALB", scenario: "apps-alb-rollout"},
-				{title: "An Auto Scaling group scales in", scenario: "scale-in-hook", agent: true},
+				{title: "An Auto Scaling group scales in", scenario: "scale-in-hook"},
 			}
 			fmt.Println("Sending requests through six clusters on this machine. Nothing here reaches AWS.")
 			if err := (&show{runs: 2 * len(acts)}).playAll(cmd.Context(), acts); err != nil {
@@ -132,21 +130,23 @@ func (a *act) start(ctx context.Context, with stage.With) (*stage.Stage, error) 
 	if err != nil {
 		return nil, err
 	}
-	s.Offramp.Agent = a.agent
+	s.Offramp.Agent = true
 	return stage.Start(ctx, s, stage.Options{With: with, Say: func(string) {}})
 }
 
 func receiptOf(history string) (string, error) {
 	var answer struct {
 		Totals struct {
-			AtRisk           int
+			Clean, AtRisk    int
 			ArrivedAfterStop *int
 		}
 	}
 	err := json.Unmarshal([]byte(history), &answer)
-	receipt := "Clean"
+	receipt := "None"
 	if answer.Totals.AtRisk > 0 {
 		receipt = "AtRisk"
+	} else if answer.Totals.Clean > 0 {
+		receipt = "Clean"
 	}
 	if late := answer.Totals.ArrivedAfterStop; late != nil {
 		receipt += fmt.Sprintf(", %d after the stop", *late)

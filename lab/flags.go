@@ -28,9 +28,9 @@ type stageFlags struct {
 	json, realTime bool
 	agent          bool
 
-	cloudController, balancerController stage.ControllerKind
-	unverified                          cloud.Unverified
-	kubernetes                          binaries.Version
+	cloudController, balancerController, removers stage.ControllerKind
+	unverified                                    cloud.Unverified
+	kubernetes                                    binaries.Version
 }
 
 func (f *stageFlags) register(cmd *cobra.Command) {
@@ -40,6 +40,7 @@ func (f *stageFlags) register(cmd *cobra.Command) {
 	set.DurationVar(&f.sleep, "sleep", defaultSleep, "the fixed wait of --with sleep")
 	set.Var(&f.cloudController, "cloud-controller", "the AWS cloud controller manager: imitated (the default) or real")
 	set.Var(&f.balancerController, "balancer-controller", "the AWS Load Balancer Controller: imitated (the default), or real with --nodes real")
+	set.Var(&f.removers, "removers", "Karpenter, Argo Rollouts and the descheduler: imitated (the default) or real")
 	set.Var(&f.unverified, "unverified", "take the other reading of what AWS does not document, for any of these, between commas:\n"+strings.Join(cloud.Switches(), "\n"))
 	set.BoolVar(&f.realTime, "real-time", false, "use AWS's default timings and reported lags, and offramp's default settings")
 	set.BoolVar(&f.agent, "agent", false, "run the agent, or with =false do not, whatever the scenario says")
@@ -55,7 +56,8 @@ func (f *stageFlags) registerNodes(cmd *cobra.Command) {
 func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, []string, error) {
 	options := stage.Options{
 		With: stage.With(f.with), RealNodes: f.nodes == "real", Say: narrator(cmd.ErrOrStderr()),
-		CloudControllerKind: f.cloudController, BalancerControllerKind: f.balancerController, Unverified: f.unverified, Kubernetes: f.kubernetes,
+		CloudControllerKind: f.cloudController, BalancerControllerKind: f.balancerController, RemoverKind: f.removers,
+		Unverified: f.unverified, Kubernetes: f.kubernetes,
 	}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, options.Command = args[:dash], args[dash:]
@@ -71,6 +73,8 @@ func (f *stageFlags) options(cmd *cobra.Command, args []string) (stage.Options, 
 		err = fmt.Errorf("--nodes cannot be %q; write sim or real", f.nodes)
 	case f.balancerController == stage.Real && !options.RealNodes:
 		err = errors.New("the real balancer controller listens on every address, so it needs a network of the lab's own; pass --nodes real")
+	case f.removers == stage.Real && options.RealNodes:
+		err = errors.New("the real removers run only beside simulated nodes; pass --nodes sim")
 	case f.sleep < time.Second || f.sleep > 4*time.Minute:
 		err = fmt.Errorf("--sleep cannot be %s; write from 1s to 4m", f.sleep)
 	case len(options.Command) > 0 && options.With != stage.WithExternal:

@@ -175,3 +175,19 @@ func TestASleepingPodWhoseDeregistrationIsReadLateIsQuietOnlyBeforeAWitness(t *t
 		}
 	}
 }
+
+func TestASleepingPodIsAtRiskOnlyForTrafficThatOutlastsSettle(t *testing.T) {
+	const sleep = albSettle + 3*time.Second
+	for ends, want := range map[time.Duration]v1alpha1.Verdict{albSettle - 2*time.Second: v1alpha1.VerdictClean, sleep: v1alpha1.VerdictAtRisk} {
+		m := withAgent(t, albIP)
+		applications(m, sleep)
+		m.roll("p1")
+		m.witness("p1", traffic{ends: time.Minute}, slack)
+		m.startStopping("p1")
+		m.cloudSync()
+		m.witness("p1", traffic{gap: 2 * time.Second, ends: ends}, sleep+time.Second)
+		if status := m.of("p1").Status; status.Verdict != want {
+			t.Errorf("with traffic for %s, the verdict is %q: %s", ends, status.Verdict, status.Message)
+		}
+	}
+}

@@ -48,7 +48,7 @@ func (r *reading) bare(pod *corev1.Pod) *forecast.Pod {
 	selectors := marks.Selectors{
 		Policies: append(r.policies.On(pod.Namespace), marks.AntiAffinity(pod)...), Watched: r.settings.PodSelectors(),
 	}
-	for _, key := range reduced.Behind {
+	for _, key := range reduced.BalancerKeys() {
 		if service := r.listed.Service(key); service != nil {
 			selectors.Services = append(selectors.Services, service.Spec.Selector)
 		}

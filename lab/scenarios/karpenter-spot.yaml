@@ -6,6 +6,6 @@ always: {finishing: [ingress]}
 steps:
   - kubectl: label node node-1 karpenter.sh/capacity-type=spot
   - spot: node-1
-  - {karpenter: node-1, within: 65s}
+  - {karpenter: node-1, forced: true, within: 65s}
   - expect:
       departures: [{subject: node-1, phase: Done, released: Drained}]

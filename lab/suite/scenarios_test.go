@@ -28,30 +28,41 @@ func TestScenarios(t *testing.T) {
 		if s.Has(scenario.TagReal) || !s.Has(scenario.TagCI) && !*allScenarios {
 			continue
 		}
-		t.Run(s.Name, func(t *testing.T) {
-			t.Parallel()
-			attempt(t, func(t *testing.T) (play.Result, string) {
-				result := table.add(run(t, s, stage.WithOfframp))
-				if result.OK {
-					return result, ""
-				}
-				return result, fmt.Sprintf("dropped %v; %s %s", result.DroppedBy, result.Harm, result.Problem)
-			})
-		})
-		if s.Has(scenario.TagGuard) || !*allScenarios {
-			continue
-		}
-		t.Run(s.Name+"-none", func(t *testing.T) {
-			t.Parallel()
-			attempt(t, func(t *testing.T) (play.Result, string) {
-				result := table.add(run(t, s, stage.WithNone))
-				if result.Hurt() {
-					return result, ""
-				}
-				return result, "a scenario counts only if it runs to its end and loses something without offramp; " + result.Problem
-			})
-		})
+		runBothWays(t, s, stage.Options{}, *allScenarios, &table)
 	}
+}
+
+// runBothWays runs a scenario with offramp, and if wanted without it.
+func runBothWays(t *testing.T, s scenario.Scenario, options stage.Options, without bool, table *dropTable) {
+	t.Helper()
+	runWith := func(t *testing.T, with stage.With) play.Result {
+		options := options
+		options.With = with
+		return table.add(finish(t, startWith(t, s, options)))
+	}
+	t.Run(s.Name, func(t *testing.T) {
+		t.Parallel()
+		attempt(t, func(t *testing.T) (play.Result, string) {
+			result := runWith(t, stage.WithOfframp)
+			if result.OK {
+				return result, ""
+			}
+			return result, fmt.Sprintf("dropped %v; %s %s", result.DroppedBy, result.Harm, result.Problem)
+		})
+	})
+	if s.Has(scenario.TagGuard) || !without {
+		return
+	}
+	t.Run(s.Name+"-none", func(t *testing.T) {
+		t.Parallel()
+		attempt(t, func(t *testing.T) (play.Result, string) {
+			result := runWith(t, stage.WithNone)
+			if result.Hurt() {
+				return result, ""
+			}
+			return result, "a scenario counts only if it runs to its end and loses something without offramp; " + result.Problem
+		})
+	})
 }
 
 // dropTable has the last result of each scenario, without offramp and with it.
@@ -84,7 +95,12 @@ func (d *dropTable) String() string {
 
 func run(t *testing.T, s scenario.Scenario, with stage.With) play.Result {
 	t.Helper()
-	result, err := start(t, s, with).Run(t.Context())
+	return finish(t, start(t, s, with))
+}
+
+func finish(t *testing.T, p *play.Play) play.Result {
+	t.Helper()
+	result, err := p.Run(t.Context())
 	must(t, err)
 	t.Logf("sent %d, dropped %d, in %.1f s, held up for %.2f s", result.Sent, result.Dropped, result.Seconds, result.HeldUp)
 	return result

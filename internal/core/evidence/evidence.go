@@ -73,8 +73,12 @@ func (e Evidence) QuietAt(left time.Time, settle time.Duration) time.Time {
 	last := model.Earliest(e.report.LastTrafficAt.Time, e.at)
 	// Sparse traffic must not slow every departure, so only that which has outlasted settle gets much patience.
 	patience := settle / 4
-	if last.After(left.Add(settle)) {
+	switch pod := &e.view.Pod; {
+	case last.After(left.Add(settle)):
 		patience = settle
+	// A fixed sleep cannot wait for the silence. Any traffic after it still shows on the receipt.
+	case pod.Terminating && !pod.Hooked:
+		return time.Time{}
 	}
 	at := last.Add(e.silence(patience))
 	// A WebSocket's data looks like requests, and ends only with the pod.

@@ -101,7 +101,7 @@ func (s *Snapshot) balancerAt(i int) *Balancer {
 // BalancersOf returns those that lead to a pod, in the snapshot's order. The unfound ones come last.
 func (v *View) BalancersOf(pod *Pod) (balancers []*Balancer) {
 	var positions []int
-	for _, key := range pod.Behind {
+	for _, key := range pod.BalancerKeys() {
 		positions = append(positions, v.positions()[key]...)
 	}
 	slices.Sort(positions)

@@ -19,8 +19,11 @@ type Pod struct {
 	// Addresses are in their canonical form.
 	Addresses []string
 	// Behind has the Key of each balancer, found or not, that leads to it.
-	Behind  []types.UID
-	Budgets []types.UID
+	Behind []types.UID
+	// SwitchedOff has that of each whose Service selects another revision of its Rollout instead. The pod serves none
+	// of them, but its address may still be a target from before a blue-green switch.
+	SwitchedOff []types.UID
+	Budgets     []types.UID
 	// OptedOut is set for a pod that serves beside the others, but is never held.
 	OptedOut bool
 	// Observed is set too, where that is only because of observe mode.
@@ -86,3 +89,9 @@ func (p Pod) WorkloadName() string {
 
 // IsBehind reports whether a balancer leads to the pod.
 func (p Pod) IsBehind(b *Balancer) bool { return slices.Contains(p.Behind, b.Key()) }
+
+// IsSwitchedOff reports whether a balancer's Service selects another revision instead.
+func (p Pod) IsSwitchedOff(b *Balancer) bool { return slices.Contains(p.SwitchedOff, b.Key()) }
+
+// BalancerKeys has those of Behind and of SwitchedOff.
+func (p Pod) BalancerKeys() []types.UID { return append(slices.Clip(p.Behind), p.SwitchedOff...) }

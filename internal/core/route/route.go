@@ -169,7 +169,8 @@ func (r Route) LostWithNode() bool { return r.needsLocalPod() && r.ObeysLabel() 
 func (r Route) Reaches() bool {
 	if r.path == byAddress {
 		behind := func(pod *model.Pod) bool { return pod.IsBehind(r.Balancer) }
-		return behind(&r.subject.Pod) || slices.ContainsFunc(r.subject.Daemons, behind)
+		return behind(&r.subject.Pod) || r.subject.Pod.IsSwitchedOff(r.Balancer) ||
+			slices.ContainsFunc(r.subject.Daemons, behind)
 	}
 	return r.subject.Node.InstanceID != "" && (!r.subject.IsPod || r.subject.Pod.IsBehind(r.Balancer))
 }

@@ -94,12 +94,12 @@ func (t target) restored() target {
 	return t
 }
 
-// oursToRestore leaves out the address of a pod that goes, a node that has gone, and one that someone else has
-// excluded, unless no controller would ever bring it back.
+// oursToRestore leaves out the address of a pod that goes or is switched off, a node that has gone, and one that
+// someone else has excluded, unless no controller would ever bring it back.
 func (t target) oursToRestore() bool {
 	if t.IsAddress() {
 		pod := t.view.PodAt(t.ID)
-		return pod != nil && !pod.Terminating
+		return pod != nil && !pod.Terminating && !pod.IsSwitchedOff(t.route.Balancer)
 	}
 	return t.view.Node.Name != "" && (t.view.Node.Exclusion != model.Theirs || !t.route.Owned())
 }

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -33,7 +32,7 @@ func (o *Observer) Selections(ctx context.Context) (sets.Set[podcache.Selection]
 		}
 	}
 	for _, service := range index.services {
-		if selector := labels.Set(service.Spec.Selector); len(selector) > 0 && o.Settings.Covers(service.Namespace) {
+		if selector := anyRevision(service); len(selector) > 0 && o.Settings.Covers(service.Namespace) {
 			wanted.Insert(podcache.Selection{Namespace: service.Namespace, Selector: selector.String()})
 		}
 	}

@@ -53,7 +53,7 @@ func (l *Listed) Pod(pod *corev1.Pod) (reduced model.Pod, seen bool) {
 func (l *Listed) Balancers(pods []*corev1.Pod, ofNodes bool) (found, unfound []model.Balancer) {
 	leading := map[types.UID]bool{}
 	for _, pod := range pods {
-		for _, key := range l.index.behind(pod, l.index.selecting(pod)) {
+		for _, key := range l.index.pod(pod, &namespace{}).BalancerKeys() {
 			leading[key] = true
 		}
 	}

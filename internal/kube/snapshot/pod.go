@@ -36,11 +36,13 @@ func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
 		pod = new(*pod)
 		pod.Labels = labels.Merge(isolation.Labels, pod.Labels)
 	}
-	services := s.selecting(pod)
+	selecting, switched := s.selecting(pod), s.switchedOff(pod)
+	// A new revision is selected only once it runs, which is too late for a stop hook.
+	services := append(slices.Clip(selecting), switched...)
 	proxy := s.proxy(pod, in, services)
 	result := model.Pod{
 		UID: pod.UID, Namespace: pod.Namespace, Name: pod.Name, NodeName: pod.Spec.NodeName, Workload: WorkloadOf(pod),
-		OptedOut: !proxy.Protected, Released: v1alpha1.Releases(pod.Annotations), Behind: s.behind(pod, services),
+		OptedOut: !proxy.Protected, Released: v1alpha1.Releases(pod.Annotations), Behind: s.behind(pod, selecting),
 		Budgets: in.covering(pod), Trouble: trouble(pod), LacksRoom: lacksRoom(pod), FailedAt: FailedAt(pod),
 		Terminating: pod.DeletionTimestamp != nil, IsolatedAt: isolation.At, HasSidecar: len(pod.Spec.Containers) > 1,
 		Hooked: stophook.Asks(pod, proxy), Sleeps: stophook.SureSleep(pod, OwnGracePeriod(pod)),
@@ -61,6 +63,11 @@ func (s *serviceIndex) pod(pod *corev1.Pod, in *namespace) model.Pod {
 	}
 	for _, ip := range pod.Status.PodIPs {
 		result.Addresses = append(result.Addresses, v1alpha1.CanonicalID(ip.IP))
+	}
+	for _, service := range switched {
+		if len(s.byAddress[service.UID]) > 0 {
+			result.SwitchedOff = append(result.SwitchedOff, service.UID)
+		}
 	}
 	noteOwner(&result, pod)
 	if proxy.Protected && !s.enforces(services) {
@@ -86,7 +93,7 @@ func noteOwner(result *model.Pod, pod *corev1.Pod) {
 
 // revisionLabels have the end of a ReplicaSet's name, by the kind of its owner.
 var revisionLabels = map[string]string{
-	"deployment": appsv1.DefaultDeploymentUniqueLabelKey, "rollout": "rollouts-pod-template-hash",
+	"deployment": appsv1.DefaultDeploymentUniqueLabelKey, "rollout": rolloutHash,
 }
 
 // WorkloadOf goes by the pod's name, which it keeps when it is taken from its ReplicaSet.
@@ -112,6 +119,20 @@ func (s *serviceIndex) enforces(services []*corev1.Service) bool {
 func (s *serviceIndex) selecting(pod *corev1.Pod) (services []*corev1.Service) {
 	for _, service := range s.byNamespace[pod.Namespace] {
 		if Selects(service, pod) {
+			services = append(services, service)
+		}
+	}
+	return services
+}
+
+// switchedOff returns the Services that would select a pod, but for its revision.
+func (s *serviceIndex) switchedOff(pod *corev1.Pod) (services []*corev1.Service) {
+	if pod.Labels[rolloutHash] == "" {
+		return nil
+	}
+	for _, service := range s.byNamespace[pod.Namespace] {
+		if selector := anyRevision(service); len(selector) > 0 && !Selects(service, pod) &&
+			selector.AsSelectorPreValidated().Matches(labels.Set(pod.Labels)) {
 			services = append(services, service)
 		}
 	}

@@ -27,7 +27,7 @@ func OfPod(pod *corev1.Pod) Subject {
 			s.focus(s.Pods.ControlledBy(owner.UID)...)
 		}
 		s.namespace(pod.Namespace)
-		s.addServices(s.reduce(pod).Behind...)
+		s.addServices(s.reduce(pod).BalancerKeys()...)
 	}
 }
 
@@ -155,7 +155,7 @@ func (s *serviceIndex) marked(pod *corev1.Pod) bool {
 func (s *scope) focus(pods ...*corev1.Pod) {
 	s.add(pods...)
 	for _, pod := range pods {
-		s.addServices(s.w.Pods[pod.UID].Behind...)
+		s.addServices(s.w.Pods[pod.UID].BalancerKeys()...)
 	}
 }
 

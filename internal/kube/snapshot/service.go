@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -11,6 +13,19 @@ import (
 func Selects(service *corev1.Service, pod *corev1.Pod) bool {
 	return service.Namespace == pod.Namespace && len(service.Spec.Selector) > 0 &&
 		labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+}
+
+// rolloutHash is what Argo Rollouts adds to a Service's selector, and changes to switch it to another revision.
+const rolloutHash = "rollouts-pod-template-hash"
+
+// anyRevision is a Service's selector without that, unless it has nothing else.
+func anyRevision(service *corev1.Service) labels.Set {
+	selector := service.Spec.Selector
+	if _, pinned := selector[rolloutHash]; pinned && len(selector) > 1 {
+		selector = maps.Clone(selector)
+		delete(selector, rolloutHash)
+	}
+	return selector
 }
 
 // Hostname returns the name of a Service's load balancer. It is empty until that is provisioned.

@@ -144,6 +144,22 @@ func TestANamespaceProtectsOnlyItsTargets(t *testing.T) {
 	}
 }
 
+func TestARolloutsOtherRevisionsAreProtectedButServeNothing(t *testing.T) {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: "active"}, Spec: corev1.ServiceSpec{Selector: map[string]string{"app": "cart", rolloutHash: "green"}}}
+	s := newServiceIndex(new(settings.Default()), []*corev1.Service{service},
+		[]v1alpha1.Balancer{{Spec: v1alpha1.BalancerSpec{TargetType: "ip", Service: v1alpha1.ServiceRef{UID: "active"}}}}, nil)
+	for _, test := range []struct {
+		app, revision       string
+		behind, switchedOff int
+	}{{"cart", "green", 1, 0}, {"cart", "blue", 0, 1}, {"cart", "", 0, 0}, {"shop", "blue", 0, 0}} {
+		labels := map[string]string{"app": test.app, rolloutHash: test.revision}
+		pod := s.pod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}, &namespace{protected: true})
+		if len(pod.Behind) != test.behind || len(pod.SwitchedOff) != test.switchedOff || pod.OptedOut != (len(pod.BalancerKeys()) == 0) {
+			t.Errorf("%+v gives %+v", test, pod)
+		}
+	}
+}
+
 func TestAPodsWorkload(t *testing.T) {
 	owned := func(kind, name string) []metav1.OwnerReference {
 		return []metav1.OwnerReference{{Kind: kind, Name: name, Controller: new(true)}}

@@ -25,20 +25,49 @@ type Write struct {
 	At       time.Time
 }
 
-// Writes leaves out the dry runs.
-func (c *ControlPlane) Writes() (writes []Write, err error) {
+type auditEvent struct {
+	UserAgent, RequestURI string
+	ObjectRef             struct{ Resource, Subresource, Name string }
+	StageTimestamp        time.Time
+}
+
+func (c *ControlPlane) audit() (events []auditEvent, err error) {
 	log, err := os.ReadFile(c.box.LogPath("audit"))
 	for line := range bytes.Lines(log) {
-		var event struct {
-			UserAgent, RequestURI string
-			ObjectRef             struct{ Resource string }
-			StageTimestamp        time.Time
+		// The last line may be half written.
+		if event := (auditEvent{}); json.Unmarshal(line, &event) == nil {
+			events = append(events, event)
 		}
-		if json.Unmarshal(line, &event) == nil && strings.HasPrefix(event.UserAgent, "offramp") && !strings.Contains(event.RequestURI, "dryRun=") {
+	}
+	return events, err
+}
+
+// Writes leaves out the dry runs.
+func (c *ControlPlane) Writes() (writes []Write, err error) {
+	events, err := c.audit()
+	for _, event := range events {
+		if strings.HasPrefix(event.UserAgent, "offramp") && !strings.Contains(event.RequestURI, "dryRun=") {
 			writes = append(writes, Write{event.ObjectRef.Resource, event.StageTimestamp})
 		}
 	}
 	return writes, err
+}
+
+// Eviction is one that was asked for, by anyone with the administrator's rights.
+type Eviction struct {
+	Pod string
+	At  time.Time
+}
+
+// Evictions has the refused ones too.
+func (c *ControlPlane) Evictions() (evictions []Eviction, err error) {
+	events, err := c.audit()
+	for _, event := range events {
+		if event.ObjectRef.Subresource == "eviction" {
+			evictions = append(evictions, Eviction{event.ObjectRef.Name, event.StageTimestamp})
+		}
+	}
+	return evictions, err
 }
 
 // Refusal describes the first of offramp's writes, dry or not, whose answer had a text. It is nil if there was none.

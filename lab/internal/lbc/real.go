@@ -21,14 +21,14 @@ import (
 // changes that: run it only in a network namespace of the lab's own.
 type Real struct {
 	*Bindings
-	program binaries.BalancerControllerFiles
+	program binaries.Controller
 	box     *sandbox.Sandbox
 	plane   *controlplane.ControlPlane
 	process atomic.Pointer[sandbox.Process]
 }
 
 // NewReal starts nothing: the program cannot run without its CRDs.
-func NewReal(config Config, program binaries.BalancerControllerFiles, box *sandbox.Sandbox, plane *controlplane.ControlPlane) *Real {
+func NewReal(config Config, program binaries.Controller, box *sandbox.Sandbox, plane *controlplane.ControlPlane) *Real {
 	return &Real{Bindings: newBindings(config), program: program, box: box, plane: plane}
 }
 

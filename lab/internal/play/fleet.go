@@ -47,7 +47,9 @@ func (p *Play) actOnFleet(ctx context.Context, step scenario.Step) (taken bool, 
 	case step.Autoscaler != "":
 		err = p.autoscaler(ctx, r, step)
 	case step.Karpenter != "":
-		err = r.Karpenter(ctx, step.Karpenter, step.After)
+		err = p.neighbours.Karpenter(ctx, removers.Disruption{Node: step.Karpenter, Forced: step.Forced, Tainted: step.After, Limit: step.Limit})
+	case step.Argo != "":
+		err = p.neighbours.Argo(ctx, step.Argo)
 	case step.Handler != "":
 		err = r.Handler(ctx, step.Handler)
 	case step.Kured != "":

@@ -70,6 +70,7 @@ type Play struct {
 	*stage.Stage
 	Traffic *traffic.Traffic
 
+	neighbours     removers.Neighbours
 	trafficStopped bool
 	stalls         map[string]*cloud.Stall
 	record         *record
@@ -97,6 +98,10 @@ type Play struct {
 
 // Begin starts the traffic, and the record of what happens to departures.
 func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
+	neighbours, err := removers.Start(ctx, st)
+	if err != nil {
+		return nil, err
+	}
 	r, err := startRecord(ctx, st)
 	if err != nil {
 		return nil, err
@@ -105,7 +110,7 @@ func Begin(ctx context.Context, st *stage.Stage) (*Play, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Play{Stage: st, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, meter: starvation.Start(ctx), failedOpenBefore: failedOpen}
+	p := &Play{Stage: st, neighbours: neighbours, Traffic: st.StartTraffic(ctx), stalls: map[string]*cloud.Stall{}, record: r, meter: starvation.Start(ctx), failedOpenBefore: failedOpen}
 	var running errgroup.Group
 	ctx, cancel := context.WithCancel(ctx)
 	p.background = func(work func(context.Context) error) { running.Go(func() error { return work(ctx) }) }

@@ -41,8 +41,8 @@ func (p *Play) rollout(ctx context.Context, name string) error {
 	return nil
 }
 
-// evict takes a node's ingress pods with no cordon, as a descheduler or a vertical autoscaler does.
-func (p *Play) evict(ctx context.Context, node string, retry time.Duration) error {
+// evict takes a node's ingress pods with no cordon. With rounds, it is the descheduler that does.
+func (p *Play) evict(ctx context.Context, node string, round time.Duration) error {
 	s, err := p.look(ctx)
 	if err != nil {
 		return err
@@ -50,6 +50,9 @@ func (p *Play) evict(ctx context.Context, node string, retry time.Duration) erro
 	pods := slices.DeleteFunc(s.ingressPods(), func(pod corev1.Pod) bool { return pod.Spec.NodeName != node })
 	if len(pods) == 0 {
 		return fmt.Errorf("%s has no ingress pod", node)
+	}
+	if round > 0 {
+		return p.neighbours.Deschedule(ctx, pods, round)
 	}
 	var evicting errgroup.Group
 	for _, pod := range pods {
@@ -59,27 +62,13 @@ func (p *Play) evict(ctx context.Context, node string, retry time.Duration) erro
 				if !apierrors.IsTooManyRequests(err) {
 					return client.IgnoreNotFound(err)
 				}
-				if stopped, err := p.stopsWithin(ctx, &pod, retry); stopped || err != nil {
+				if err := sandbox.Sleep(ctx, evictionRetry); err != nil {
 					return err
 				}
 			}
 		})
 	}
 	return evicting.Wait()
-}
-
-// stopsWithin reports whether someone else tells a pod to stop before its evictor's next try.
-func (p *Play) stopsWithin(ctx context.Context, pod *corev1.Pod, period time.Duration) (bool, error) {
-	for end := time.Now().Add(period); time.Now().Before(end); {
-		if err := sandbox.Sleep(ctx, min(period, evictionRetry)); err != nil {
-			return false, err
-		}
-		var now corev1.Pod
-		if err := p.Kube.Get(ctx, client.ObjectKeyFromObject(pod), &now); apierrors.IsNotFound(err) || now.DeletionTimestamp != nil {
-			return true, nil
-		}
-	}
-	return false, nil
 }
 
 // churn has a node join or leave at every period, and each makes the cloud controller sync all

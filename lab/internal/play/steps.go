@@ -114,7 +114,7 @@ func (p *Play) act(ctx context.Context, step scenario.Step) error {
 	case step.Rollout != "":
 		return p.rollout(ctx, step.Rollout)
 	case step.Evict != "":
-		return p.evict(ctx, step.Evict, cmp.Or(step.Every, evictionRetry))
+		return p.evict(ctx, step.Evict, step.Every)
 	case step.Churn != 0:
 		p.background(func(ctx context.Context) error { return p.churn(ctx, step.Churn) })
 		return nil

@@ -1,4 +1,5 @@
-// Package removers imitates the programs that take nodes away. Each keeps its original's order, limits and re-checks.
+// Package removers imitates the programs that take nodes and pods away. Each keeps its original's order, limits and
+// re-checks. It can also run three of the originals.
 package removers
 
 import (
@@ -59,6 +60,11 @@ func ownerKind(pod *corev1.Pod) string {
 		return owner.Kind
 	}
 	return ""
+}
+
+// ownedBy looks at every owner, as Karpenter and the descheduler do. kubectl looks only at the controller.
+func ownedBy(pod corev1.Pod, kind string) bool {
+	return slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == kind })
 }
 
 func isDaemon(pod corev1.Pod) bool { return ownerKind(&pod) == "DaemonSet" }

@@ -190,17 +190,17 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 	switch i := s.Ingress; {
 	case s.DataPlane != KubeProxy:
 		return "a data plane other than kube-proxy"
-	case s.Offramp.AllLead, s.Offramp.WatchLag > 0, s.SlowsAPI(), anyStep(s.Steps, func(step Step) bool { return step.Outage > 0 || step.Depose }):
+	case s.Offramp.AllLead, s.Offramp.WatchLag > 0, s.SlowsAPI(), AnyStep(s.Steps, func(step Step) bool { return step.Outage > 0 || step.Depose }):
 		return "offramp as a process"
-	case anyStep(s.Steps, func(step Step) bool { return step.Stall == ProxyRules }):
+	case AnyStep(s.Steps, func(step Step) bool { return step.Stall == ProxyRules }):
 		return "a kube-proxy that can be stalled"
-	case anyStep(s.Steps, func(step Step) bool { return step.Unready != "" }):
+	case AnyStep(s.Steps, func(step Step) bool { return step.Unready != "" }):
 		return "probes that can be made to fail"
-	case s.Offramp.Agent && anyStep(s.Steps, func(step Step) bool { return len(step.Spot)+len(step.Rebalance) > 0 }):
+	case s.Offramp.Agent && AnyStep(s.Steps, func(step Step) bool { return len(step.Spot)+len(step.Rebalance) > 0 }):
 		return "instance metadata"
-	case anyStep(s.Steps, func(step Step) bool { return step.Crash == Witnesses }):
+	case AnyStep(s.Steps, func(step Step) bool { return step.Crash == Witnesses }):
 		return "agents that stay down"
-	case len(s.Always.Finishing) > 0 || anyStep(s.Steps, func(step Step) bool {
+	case len(s.Always.Finishing) > 0 || AnyStep(s.Steps, func(step Step) bool {
 		return step.Kured+step.Maintenance+step.ReplaceRootVolume != "" || step.Expect != nil && len(step.Expect.Ended) > 0
 	}):
 		return "reboots, or a record of how programs end"
@@ -219,11 +219,12 @@ func (s *Scenario) NeedsSimulatedNodes() string {
 
 // SlowsAPI reports whether any step is a slowAPI.
 func (s *Scenario) SlowsAPI() bool {
-	return anyStep(s.Steps, func(step Step) bool { return step.SlowAPI != nil })
+	return AnyStep(s.Steps, func(step Step) bool { return step.SlowAPI != nil })
 }
 
-func anyStep(steps []Step, is func(Step) bool) bool {
-	return slices.ContainsFunc(steps, func(step Step) bool { return is(step) || anyStep(step.Meanwhile, is) })
+// AnyStep looks into each meanwhile too.
+func AnyStep(steps []Step, is func(Step) bool) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool { return is(step) || AnyStep(step.Meanwhile, is) })
 }
 
 func (s *Scenario) fillDefaults() {

@@ -76,7 +76,8 @@ type Step struct {
 	// ZonalShift is a zone's name, or NoZone.
 	ZonalShift string `yaml:"zonalShift"`
 
-	// The imitated removers.
+	// The removers. Argo names a Rollout, and the others nodes.
+	Argo            string `yaml:"argo"`
 	Autoscaler      string `yaml:"autoscaler"`
 	Karpenter       string `yaml:"karpenter"`
 	Handler         string `yaml:"handler"`
@@ -94,6 +95,8 @@ type Step struct {
 	// Limit replaces how long a remover waits for pods to stop. GivesUp expects cluster-autoscaler to, with offramp.
 	Limit   time.Duration `yaml:"limit"`
 	GivesUp bool          `yaml:"givesUp"`
+	// Forced has Karpenter delete the node with no taint before, as at a spot notice or an expiry.
+	Forced bool `yaml:"forced"`
 
 	// Within bounds the step. For is how long an expectation must go on holding once it is met.
 	Within time.Duration `yaml:"within"`
@@ -282,6 +285,7 @@ func (s *Step) actions() []string {
 	add(s.ForeignEvents != 0, fmt.Sprintf("send %d events of another cluster", s.ForeignEvents))
 	add(s.Autoscaler != "", "have cluster-autoscaler remove "+s.Autoscaler)
 	add(s.Karpenter != "", "have Karpenter remove "+s.Karpenter)
+	add(s.Argo != "", "have Argo Rollouts roll out "+s.Argo)
 	add(s.Handler != "", "have the termination handler drain "+s.Handler)
 	add(s.Kured != "", "have kured reboot "+s.Kured)
 	add(len(s.Upgrade) > 0, "have EKS replace "+s.Upgrade.String())

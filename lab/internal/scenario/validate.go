@@ -76,7 +76,7 @@ func (s *Scenario) ec2Nodes() []string {
 	for i := range min(s.Nodes, maxNodes) {
 		names = append(names, NodeName(i+1))
 	}
-	anyStep(s.Steps, func(step Step) bool {
+	AnyStep(s.Steps, func(step Step) bool {
 		names = append(names, slices.DeleteFunc(slices.Clone(step.Launch), func(name string) bool { return slices.Contains(names, name) })...)
 		return false
 	})
@@ -156,7 +156,7 @@ func (s *Scenario) validateStep(step *Step, allNodes []string) error {
 		return errors.New("unready has no end; give it one, such as for: 10s")
 	case step.Prints+step.NeverPrints != "" && step.Drain == "" && len(step.Kubectl)+len(step.Helm)+len(step.Offramp) == 0:
 		return errors.New("prints and neverPrints go only with kubectl, helm, offramp and drain; remove them")
-	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Evict+step.Crash+step.remover() == "" && !step.Depose && len(step.Kubectl)+len(step.Upgrade) == 0:
+	case len(step.Meanwhile) > 0 && step.Drain+step.Rollout+step.Argo+step.Evict+step.Crash+step.remover() == "" && !step.Depose && len(step.Kubectl)+len(step.Upgrade) == 0:
 		return errors.New("meanwhile goes only with kubectl, rollout, drain, evict, crash, depose and the removers; make its steps ordinary ones")
 	case step.Every != 0 && step.Evict == "":
 		return errors.New("every goes only with evict; remove it")
@@ -193,8 +193,10 @@ func (s *Scenario) validateFleetStep(step *Step) error {
 		return errors.New("neverJoins goes only with launch, because with scaleIn, and late with spot; remove it")
 	case step.After != 0 && step.Maintenance+step.Autoscaler+step.Karpenter == "":
 		return errors.New("after goes only with maintenance, autoscaler and karpenter; remove it")
-	case step.Limit != 0 && step.Autoscaler+step.Managed == "", step.GivesUp && step.Autoscaler == "":
-		return errors.New("limit goes only with autoscaler and managed, and givesUp with autoscaler; remove it")
+	case step.Limit != 0 && step.Autoscaler+step.Karpenter+step.Managed == "", step.GivesUp && step.Autoscaler == "":
+		return errors.New("limit goes only with autoscaler, karpenter and managed, and givesUp with autoscaler; remove it")
+	case step.Forced && (step.Karpenter == "" || step.After != 0):
+		return errors.New("forced goes only with karpenter, and without after; remove it")
 	case (step.Managed != "" || len(step.Upgrade) > 0) && !s.Group.Managed:
 		return errors.New("the step needs a managed node group; set group.managed")
 	case (step.Send != "" || step.ForeignEvents != 0) && !s.Offramp.Queue:

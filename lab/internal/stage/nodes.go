@@ -31,6 +31,13 @@ func (st *Stage) InstanceID(node string) string {
 	return st.instances[node]
 }
 
+// ProviderID is that of an EC2 node.
+func (st *Stage) ProviderID(node string) string {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.providerIDs[node]
+}
+
 // Returned reports whether a node has left a balancer and been registered again, however briefly.
 func (st *Stage) Returned(node string) bool {
 	st.mu.Lock()
@@ -155,10 +162,10 @@ func (st *Stage) launch(ctx context.Context, name, zone string) machine.Spec {
 		st.Cloud.SetSecurityGroup(id, group, clusterTags())
 	}
 	st.mu.Lock()
-	st.instances[name] = id
+	st.instances[name], st.providerIDs[name] = id, fmt.Sprintf("aws:///%s/%s", zone, id)
 	st.mu.Unlock()
 	labels := map[string]string{corev1.LabelTopologyZone: zone}
-	return machine.Spec{Name: name, ProviderID: fmt.Sprintf("aws:///%s/%s", zone, id), Labels: labels}
+	return machine.Spec{Name: name, ProviderID: st.ProviderID(name), Labels: labels}
 }
 
 func (st *Stage) join(ctx context.Context, specs []machine.Spec) error {

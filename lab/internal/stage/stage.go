@@ -70,6 +70,8 @@ type Options struct {
 	CloudControllerKind ControllerKind
 	// BalancerControllerKind can be Real only with RealNodes: see lbc.Real.
 	BalancerControllerKind ControllerKind
+	// RemoverKind is that of Karpenter, Argo Rollouts and the descheduler.
+	RemoverKind ControllerKind
 	// Unverified picks a reading wherever AWS's behaviour is not known.
 	Unverified cloud.Unverified
 }
@@ -105,9 +107,9 @@ type Stage struct {
 	balancerControllers map[lbc.Flavour]balancerController
 
 	mu sync.Mutex
-	// instances has the id of each EC2 node, by name.
-	instances map[string]string
-	machines  map[string]machine.Machine
+	// instances has the id of each EC2 node, by name, and providerIDs its Node's form of that.
+	instances, providerIDs map[string]string
+	machines               map[string]machine.Machine
 	// witnesses ends that of each simulated node.
 	witnesses []context.CancelFunc
 	// ownRoutes are those of the balancers that no controller made.
@@ -127,7 +129,7 @@ func Start(ctx context.Context, s scenario.Scenario, options Options) (*Stage, e
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	st := &Stage{Scenario: s, Options: options, Box: box, lifetime: ctx, instances: map[string]string{}, machines: map[string]machine.Machine{}, cleanups: []func(){box.Close}}
+	st := &Stage{Scenario: s, Options: options, Box: box, lifetime: ctx, instances: map[string]string{}, providerIDs: map[string]string{}, machines: map[string]machine.Machine{}, cleanups: []func(){box.Close}}
 	for _, step := range []func(context.Context) error{st.openLog, st.startCloud, st.startCluster, st.prepare, st.populate} {
 		if err = step(ctx); err != nil {
 			break
