@@ -455,7 +455,7 @@ func (m *cluster) checkNothingLeft(excludedByOthers map[string]bool) {
 	}
 	for uid, pod := range m.pods {
 		for _, b := range m.balancers {
-			if pod.Replaced || b.byAddress() && pod.Ready && !pod.Terminating && !b.targets[addressOf(uid)].health.Registered() {
+			if pod.Replaced || b.byAddress() && pod.Ready && !pod.Terminating && len(pod.SwitchedOff) == 0 && !b.targets[addressOf(uid)].health.Registered() {
 				m.t.Fatalf("%s is not back in %s, or in its ReplicaSet", uid, b.ID)
 			}
 		}

@@ -315,7 +315,7 @@ func (m *cluster) syncAddresses(b *balancer) {
 	}
 	var endpoints []string
 	for uid, pod := range m.pods {
-		if pod.Ready && !pod.Terminating {
+		if pod.Ready && !pod.Terminating && len(pod.SwitchedOff) == 0 {
 			endpoints = append(endpoints, addressOf(uid))
 		}
 	}

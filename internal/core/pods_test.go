@@ -448,3 +448,48 @@ func TestOnlyADaemonSetsOwnVictimIsDeletedForIt(t *testing.T) {
 		}
 	}
 }
+
+// switchOff has the Services select another revision.
+func (m *cluster) switchOff(uid types.UID) {
+	m.changePod(uid, func(p *model.Pod) { p.Behind, p.SwitchedOff = nil, p.Behind })
+}
+
+func TestABlueGreenSwitch(t *testing.T) {
+	tell(t, map[string]story{
+		"an old pod settles, though its Service has let it go": {
+			2, 2, []shape{albIP},
+			func(m *cluster) {
+				m.switchOff("p1")
+				m.run(slack)
+				m.roll("p1")
+				m.run(slack)
+			},
+			[]string{"p2"}, reasons{"p1": v1alpha1.ReasonSettling},
+		},
+		"one that has long been no target is not held, even if no other serves": {
+			2, 2, []shape{albIP},
+			func(m *cluster) {
+				m.switchOff("p1")
+				m.run(10 * time.Minute)
+				m.setReady("p2", false)
+				m.roll("p1")
+				m.run(slack)
+				m.gateIsOpen("p1", true)
+			},
+			nil, reasons{},
+		},
+		"one whose hold is called off after the switch stays out": {
+			2, 2, []shape{albIP},
+			func(m *cluster) {
+				applications(m, 0)
+				m.changePods(func(p *model.Pod) { p.Isolable = false })
+				m.roll("p1")
+				m.run(slack)
+				m.switchOff("p1")
+				m.withdraw("p1", v1alpha1.CauseRollout)
+				m.run(slack)
+			},
+			[]string{"p2"}, reasons{},
+		},
+	})
+}

@@ -16,6 +16,18 @@ var guards = []guard{
 		"e.counts() && e.report.Sighted && e.route", "e.reporting() && e.route",
 	},
 	{
+		"a sleeping pod awaits no silence", core + "evidence/evidence.go",
+		"case pod.Terminating && !pod.Hooked:", "case pod.Terminating && false:",
+	},
+	{
+		"a pod is held after a blue-green switch", core + "route/route.go",
+		"|| r.subject.Pod.IsSwitchedOff(r.Balancer) ||", "||",
+	},
+	{
+		"a pod that is switched off is not registered again", core + "target/restore.go",
+		" && !pod.IsSwitchedOff(t.route.Balancer)", "",
+	},
+	{
 		"a report goes stale", core + "evidence/evidence.go",
 		"v.Now.Sub(e.at).Abs() >= staleAfter", "false",
 	},
