@@ -51,10 +51,10 @@ e2e-upgrade: bin/lab ## Upgrade the first release in mid-hold, and roll back to 
 
 .PHONY: e2e-neighbours
 e2e-neighbours: bin/lab ## Test with the real proxies and removers, and on the oldest and the newest Kubernetes; needs micromamba, root and Linux
-	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^real-' -real-nodes "$(CURDIR)/bin/lab"
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run 'TestTheImitation|TestTheRealRemovers' -neighbours
 	go test -count=1 -parallel=4 -timeout=30m -v ./lab/suite -run TestScenarios -kubernetes 1.30
 	go test -count=1 -parallel=4 -timeout=60m -v ./lab/suite -run TestScenarios -kubernetes 1.37
+	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^real-' -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
 scenarios: bin/lab ## Run every scenario, several at a time, in about 50 minutes

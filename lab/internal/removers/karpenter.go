@@ -84,9 +84,14 @@ func (r Removers) setDeadline(ctx context.Context, d Disruption) (time.Time, err
 	if d.Limit == 0 {
 		return time.Time{}, nil
 	}
-	deadline, claim := time.Now().Add(d.Limit).Truncate(time.Second), nodeClaimKind.object("", d.Node)
-	claim.SetAnnotations(map[string]string{"karpenter.sh/nodeclaim-termination-timestamp": deadline.Format(time.RFC3339)})
+	claim := nodeClaimKind.object("", d.Node)
 	if err := r.Kube.Create(ctx, claim); err != nil {
+		return time.Time{}, err
+	}
+	// The clock starts only now, since the API server delays a create for a new CRD.
+	deadline := time.Now().Add(d.Limit).Truncate(time.Second)
+	claim.SetAnnotations(map[string]string{"karpenter.sh/nodeclaim-termination-timestamp": deadline.Format(time.RFC3339)})
+	if err := r.Kube.Update(ctx, claim); err != nil {
 		return time.Time{}, err
 	}
 	return deadline, r.changeNode(ctx, d.Node, func(node *corev1.Node) {

@@ -116,7 +116,7 @@ spec:
   versions: [{name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
 `
 
-// define gives an imitation a CRD that takes anything. For some seconds the API server then delays each create.
+// define gives an imitation a CRD that takes anything.
 func (r Removers) define(ctx context.Context, k kind, scope string) error {
 	if err := r.Apply(ctx, fmt.Sprintf(definition, k.group, k.version, k.name, k.plural, scope)); err != nil {
 		return err
