@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -92,10 +93,15 @@ func (o *Observer) Stored(ctx context.Context) ([]v1alpha1.Departure, error) {
 		fields.OneTermNotEqualSelector(phase, string(v1alpha1.PhaseCancelled)),
 	)
 	var list v1alpha1.DepartureList
-	if err := o.Uncached.List(ctx, &list, client.MatchingFieldsSelector{Selector: unfinished}); err != nil {
+	err := o.Uncached.List(ctx, &list, client.MatchingFieldsSelector{Selector: unfinished})
+	// Kubernetes 1.30 cannot select by a custom resource's field, and drops that from a CRD for good.
+	if apierrors.IsBadRequest(err) {
+		err = o.Uncached.List(ctx, &list)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("list departures: %w", err)
 	}
-	return list.Items, nil
+	return slices.DeleteFunc(list.Items, func(d v1alpha1.Departure) bool { return d.Finished() }), nil
 }
 
 // RefreshDepartures replaces the snapshot's departures with those that are stored now, and adds what they concern.
