@@ -493,3 +493,15 @@ func TestABlueGreenSwitch(t *testing.T) {
 		},
 	})
 }
+
+func TestSettleEndsBeforeAClassicBalancerCutsItsConnections(t *testing.T) {
+	for draining, want := range map[int32]time.Duration{300: clbSettle, 25: clbSettle, 22: 12 * time.Second, 10: 5 * time.Second} {
+		m := newModel(t, 2, 2, clbLocal)
+		m.balancers[0].DrainingSeconds = draining
+		m.roll("p1")
+		m.run(slack)
+		if target := m.of("p1").Status.Targets[0]; target.QuietAt.Sub(target.DeregisteredAt.Time) != want {
+			t.Errorf("with a timeout of %d s, it is quiet after %s, not %s", draining, target.QuietAt.Sub(target.DeregisteredAt.Time), want)
+		}
+	}
+}

@@ -28,6 +28,10 @@ var guards = []guard{
 		" && !pod.IsSwitchedOff(t.route.Balancer)", "",
 	},
 	{
+		"settle ends before a Classic balancer cuts its connections", core + "route/timing.go",
+		"r.Kind == v1alpha1.KindCLB && draining > 0", "draining < 0",
+	},
+	{
 		"a report goes stale", core + "evidence/evidence.go",
 		"v.Now.Sub(e.at).Abs() >= staleAfter", "false",
 	},

@@ -9,12 +9,19 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
+// timeToClose covers kubectl's next try, a stop hook's pause and the requests under way.
+const timeToClose = 10 * time.Second
+
 // SettleTime is how long the balancer may send new connections to a target that has left. It is longer for a zone's
 // last target: the zone then leaves DNS, and clients learn that late.
 func (r Route) SettleTime(lastInZone bool) time.Duration {
 	settle := r.view.Settings.Settle.For(r.Kind)
 	if r.Settle != nil {
 		settle = *r.Settle
+	}
+	// A Classic balancer cuts every connection when its draining ends, so a pod must have closed its own by then.
+	if draining := r.DrainingTime(); r.Kind == v1alpha1.KindCLB && draining > 0 {
+		settle = min(settle, draining-min(draining/2, timeToClose))
 	}
 	if settle = r.view.Settings.Raised(settle, r.LongestLag); lastInZone {
 		settle += r.view.Settings.Settle.DNSTTL
