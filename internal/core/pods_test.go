@@ -495,7 +495,7 @@ func TestABlueGreenSwitch(t *testing.T) {
 }
 
 func TestSettleEndsBeforeAClassicBalancerCutsItsConnections(t *testing.T) {
-	for draining, want := range map[int32]time.Duration{300: clbSettle, 25: clbSettle, 22: 12 * time.Second, 10: 5 * time.Second} {
+	for draining, want := range map[int32]time.Duration{300: clbSettle, 20: clbSettle, 15: 10 * time.Second, 8: 4 * time.Second, 5: clbSettle} {
 		m := newModel(t, 2, 2, clbLocal)
 		m.balancers[0].DrainingSeconds = draining
 		m.roll("p1")

@@ -122,8 +122,8 @@ func (m CordonMode) Valid() bool { return m == CordonImmediately || m == CordonO
 // Settle is how long AWS may still send new connections to a leaving target.
 type Settle struct {
 	// How long a Classic Load Balancer may still send new connections to a target that it reports as leaving.
-	// After that the target is *quiet*. The balancer cuts its connections at its draining timeout, so settle ends 10 s
-	// before that at the latest, or half way through a timeout of under 20 s.
+	// After that the target is *quiet*. The balancer cuts its connections at its draining timeout, so settle ends 5 s
+	// before that at the latest, or half way through a timeout of 6 to 10 s.
 	CLB time.Duration `yaml:"clb"`
 	// The same for an NLB.
 	NLB time.Duration `yaml:"nlb"`

@@ -29,7 +29,7 @@ var guards = []guard{
 	},
 	{
 		"settle ends before a Classic balancer cuts its connections", core + "route/timing.go",
-		"r.Kind == v1alpha1.KindCLB && draining > 0", "draining < 0",
+		"r.Kind == v1alpha1.KindCLB && draining > timeToClose", "draining < 0",
 	},
 	{
 		"a report goes stale", core + "evidence/evidence.go",

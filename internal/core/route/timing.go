@@ -9,8 +9,8 @@ import (
 	"github.com/offramp-dev/offramp/internal/settings"
 )
 
-// timeToClose covers kubectl's next try, a stop hook's pause and the requests under way.
-const timeToClose = 10 * time.Second
+// timeToClose covers a stop hook's pause and the requests under way.
+const timeToClose = 5 * time.Second
 
 // SettleTime is how long the balancer may send new connections to a target that has left. It is longer for a zone's
 // last target: the zone then leaves DNS, and clients learn that late.
@@ -20,7 +20,8 @@ func (r Route) SettleTime(lastInZone bool) time.Duration {
 		settle = *r.Settle
 	}
 	// A Classic balancer cuts every connection when its draining ends, so a pod must have closed its own by then.
-	if draining := r.DrainingTime(); r.Kind == v1alpha1.KindCLB && draining > 0 {
+	// Where there is no time for that, a shorter settle would only lose new connections too.
+	if draining := r.DrainingTime(); r.Kind == v1alpha1.KindCLB && draining > timeToClose {
 		settle = min(settle, draining-min(draining/2, timeToClose))
 	}
 	if settle = r.view.Settings.Raised(settle, r.LongestLag); lastInZone {
