@@ -499,7 +499,7 @@ func TestSettleEndsBeforeAClassicBalancerCutsItsConnections(t *testing.T) {
 		m := newModel(t, 2, 2, clbLocal)
 		m.balancers[0].DrainingSeconds = draining
 		m.roll("p1")
-		m.run(slack)
+		m.run(2 * time.Second)
 		if target := m.of("p1").Status.Targets[0]; target.QuietAt.Sub(target.DeregisteredAt.Time) != want {
 			t.Errorf("with a timeout of %d s, it is quiet after %s, not %s", draining, target.QuietAt.Sub(target.DeregisteredAt.Time), want)
 		}
