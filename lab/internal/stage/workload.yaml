@@ -32,6 +32,12 @@ spec:
       nodeSelector: {kubernetes.io/hostname: node-1}
       {{- else if and (ne .Placement "together") (ne .Workload "DaemonSet")}}
       affinity:
+        {{- if eq .Workload "StatefulSet"}}
+        # Its pods are not alike, so each must start on the same node in both halves of a comparison.
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - {weight: 100, preference: {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node-1]}]}}
+        {{- end}}
         podAntiAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
