@@ -129,6 +129,24 @@ func TestVerdicts(t *testing.T) {
 			},
 			"n3", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingOff,
 		},
+		"draining that ends before settle": {
+			clbLocal, func(m *cluster) {
+				m.balancers[0].DrainingSeconds = 5
+				m.startStopping("p1")
+				m.run(time.Minute)
+				delete(m.pods, "p1")
+			},
+			"p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingOff,
+		},
+		"draining that just outlasts settle": {
+			clbLocal, func(m *cluster) {
+				m.balancers[0].DrainingSeconds = 20
+				m.startStopping("p1")
+				m.run(time.Minute)
+				delete(m.pods, "p1")
+			},
+			"p1", v1alpha1.VerdictClean, "",
+		},
 		"a pod that waits in its stop hook": {
 			clbLocal, func(m *cluster) { m.startStopping("p1"); m.run(time.Minute); delete(m.pods, "p1") }, "p1", v1alpha1.VerdictClean, "",
 		},

@@ -47,6 +47,11 @@ func (r Route) UsedUntil(member model.Member, stopped time.Time) time.Time {
 // DrainingTime is the Classic balancer's timeout, or the target group's deregistration delay.
 func (r Route) DrainingTime() time.Duration { return time.Duration(r.DrainingSeconds) * time.Second }
 
+// CutsEarly reports whether the balancer ends its draining while a target must still serve it.
+func (r Route) CutsEarly() bool {
+	return r.DrainingTime() == 0 || r.Kind == v1alpha1.KindCLB && r.DrainingTime() < r.SettleTime(false)
+}
+
 // checkTime is how long a target takes to fail its health check. It is zero if that is not known.
 func (r Route) checkTime() time.Duration { return time.Duration(r.UnhealthyAfterSeconds) * time.Second }
 

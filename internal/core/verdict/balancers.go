@@ -30,13 +30,21 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 		case len(empty) > 0:
 			return v.Moment(v1alpha1.ReasonTargetFailed, "Node %s has no Ready ingress pod, and %s still uses it. "+
 				"Requests may be dropped.", words.List(empty), r.Name())
-		case r.DrainingTime() == 0 && slices.ContainsFunc(claimed, cut):
-			return v.Moment(v1alpha1.ReasonDrainingOff,
-				"Connection draining is off on %s, so the deregistration cut the open connections.%s", r.Name(),
-				r.Correction.Excuse())
+		case r.CutsEarly() && slices.ContainsFunc(claimed, cut):
+			return cutRisk(v, r)
 		}
 	}
 	return deletedInUse(v)
+}
+
+func cutRisk(v *model.View, r route.Route) *v1alpha1.Moment {
+	if r.DrainingTime() == 0 {
+		return v.Moment(v1alpha1.ReasonDrainingOff,
+			"Connection draining is off on %s, so the deregistration cut the open connections.%s", r.Name(),
+			r.Correction.Excuse())
+	}
+	return v.Moment(v1alpha1.ReasonDrainingOff, "Connection draining on %s ends after %s, before its settle of %s. "+
+		"Requests may be dropped. Raise the draining timeout.", r.Name(), words.Span(r.DrainingTime()), words.Span(r.SettleTime(false)))
 }
 
 // deletedInUse is the risk of a balancer that went before one of the departure's targets had drained from it.
