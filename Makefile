@@ -57,7 +57,7 @@ e2e-neighbours: bin/lab ## Test with the real proxies and removers, and on the o
 	go test -count=1 -parallel=2 -timeout=30m -v ./lab/suite -run 'TestRealNodes/^real-' -real-nodes "$(CURDIR)/bin/lab"
 
 .PHONY: scenarios
-scenarios: bin/lab ## Run every scenario, several at a time, in about 50 minutes
+scenarios: bin/lab ## Run every scenario, several at a time, in about an hour
 	@bin/lab binaries
 	go test -count=1 -parallel=4 -timeout=90m -v ./lab/suite -run TestScenarios -all
 
@@ -71,7 +71,7 @@ check-dashboards: bin/lab ## Try the dashboards and the alerts on a real Prometh
 	go test -count=1 -v ./lab/suite -run 'TestEveryPanel|TestEveryAlert' -prometheus
 
 .PHONY: bench
-bench: ## Measure speed and cost against their targets, in about an hour; JSON=1 prints a list
+bench: ## Measure speed and cost against their targets, in about 70 minutes; JSON=1 prints a list
 	@go build -o bin/lab ./lab
 	@bin/lab bench $(if $(filter 1 true yes,$(JSON)),--json) $(PARTS)
 
