@@ -83,10 +83,11 @@ func shortestSleep(ctx context.Context, text string, longest int) (seconds int, 
 // secondLook is the time after which discovery leaves a new balancer alone.
 const secondLook = 17 * time.Second
 
+// classicDrain has short connections: no fixed wait saves a kept-alive one through the node, and offramp waits the whole 300 s for it.
 const classicDrain = `
 ingress: {balancer: clb, policy: Cluster, replicas: 2, connectionDraining: 300s}
 cloud: {foreign: %d}
-traffic: {slow: 1s}
+traffic: {slow: 1s, noKeepAlive: true}
 offramp: {settings: {settle: {clb: 1s}}}
 steps: [{drain: node-3}, {terminate: node-3}, {wait: 3s}]`
 
