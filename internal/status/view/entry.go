@@ -27,8 +27,8 @@ type Entry struct {
 	Pods       int       `json:"pods" doc:"Those behind a balancer that went."`
 	Workloads  []string  `json:"workloads,omitempty" doc:"Theirs, as in shop/deployment/cart."`
 
-	OpenAtStop       *int32 `json:"openAtStop,omitempty" doc:"The sum of the receipts. Left out where no witness has counted."`
-	ArrivedAfterStop *int32 `json:"arrivedAfterStop,omitempty" doc:"The same."`
+	OpenAtStop       *int32 `json:"openAtStop,omitempty" doc:"The connections that were open at a stop, summed over the receipts. Left out where no witness has counted."`
+	ArrivedAfterStop *int32 `json:"arrivedAfterStop,omitempty" doc:"The connections that arrived after a stop, summed over the receipts. Left out where no witness has counted."`
 	Exposure         string `json:"exposure,omitempty" doc:"In observe mode, the sum of the exposures."`
 
 	// departures leaves out those that have been summed up.

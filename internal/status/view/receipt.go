@@ -15,7 +15,7 @@ import (
 type Receipt struct {
 	LastTrafficAt    time.Time `json:"lastTrafficAt,omitzero" doc:"When the balancer last sent a new connection or, where it reuses them, a request."`
 	OpenAtStop       *int32    `json:"openAtStop,omitempty" doc:"Its connections that were open when the node or pod was let go."`
-	ArrivedAfterStop *int32    `json:"arrivedAfterStop,omitempty" doc:"Those that it opened, or tried to open, after that."`
+	ArrivedAfterStop *int32    `json:"arrivedAfterStop,omitempty" doc:"The connections that the balancer opened, or tried to open, after the node or pod was let go."`
 	DecidedBy        string    `json:"decidedBy,omitempty" doc:"Evidence if the witness made the wait longer or shorter, and otherwise Timer."`
 	Witness          string    `json:"witness,omitempty" doc:"Seeing; or Blind, Stale, Missing or Failed, with which the timers apply. Left out where none was asked."`
 }
