@@ -44,7 +44,8 @@ func cutRisk(v *model.View, r route.Route) *v1alpha1.Moment {
 			r.Correction.Excuse())
 	}
 	return v.Moment(v1alpha1.ReasonDrainingOff, "Connection draining on %s ends after %s, before its settle of %s. "+
-		"Requests may be dropped. Raise the draining timeout.", r.Name(), words.Span(r.DrainingTime()), words.Span(r.SettleTime(false)))
+		"Requests may be dropped. Raise the draining timeout.",
+		r.Name(), words.Span(r.DrainingTime()), words.Span(r.SettleTime(false)))
 }
 
 // deletedInUse is the risk of a balancer that went before one of the departure's targets had drained from it.
