@@ -65,7 +65,7 @@ func (h *Holds) dryRunOf(ctx context.Context, kind metrics.Request, req admissio
 		return ""
 	}
 	key := client.ObjectKey{Namespace: req.Namespace, Name: req.Name}
-	if pod := h.Pods.Get(key); pod != nil && h.cachedNode(ctx, pod).Spec.Unschedulable {
+	if pod := h.Pods.Get(key); pod != nil && h.cachedNode(ctx, pod.Spec.NodeName).Spec.Unschedulable {
 		return pod.Spec.NodeName
 	}
 	if instanceID := h.Placeholders.InstanceOf(key); instanceID != "" {

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -60,6 +62,11 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 	}
 	if namesAnother(eviction.DeleteOptions, pod) {
 		return pass, nil
+	}
+	if namedUID(eviction.DeleteOptions) == "" {
+		if answer, err := h.spareSuccessor(ctx, pod); err != nil || !answer.Open {
+			return answer, err
+		}
 	}
 	return h.evictTarget(ctx, pod, attempt, evictor, shortGrace(eviction.DeleteOptions, pod))
 }
@@ -130,7 +137,7 @@ func (h *Holds) holdPod(ctx context.Context, pod *corev1.Pod, evictor string, gr
 		return h.record(ctx, request.Pod(pod), cause)
 	}
 
-	node, held := h.cachedNode(ctx, pod), h.known(ctx, pod.UID, v1alpha1.CauseEviction)
+	node, held := h.cachedNode(ctx, pod.Spec.NodeName), h.known(ctx, pod.UID, v1alpha1.CauseEviction)
 	h.postpone(ctx, node, evictor, pod.UID, node.UID)
 	// A drain may begin after the pod's own hold.
 	if cause, drained := h.drainCause(node, evictor); held != nil &&
@@ -223,9 +230,9 @@ func (h *Holds) beginDrain(
 }
 
 // cachedNode returns an empty Node for one that the cache does not have.
-func (h *Holds) cachedNode(ctx context.Context, pod *corev1.Pod) *corev1.Node {
+func (h *Holds) cachedNode(ctx context.Context, name string) *corev1.Node {
 	node := &corev1.Node{}
-	if h.Cached.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node) != nil {
+	if h.Cached.Get(ctx, client.ObjectKey{Name: name}, node) != nil {
 		return &corev1.Node{}
 	}
 	return node
@@ -233,7 +240,7 @@ func (h *Holds) cachedNode(ctx context.Context, pod *corev1.Pod) *corev1.Node {
 
 // storedNode returns an empty Node for one that is gone. Only an errand may call it.
 func (h *Holds) storedNode(ctx context.Context, pod *corev1.Pod) (*corev1.Node, error) {
-	if node := h.cachedNode(ctx, pod); node.Spec.Unschedulable {
+	if node := h.cachedNode(ctx, pod.Spec.NodeName); node.Spec.Unschedulable {
 		return node, nil
 	}
 	// A drain's first eviction can outrun its cordon in the cache.
@@ -265,6 +272,14 @@ func (h *Holds) recordDrain(ctx context.Context, node *corev1.Node, evictor stri
 
 // namesAnother reports whether the request is for an earlier pod of that name, and is bound to fail.
 func namesAnother(options *metav1.DeleteOptions, pod *corev1.Pod) bool {
-	return options != nil && options.Preconditions != nil && options.Preconditions.UID != nil &&
-		*options.Preconditions.UID != pod.UID
+	uid := namedUID(options)
+	return uid != "" && uid != pod.UID
+}
+
+// namedUID is empty for a request that goes by the pod's name alone.
+func namedUID(options *metav1.DeleteOptions) types.UID {
+	if options == nil || options.Preconditions == nil {
+		return ""
+	}
+	return ptr.Deref(options.Preconditions.UID, "")
 }

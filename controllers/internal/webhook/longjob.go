@@ -31,7 +31,7 @@ func (h *Holds) worker(ctx context.Context, req admission.Request) *corev1.Pod {
 
 // holdJob keeps others from evicting a long job while our lifecycle hook holds its node.
 func (h *Holds) holdJob(ctx context.Context, pod *corev1.Pod, evictor string) (gate.Answer, error) {
-	node := h.cachedNode(ctx, pod)
+	node := h.cachedNode(ctx, pod.Spec.NodeName)
 	if !h.mayHoldJobs(node) {
 		return pass, nil
 	}

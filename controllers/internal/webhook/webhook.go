@@ -109,7 +109,7 @@ func (h *Holds) hangingUp(next http.Handler) http.Handler {
 	})
 }
 
-// failOpen refuses with 429, the only code on which kubectl drain tries again.
+// failOpen holds with 429, the only code on which kubectl drain tries again.
 func (h *Holds) failOpen(
 	kind metrics.Request, decide func(context.Context, admission.Request) (gate.Answer, error),
 ) admission.HandlerFunc {
@@ -127,6 +127,11 @@ func (h *Holds) failOpen(
 		}
 		if err != nil || answer.Open {
 			return admission.Allowed("").WithWarnings(h.forecast(ctx, kind, req)...)
+		}
+		if answer.Gone {
+			gone := admission.Errored(http.StatusNotFound, errors.New(answer.Message))
+			gone.Result.Reason = metav1.StatusReasonNotFound
+			return gone
 		}
 		refusal := admission.Errored(http.StatusTooManyRequests, errors.New(answer.Message+" "+h.pointer(kind, req, answer)))
 		// Not for everyone: client-go then tries ten times before it shows the sentence.

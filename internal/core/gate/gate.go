@@ -35,7 +35,9 @@ func (a Attempt) Exempt() bool { return a.DryRun || a.Own || a.Forced || a.Disru
 
 // Answer is what the gate tells a request.
 type Answer struct {
-	Open    bool
+	Open bool
+	// Gone refuses for good: the pod that is meant does not exist any more.
+	Gone    bool
 	Message string
 	// Departure names the one that the answer rests on, if any. Node is that one's, if it is known.
 	Departure, Node string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -23,6 +24,18 @@ const (
 	// commonDepartures can concern any node or pod: they are of a node, or hold a node's target.
 	commonDepartures = "*node"
 )
+
+// evictedIndex has the departures, finished ones too, of the pods that someone asked to evict. Its keys are
+// NAMESPACE/NAME.
+const evictedIndex = "evicted"
+
+func evictedKeys(o client.Object) []string {
+	d := o.(*v1alpha1.Departure)
+	if model.IsNode(d) || d.Cause(v1alpha1.CauseEviction) == nil {
+		return nil
+	}
+	return []string{d.Spec.Subject.Namespace + "/" + d.Spec.Subject.Name}
+}
 
 func departureKeys(o client.Object) []string {
 	d := o.(*v1alpha1.Departure)
@@ -83,6 +96,22 @@ func (o *Observer) DepartureOf(ctx context.Context, pod client.ObjectKey) (*v1al
 		}
 	}
 	return nil, err
+}
+
+// EvictedBefore returns the latest departure in which an earlier pod of the same name was to be evicted, or nil.
+func (o *Observer) EvictedBefore(ctx context.Context, pod *corev1.Pod) (latest *v1alpha1.Departure, err error) {
+	var list v1alpha1.DepartureList
+	named := client.MatchingFields{evictedIndex: pod.Namespace + "/" + pod.Name}
+	if err := o.Cached.List(ctx, &list, named, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list departures: %w", err)
+	}
+	for i := range list.Items {
+		d := &list.Items[i]
+		if d.Spec.Subject.UID != pod.UID && (latest == nil || latest.CreationTimestamp.Before(&d.CreationTimestamp)) {
+			latest = d
+		}
+	}
+	return latest, nil
 }
 
 // Stored returns the unfinished departures, from the API server.

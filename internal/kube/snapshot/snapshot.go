@@ -69,6 +69,7 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 	}
 	return errors.Join(
 		indexer.IndexField(ctx, &v1alpha1.Departure{}, unfinishedIndex, departureKeys),
+		indexer.IndexField(ctx, &v1alpha1.Departure{}, evictedIndex, evictedKeys),
 		indexer.IndexField(ctx, &corev1.Node{}, instanceIndex, func(o client.Object) []string {
 			return []string{notice.InstanceID(o.(*corev1.Node).Spec.ProviderID)}
 		}),
