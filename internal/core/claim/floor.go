@@ -85,7 +85,7 @@ func (q request) removalFloor(r route.Route, taken int) *denial {
 	case c.Capacity == 0:
 		return q.lastTarget(r, c)
 	// One of them has to stay to the end, and only this one may.
-	case c.CapacityNotEnding == 0 && q.OnlyDrained(q.Node) && !q.Pod.Terminating:
+	case c.CapacityNotEnding == 0 && q.canOutlastEnding(r):
 		return deny(v1alpha1.ReasonAwaitingTurn,
 			"Waiting for the nodes that are being terminated to leave %s first: nothing else serves it.", r.Name())
 	case c.Removing > 0 && !r.KeepsFloor(c, c.Total-c.Removing-taken):
@@ -93,6 +93,13 @@ func (q request) removalFloor(r route.Route, taken int) *denial {
 			r.Name(), r.FloorOf(c.Total), c.Total)
 	}
 	return cmp.Or(q.prefersZone(r), q.prefersMore(r, c))
+}
+
+// canOutlastEnding reports whether the subject can stay until the nodes that are being terminated have gone. A pod
+// has to where a balancer's owner deregisters those nodes, since that waits for no floor.
+func (q request) canOutlastEnding(r route.Route) bool {
+	stays := !q.Ending(q.Node.UID) && !q.Node.KeptOut(q.Departure)
+	return !q.Pod.Terminating && (q.OnlyDrained(q.Node) || q.IsPod && r.LostWithNode() && stays)
 }
 
 // failingTarget is the floor for a target that is not healthy, or not yet a member. It asks the same questions as
