@@ -95,6 +95,8 @@ const (
 	ReasonNoHealthyTarget Reason = "NoHealthyTarget"
 	ReasonReturnedEmpty   Reason = "ReturnedEmpty"
 	ReasonTargetFailed    Reason = "TargetFailed"
+	// ReasonDrainingTimedOut is for a Classic balancer, which then cuts the connections that are left.
+	ReasonDrainingTimedOut Reason = "DrainingTimedOut"
 	// ReasonTrafficAfterStop is the one that a witness has seen. The others are inferred.
 	ReasonTrafficAfterStop Reason = "TrafficAfterStop"
 )
@@ -103,7 +105,7 @@ const (
 var RiskReasons = slices.Concat(ForcedReasons,
 	[]Reason{
 		ReasonStoppedEarly, ReasonNoHealthyTarget, ReasonTargetFailed, ReasonReturnedEmpty, ReasonDrainingOff, ReasonObserved,
-		ReasonTrafficAfterStop,
+		ReasonTrafficAfterStop, ReasonDrainingTimedOut,
 	})
 
 // What else a timeline or a Kubernetes Event can show.

@@ -8,6 +8,7 @@ import (
 	"github.com/offramp-dev/offramp/api/v1alpha1"
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/core/model"
+	"github.com/offramp-dev/offramp/internal/kube/request"
 )
 
 func (m *cluster) changePods(change func(*model.Pod)) {
@@ -112,17 +113,21 @@ func TestADrainMovesADaemonSetsPodUnderCluster(t *testing.T) {
 	}
 }
 
-func TestADaemonSetsPodUnderLocalStopsBeforeItsInstanceEnds(t *testing.T) {
+func TestADaemonSetsPodUnderLocalStopsBeforeItsConnectionsAreCut(t *testing.T) {
 	for name, c := range map[string]struct {
+		shape  shape
 		pods   int
 		remove func(*cluster)
 		stops  bool
 	}{
-		"a scale-in":   {2, func(m *cluster) { m.scaleIn("n1", time.Hour) }, true},
-		"the last pod": {1, func(m *cluster) { m.scaleIn("n1", time.Hour) }, false},
-		"a drain":      {2, func(m *cluster) { m.drain("n1") }, false},
+		"a scale-in":                        {nlbLocal, 2, func(m *cluster) { m.scaleIn("n1", time.Hour) }, true},
+		"the last pod":                      {nlbLocal, 1, func(m *cluster) { m.scaleIn("n1", time.Hour) }, false},
+		"a drain":                           {nlbLocal, 2, func(m *cluster) { m.drain("n1") }, false},
+		"a drain behind a Classic balancer": {clbLocal, 2, func(m *cluster) { m.drain("n1") }, true},
+		"a cordon behind one":               {clbLocal, 2, func(m *cluster) { m.cordon("n1") }, false},
+		"the last pod behind one":           {clbLocal, 1, func(m *cluster) { m.drain("n1") }, false},
 	} {
-		m := newModel(t, 2, c.pods, nlbLocal)
+		m := newModel(t, 2, c.pods, c.shape)
 		m.changePods(func(p *model.Pod) { p.DaemonSet = "ingress" })
 		c.remove(m)
 		m.run(4 * time.Minute)
@@ -225,5 +230,49 @@ func TestADrainDoesNotWaitForADaemonSetsPodOnADeadNode(t *testing.T) {
 	m.drain("n1")
 	if m.run(drainingTime + time.Minute); m.of("n1").Status.Release == nil {
 		t.Fatal(m.of("n1").Status.Message)
+	}
+}
+
+func TestAPodDoesNotHandOverToANodeThatKarpenterHasChosen(t *testing.T) {
+	for name, c := range map[string]struct {
+		shape shape
+		pods  int
+		waits bool
+	}{
+		"if nothing else serves":           {clbLocal, 2, true},
+		"beside a third pod":               {clbLocal, 3, false},
+		"where the node is not the target": {nlbIP, 2, false},
+	} {
+		m := newModel(t, 3, c.pods, c.shape)
+		m.settings.Holds.Rollout = 40 * time.Second
+		m.changeNode("n1", func(n *model.Node) { n.Chosen = true })
+		m.addCause(v1alpha1.SubjectNode, "n1", request.Hint(v1alpha1.CauseKarpenter, m.now))
+		m.roll("p2")
+		if m.run(slack); (m.of("p2").Status.Reason == v1alpha1.ReasonAwaitingTurn) != c.waits {
+			t.Errorf("%s: the pod should wait: %t. %s", name, c.waits, m.of("p2").Status.Message)
+		}
+	}
+}
+
+func TestADrainsRetryDoesNotEvictThePodsSuccessor(t *testing.T) {
+	const retriesWithin = 30 * time.Second
+	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	for name, c := range map[string]struct {
+		change func(*gate.Successor)
+		gone   bool
+	}{
+		"a retry":                             {func(*gate.Successor) {}, true},
+		"a drain of the successor's node":     {func(s *gate.Successor) { s.Node.Cordoned = true }, false},
+		"the earlier drain was called off":    {func(s *gate.Successor) { s.EarlierNode.Cordoned = false }, false},
+		"the successor is older than a retry": {func(s *gate.Successor) { s.Created = now.Add(-retriesWithin) }, false},
+		"the earlier pod went long ago": {
+			func(s *gate.Successor) { s.Earlier.Status.FinishedAt = model.Stamp(now.Add(-retriesWithin)) }, false,
+		},
+	} {
+		s := gate.Successor{Created: now.Add(-time.Second), Earlier: &v1alpha1.Departure{}, EarlierNode: model.Node{Cordoned: true}}
+		c.change(&s)
+		if answer := gate.ForSuccessor(s, retriesWithin, now); answer.Gone != c.gone || answer.Open == c.gone {
+			t.Errorf("%s: %+v", name, answer)
+		}
 	}
 }

@@ -21,6 +21,12 @@ func TestVerdicts(t *testing.T) {
 		"a cordon that is undone": {
 			nlbCluster, func(m *cluster) { m.cordon("n3"); m.run(drained); m.uncordon("n3") }, "n3", v1alpha1.VerdictCancelled, "",
 		},
+		"one whose pod still had connections when a Classic balancer's draining ended": {
+			clbLocal, func(m *cluster) { m.cordon("n1"); m.run(drained); m.uncordon("n1") }, "n1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingTimedOut,
+		},
+		"an NLB cuts none then": {
+			nlbLocal, func(m *cluster) { m.cordon("n1"); m.run(drained); m.uncordon("n1") }, "n1", v1alpha1.VerdictCancelled, "",
+		},
 		"a drain that is given up": {
 			nlbCluster, func(m *cluster) { m.drain("n3"); m.run(moment); m.uncordon("n3") }, "n3", v1alpha1.VerdictCancelled, "",
 		},
@@ -136,7 +142,7 @@ func TestVerdicts(t *testing.T) {
 				m.run(time.Minute)
 				delete(m.pods, "p1")
 			},
-			"p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingOff,
+			"p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingTimedOut,
 		},
 		"draining that just outlasts settle": {
 			clbLocal, func(m *cluster) {

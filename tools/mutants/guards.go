@@ -32,6 +32,22 @@ var guards = []guard{
 		"r.Kind == v1alpha1.KindCLB && draining > timeToClose", "draining < 0",
 	},
 	{
+		"a pod does not hand over to a node that is about to be deregistered", core + "claim/floor.go",
+		"q.IsPod && r.LostWithNode() && stays", "false && stays",
+	},
+	{
+		"a drain stops a DaemonSet's pod before a Classic balancer cuts its connections", core + "drain/daemons.go",
+		"cut := r.CutsClients() || ", "cut := ",
+	},
+	{
+		"a draining timeout that cuts connections is a risk", core + "verdict/balancers.go",
+		"t.Counted && r.DrainingTimedOut(t.Target)", "false",
+	},
+	{
+		"a drain's retry spares the pod's successor", core + "gate/successor.go",
+		"if !s.EarlierNode.TakesNoPods() ||", "if true ||",
+	},
+	{
 		"a report goes stale", core + "evidence/evidence.go",
 		"v.Now.Sub(e.at).Abs() >= staleAfter", "false",
 	},

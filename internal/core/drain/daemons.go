@@ -12,14 +12,14 @@ import (
 )
 
 // MovesDaemon reports whether we evict a DaemonSet's pod. Other nodes may forward to it, and would go on doing so after
-// its instance has gone. If the instance is to end, only the pod's shutdown closes kept-alive connections gently.
-// One that tolerates our taint would only be started again.
+// its instance has gone. If the instance is to end, or the balancer is to cut them, only the pod's shutdown closes
+// kept-alive connections gently. One that tolerates our taint would only be started again.
 func MovesDaemon(v *model.View, uid types.UID) bool {
 	pod := v.Pods[uid]
 	return pod.DaemonSet != "" && !pod.OptedOut && !pod.Tolerant &&
 		route.ForPod(v, &pod).Found().Any(func(r route.Route) bool {
-			return r.ForwardsClusterWide() ||
-				r.KeepsClientsOnPod() && v.Ending(v.Nodes[pod.NodeName].UID) && servesElsewhere(v, r, pod.NodeName)
+			cut := r.CutsClients() || r.KeepsClientsOnPod() && v.Ending(v.Nodes[pod.NodeName].UID)
+			return r.ForwardsClusterWide() || cut && servesElsewhere(v, r, pod.NodeName)
 		})
 }
 
@@ -53,7 +53,7 @@ func (d drain) daemons(tainted bool) (result Result, moves bool) {
 	}
 	message := "No pod is left to move."
 	if len(pods) > 0 {
-		message = "Waiting for pod " + words.List(names) + " to stop: the other nodes forward requests to it."
+		message = "Waiting for pod " + words.List(names) + " to stop: requests still reach it."
 	}
 	result.Evicted = d.Condition(v1alpha1.ConditionEvicted, len(pods) == 0, v1alpha1.ReasonMovingDaemonSetPod, message)
 	result.Taint, result.Release, result.Checks = true, d.balancers.Release, model.Checks{model.At(d.Poll())}.If(held)
@@ -70,10 +70,11 @@ func (d drain) canSpare(pod *model.Pod) bool {
 		(own == nil || !model.BlockedByBudget(own)) && !route.ForPod(d.View, pod).Any(route.Route.LastPod))
 }
 
-// daemonServesElsewhere asks that of each balancer that has a DaemonSet behind it.
+// daemonServesElsewhere asks that of each balancer for whose sake a DaemonSet's pod is moved.
 func (d drain) daemonServesElsewhere() bool {
 	routes := route.All(d.View, d.Subject).Found().Where(func(r route.Route) bool {
-		return r.ForwardsClusterWide() && r.AnyPod(func(pod *model.Pod) bool { return pod.DaemonSet != "" })
+		return (r.ForwardsClusterWide() || r.CutsClients()) &&
+			r.AnyPod(func(pod *model.Pod) bool { return pod.DaemonSet != "" })
 	})
 	return len(routes) > 0 && !routes.Any(func(r route.Route) bool { return !servesElsewhere(d.View, r, d.Node.Name) })
 }

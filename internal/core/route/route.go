@@ -131,6 +131,9 @@ func (r Route) KeepsClientsOnPod() bool {
 	return r.needsLocalPod() && r.Kind != v1alpha1.KindALB && !r.Pooled()
 }
 
+// CutsClients reports whether the balancer cuts such connections when its draining timeout ends.
+func (r Route) CutsClients() bool { return r.Kind == v1alpha1.KindCLB && r.KeepsClientsOnPod() }
+
 // needsLocalPod reports whether each target is a node that serves only through its own pods.
 func (r Route) needsLocalPod() bool { return r.path == byHostPort || r.path == byLocalNodePort }
 

@@ -52,6 +52,19 @@ func (r Route) CutsEarly() bool {
 	return r.DrainingTime() == 0 || r.Kind == v1alpha1.KindCLB && r.DrainingTime() < r.SettleTime(false)
 }
 
+// DrainingTimedOut reports whether the balancer has cut the connections to a pod that still runs. It would have ended
+// its draining sooner had there been none.
+func (r Route) DrainingTimedOut(target v1alpha1.Target) bool {
+	member, drainedUntil := r.Reading().Member(target), r.Reading().At
+	if member.Health == v1alpha1.HealthGone {
+		drainedUntil = member.Since
+	}
+	// The target may have left one read before that was seen.
+	timeout := member.LeftAt.Add(r.DrainingTime() - r.view.Settings.AWS.PollInterval)
+	return r.CutsClients() && !member.LeftAt.IsZero() && !drainedUntil.Before(timeout) &&
+		r.AnyPodOnNode(func(pod *model.Pod) bool { return pod.Serves() && pod.ReadySince.Before(member.LeftAt) })
+}
+
 // checkTime is how long a target takes to fail its health check. It is zero if that is not known.
 func (r Route) checkTime() time.Duration { return time.Duration(r.UnhealthyAfterSeconds) * time.Second }
 

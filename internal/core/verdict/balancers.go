@@ -18,6 +18,7 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 		if concerned := v.Present && (r.Reaches() || !v.IsPod && r.RunsPod()); !concerned && len(claimed) == 0 {
 			continue
 		}
+		timedOut := func(t v1alpha1.TargetStatus) bool { return t.Counted && r.DrainingTimedOut(t.Target) }
 		switch failed, empty := r.FailedInUse(v.Departure.CreationTimestamp.Time), r.EmptyInUse(); {
 		case emptied(v, r, claimed):
 			return emptiedRisk(v, r)
@@ -32,6 +33,10 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 				"Requests may be dropped.", words.List(empty), r.Name())
 		case r.CutsEarly() && slices.ContainsFunc(claimed, cut):
 			return cutRisk(v, r)
+		case slices.ContainsFunc(claimed, timedOut):
+			return v.Moment(v1alpha1.ReasonDrainingTimedOut, "Connection draining on %s ran for its whole %s while the "+
+				"ingress pod kept running, so kept-alive connections may have been cut. Have the proxy close them sooner.",
+				r.Name(), words.Span(r.DrainingTime()))
 		}
 	}
 	return deletedInUse(v)
@@ -43,8 +48,8 @@ func cutRisk(v *model.View, r route.Route) *v1alpha1.Moment {
 			"Connection draining is off on %s, so the deregistration cut the open connections.%s", r.Name(),
 			r.Correction.Excuse())
 	}
-	return v.Moment(v1alpha1.ReasonDrainingOff, "Connection draining on %s ends after %s, before its settle of %s. "+
-		"Requests may be dropped. Raise the draining timeout.",
+	return v.Moment(v1alpha1.ReasonDrainingTimedOut, "Connection draining on %s ends after %s, before its settle "+
+		"of %s. Requests may be dropped. Raise the draining timeout.",
 		r.Name(), words.Span(r.DrainingTime()), words.Span(r.SettleTime(false)))
 }
 
