@@ -59,8 +59,8 @@ func (r Route) DrainingTimedOut(target v1alpha1.Target) bool {
 	if member.Health == v1alpha1.HealthGone {
 		drainedUntil = member.Since
 	}
-	// The target may have left one read before that was seen.
-	timeout := member.LeftAt.Add(r.DrainingTime() - r.view.Settings.AWS.PollInterval)
+	// Both its start and its end lie between two reads.
+	timeout := member.LeftAt.Add(r.DrainingTime() - 2*r.view.Settings.AWS.PollInterval)
 	return r.CutsClients() && !member.LeftAt.IsZero() && !drainedUntil.Before(timeout) &&
 		r.AnyPodOnNode(func(pod *model.Pod) bool { return pod.Serves() && pod.ReadySince.Before(member.LeftAt) })
 }

@@ -65,6 +65,13 @@ func checks(v *model.View, routes route.Routes, facts Facts) (checks model.Check
 			checks = append(checks, v.NextRead(r.BalancerRef))
 		}
 	}
+	// A target that is being put back is otherwise read too seldom to see how its draining ends.
+	for _, t := range facts.Targets {
+		r := route.To(v, t.Balancer)
+		if r.CutsClients() && r.HasReadyPod() && r.Reading().Member(t.Target).Health == v1alpha1.HealthDraining {
+			checks = append(checks, v.NextRead(t.Balancer))
+		}
+	}
 	return checks
 }
 
