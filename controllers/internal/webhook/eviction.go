@@ -63,10 +63,8 @@ func (h *Holds) eviction(ctx context.Context, req admission.Request) (gate.Answe
 	if namesAnother(eviction.DeleteOptions, pod) {
 		return pass, nil
 	}
-	if namedUID(eviction.DeleteOptions) == "" {
-		if answer, err := h.spareSuccessor(ctx, pod); err != nil || !answer.Open {
-			return answer, err
-		}
+	if answer, err := h.spareSuccessor(ctx, pod, eviction.DeleteOptions); err != nil || !answer.Open {
+		return answer, err
 	}
 	return h.evictTarget(ctx, pod, attempt, evictor, shortGrace(eviction.DeleteOptions, pod))
 }

@@ -4,15 +4,18 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/offramp-dev/offramp/internal/core/gate"
 	"github.com/offramp-dev/offramp/internal/kube/snapshot"
 )
 
 // spareSuccessor refuses an eviction that is meant for an earlier pod of the same name.
-func (h *Holds) spareSuccessor(ctx context.Context, pod *corev1.Pod) (gate.Answer, error) {
+func (h *Holds) spareSuccessor(
+	ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions,
+) (gate.Answer, error) {
 	earlier, err := h.EvictedBefore(ctx, pod)
-	if earlier == nil {
+	if earlier == nil || namedUID(options) == pod.UID {
 		return pass, err
 	}
 	answer := func(node *corev1.Node) gate.Answer {
