@@ -9,3 +9,4 @@ steps:
   - drain: node-1
   - terminate: node-1
   - wait: 5s
+  - expect: {departures: [{verdict: AtRisk, count: 0}], healthy: 2}

@@ -10,3 +10,4 @@ steps:
       - {kubectl: -n ingress delete pod ingress-0, only: offramp}
       - expect: {ingressPods: 1, healthy: 1}
       - {expect: {departures: [{kind: Pod, count: 1}], healthy: 1}, for: 15s, only: offramp}
+  - expect: {terminated: node-1, ingressPods: 1, healthy: 1}
