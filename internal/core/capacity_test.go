@@ -233,3 +233,14 @@ func TestAHoldSaysFromItsStartThatItIsHeadingForAnOutage(t *testing.T) {
 		t.Errorf("beside a pod that is starting, the outage is %+v", outage)
 	}
 }
+
+func TestALastPodWaitsForAStatefulSetsPodThatMovesToAnotherNode(t *testing.T) {
+	m := newModel(t, 3, 2, nlbLocal)
+	m.changePods(func(p *model.Pod) { p.Stateful = true })
+	m.changeNode("n1", func(n *model.Node) { n.Chosen, n.Deleting, n.Exclusion = true, true, model.Theirs })
+	m.cloudSync()
+	m.roll("p2")
+	m.run(time.Minute)
+	m.says("p2", "p1 to stop, so that its replacement can start")
+	m.gateIsOpen("p2", false)
+}

@@ -48,6 +48,10 @@ var guards = []guard{
 		"if !s.EarlierNode.TakesNoPods() ||", "if true ||",
 	},
 	{
+		"a last pod waits for one that moves to another node", core + "claim/capacity.go",
+		" || q.movesAway(pod) {", " {",
+	},
+	{
 		"a report goes stale", core + "evidence/evidence.go",
 		"v.Now.Sub(e.at).Abs() >= staleAfter", "false",
 	},

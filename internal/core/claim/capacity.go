@@ -37,16 +37,27 @@ func (q request) last(r route.Route, name string, capacityComing bool) *denial {
 		"Nothing else serves %s and nothing is starting, so the %s stays in it. Requests may be dropped.", name, q.Noun())}
 }
 
-// makingRoom names the terminating pods whose replacements can start once they have gone. A pod that terminates
+// makingRoom names the leaving pods whose replacements can start once they have gone. A pod that terminates
 // itself does not wait for those, or each would wait for the other.
 func (q request) makingRoom(r route.Route) (names []string) {
-	for _, pod := range r.OtherPods(route.EveryZone) {
+	if !q.IsPod || q.Pod.Terminating {
+		return nil
+	}
+	others := r.OtherPods(route.EveryZone)
+	for _, pod := range r.Pods() {
 		makesRoom := pod.ReplacedInPlace() || r.AnyPod(q.Blocks) && !q.Nodes[pod.NodeName].TakesNoPods()
-		if q.IsPod && !q.Pod.Terminating && pod.Terminating && makesRoom {
+		if pod.Terminating && makesRoom && slices.Contains(others, pod) || q.movesAway(pod) {
 			names = append(names, pod.Name)
 		}
 	}
 	return names
+}
+
+// movesAway reports whether a StatefulSet's pod is leaving a closed node, and so is to start again on another.
+func (q request) movesAway(pod *model.Pod) bool {
+	node := q.Nodes[pod.NodeName]
+	leaves := pod.Terminating || q.Claimed(pod.UID) || node.Deleting && !q.Node.Deleting
+	return pod.Stateful && pod.UID != q.Pod.UID && leaves && node.TakesNoPods() && q.HasOpenNodes(1)
 }
 
 // roomJustMade bridges the moment between such a pod's end, and its replacement's creation or scheduling.
