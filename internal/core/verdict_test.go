@@ -153,6 +153,54 @@ func TestVerdicts(t *testing.T) {
 			},
 			"p1", v1alpha1.VerdictClean, "",
 		},
+		"draining that times out while no replica leads": {
+			clbLocal, func(m *cluster) {
+				m.balancers[0].DrainingSeconds = 30
+				m.startStopping("p1")
+				m.run(slack)
+				m.pass(time.Minute)
+				m.crash()
+				m.run(time.Minute)
+				delete(m.pods, "p1")
+			},
+			"p1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingTimedOut,
+		},
+		"the same for a cordon": {
+			clbLocal, func(m *cluster) {
+				m.cordon("n1")
+				m.run(slack)
+				m.pass(drained)
+				m.crash()
+				m.run(time.Minute)
+				m.uncordon("n1")
+			},
+			"n1", v1alpha1.VerdictAtRisk, v1alpha1.ReasonDrainingTimedOut,
+		},
+		"a new leader that comes before the timeout": {
+			clbLocal, func(m *cluster) {
+				m.startStopping("p1")
+				m.run(slack)
+				m.pass(20 * time.Second)
+				m.crash()
+				m.run(drained)
+				delete(m.pods, "p1")
+			},
+			"p1", v1alpha1.VerdictClean, "",
+		},
+		"or after draining was seen to end early": {
+			clbLocal, func(m *cluster) {
+				m.cordon("n1")
+				m.run(slack)
+				// The last connection closes.
+				m.balancers[0].targets["i-n1"].since = m.now.Add(-drainingTime)
+				m.run(time.Minute)
+				m.pass(drained)
+				m.crash()
+				m.run(time.Minute)
+				m.uncordon("n1")
+			},
+			"n1", v1alpha1.VerdictCancelled, "",
+		},
 		"a pod that waits in its stop hook": {
 			clbLocal, func(m *cluster) { m.startStopping("p1"); m.run(time.Minute); delete(m.pods, "p1") }, "p1", v1alpha1.VerdictClean, "",
 		},

@@ -40,8 +40,16 @@ var guards = []guard{
 		"cut := r.CutsClients() || ", "cut := ",
 	},
 	{
+		"a new leader knows when draining began", core + "route/timing.go",
+		"if began.IsZero() && !member", "if false && !member",
+	},
+	{
+		"a held pod keeps its connections until the draining timeout", core + "route/timing.go",
+		"pod.Ready && held &&", "false && held &&",
+	},
+	{
 		"a draining timeout that cuts connections is a risk", core + "verdict/balancers.go",
-		"t.Counted && r.DrainingTimedOut(t.Target)", "false",
+		"t.Counted && r.DrainingTimedOut(t)", "false",
 	},
 	{
 		"a drain's retry spares the pod's successor", core + "gate/successor.go",

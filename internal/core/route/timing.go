@@ -52,17 +52,37 @@ func (r Route) CutsEarly() bool {
 	return r.DrainingTime() == 0 || r.Kind == v1alpha1.KindCLB && r.DrainingTime() < r.SettleTime(false)
 }
 
-// DrainingTimedOut reports whether the balancer has cut the connections to a pod that still runs. It would have ended
-// its draining sooner had there been none.
-func (r Route) DrainingTimedOut(target v1alpha1.Target) bool {
-	member, drainedUntil := r.Reading().Member(target), r.Reading().At
-	if member.Health == v1alpha1.HealthGone {
-		drainedUntil = member.Since
-	}
+// DrainingTimedOut reports whether the balancer may have cut the connections to a pod that still runs. It would have
+// ended its draining sooner had there been none.
+func (r Route) DrainingTimedOut(t v1alpha1.TargetStatus) bool {
+	began, ended := r.drainingSpan(t)
+	timeout := began.Add(r.DrainingTime())
 	// Both its start and its end lie between two reads.
-	timeout := member.LeftAt.Add(r.DrainingTime() - 2*r.view.Settings.AWS.PollInterval)
-	return r.CutsClients() && !member.LeftAt.IsZero() && !drainedUntil.Before(timeout) &&
-		r.AnyPodOnNode(func(pod *model.Pod) bool { return pod.Serves() && pod.ReadySince.Before(member.LeftAt) })
+	if !r.CutsClients() || began.IsZero() || ended.Before(timeout.Add(-2*r.view.Settings.AWS.PollInterval)) {
+		return false
+	}
+	// A terminating pod keeps its connections for as long as we hold it.
+	held := r.view.Departure.Status.Release == nil && r.view.Reached(timeout)
+	return r.AnyPodOnNode(func(pod *model.Pod) bool {
+		return pod.ReadySince.Before(began) && (pod.Serves() || pod.Ready && held && pod.UID == r.subject.Pod.UID)
+	})
+}
+
+// drainingSpan is from when, and at most until when, the target is known to have drained. If it left before this
+// leader's first read, the stored times tell.
+func (r Route) drainingSpan(t v1alpha1.TargetStatus) (began, ended time.Time) {
+	member := r.Reading().Member(t.Target)
+	began, ended = member.LeftAt, r.Reading().At
+	if member.Health == v1alpha1.HealthGone {
+		ended = model.Earliest(ended, member.Since)
+	}
+	if began.IsZero() && !member.Health.Registered() && t.DeregisteredAt != nil {
+		began = t.DeregisteredAt.Time
+		if t.DrainedAt != nil {
+			ended = model.Earliest(ended, t.DrainedAt.Time)
+		}
+	}
+	return began, ended
 }
 
 // checkTime is how long a target takes to fail its health check. It is zero if that is not known.

@@ -18,7 +18,7 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 		if concerned := v.Present && (r.Reaches() || !v.IsPod && r.RunsPod()); !concerned && len(claimed) == 0 {
 			continue
 		}
-		timedOut := func(t v1alpha1.TargetStatus) bool { return t.Counted && r.DrainingTimedOut(t.Target) }
+		timedOut := func(t v1alpha1.TargetStatus) bool { return t.Counted && r.DrainingTimedOut(t) }
 		switch failed, empty := r.FailedInUse(v.Departure.CreationTimestamp.Time), r.EmptyInUse(); {
 		case emptied(v, r, claimed):
 			return emptiedRisk(v, r)
@@ -34,7 +34,7 @@ func balancerRisk(v *model.View, routes route.Routes, facts Facts) *v1alpha1.Mom
 		case r.CutsEarly() && slices.ContainsFunc(claimed, cut):
 			return cutRisk(v, r)
 		case slices.ContainsFunc(claimed, timedOut):
-			return v.Moment(v1alpha1.ReasonDrainingTimedOut, "Connection draining on %s ran for its whole %s while the "+
+			return v.Moment(v1alpha1.ReasonDrainingTimedOut, "The draining timeout of %s ran out after %s while the "+
 				"ingress pod kept running, so kept-alive connections may have been cut. Have the proxy close them sooner.",
 				r.Name(), words.Span(r.DrainingTime()))
 		}
