@@ -276,3 +276,30 @@ func TestADrainsRetryDoesNotEvictThePodsSuccessor(t *testing.T) {
 		}
 	}
 }
+
+func TestADrainedDaemonSetNodeTakesOverFromOneThatIsScaledIn(t *testing.T) {
+	for name, shape := range map[string]shape{"Classic": clbLocal, "NLB": nlbLocal} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(t, 2, 2, shape)
+			daemons(m)
+			// With no stop hook, p2 is still held at the gate when the scale-in comes.
+			unhooked(m)
+			m.drain("n2")
+			m.run(3 * time.Second)
+			m.scaleIn("n1", time.Hour)
+			m.balancers[0].read(m.now)
+			// The claims are decided before the pod's cause is withdrawn.
+			m.admit(len(m.departures))
+			if m.admit(len(m.departures)); m.of("n2").Status.PutBackAt == nil {
+				t.Fatalf("the drained node is not put back at once: %s", m.of("n2").Status.Message)
+			}
+			m.run(8 * time.Minute)
+			if !m.pods["p2"].Serves() || !m.pods["p1"].Terminating {
+				t.Errorf("p2 should take over from p1: %s", m.of("n1").Status.Message)
+			}
+			if d := m.open("p2"); d != nil {
+				t.Errorf("the pod that stays still has a departure: %s", d.Status.Message)
+			}
+		})
+	}
+}

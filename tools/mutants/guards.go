@@ -40,6 +40,14 @@ var guards = []guard{
 		"cut := r.CutsClients() || ", "cut := ",
 	},
 	{
+		"a DaemonSet's pod that stays is put back with its node", core + "claim/putback.go",
+		"!follows && !check", "(!follows || true) && !check",
+	},
+	{
+		"a DaemonSet's pod that stays has no departure", core + "plan/replace.go",
+		"== nil || stays)", "== nil || stays && false)",
+	},
+	{
 		"a new leader knows when draining began", core + "route/timing.go",
 		"if began.IsZero() && !member", "if false && !member",
 	},

@@ -116,7 +116,10 @@ func (check putBackCheck) holdersInTheWay(v *model.View, r route.Route) (holders
 		if d != v.Departure && !sharesTarget(d, own) {
 			continue
 		}
-		if other := v.As(d, v1alpha1.FloorOne); !revocable(other) || !check.needs(r, other) {
+		other := v.As(d, v1alpha1.FloorOne)
+		// A drain leaves a DaemonSet's pod. We stop it only for its node's sake, so it comes back with the node.
+		follows := !v.IsPod && other.Pod.DaemonSet != "" && model.GoesWithNode(d)
+		if !revocable(other) || !follows && !check.needs(r, other) {
 			return nil
 		}
 		holders = append(holders, d)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/offramp-dev/offramp/api/v1alpha1"
+	"github.com/offramp-dev/offramp/internal/core/drain"
 	"github.com/offramp-dev/offramp/internal/core/model"
 	"github.com/offramp-dev/offramp/internal/core/route"
 )
@@ -50,7 +51,10 @@ func Abandoned(s *model.Snapshot, d *v1alpha1.Departure) (abandoned bool, again 
 	switch {
 	case model.GoesWithNode(d):
 		node, exists := s.Nodes[d.Status.NodeName]
-		return exists && v.RemovalOf(node.UID) == nil, s.Poll()
+		// A drain does not evict a DaemonSet's pod, so one that we no longer move stays.
+		stays := v.Pod.DaemonSet != "" && v.Pod.IsolatedAt.IsZero() && v.OnlyDrained(node) &&
+			!drain.MovesDaemon(v, v.Pod.UID)
+		return exists && (v.RemovalOf(node.UID) == nil || stays), s.Poll()
 	case d.Status.GateOpenedAt == nil:
 		return false, time.Time{}
 	// Given back, it would make its ReplicaSet delete the replacement, and keep the pod on a closed node.
